@@ -19,8 +19,8 @@ from dev import emulator, template
 from feedmill import times
 from feedmill.aws import clients
 from feedmill.aws.config import read_config
-from feedmill.aws.layout import feed_key
 from feedmill.aws.stack import open_stack
+from feedmill.aws.store.keys import feed_key
 from feedmill.aws.telemetry import Metric
 from feedmill.feeds.memory import MARK_BYTES, SPARE_MARKS
 from feedmill.feeds.parsing.parse import parse_feed

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from dev.sample_site import sample_site
 from feedmill.cli.main import main as feedmill
-from feedmill.excerpts import cut
-from feedmill.local.database import database_path, open_database
-from feedmill.local.texts import SqliteTexts
+from feedmill.local.store.database import database_path, open_database
+from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import Status
-from feedmill.plain import one_line
+from feedmill.text.excerpts import cut
+from feedmill.text.plain import one_line
 
 _SAMPLE_FOLDER = Path("sample-run")
 

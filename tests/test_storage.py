@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from feedmill.aws.polls import new_crawl
-from feedmill.local.database import open_database
-from feedmill.local.folder import DiskFolder
-from feedmill.local.sites import SqliteSites
-from feedmill.local.subscriptions import SqliteFeeds
-from feedmill.local.texts import SqliteTexts
+from feedmill.local.store.database import open_database
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.folder import DiskFolder
+from feedmill.local.store.sites import SqliteSites
+from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import (
     BodySource,
     Content,
@@ -25,8 +25,8 @@ from feedmill.model import (
     Source,
     Status,
 )
-from feedmill.plain import sha256
 from feedmill.settings import CrawlSettings
+from feedmill.text.plain import sha256
 from support.stack import deployed
 from support.writing import STARTED
 

@@ -8,7 +8,7 @@ from feedmill.pipeline.workers import start_early
 start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items")
 
 from feedmill.aws.config import read_config
-from feedmill.aws.crawling import crawl
+from feedmill.aws.crawl import crawl
 from feedmill.aws.deadline import Context
 
 

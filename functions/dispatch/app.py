@@ -4,7 +4,7 @@ import os
 
 from feedmill.aws.config import read_config
 from feedmill.aws.deadline import Context
-from feedmill.aws.dispatching import dispatch
+from feedmill.aws.dispatch import dispatch
 
 
 def handler(event: object, context: Context) -> dict[str, int]:

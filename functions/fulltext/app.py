@@ -9,7 +9,7 @@ start_early("feedmill.articles.extraction")
 
 from feedmill.aws.config import read_config
 from feedmill.aws.deadline import Context
-from feedmill.aws.fetching import fetch_text
+from feedmill.aws.fulltext import fetch_text
 
 
 def handler(event: object, context: Context) -> dict[str, object]:

@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterable
 
 from feedmill import times
-from feedmill.feeds.manifest import CrawlResult
-from feedmill.local import running, syncing
-from feedmill.local.database import database_path
+from feedmill.feeds.output.manifest import CrawlResult
+from feedmill.local import fulltext
 from feedmill.local.files import user_path
-from feedmill.local.folder import DiskFolder
+from feedmill.local.fulltext import SyncResult
 from feedmill.local.progress import Progress
-from feedmill.local.running import RunResult
+from feedmill.local.run import RunResult
+from feedmill.local.run import run as run_locally
 from feedmill.local.sources import read_sources
-from feedmill.local.syncing import SyncResult
+from feedmill.local.store.database import database_path
+from feedmill.local.store.folder import DiskFolder
 from feedmill.model import Source
 from feedmill.pipeline import calls
 from feedmill.pipeline.crawl import Crawl
@@ -47,7 +48,7 @@ def sync(
     text: TextSettings = TextSettings(),
 ) -> SyncResult:
     """Fetch the text of stored entries, as `feedmill sync` does."""
-    return syncing.sync(database_path(db), entries, web, text, Progress())
+    return fulltext.sync(database_path(db), entries, web, text, Progress())
 
 
 def run(
@@ -61,7 +62,7 @@ def run(
     text: TextSettings = TextSettings(),
 ) -> RunResult:
     """Subscribe, poll and fetch text, as `feedmill run` does."""
-    return running.run(
+    return run_locally(
         database_path(db),
         read_sources(
             os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)

@@ -6,7 +6,7 @@ import pytest
 from botocore import exceptions
 
 from feedmill.aws import clients
-from feedmill.local import pulling
+from feedmill.local import pull as local_pull
 from support.command import sql
 from support.sites import Answer
 from support.stack import refusal
@@ -93,7 +93,7 @@ def test_pull_gets_an_entry_that_reached_the_index_late(aws, site, feedmill, wai
 
 
 def test_a_pull_that_broke_off_resumes(aws, site, feedmill, wait, wire, monkeypatch):
-    monkeypatch.setattr(pulling, "_ENTRIES_AT_ONCE", 1)
+    monkeypatch.setattr(local_pull, "_ENTRIES_AT_ONCE", 1)
     for names in ("a", "ba", "cba"):
         aws.crawl(publish(site, *names))
         aws.drain()

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from feedmill import times
-from feedmill.aws import new_entries
+from feedmill.aws.store import entries
 from feedmill.errors import BadInput
 from feedmill.model import Source
 from support.sites import Answer, redirect
@@ -253,7 +253,7 @@ def test_a_feed_whose_file_does_not_read_back_is_crawled_again(aws, site, wire, 
 
 
 def test_a_burst_too_large_for_one_invocation_is_finished_by_the_next(deploy, site, wire, monkeypatch):
-    monkeypatch.setattr(new_entries, "_ENTRIES_AT_ONCE", 2)
+    monkeypatch.setattr(entries, "_ENTRIES_AT_ONCE", 2)
     aws, context = deploy(FeedUrls=publish(site, *"abcde")), Context(300)
     aws.dispatch()
 

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from feedmill import times
-from feedmill.aws import dispatching, queues
+from feedmill.aws import dispatch, queues
 from feedmill.aws.batches import Unfinished
 from feedmill.model import Source
 from support.stack import Context, bodies
@@ -80,7 +80,7 @@ def test_an_index_that_lags_makes_nothing_be_sent_twice(aws, wire):
 
 
 def test_a_crowded_site_does_not_starve_the_others_when_time_runs_out(aws, wait, wire, monkeypatch):
-    monkeypatch.setattr(dispatching, "_LEASES_AT_ONCE", 25)
+    monkeypatch.setattr(dispatch, "_LEASES_AT_ONCE", 25)
     subscribe(aws, (f"https://video.test/channel/{n}" for n in range(60)))
     wait(minutes=1)
     subscribe(aws, ["https://small.test/feed"])

@@ -9,8 +9,9 @@ from collections import Counter
 import pytest
 from botocore.exceptions import ClientError
 
-from feedmill.aws import clients, layout
-from feedmill.aws.text_store import DynamoTexts
+from feedmill.aws import clients
+from feedmill.aws.store import keys
+from feedmill.aws.store.texts import DynamoTexts
 from support.sites import Answer
 from support.stack import Death, refusal
 from support.writing import paragraphs, rss, story
@@ -21,7 +22,7 @@ READS = ("GetItem", "BatchGetItem", "Query", "GetObject")
 @pytest.fixture
 def parameters(site, monkeypatch):
     """Two feeds that share a story, and a dead link."""
-    monkeypatch.setattr(layout, "SHARDS", range(2))  # More would only add queries of the same kind.
+    monkeypatch.setattr(keys, "SHARDS", range(2))  # More would only add queries of the same kind.
     shared, dead = story(site, "shared"), story(site, "dead")
     site.put("/posts/dead", Answer(status=404))
     urls = [site.put("/a.xml", rss(shared, dead)), site.put("/b.xml", rss(shared))]

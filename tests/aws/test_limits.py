@@ -6,7 +6,7 @@ import re
 import pytest
 
 from feedmill import times
-from feedmill.aws import layout
+from feedmill.aws.store import keys
 from feedmill.model import Robots, Source
 from support.sites import Answer
 from support.writing import item, rss
@@ -90,4 +90,4 @@ def test_the_state_of_a_usual_entry_costs_one_write_unit(strict, site):
     link = site.put(f"/2026/12/25/{'harbour-news-' * 5}", Answer(noise(500), "text/plain"))
     strict.crawl(site.put("/feed.xml", rss(item("Tide tables " * 7, link))))
     strict.drain()
-    assert max(size(item) for item in strict.items() if item["sk"] == layout.STATE) <= 1024
+    assert max(size(item) for item in strict.items() if item["sk"] == keys.STATE) <= 1024

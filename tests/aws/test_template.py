@@ -8,8 +8,8 @@ import boto3
 import pytest
 
 from dev.template import FUNCTIONS, QUEUES, ROOT, properties, read_template
-from feedmill.aws import due
 from feedmill.aws.config import read_config
+from feedmill.aws.store import due
 from feedmill.aws.telemetry import Metric
 from feedmill.settings import TextSettings, WebSettings
 from support.sites import Answer, redirect
@@ -73,8 +73,8 @@ def granted(aws, function):
 
 
 def use_every_feature(aws, site, monkeypatch):
-    monkeypatch.setattr("feedmill.aws.bucket.MAX_INLINE_BYTES", 0)
-    monkeypatch.setattr("feedmill.aws.layout.MAX_INLINE_BYTES", 0)
+    monkeypatch.setattr("feedmill.aws.store.bucket.MAX_INLINE_BYTES", 0)
+    monkeypatch.setattr("feedmill.aws.store.keys.MAX_INLINE_BYTES", 0)
     monkeypatch.setattr("feedmill.aws.queues._SITE_SHARE_WHEN_DEEP", 1)
     # Two entries that give one unrelated text both lose it, which deletes the first one's.
     walls = [item(title, site.put(f"/{title}", f"<p>{'Nothing to see. ' * 400}</p>")) for title in ("Alpha", "Omega")]

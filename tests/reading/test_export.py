@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from feedmill.reading.escaping import markdown_article
+from feedmill.text.escaping import markdown_article
 from support.command import sql
 from support.writing import item, paragraphs, prose_html, rss
 

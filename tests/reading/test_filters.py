@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from feedmill.errors import BadInput
-from feedmill.reading import export
-from feedmill.reading.periods import read_past
+from feedmill.reading.export import formats
+from feedmill.text.periods import read_past
 from support.command import sql, titles_in
 from support.writing import publish
 
@@ -127,7 +127,7 @@ def test_an_export_that_breaks_off_moves_nothing_and_leaves_the_old_file(feedmil
     shelf.add("Story")
     (tmp_path / "out.jsonl").write_text("old")
     with monkeypatch.context() as patch:
-        patch.setattr(export, "_write_jsonl", full_disk)
+        patch.setattr(formats, "_write_jsonl", full_disk)
         done = feedmill("export", "--since", "last", "--out", "out.jsonl")
     assert (done.code, "out.jsonl: No space left" in done.err) == (1, True)
     assert (tmp_path / "out.jsonl").read_text() == "old"

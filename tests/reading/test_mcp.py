@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from feedmill.reading.agents import build_server
+from feedmill.mcp.server import build_server
 from support.command import PROGRAM, titles_in
 
 
@@ -55,7 +55,7 @@ def test_an_agent_is_told_what_was_wrong_with_its_call(shelf):
 
 
 def test_without_the_extra_the_command_says_how_to_get_it(feedmill, monkeypatch):
-    monkeypatch.delitem(sys.modules, "feedmill.reading.agents")
+    monkeypatch.delitem(sys.modules, "feedmill.mcp.server")
     monkeypatch.setitem(sys.modules, "mcp.server", None)
     done = feedmill("mcp")
     assert (done.code, "pip install '.[mcp]'" in done.err) == (1, True)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from feedmill.reading import ranking, search
+from feedmill.reading.search import hits, ranking
 from support.command import column, sql
 from support.old_tools import four_column_database, old_entry
 from support.writing import item, paragraphs, publish, rss
@@ -119,7 +119,7 @@ def test_a_title_hit_ranks_first_and_then_the_text_that_says_most(shelf):
 
 
 def test_an_old_title_hit_is_found_among_more_matches_than_are_ranked(shelf, monkeypatch):
-    monkeypatch.setattr(search, "MAX_RANKED_MATCHES", 3)
+    monkeypatch.setattr(hits, "MAX_RANKED_MATCHES", 3)
     shelf.add("Otters")
     shelf.add("Otters again", "With eels.")
     for number in range(6):

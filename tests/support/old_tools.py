@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from feedmill.plain import sha256
+from feedmill.text.plain import sha256
 from support.command import sql
 
 LONG_AGO = "2020-01-01T00:00:00Z"

@@ -11,8 +11,8 @@ import trustme
 
 from feedmill import times, urls
 from feedmill.settings import WebSettings
+from feedmill.web.budget import TimedSocket
 from feedmill.web.client import Client
-from feedmill.web.deadline import TimedSocket
 from feedmill.web.errors import FetchError
 
 

@@ -5,19 +5,25 @@ from html import escape
 
 from w3lib.encoding import html_to_unicode
 
-from feedmill.articles.body import Body, find_body
+from feedmill.articles.choosing.body import Body, find_body
 from feedmill.articles.facts import page_facts
 from feedmill.articles.feed_text import whole_article
+from feedmill.articles.judging.ties import Ties
+from feedmill.articles.judging.verdict import (
+    is_surely_the_entrys,
+    is_teaser_of,
+    is_unrelated,
+    loses_known_text,
+    seen_wall,
+)
+from feedmill.articles.judging.walls import Cause
 from feedmill.articles.page import Page, parse
-from feedmill.articles.ties import Ties
-from feedmill.articles.verdict import is_surely_the_entrys, is_teaser_of, is_unrelated, loses_known_text, seen_wall
-from feedmill.articles.walls import Cause
 from feedmill.articles.witness import Witness
-from feedmill.articles.writing import write
-from feedmill.markup import TooManyElements
 from feedmill.model import Article, Extractor, Failure, Reply
-from feedmill.plain import printable
 from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat, TextSettings
+from feedmill.text.blocks import TooManyElements
+from feedmill.text.plain import printable
+from feedmill.text.writing import write
 from feedmill.urls import resolve
 
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml", "application/xml", "text/xml"}

@@ -7,9 +7,9 @@ from email.utils import parsedate_to_datetime
 from html import unescape
 
 from feedmill.articles.page import Page
-from feedmill.articles.words import TITLE_SEPARATOR
 from feedmill.model import PageFacts
-from feedmill.plain import one_line
+from feedmill.text.plain import one_line
+from feedmill.text.words import TITLE_SEPARATOR
 from feedmill.times import read_stamp
 from feedmill.urls import is_web_url, resolve, without_login
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from feedmill.articles.witness import Witness
-from feedmill.articles.writing import write
-from feedmill.markup import Block, Kind, flow, plain_text, read_blocks
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.settings import TextSettings
+from feedmill.text.blocks import Block, Kind, flow, plain_text, read_blocks
+from feedmill.text.writing import write
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from feedmill.markup import HEADINGS, UNSEEN, Block, BlockReader, Box, TooDeep, flattened
+from feedmill.text.blocks import HEADINGS, UNSEEN, Block, BlockReader, Box, TooDeep, flattened
 
 _FOR_SCREEN_READERS = re.compile(r"(?<![\w:-])(sr-only|visually-?hidden|screen-reader-text|headerlink)\b")
 _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}

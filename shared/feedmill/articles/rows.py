@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from feedmill.model import Article, Attempt, Content, Failure, State, Status
-from feedmill.plain import sha256
 from feedmill.settings import MAX_RETRY_WAIT, TextSettings
+from feedmill.text.plain import sha256
 
 
 def after_attempt(

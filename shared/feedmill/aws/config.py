@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from feedmill.aws.bucket import Bucket
 from feedmill.aws.queues import Queue
-from feedmill.aws.table import Table
+from feedmill.aws.store.bucket import Bucket
+from feedmill.aws.store.table import Table
 from feedmill.settings import TextFormat, TextSettings, WebSettings
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from feedmill.aws.layout import cut, is_entry_id
 from feedmill.aws.queues import Message
-from feedmill.aws.table import Row
+from feedmill.aws.store.keys import cut, is_entry_id
+from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
 from feedmill.pipeline import calls
 from feedmill.settings import SNAPSHOT_DAYS, CrawlSettings

@@ -7,25 +7,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from feedmill import times
-from feedmill.aws import due, events, layout, telemetry
+from feedmill.aws import events, telemetry
 from feedmill.aws.batches import Unfinished
-from feedmill.aws.bucket import BucketFolder
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline, OutOfTime
-from feedmill.aws.feed_store import DynamoFeeds
-from feedmill.aws.new_entries import introduction
-from feedmill.aws.site_store import DynamoSites
-from feedmill.aws.table import Row
+from feedmill.aws.store import due, keys
+from feedmill.aws.store.bucket import BucketFolder
+from feedmill.aws.store.entries import introduction
+from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.store.sites import DynamoSites
+from feedmill.aws.store.table import Row
 from feedmill.aws.telemetry import Metric, log
-from feedmill.feeds import slugs
-from feedmill.feeds.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
+from feedmill.feeds.output import slugs
+from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
 from feedmill.model import Feed, Json, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl
 from feedmill.pipeline.polling import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.settings import CrawlSettings
 from feedmill.web.client import Client
-from feedmill.web.sites import site_of
+from feedmill.web.domains import site_of
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class _Work:
             if poll := self.polls.get(feed):
                 self._store.save_poll(poll.feed, poll.marks)
             else:
-                due.give_back(self._config.table, layout.feed_key(feed.id), times.now())
+                due.give_back(self._config.table, keys.feed_key(feed.id), times.now())
         except Exception as fault:
             self._note_fault(feed, fault)
 

@@ -10,18 +10,19 @@ from boto3.dynamodb.conditions import Attr
 from botocore import exceptions
 
 from feedmill import times
-from feedmill.aws import clients, due, events, records
+from feedmill.aws import clients, events
 from feedmill.aws.batches import chunks
 from feedmill.aws.config import read_config
-from feedmill.aws.feed_store import DynamoFeeds
-from feedmill.aws.layout import Kind
 from feedmill.aws.queues import Queue
-from feedmill.aws.site_store import DynamoSites
-from feedmill.aws.table import Row, key_of
-from feedmill.aws.text_store import DynamoTexts, changed_states
+from feedmill.aws.store import attributes, due
+from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.store.keys import Kind
+from feedmill.aws.store.sites import DynamoSites
+from feedmill.aws.store.table import Row, key_of
+from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.model import EntryState, Status, StoredEntry
-from feedmill.plain import one_line
+from feedmill.text.plain import one_line
 
 _QUEUES = {
     "feeds": "FEED_QUEUE_URL",
@@ -49,7 +50,7 @@ class Stack:
 
     def entry_states(self) -> Iterator[EntryState]:
         """Every entry, in no order."""
-        return map(records.read_entry_state, chain(changed_states(self._config.table), self._untried_states()))
+        return map(attributes.read_entry_state, chain(changed_states(self._config.table), self._untried_states()))
 
     def queue_failures(self, limit: int, max_retries: int, now: datetime) -> int:
         """Queue the failed entries that are due and have tries left, and count them. 0 means no limit, for both."""

@@ -11,7 +11,7 @@ from feedmill.cli.parsing import Commands, add_command, positive
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import FeedmillError
 from feedmill.settings import CHARS_PER_TOKEN, DIGEST_TOKENS, ExportFormat
-from feedmill.wording import counted
+from feedmill.text.wording import counted
 
 
 def add_commands(commands: Commands) -> None:
@@ -49,7 +49,7 @@ def add_commands(commands: Commands) -> None:
 
 def _digest(call: argparse.Namespace) -> int:
     from feedmill.reading.bookmarks import move_bookmark
-    from feedmill.reading.digest import make_digest
+    from feedmill.reading.digest.document import make_digest
 
     chosen = filters(call)
     with flags.database(call) as db:
@@ -64,7 +64,7 @@ def _digest(call: argparse.Namespace) -> int:
 
 
 def _export(call: argparse.Namespace) -> int:
-    from feedmill.reading.export import export
+    from feedmill.reading.export.formats import export
 
     out, chosen = flags.out_path(call), filters(call)
     with flags.database(call) as db:
@@ -83,7 +83,7 @@ def _format_of(out: Path | None) -> ExportFormat:
 
 def _serve(call: argparse.Namespace) -> int:
     try:
-        from feedmill.reading.agents import build_server
+        from feedmill.mcp.server import build_server
     except ImportError as error:
         raise FeedmillError(f"MCP is an optional extra: `pip install '.[mcp]'` in a clone ({error})") from None
     with flags.database(call) as db:  # A wrong path is better told now than at the agent's first call.

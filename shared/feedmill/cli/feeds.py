@@ -9,8 +9,8 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_json, print_row, say
+from feedmill.text.wording import counted
 from feedmill.urls import is_web_url
-from feedmill.wording import counted
 
 if TYPE_CHECKING:
     from feedmill.model import Feed
@@ -80,9 +80,9 @@ def _list(call: argparse.Namespace) -> int:
 
 
 def _export(call: argparse.Namespace) -> int:
-    from feedmill.feeds.opml import write_opml
+    from feedmill.feeds.lists.opml import write_opml
     from feedmill.model import Source
-    from feedmill.reading.outputs import whole_output
+    from feedmill.reading.export.outputs import whole_output
 
     with _subscriptions(call) as subscriptions:
         active = (feed for feed in subscriptions.feeds() if feed.is_active)
@@ -112,8 +112,8 @@ def _record(feed: "Feed") -> dict[str, object]:
 
 @contextlib.contextmanager
 def _subscriptions(call: argparse.Namespace, *, creates: bool = False) -> Iterator["Subscriptions"]:
-    from feedmill.local.database import open_database
-    from feedmill.local.subscriptions import SqliteFeeds
+    from feedmill.local.store.database import open_database
+    from feedmill.local.store.feeds import SqliteFeeds
 
     if call.stack:
         with flags.stack(call) as stack:

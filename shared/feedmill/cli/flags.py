@@ -18,7 +18,7 @@ from feedmill.settings import CrawlSettings, Selection, TextFormat, TextSettings
 
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack
-    from feedmill.local.database import Database
+    from feedmill.local.store.database import Database
 
 Settings = TypeVar("Settings", CrawlSettings, Selection, TextSettings, WebSettings)
 
@@ -88,14 +88,14 @@ def settings(defaults: Settings, call: argparse.Namespace) -> Settings:
 
 
 def db_path(call: argparse.Namespace) -> Path:
-    from feedmill.local.database import database_path
+    from feedmill.local.store.database import database_path
 
     return database_path(call.db)
 
 
 @contextlib.contextmanager
 def database(call: argparse.Namespace) -> Iterator["Database"]:
-    from feedmill.local.database import open_database
+    from feedmill.local.store.database import open_database
 
     with open_database(db_path(call)) as db:
         yield db
@@ -103,7 +103,7 @@ def database(call: argparse.Namespace) -> Iterator["Database"]:
 
 def keep_up_index(call: argparse.Namespace) -> None:
     """For the end of a command that stores text, so that the next search need not wait."""
-    from feedmill.reading.index import catch_up_if_built
+    from feedmill.reading.search.index import catch_up_if_built
 
     with database(call) as db:
         catch_up_if_built(db, say)

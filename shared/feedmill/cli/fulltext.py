@@ -12,8 +12,8 @@ from feedmill.cli.config import apply_config
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_row, say
 from feedmill.errors import BadInput, FeedmillError
-from feedmill.plain import one_line
 from feedmill.settings import LIST_LIMIT, Selection, TextSettings, WebSettings
+from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
     from feedmill.pipeline.ports import TextStore
@@ -66,7 +66,7 @@ def _init_db(call: argparse.Namespace) -> int:
 
 def _sync(call: argparse.Namespace) -> int:
     from feedmill.cli.progress import shown_progress
-    from feedmill.local.syncing import sync
+    from feedmill.local.fulltext import sync
 
     apply_config(call)
     selection = flags.settings(Selection(), call)
@@ -134,8 +134,8 @@ def _list_content(call: argparse.Namespace) -> int:
 @contextlib.contextmanager
 def _stores(call: argparse.Namespace) -> Iterator[tuple["TextStore", "SiteStore", WebSettings, TextSettings]]:
     """The stores that the call names, and the settings that are the default there."""
-    from feedmill.local.sites import SqliteSites
-    from feedmill.local.texts import SqliteTexts
+    from feedmill.local.store.sites import SqliteSites
+    from feedmill.local.store.texts import SqliteTexts
 
     if call.stack:
         with flags.stack(call) as stack:

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterator
 
 from feedmill.cli.terminal import say
-from feedmill.feeds.manifest import CrawlStatus, FeedReport
+from feedmill.feeds.output.manifest import CrawlStatus, FeedReport
 from feedmill.local.progress import Progress
 from feedmill.model import Failure
 from feedmill.pipeline.fulltext import Outcome
-from feedmill.wording import counted
+from feedmill.text.wording import counted
 
 _SECONDS_BETWEEN_LINES = 10
 _FAILURES_NAMED = 20

@@ -10,7 +10,7 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.settings import CRAWLS_DIR
-from feedmill.wording import counted
+from feedmill.text.wording import counted
 
 
 def add_commands(commands: Commands) -> None:
@@ -31,8 +31,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _prune(call: argparse.Namespace) -> int:
-    from feedmill.reading.periods import read_past
     from feedmill.reading.pruning import find_old, prune
+    from feedmill.text.periods import read_past
 
     now, out_dir = times.now(), user_path(call.out_dir)
     if span := re.fullmatch(r"\s*([\d.]+) *m(?: ago)?\s*", call.older_than, re.IGNORECASE):

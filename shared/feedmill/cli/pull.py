@@ -6,7 +6,7 @@ import dataclasses
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import print_json, say
-from feedmill.wording import counted
+from feedmill.text.wording import counted
 
 _ENTRIES_BETWEEN_LINES = 1000
 
@@ -25,8 +25,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _pull(call: argparse.Namespace) -> int:
-    from feedmill.local.database import open_database
-    from feedmill.local.pulling import pull
+    from feedmill.local.pull import pull
+    from feedmill.local.store.database import open_database
 
     with flags.stack(call) as stack, open_database(flags.db_path(call), for_crawling=True) as db:
         result = pull(stack, db, _show_progress)

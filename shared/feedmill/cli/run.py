@@ -14,10 +14,10 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.settings import CRAWLS_DIR, CrawlSettings, TextSettings, WebSettings
-from feedmill.wording import counted
+from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
-    from feedmill.local.running import RunResult
+    from feedmill.local.run import RunResult
 
 _HOW_TO_SUBSCRIBE = "name a feed or a list of feeds, as in `feedmill run https://example.org/feed.xml`"
 
@@ -55,8 +55,8 @@ def add_commands(commands: Commands) -> None:
 
 def _run(call: argparse.Namespace) -> int:
     from feedmill.cli.progress import shown_progress
-    from feedmill.feeds.manifest import CrawlStatus, summary
-    from feedmill.local.running import run
+    from feedmill.feeds.output.manifest import CrawlStatus, summary
+    from feedmill.local.run import run
     from feedmill.local.sources import read_sources
 
     apply_config(call)

@@ -13,8 +13,8 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.settings import SEARCH_LIMIT
 
 if TYPE_CHECKING:
-    from feedmill.reading.records import Record
-    from feedmill.reading.search import Results
+    from feedmill.local.store.records import Record
+    from feedmill.reading.search.hits import Results
 
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")
 
@@ -41,7 +41,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _search(call: argparse.Namespace) -> int:
-    from feedmill.reading.search import search
+    from feedmill.reading.search.hits import search
 
     query, chosen = " ".join(call.query), filters(call)
     with flags.database(call) as db:
@@ -60,7 +60,7 @@ def _search(call: argparse.Namespace) -> int:
 
 
 def _hits(results: "Results") -> Iterator[str]:
-    from feedmill.wording import NO_TITLE
+    from feedmill.text.wording import NO_TITLE
 
     margin = " " * (2 + max(len(str(hit.record.id)) for hit in results.hits))
     for hit in results.hits:
@@ -78,7 +78,7 @@ def _hits(results: "Results") -> Iterator[str]:
 
 
 def _show(call: argparse.Namespace) -> int:
-    from feedmill.reading.records import find_record
+    from feedmill.local.store.records import find_record
 
     with flags.database(call) as db:
         record = find_record(db, call.id)
@@ -90,7 +90,7 @@ def _show(call: argparse.Namespace) -> int:
 
 
 def _article(record: "Record") -> Iterator[str]:
-    from feedmill.wording import NO_TITLE
+    from feedmill.text.wording import NO_TITLE
 
     yield from (styled(line, Style.BOLD) for line in wrapped(record.title or NO_TITLE))
     byline = " · ".join(filter(None, [record.author, *_source(record)]))

@@ -15,7 +15,7 @@ from feedmill.pipeline import calls
 from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings, WebSettings
 
 if TYPE_CHECKING:
-    from feedmill.feeds.manifest import CrawlResult
+    from feedmill.feeds.output.manifest import CrawlResult
     from feedmill.model import Source
 
 
@@ -98,7 +98,7 @@ def _ingest(call: argparse.Namespace) -> int:
 def _snapshot(
     sources: list["Source"], folder: Path, settings: CrawlSettings, web: WebSettings, *, writes_manifest: bool
 ) -> "CrawlResult":
-    from feedmill.local.folder import DiskFolder
+    from feedmill.local.store.folder import DiskFolder
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot
 

@@ -12,12 +12,12 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.styles import Style, styled, wrapped
 from feedmill.cli.terminal import print_json
-from feedmill.plain import one_line
-from feedmill.wording import ago
+from feedmill.text.plain import one_line
+from feedmill.text.wording import ago
 
 if TYPE_CHECKING:
-    from feedmill.reading.status import Report
-    from feedmill.reading.tally import Tally
+    from feedmill.reading.status.report import Report
+    from feedmill.reading.status.tally import Tally
 
 _MARGIN = " " * 11
 _FEEDS_OF_A_KIND = 5
@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _status(call: argparse.Namespace) -> int:
-    from feedmill.reading.status import database_status, stack_status
+    from feedmill.reading.status.report import database_status, stack_status
 
     now = times.now()
     if call.stack:
@@ -59,7 +59,7 @@ def _status(call: argparse.Namespace) -> int:
 
 
 def _feeds(report: "Report", now: datetime) -> Iterator[str]:
-    from feedmill.reading.health import Health
+    from feedmill.reading.status.health import Health
 
     polled = f"; last poll {ago(report.last_poll_at, now)}" if report.last_poll_at else ""
     present = {health: count for health, count in report.health_counts.items() if count}
@@ -74,7 +74,7 @@ def _feeds(report: "Report", now: datetime) -> Iterator[str]:
 
 
 def _entries(tally: "Tally") -> Iterator[str]:
-    from feedmill.reading.status import STATES
+    from feedmill.reading.status.report import STATES
 
     retried = f" ({tally.to_be_retried:,} to be tried again)" if tally.to_be_retried else ""
     yield _title("Entries") + _counts({state: tally.states[state] for state in STATES}) + retried
@@ -92,7 +92,7 @@ def _causes(causes: Counter[str]) -> list[str]:
 
 
 def _hosts(tally: "Tally") -> Iterator[str]:
-    from feedmill.reading.status import STATES
+    from feedmill.reading.status.report import STATES
 
     if hosts := tally.worst_hosts()[:_HOSTS]:
         width = max(len(_MARGIN), *map(len, hosts))

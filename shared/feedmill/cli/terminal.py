@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable
 
-from feedmill.plain import one_line
+from feedmill.text.plain import one_line
 from feedmill.urls import hide_logins
 
 

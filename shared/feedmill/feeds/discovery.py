@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from feedmill.feeds.parsing.encoding import to_utf8
 from feedmill.feeds.parsing.text import written_url
 from feedmill.model import Reply
+from feedmill.text.decoding import to_utf8
 from feedmill.urls import host_of, is_web_url, resolve, without_login
 
 # Some pages have a megabyte of script before their links.

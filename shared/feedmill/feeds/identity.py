@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from feedmill.feeds.memory import FeedMemory, repeated
 from feedmill.model import Heading, Item, NewEntry
-from feedmill.plain import sha256
+from feedmill.text.plain import sha256
 from feedmill.urls import canonical, page_of, without_scheme
 
 _PLACEHOLDER_GUIDS = {"n/a", "na", "none", "null", "nil", "undefined", "unknown", "-"}

@@ -7,7 +7,7 @@ from feedmill.feeds import choosing
 from feedmill.feeds.discovery import advertised_feeds
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.identity import recognise
-from feedmill.feeds.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings
+from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings
 from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
 from feedmill.model import Feed, Item, Memory, NewEntry, Reply

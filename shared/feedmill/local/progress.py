@@ -1,6 +1,6 @@
 """How a job tells what it is doing."""
 
-from feedmill.feeds.manifest import FeedReport
+from feedmill.feeds.output.manifest import FeedReport
 from feedmill.pipeline.fulltext import Outcome
 
 

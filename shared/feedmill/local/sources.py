@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from feedmill.errors import BadInput
-from feedmill.feeds.lists import read_list
+from feedmill.feeds.lists.formats import read_list
 from feedmill.local.files import user_path
 from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES

@@ -3,7 +3,7 @@
 import json
 
 from feedmill.errors import BadInput
-from feedmill.plain import one_line
+from feedmill.text.plain import one_line
 from feedmill.urls import hide_logins, is_web_url
 
 _SHOWN_CHARS = 200

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from feedmill import times
-from feedmill.feeds import manifest, markdown
 from feedmill.feeds.gates import gate_of
-from feedmill.feeds.manifest import CrawlResult, FeedReport, Findings, WrittenFile
+from feedmill.feeds.output import manifest, markdown
+from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings, WrittenFile
 from feedmill.model import Item, Json, Reply, Source
 from feedmill.pipeline.ports import Folder
 from feedmill.pipeline.workers import JobFailed
-from feedmill.plain import one_line
 from feedmill.settings import CrawlSettings
+from feedmill.text.plain import one_line
 from feedmill.urls import hide_logins
 
 OUT_OF_TIME = Findings(error="OutOfTime: the crawl had to end before this feed was done")

@@ -13,12 +13,12 @@ from feedmill.model import Article, Attempt, Content, Entry, Extractor, Failure,
 from feedmill.pipeline import jobs
 from feedmill.pipeline.ports import TextStore
 from feedmill.pipeline.workers import JobFailed, in_worker
-from feedmill.plain import one_line, sha256
 from feedmill.settings import MAX_PAGE_SECONDS, OUTAGE_SITES, TextSettings
+from feedmill.text.plain import one_line, sha256
 from feedmill.urls import host_of, is_web_url, without_login
 from feedmill.web.client import Client
+from feedmill.web.domains import site_of
 from feedmill.web.errors import FetchError
-from feedmill.web.sites import site_of
 
 _REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
 _URL_CHARS_IN_ERRORS = 200

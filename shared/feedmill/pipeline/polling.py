@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from feedmill import times
 from feedmill.feeds import schedule
-from feedmill.feeds.manifest import NO_NEW_ITEMS, CrawlStatus, FeedReport, Findings
+from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedReport, Findings
 from feedmill.feeds.replies import News, read_news
 from feedmill.model import Feed, Listed, NewEntry, Reply, Source
 from feedmill.pipeline.crawl import Crawl, refusal, unreadable

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from feedmill.feeds import slugs
-from feedmill.feeds.manifest import CrawlResult, FeedReport, Findings
+from feedmill.feeds.output import slugs
+from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings
 from feedmill.feeds.replies import Snapshot, read_snapshot
 from feedmill.model import Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched, refusal, unreadable
@@ -13,8 +13,8 @@ from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.settings import MAX_FEED_SECONDS, WebSettings
 from feedmill.urls import host_of
 from feedmill.web.client import Client
+from feedmill.web.domains import site_of
 from feedmill.web.errors import FetchError
-from feedmill.web.sites import site_of
 
 
 def take_snapshot(

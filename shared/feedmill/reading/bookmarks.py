@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from feedmill import times
-from feedmill.local.database import Database
+from feedmill.local.store.database import Database
 from feedmill.reading.filters import Condition, Filters, conditions, got_since
-from feedmill.reading.index import catch_up
+from feedmill.reading.search.index import catch_up
 from feedmill.settings import DIGEST_PERIOD
 
 

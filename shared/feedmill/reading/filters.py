@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill.errors import BadInput
-from feedmill.local.database import Database
-from feedmill.reading.folding import words
-from feedmill.reading.index import matching_ids
-from feedmill.reading.periods import read_past
-from feedmill.reading.query import read_query
-from feedmill.reading.records import text_of
+from feedmill.local.store.database import Database
+from feedmill.local.store.records import text_of
+from feedmill.reading.search.index import matching_ids
+from feedmill.text.folding import words
+from feedmill.text.periods import read_past
+from feedmill.text.query import read_query
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
 

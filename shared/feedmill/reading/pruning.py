@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from feedmill import times
-from feedmill.feeds.manifest import MANIFEST_NAME
-from feedmill.local.database import Database
-from feedmill.local.entries import forget_entries
-from feedmill.local.folder import CRAWL_FOLDER_NAME
+from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.local.lock import sole_run
-from feedmill.local.sites import forget_expired
-from feedmill.reading.index import catch_up_if_built
+from feedmill.local.store.database import Database
+from feedmill.local.store.entries import forget_entries
+from feedmill.local.store.folder import CRAWL_FOLDER_NAME
+from feedmill.local.store.sites import forget_expired
+from feedmill.reading.search.index import catch_up_if_built
 from feedmill.times import exact_stamp
 
 _BATCH = 1000

@@ -10,7 +10,7 @@ from urllib3 import HTTPResponse
 from feedmill import urls
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.web import errors
-from feedmill.web.deadline import Budget
+from feedmill.web.budget import Budget
 from feedmill.web.target import Origin, Target, target_of
 
 _PERMANENT = frozenset({301, 308})

@@ -11,9 +11,9 @@ from urllib3 import HTTPResponse
 from feedmill import times
 from feedmill.model import Reply
 from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, WebSettings
-from feedmill.web import body, errors, headers
+from feedmill.web import download, errors, headers
+from feedmill.web.budget import Budget
 from feedmill.web.chain import Chain
-from feedmill.web.deadline import Budget
 from feedmill.web.errors import FetchError
 from feedmill.web.keyed import Slots
 from feedmill.web.ports import SiteStore
@@ -92,7 +92,7 @@ class Client:
         return self._hop(chain, self._read_page, before_sending=keep_distance)
 
     def _read_page(self, response: HTTPResponse, reply: Reply) -> bytes:
-        return b"" if reply.content_type.startswith(_NOT_PAGES) else body.whole(response, self._settings.max_bytes)
+        return b"" if reply.content_type.startswith(_NOT_PAGES) else download.whole(response, self._settings.max_bytes)
 
     def _get_robots(self, page: Chain) -> Reply | None:
         """None if it redirects without end, or to where we may not go: that counts as having no such file."""
@@ -119,12 +119,12 @@ class Client:
                 self._transport.get(target, chain.headers(), is_trusted=is_trusted) as response,
             ):
                 if location := headers.redirect_location(response):
-                    body.glimpse(response)  # A connection can be used again only once its body is read.
+                    download.glimpse(response)  # A connection can be used again only once its body is read.
                     chain.follow(response, location)
                     return None
                 reply = headers.reply_without_body(target.url, response)
                 paused_until = self._pause_if_asked(target.site, response)
-                content = read(response, reply) if 200 <= reply.status < 300 else body.glimpse(response)
+                content = read(response, reply) if 200 <= reply.status < 300 else download.glimpse(response)
                 return replace(reply, body=content, moved_to=chain.moved_to, paused_until=paused_until)
 
     def _refuse_if_paused(self, chain: Chain) -> None:
@@ -148,9 +148,9 @@ def _follow(chain: Chain, hop: Callable[[Chain], Reply | None]) -> Reply:
 
 
 def _read_feed(response: HTTPResponse, _: Reply) -> bytes:
-    return body.whole(response, MAX_FEED_BYTES)
+    return download.whole(response, MAX_FEED_BYTES)
 
 
 def _read_robots(response: HTTPResponse, _: Reply) -> bytes:
     """One byte more than we parse shows that the last line was cut."""
-    return body.start(response, MAX_ROBOTS_BYTES + 1)
+    return download.start(response, MAX_ROBOTS_BYTES + 1)

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from feedmill.web import errors
-from feedmill.web.deadline import TimedSocket, seconds_left
+from feedmill.web.budget import TimedSocket, seconds_left
 from feedmill.web.guard import is_public
 
 # How long an address that does not answer may keep us from trying the host's next one.

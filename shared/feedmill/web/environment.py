@@ -12,7 +12,7 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import create_urllib3_context
 
 from feedmill.web import errors
-from feedmill.web.deadline import TimedTLSSocket
+from feedmill.web.budget import TimedTLSSocket
 from feedmill.web.target import Origin
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")

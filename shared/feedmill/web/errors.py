@@ -4,7 +4,7 @@ from datetime import datetime
 
 from feedmill import times
 from feedmill.model import PAUSED_UNTIL
-from feedmill.plain import one_line
+from feedmill.text.plain import one_line
 from feedmill.urls import hide_logins
 
 _MAX_CHARS = 200

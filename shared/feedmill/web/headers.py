@@ -10,8 +10,8 @@ from urllib3 import HTTPHeaderDict, HTTPResponse
 from urllib3.util import SKIP_HEADER
 
 from feedmill.model import Reply
-from feedmill.plain import one_line
 from feedmill.settings import DEFAULT_PAUSE, MAX_PAUSE, MAX_VALIDATOR_CHARS, MIN_PAUSE
+from feedmill.text.plain import one_line
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _MAX_LABEL_CHARS = 100

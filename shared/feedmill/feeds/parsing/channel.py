@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from feedmill.feeds.parsing.borders import Layout
 from feedmill.feeds.parsing.fields import Field, link_of, named, rebased, title_of
-from feedmill.feeds.parsing.layout import Layout
 from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
 from feedmill.feeds.parsing.text import distinct_lines
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from feedmill.feeds.dates import read_date
 from feedmill.feeds.parsing.text import absolute_url, html_title, mended, plain_title, written_url
 from feedmill.model import Heading
-from feedmill.plain import one_line
+from feedmill.text.dates import read_date
+from feedmill.text.plain import one_line
 from feedmill.urls import is_web_url, resolve
 
 # Feeds bind these namespaces to any prefix they like. The formats' own elements get none.

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from feedmill.feeds.dates import read_date
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.text import (
     absolute_url,
@@ -18,8 +17,9 @@ from feedmill.feeds.parsing.text import (
     written_url,
 )
 from feedmill.model import Heading, Item
-from feedmill.plain import one_line
 from feedmill.settings import MAX_FEED_ITEMS, MAX_JSON_VALUES
+from feedmill.text.dates import read_date
+from feedmill.text.plain import one_line
 from feedmill.urls import is_web_url
 
 Object = dict[str, Any]

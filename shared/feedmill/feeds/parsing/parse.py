@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from feedmill.feeds.parsing.encoding import to_utf8
 from feedmill.feeds.parsing.json_feed import parse_json
 from feedmill.feeds.parsing.parsed import ParsedFeed
 from feedmill.feeds.parsing.xml_feed import parse_xml
 from feedmill.model import Reply
-from feedmill.plain import one_line
+from feedmill.text.decoding import to_utf8
+from feedmill.text.plain import one_line
 
 __all__ = ["ParsedFeed", "parse_feed"]
 

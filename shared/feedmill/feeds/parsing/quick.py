@@ -7,9 +7,9 @@ from itertools import chain
 
 from lxml import etree
 
+from feedmill.feeds.parsing.borders import Layout
 from feedmill.feeds.parsing.channel import Channel
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, heading_of, standard_name
-from feedmill.feeds.parsing.layout import Layout
 from feedmill.feeds.parsing.tags import MAX_ATTRIBUTES
 from feedmill.model import Heading
 from feedmill.settings import MAX_ITEM_TAGS

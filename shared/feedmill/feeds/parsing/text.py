@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from html.entities import html5
 
-from feedmill.markup import html_to_text
 from feedmill.model import BodySource, Item
-from feedmill.plain import one_line, printable
 from feedmill.settings import MAX_ELEMENT_CHARS, MAX_TITLE_CHARS
+from feedmill.text.blocks import html_to_text
+from feedmill.text.plain import one_line, printable
 from feedmill.urls import resolve, without_login
 
 _REFERENCE = re.compile(r"&(#[0-9]{1,8};|#[xX][0-9a-fA-F]{1,8};|\w{1,32};)")

@@ -1,0 +1,140 @@
+"""Furniture that no tag or class name gives away, known by its shape: related links, pitches and comments."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from feedmill.articles.choosing.measures import Tally, chars, holds, places_in, prose
+from feedmill.articles.page import Page
+from feedmill.text.blocks import Block, Box, Kind
+from feedmill.text.words import words
+
+_LEAST_ARTICLE_CHARS = 250
+_MAX_NOTICE_CHARS = 400
+_MAX_NOTICE_BLOCKS = 6
+_MAX_NOTICES = 10
+_MAX_LABEL_CHARS = 40
+_MAX_RELATED = 10
+_MAX_BLURB_CHARS = 250
+_MAX_CARD_BLOCKS = 5
+_LEAST_HEADLINE_WORDS = 4
+_SIGN_UP = re.compile(r"/(subscribe|subscription|newsletter)s?/?(\?|#|$)", re.IGNORECASE)
+_ELSEWHERE = re.compile("#|[a-z]+:", re.IGNORECASE)
+_COMMENTS = re.compile(
+    r"(\d*) ?(?:[ck]omm?ent(?:s|are?|aires?|arios?|ários?|i|o|arze|arer)?|reacties"
+    r"|комментари[ийяев]+|(?:件の)?コメント|条?评论|댓글) ?(?:[(（](\d+)[)）])?:?",
+    re.IGNORECASE,
+)
+
+
+def without_extras(page: Page, places: list[int], headline: int | None) -> list[int]:
+    """For an article. A page that is little but such things keeps them."""
+    dropped = {*_notices(page, places, headline), *_related_links(page, places), *_comments(page, places)}
+    dropped.update(_related_cards(page, [place for place in places if place not in dropped]))
+    kept = [place for place in places if place not in dropped]
+    is_enough = Tally(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
+    return kept if is_enough else places
+
+
+def cites_a_source(block: Block, page: Page) -> bool:
+    """A list item that names a page on another site is the author's, though it looks like a related link."""
+    return _names_a_page(block) and (link := _first_link(block)).startswith("http") and not _is_on_site(link, page)
+
+
+def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
+    """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
+    text = Tally(page, places, chars)
+
+    def is_small(box: Box) -> bool:
+        is_brief = text[box] <= min(_MAX_NOTICE_CHARS, text.total / 2) and box.end - box.start <= _MAX_NOTICE_BLOCKS
+        return is_brief and not holds(box, headline)
+
+    links = [page.blocks[place].box for place in places if _ends_in_sign_up(page.blocks[place])]
+    closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
+    found = []
+    for box in page.email_boxes[:_MAX_NOTICES] + links[:_MAX_NOTICES] + closing:
+        while box.parent and is_small(box.parent):
+            box = box.parent
+        if is_small(box):
+            found.append(box)
+    return places_in(sorted(found, key=lambda box: (box.start, -box.end)))
+
+
+def _ends_in_sign_up(block: Block) -> bool:
+    runs = (run for run in reversed(block.runs) if any(map(str.isalnum, run.text)))
+    last = next(runs, None) if block.linked else None
+    return bool(last and last.link and _SIGN_UP.search(last.link))
+
+
+def _related_links(page: Page, places: list[int]) -> Iterator[int]:
+    """A short list of the site's other stories, with the label above it."""
+    for are_stories, run in groupby(places, lambda place: _is_other_story(page.blocks[place], page)):
+        items = list(run)
+        box = page.blocks[items[0]].box.list_box
+        is_whole_list = box and box.end - box.start == len(items) <= _MAX_RELATED
+        if are_stories and is_whole_list and items[0] and _is_label(page.blocks[items[0] - 1]):
+            yield from (items[0] - 1, *items)
+
+
+def _related_cards(page: Page, places: list[int]) -> list[int]:
+    """The text ends in a label and linked headings, each with a line about its story. A round-up is mostly that."""
+    start, cards = len(places), 0
+    for position in reversed(range(len(places))):
+        block = page.blocks[places[position]]
+        if chars(block) > _MAX_BLURB_CHARS or start - position > _MAX_CARD_BLOCKS:
+            break
+        if block.kind is Kind.HEADING and _links_within_site(block, page):
+            start, cards = position, cards + 1
+        elif block.kind is not Kind.PARAGRAPH:
+            text = Tally(page, places, prose)
+            is_minor = text.before[places[position]] > text.total / 2
+            return places[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
+    return []
+
+
+def _is_other_story(block: Block, page: Page) -> bool:
+    return _names_a_page(block) and _links_within_site(block, page)
+
+
+def _names_a_page(block: Block) -> bool:
+    return bool(block.bullet and block.linked) and len(words(block.text)) >= _LEAST_HEADLINE_WORDS
+
+
+def _links_within_site(block: Block, page: Page) -> bool:
+    return block.linked >= 0.9 * chars(block) and _is_on_site(_first_link(block), page)
+
+
+def _first_link(block: Block) -> str:
+    return next(run.link for run in block.runs if run.link is not None)
+
+
+def _is_on_site(link: str, page: Page) -> bool:
+    site = "/".join(page.declared.get("canonical", "").split("/")[:3]) + "/"
+    return not link.startswith("//") and (link.startswith(site) or not _ELSEWHERE.match(link))
+
+
+def _is_label(block: Block) -> bool:
+    if block.kind is Kind.HEADING:
+        return chars(block) <= _MAX_LABEL_CHARS
+    return chars(block) <= _MAX_LABEL_CHARS / 2 and block.text.endswith(":")
+
+
+def _comments(page: Page, places: list[int]) -> range:
+    """From a heading such as "3 comments" on. A manual's section of that name has no count, and no box for each."""
+    text, numbers_its_sections = Tally(page, places, prose), False
+    for place in places:
+        heading = page.blocks[place]
+        if heading.kind is not Kind.HEADING or not heading.box.parent:
+            continue
+        if text.before[place] >= _LEAST_ARTICLE_CHARS and (named := _COMMENTS.fullmatch(heading.text)):
+            rest = range(place, heading.box.parent.end)
+            is_counted = named[2] or (named[1] and not numbers_its_sections)
+            return rest if is_counted or _is_signed(page.blocks[place + 1 : rest.stop], heading) else range(0)
+        numbers_its_sections |= heading.text[0].isdigit()
+    return range(0)
+
+
+def _is_signed(blocks: list[Block], heading: Block) -> bool:
+    """They start with a short line, as a name is, and none is a paragraph of the heading's own box."""
+    is_authors = (block.kind is Kind.CODE or block.box.parent is heading.box.parent for block in blocks if prose(block))
+    return bool(blocks) and blocks[0].kind is Kind.PARAGRAPH and not prose(blocks[0]) and not any(is_authors)

@@ -1,0 +1,76 @@
+"""Signs in a reply's address and markup that something stands in the article's place. None is a phrase of its text."""
+
+import re
+from enum import StrEnum
+from urllib.parse import unquote, urlsplit
+
+from feedmill.articles.choosing.body import Body
+from feedmill.articles.choosing.measures import Tally, chars, holds
+from feedmill.articles.page import Page
+from feedmill.text.words import words
+from feedmill.urls import canonical, host_of, is_web_url
+
+
+class Cause(StrEnum):
+    BOT_CHECK = "bot_check"
+    CONSENT_WALL = "consent_wall"
+    LOGIN_WALL = "login_wall"
+    JAVASCRIPT_SHELL = "javascript_shell"
+    NOT_FOUND = "not_found"
+    HOME_PAGE = "home_page"
+    TEASER = "teaser"
+    UNRELATED = "unrelated"
+
+
+# What programmers call these things in class names and addresses, whatever the language of the site.
+_NAMES = {
+    Cause.BOT_CHECK: {"captcha", "challenge", "recaptcha", "turnstile"},
+    Cause.CONSENT_WALL: {"consent", "cookie", "cookies", "cookiewall", "gdpr"},
+    Cause.LOGIN_WALL: {"login", "paywall", "regwall", "signin", "subscribe"},
+    Cause.JAVASCRIPT_SHELL: {"noscript"},
+    Cause.NOT_FOUND: {"404", "notfound"},
+}
+_HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
+_NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
+
+
+def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Cause | None:
+    """Most of the text is in a box that is named as a wall."""
+    if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
+        return None
+    text = Tally(page, body.places, chars)
+    boxes = [box for box in page.boxes if text[box] > 0.6 * text.total and box.tag != "body"]
+    walls = (_named({box.tag, *page.names[box]}) for box in boxes if may_hold_headline or not holds(box, body.headline))
+    return next(filter(None, walls), None)
+
+
+def wall_in_title(page: Page, body: Body) -> Cause | None:
+    headline = "" if body.headline is None else page.blocks[body.headline].text
+    return Cause.NOT_FOUND if _NOT_FOUND.search(f"{headline} {page.declared['title']}") else None
+
+
+def wall_in_form(page: Page) -> Cause | None:
+    """A weak sign: an article's comment form may ask for the same."""
+    if page.asks_for_password:
+        return Cause.LOGIN_WALL
+    return Cause.BOT_CHECK if page.has_captcha else None
+
+
+def wall_in_address(asked: str, final: str) -> Cause | None:
+    """Where a redirect ended: at a named wall, or at the home page or a section's page of the same site."""
+    if not (is_web_url(asked) and is_web_url(final)):
+        return None
+    before, after = urlsplit(canonical(asked)), urlsplit(canonical(final))
+    gained = set(words(f"{after.netloc} {after.path}")) - set(words(unquote(asked)))
+    if len(words(after.path)) <= 4 and (cause := _named(gained)):
+        return cause
+    if host_of(asked).removeprefix("www.") != host_of(final).removeprefix("www."):
+        return None
+    if _HOME_PATH.fullmatch(before.path):
+        return Cause.HOME_PAGE if before.query and not after.query and _HOME_PATH.fullmatch(after.path) else None
+    is_section = before.path.rstrip("/").startswith(after.path.rstrip("/") + "/") and after.path.strip("/").isalpha()
+    return Cause.HOME_PAGE if is_section or _HOME_PATH.fullmatch(after.path) else None
+
+
+def _named(found: set[str]) -> Cause | None:
+    return next((cause for cause, signs in _NAMES.items() if signs & found), None)

@@ -1,0 +1,103 @@
+"""The dispatch function: queues what is due, taking sites in turn."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from itertools import chain, islice, zip_longest
+
+from feedmill import times
+from feedmill.aws import events, telemetry
+from feedmill.aws.batches import chunks
+from feedmill.aws.config import Config
+from feedmill.aws.deadline import Context, Deadline
+from feedmill.aws.store import due
+from feedmill.aws.store.keys import Kind
+from feedmill.aws.store.subscriptions import DynamoSubscriptions
+from feedmill.aws.store.table import Row
+from feedmill.aws.telemetry import Metric, log
+from feedmill.urls import hide_logins, is_web_url
+
+# More than two open requests can get through before the next tick.
+_MOST_PER_SITE = 5000
+# More than one tick has time to send. It bounds our memory.
+_MOST_PER_TICK = 100_000
+_LEASES_AT_ONCE = 200
+_THREADS = 16
+_LAST_SECONDS = 5
+
+BySite = dict[str, list[Row]]
+
+
+def dispatch(config: Config, context: Context) -> dict[str, int]:
+    telemetry.begin(context)
+    now = times.now()
+    # Finding feeds may take a quarter of the time, finding entries another, and sending gets the rest.
+    feeds_found_by, entries_found_by, end = (Deadline(context, reserve, _LAST_SECONDS) for reserve in (0.75, 0.5, 0))
+    DynamoSubscriptions(config).subscribe_once(_first_feeds(config.first_feeds), now)
+    feeds = _by_site(due.find_due(config.table, Kind.FEED, now), feeds_found_by)
+    entries = _by_site(due.find_due(config.table, Kind.ENTRY, now), entries_found_by)
+    share = config.entry_queue.site_share(max(map(len, entries.values()), default=0))
+
+    feed_turns = chunks(_in_turns(feeds, _MOST_PER_SITE, events.FEEDS_PER_MESSAGE), _LEASES_AT_ONCE)
+    entry_turns = chunks(_in_turns(entries, share, 1), _LEASES_AT_ONCE)
+    queued = {"feeds_queued": 0, "entries_queued": 0}
+    for some_feeds, some_entries in zip_longest(feed_turns, entry_turns):
+        if end.is_near():
+            break
+        queued["feeds_queued"] += _send_feeds(config, _leased(config, some_feeds or [], now))
+        queued["entries_queued"] += _send_entries(config, _leased(config, some_entries or [], now))
+
+    oldest = min((rows[0]["due_at"] for rows in chain(feeds.values(), entries.values())), default=None)
+    telemetry.measure({Metric.OVERDUE_SECONDS: int((now - (times.read_stamp(oldest) or now)).total_seconds())})
+    log.info("dispatched", extra=queued)
+    return queued
+
+
+def _first_feeds(parameter: str) -> Iterator[str]:
+    # A URL may hold a comma, so only one before a space or another URL separates two.
+    for url in filter(None, re.split(r"[,;]*(?:\s+|$)|[,;]+(?=https?://)", parameter)):
+        if is_web_url(url):
+            yield url
+        else:
+            log.warning("FeedUrls holds a value that is not an http(s) URL", extra={"feed_url": hide_logins(url)})
+
+
+def _by_site(found: Iterable[Row], deadline: Deadline) -> BySite:
+    """What a site has beyond its share is passed over, so that it cannot hide the other sites' work."""
+    sites: BySite = defaultdict(list)
+    kept = 0
+    for row in found:
+        if kept == _MOST_PER_TICK or deadline.is_near():
+            break
+        if len(sites[row["site"]]) < _MOST_PER_SITE:
+            sites[row["site"]].append(row)
+            kept += 1
+    return sites
+
+
+def _in_turns(sites: BySite, share: int, per_turn: int) -> Iterator[Row]:
+    waiting = [islice(rows, share) for rows in sites.values()]
+    while waiting:
+        turns = [(rest, list(islice(rest, per_turn))) for rest in waiting]
+        yield from chain.from_iterable(turn for _, turn in turns)
+        waiting = [rest for rest, turn in turns if turn]
+
+
+def _leased(config: Config, found: list[Row], now: datetime) -> list[Row]:
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(filter(None, threads.map(lambda row: due.take_lease(config.table, row, now), found)))
+
+
+def _send_feeds(config: Config, feeds: list[Row]) -> int:
+    urls = defaultdict(list)
+    for feed in feeds:
+        urls[feed["site"]].append(feed["url"])
+    config.feed_queue.send(chain.from_iterable(events.feed_messages(*batch) for batch in urls.items()))
+    return len(feeds)
+
+
+def _send_entries(config: Config, states: list[Row]) -> int:
+    config.entry_queue.send(map(events.entry_message, states))
+    return len(states)

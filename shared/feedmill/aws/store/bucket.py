@@ -1,0 +1,59 @@
+"""The S3 bucket: crawls' folders, and whatever is too large for an item of the table."""
+
+import zlib
+from dataclasses import dataclass
+
+from botocore.exceptions import ClientError
+
+from feedmill.aws import clients
+from feedmill.aws.store.keys import MAX_INLINE_BYTES
+from feedmill.aws.store.table import Row
+
+_CONTENT_TYPES = {"md": "text/markdown; charset=utf-8", "txt": "text/plain; charset=utf-8", "json": "application/json"}
+
+
+@dataclass(frozen=True)
+class Bucket:
+    name: str
+
+    def write(self, key: str, data: bytes) -> None:
+        content_type = _CONTENT_TYPES.get(key.rpartition(".")[2], "application/octet-stream")
+        clients.s3().put_object(Bucket=self.name, Key=key, Body=data, ContentType=content_type)
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return clients.s3().get_object(Bucket=self.name, Key=key)["Body"].read()
+        except ClientError as error:
+            if error.response["Error"]["Code"] == "NoSuchKey":
+                return None
+            raise
+
+    def pack(self, key: str, data: bytes) -> Row:
+        """The attributes that hold the data, compressed, or that name it in the bucket if it is large."""
+        packed = zlib.compress(data)
+        if len(packed) <= MAX_INLINE_BYTES:
+            return {"data": packed}
+        self.write(key, packed)
+        return {"s3_key": key}
+
+    def unpack(self, row: Row | None) -> bytes | None:
+        """None if there is no item, or its object has expired."""
+        packed = row and (row.get("data") or self.read(row["s3_key"]))
+        return zlib.decompress(packed) if packed else None
+
+
+@dataclass(frozen=True)
+class BucketFolder:
+    bucket: Bucket
+    prefix: str
+
+    @property
+    def location(self) -> str:
+        return f"s3://{self.bucket.name}/{self.prefix}"
+
+    def write(self, name: str, data: bytes) -> str:
+        self.bucket.write(f"{self.prefix}/{name}", data)
+        return f"{self.location}/{name}"
+
+    def read(self, name: str) -> bytes | None:
+        return self.bucket.read(f"{self.prefix}/{name}")

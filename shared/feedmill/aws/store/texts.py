@@ -1,0 +1,145 @@
+"""Entries and their text in DynamoDB."""
+
+import heapq
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from operator import itemgetter
+
+from boto3.dynamodb.conditions import Attr, ConditionBase
+from boto3.dynamodb.conditions import Key as KeyName
+
+from feedmill import times
+from feedmill.aws.config import Config
+from feedmill.aws.store import attributes, due, keys
+from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
+from feedmill.aws.store.table import ABSENT, Row, Table, key_of
+from feedmill.model import Content, ContentLine, Entry, Listing, NewEntry, Status
+from feedmill.web.keyed import Recent
+
+_REMEMBERED_ENTRIES = 1024
+_CLAIM_LIFETIME = timedelta(days=90)
+
+
+class DynamoTexts:
+    """A row is saved only over the row that was last read, so a late result cannot undo a newer one."""
+
+    def __init__(self, config: Config) -> None:
+        self._table = config.table
+        self._bucket = config.bucket
+        self._last_read: Recent[Row] = Recent(_REMEMBERED_ENTRIES)
+
+    def entry(self, entry_id: str) -> Entry | None:
+        found = self.as_listed(entry_id)
+        if found is None:
+            return None
+        entry, listings = found
+        return Entry(
+            id=entry_id,
+            url=entry.item.heading.link,
+            canonical_url=entry.canonical_url,
+            title=entry.item.heading.title,
+            summary=entry.item.summary,
+            body_html=entry.item.body_html,
+            body_source=entry.item.body_source,
+            shares_page=entry.shares_page,
+            feed_urls=tuple(listing.feed_url for listing in listings),
+        )
+
+    def as_listed(self, entry_id: str) -> tuple[NewEntry, list[Listing]] | None:
+        """What the feed said of the entry, and the feeds that list it, first one first."""
+        if not keys.is_entry_id(entry_id):
+            return None
+        all_but_text = KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").lte(keys.STATE)
+        rows = {row["sk"]: row for row in self._table.query(all_but_text)}
+        state, data = rows.pop(keys.STATE, None), self._bucket.unpack(rows.pop(keys.ITEM, None))
+        if state is None or data is None:
+            return None
+        listed = [(state["first_seen_at"], state["feed_url"])]
+        listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
+        return attributes.decode_entry(data), [Listing(url, datetime.fromisoformat(time)) for time, url in listed]
+
+    def content(self, entry_id: str) -> Content | None:
+        state = self._table.get(entry_key(entry_id)) if keys.is_entry_id(entry_id) else None
+        if state is None:
+            return None
+        self._last_read.put(entry_id, state)
+        if "status" not in state:
+            return None
+        text_row = self._table.get(text_key(entry_id, state["content_hash"])) if "content_hash" in state else None
+        return attributes.read_content(state, text_row or {}, self._text(text_row) if text_row else None)
+
+    def save_content(self, entry_id: str, content: Content) -> None:
+        before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
+        if before is None:
+            return
+        if content.text is not None and content.text_hash:
+            self._save_text(before, content)
+        changes = {
+            **attributes.content_row(content),
+            **due.due_from(Kind.ENTRY, entry_id, content.next_retry_at),
+            "changed_shard": keys.shard_of(Kind.ENTRY, entry_id),
+            "changed_at": times.stamp(content.updated_at),
+            "open_tries": None,
+        }
+        after = self._revise(before, changes)
+        # Text is still welcome if the result that came in between was a failure.
+        while after and content.status is Status.READY and after.get("status") != Status.READY:
+            after = self._revise(after, changes)
+        if after:
+            self._last_read.put(entry_id, after)
+            for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
+                if unused:
+                    self._table.delete(text_key(entry_id, unused))
+
+    def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
+        key = keys.claim_key(fingerprint)
+        claim: Row = {"version": ITEM_VERSION, "entry_id": entry_id, "ttl": keys.ttl(times.now() + _CLAIM_LIFETIME)}
+        first = claim if self._table.put(key, claim, ABSENT) else self._table.get(key) or claim
+        if first["entry_id"] == entry_id:
+            return first.get("second_id")
+        if "second_id" not in first:
+            self._table.update(key, {"second_id": entry_id}, Attr("entry_id").exists())
+        return str(first["entry_id"])
+
+    def content_lines(self, status: Status | None, limit: int) -> Iterator[ContentLine]:
+        states = changed_states(self._table, backwards=True, page_size=0 if status else limit)
+        return islice((attributes.read_line(row) for row in states if status in (None, row["status"])), limit or None)
+
+    def _revise(self, state: Row, changes: Row) -> Row | None:
+        """Make the changes unless another result has come since `state` was read. Returns the state as it now is."""
+        key, revision = key_of(state), state["revision"]
+        saved = self._table.update(key, {**changes, "revision": revision + 1}, Attr("revision").eq(revision))
+        return saved or self._table.get(key)
+
+    def _save_text(self, state: Row, content: Content) -> None:
+        assert content.text is not None
+        assert content.text_hash is not None
+        entry_id, data = state["entry_id"], content.text.encode(errors="replace")
+        row = {"version": ITEM_VERSION, "ttl": state.get("ttl"), **attributes.facts_row(content.facts)}
+        if len(data) <= keys.MAX_INLINE_BYTES:
+            row["content_text"] = data.decode()
+        else:
+            row["s3_key"] = f"entries/{entry_id}/{content.text_hash}.txt"
+            self._bucket.write(row["s3_key"], data)
+        self._table.put(text_key(entry_id, content.text_hash), row)
+
+    def _text(self, row: Row) -> str | None:
+        if "s3_key" not in row:
+            return str(row["content_text"])
+        data = self._bucket.read(row["s3_key"])
+        return None if data is None else data.decode()
+
+
+def changed_states(
+    table: Table, since: datetime | None = None, *, backwards: bool = False, page_size: int = 0
+) -> Iterator[Row]:
+    """The state of each entry that has been tried, in order of its last change."""
+
+    def in_shard(shard: int) -> Iterator[Row]:
+        wanted: ConditionBase = KeyName("changed_shard").eq(keys.shard_name(Kind.ENTRY, shard))
+        if since:
+            wanted &= KeyName("changed_at").gte(times.stamp(since))
+        return table.query(wanted, keys.CHANGED_INDEX, backwards=backwards, page_size=page_size)
+
+    return heapq.merge(*map(in_shard, keys.SHARDS), key=itemgetter("changed_at"), reverse=backwards)

@@ -1,0 +1,1 @@
+"""Lists of feeds, as people, feed readers and spreadsheets save them."""

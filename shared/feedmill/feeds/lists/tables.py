@@ -1,0 +1,133 @@
+"""Lists with a feed on each line: bare URLs, `name<TAB>url<TAB>domain`, or a spreadsheet's rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from feedmill.errors import BadInput
+from feedmill.feeds.lists.cells import URL, URL_HEADER, Row, label_key, rows_of
+from feedmill.model import Source
+
+# What a person may have meant for a URL: a mistyped scheme, or a host without one.
+_NEAR_URL = re.compile(r"\w+:/\S*|https?\W\S*/\S*|\S*\w\.[a-z]{2,}([:/]\S*)?|[\w.-]+:\d+/\S*", re.IGNORECASE)
+_FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
+_NAME_HEADER = re.compile(r"name$|title$|^(text|label)$")
+_DOMAIN_HEADER = re.compile(r"^(feed)?(domain|categor|folder|group|topic|section|tags?$)")
+_USUAL_LABEL = re.compile(
+    r"(feed|rss|atom|xml|site|web|html|home|page|blog|source)*(url|uri|link|ad+res+e?|name|title|)s?"
+    r"|domain|category|folder|nom|nombre|nome|naam|titel|titre"
+)
+_SITE_HEADER = re.compile(r"site|html|home|web|page|image|icon|logo")
+
+
+@dataclass(frozen=True)
+class _Columns:
+    url: int
+    name: int | None = None
+    domain: int | None = None
+
+
+def read_table(text: str, file_name: str) -> list[Source]:
+    rows = rows_of(text)
+    first = next((place for place, row in enumerate(rows) if row.url_columns()), None)
+    if first is None:
+        return []
+    filled = {column for row in rows for column in row.url_columns()}
+    header = next((row for row in rows[:first][::-1] if _is_header(row, rows[first], filled)), None)
+    if header:
+        body = [row for row in rows if row.line > header.line and row.cells != header.cells]
+        columns = _named_columns(header, body, filled, file_name)
+        sources = [_under_header(row, columns) for row in body]
+    else:
+        feed_column = _feed_column(rows, file_name)
+        body = [row for row in rows[:first] if not _is_title(row, feed_column)] + rows[first:]
+        sources = [_by_position(row, feed_column) for row in body]
+    return [source for source in sources if source]
+
+
+def _is_header(row: Row, first_feed: Row, url_columns: set[int]) -> bool:
+    """Whether it has a label for URLs over a column of them. `My links` above a table is its title."""
+    if len(row.filled()) < 2 <= len(first_feed.filled()) or not _has_usual_label(row):
+        return False
+    labels = [row.cell(column) for column in url_columns]
+    return any(URL_HEADER.search(label_key(label)) and not _NEAR_URL.fullmatch(label) for label in labels)
+
+
+def _is_title(row: Row, feed_column: int) -> bool:
+    """For a row above the first URL, which may also be a feed whose URL was mistyped."""
+    return not _NEAR_URL.fullmatch(row.cell(feed_column)) and (len(row.filled()) < 2 or _has_usual_label(row))
+
+
+def _has_usual_label(row: Row) -> bool:
+    return any(_USUAL_LABEL.fullmatch(key) for cell in row.cells if len(key := label_key(cell)) > 2)
+
+
+def _named_columns(header: Row, rows: Sequence[Row], filled: set[int], file_name: str) -> _Columns:
+    keys = [label_key(label) for label in header.cells]
+    urls = [column for column, key in enumerate(keys) if column in filled and URL_HEADER.search(key)]
+    not_sites = [column for column in urls if not _SITE_HEADER.search(keys[column])]
+    urls = [column for column in urls if _FEED_WORD.search(keys[column])] or not_sites or urls
+    if len(urls) > 1:
+        raise _two_url_columns(file_name, header.line, urls)
+    others = [column for column in range(len(keys)) if column != urls[0]]
+    domain = next((column for column in others if _DOMAIN_HEADER.search(keys[column])), None)
+    others = [column for column in others if column != domain and column not in filled]
+    name = next((column for column in others if _NAME_HEADER.search(keys[column])), None)
+    if name is None:
+        name = next((column for column in others if _has_words(rows, column)), None)
+    return _Columns(urls[0], name, domain)
+
+
+def _feed_column(rows: Sequence[Row], file_name: str) -> int:
+    """Where there is no header. Of two columns of URLs, the feeds' is the one whose URLs say so."""
+    crowded = [row for row in rows if len({row.cells[column] for column in row.url_columns()}) > 1]
+    if not crowded:
+        return Counter(column for row in rows for column in row.url_columns()[-1:]).most_common(1)[0][0]
+    columns = sorted({column for row in crowded for column in row.url_columns()})
+    feeds = [c for c in columns if 2 * sum(bool(_FEED_WORD.search(row.cell(c))) for row in crowded) > len(crowded)]
+    if len(feeds) != 1:
+        raise _two_url_columns(file_name, crowded[0].line, columns)
+    return feeds[0]
+
+
+def _under_header(row: Row, columns: _Columns) -> Source | None:
+    url = row.cell(columns.url)
+    if URL.fullmatch(url) or (url and not row.url_columns()):
+        return Source(_bare(url), row.cell(columns.name), row.cell(columns.domain))
+    source = _by_position(row, columns.url)
+    if source and len(row.cells) > columns.url and not url:
+        # With no feed's URL, the site's own will do: a home page leads to its feed.
+        return Source(source.url, row.cell(columns.name), row.cell(columns.domain))
+    return source
+
+
+def _by_position(row: Row, usual_column: int) -> Source | None:
+    """The name comes before the URL and the domain after it. After a URL in the first column come both."""
+    urls = row.url_columns() or [column for column, cell in enumerate(row.cells) if _NEAR_URL.fullmatch(cell)]
+    column = urls[-1] if urls and usual_column not in urls else usual_column
+    if not urls and len(row.cells) > 1 and (row.cell(column) or len(row.filled()) > 1):
+        urls = [column]
+    if not urls:
+        # A line of words between the feeds is a heading, unless it holds something like a URL.
+        text = " ".join(row.filled())
+        return Source(text) if any(map(_NEAR_URL.fullmatch, text.split())) else None
+    before = [cell for cell in row.cells[:column] if cell and not URL.fullmatch(cell)]
+    after = [cell for cell in row.cells[column + 1 :] if not URL.fullmatch(cell)]
+    name, domain, *_ = [*(before[-1:] or [""] * bool(column)), *after, "", ""]
+    return Source(_bare(row.cell(column)) or name, name, domain)
+
+
+def _bare(cell: str) -> str:
+    return url[1].strip() if (url := URL.fullmatch(cell)) else cell
+
+
+def _two_url_columns(file_name: str, line: int, columns: Sequence[int]) -> BadInput:
+    return BadInput(
+        f"{file_name}, line {line}: columns {columns[0] + 1} and {columns[1] + 1} both hold URLs. "
+        "Put one feed on each line, or add a header row that calls the feeds' column feed_url."
+    )
+
+
+def _has_words(rows: Sequence[Row], column: int) -> bool:
+    return any(re.search(r"[^\W\d]", row.cell(column)) for row in rows)

@@ -1,0 +1,1 @@
+"""What a crawl writes: markdown, the manifest, and their file names."""

@@ -1,0 +1,179 @@
+"""A crawl's manifest, and the summary that is drawn from it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from feedmill.feeds.output.markdown import Emitted
+from feedmill.model import PAUSED_UNTIL, Json, Source
+from feedmill.settings import CrawlSettings
+from feedmill.text.plain import one_line
+from feedmill.times import iso
+
+MANIFEST_NAME = "manifest.json"
+MANIFEST_VERSION = 1
+
+ZERO_ENTRIES = "feed has zero entries"
+NO_ITEMS_IN_WINDOW = "no items in window"
+NO_NEW_ITEMS = "no new items"
+WRITE_MISMATCH = "agent-write-mismatch"
+MANIFEST_LOST = "post-write reconciliation failed"
+
+_FAILURES_NAMED = 5
+
+
+class CrawlStatus(StrEnum):
+    CLEAN = "clean"
+    EMPTY = "empty"
+    PARTIAL = "partial"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What asking for a feed showed. The names are the manifest's."""
+
+    http_status: int = 0
+    content_type: str = ""
+    feed_type: str | None = None
+    bozo: bool | None = None
+    bozo_exception: str | None = None
+    gated: str | None = None
+    items_total: int = 0
+    items_in_window: int = 0
+    no_date_items: int = 0
+    items_dropped_dateless: int = 0
+    latest_item: datetime | None = None
+    error: str | None = None
+
+    @property
+    def status(self) -> CrawlStatus:
+        if self.error is None:
+            return CrawlStatus.CLEAN
+        is_empty = self.error in (ZERO_ENTRIES, NO_ITEMS_IN_WINDOW, NO_NEW_ITEMS) or self.error.startswith(PAUSED_UNTIL)
+        return CrawlStatus.EMPTY if is_empty else CrawlStatus.FAILED
+
+
+@dataclass(frozen=True)
+class WrittenFile:
+    name: str
+    location: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class FeedReport:
+    source: Source
+    """Without credentials."""
+    findings: Findings
+    emitted: Emitted = field(default_factory=Emitted)
+    file: WrittenFile | None = None
+    items_new: int | None = None
+    """None in a snapshot."""
+
+
+@dataclass(frozen=True)
+class CrawlResult:
+    """A finished crawl. Both are plain JSON values."""
+
+    manifest: Json
+    summary: Json
+
+
+def manifest(
+    reports: Sequence[FeedReport], settings: CrawlSettings, out_dir: str, started: datetime, ended: datetime
+) -> Json:
+    errored = sum(report.findings.error is not None for report in reports)
+    return {
+        "version": MANIFEST_VERSION,
+        "fetched_at": iso(started),
+        "window_days": settings.days,
+        "max_items_per_feed": settings.max_items_per_feed,
+        "max_body_chars": settings.max_body_chars,
+        "out_dir": out_dir,
+        "elapsed_sec": round((ended - started).total_seconds(), 2),
+        "feeds": [_feed_record(report) for report in reports],
+        "totals": {
+            "feeds": len(reports),
+            "ok": len(reports) - errored,
+            "errored": errored,
+            "gated": sum(report.findings.gated is not None for report in reports),
+            "bozo_recovered": sum(bool(report.findings.bozo and report.emitted.items) for report in reports),
+            "items_emitted": sum(report.emitted.items for report in reports),
+            "est_tokens": sum(report.emitted.est_tokens for report in reports),
+            **_items_new(reports),
+        },
+    }
+
+
+def encode(document: Json) -> str:
+    """As ASCII, so that no terminal or locale can misread it."""
+    return json.dumps(document, indent=2) + "\n"
+
+
+def summary(
+    reports: Sequence[FeedReport],
+    settings: CrawlSettings,
+    out_dir: str | None,
+    manifest_path: str | None,
+    manifest_fault: str | None = None,
+) -> Json:
+    outputs = [_output_record(report) for report in reports]
+    failed = [output for output in outputs if output["crawl_status"] == CrawlStatus.FAILED]
+    verdict: Json = {"crawl_status": CrawlStatus.CLEAN.value}
+    if manifest_fault:
+        diagnostic = f"{MANIFEST_LOST}: {manifest_fault}"
+        verdict = {"crawl_status": CrawlStatus.FAILED.value, "diagnostic": one_line(diagnostic)}
+    elif failed:
+        status = CrawlStatus.FAILED if len(failed) == len(outputs) else CrawlStatus.PARTIAL
+        named = "; ".join(f"{output['feed_url']}: {output['diagnostic']}" for output in failed[:_FAILURES_NAMED])
+        diagnostic = f"{len(failed)} of {len(outputs)} feeds failed: {named}"
+        verdict = {"crawl_status": status.value, "diagnostic": one_line(diagnostic)}
+    return {
+        "raw_output_dir": out_dir,
+        "manifest_path": manifest_path,
+        "char_count": sum(output["char_count"] for output in outputs),
+        "item_count": sum(output["item_count"] for output in outputs),
+        **_items_new(reports),
+        **verdict,
+        "window_days": settings.days,
+        "per_source_outputs": outputs,
+    }
+
+
+def _items_new(reports: Sequence[FeedReport]) -> Json:
+    counts = [report.items_new for report in reports if report.items_new is not None]
+    return {"items_new": sum(counts)} if counts else {}
+
+
+def _feed_record(report: FeedReport) -> Json:
+    findings, emitted = report.findings, report.emitted
+    return {
+        "name": report.source.name,
+        "url": report.source.url,
+        "domain": report.source.domain,
+        **vars(findings),
+        "latest_item": iso(findings.latest_item) if findings.latest_item else None,
+        **_items_new([report]),
+        "items_emitted": emitted.items,
+        "full_items": emitted.full_items,
+        "body_sources": emitted.body_sources,
+        "est_tokens": emitted.est_tokens,
+        "out_file": report.file.location if report.file else None,
+    }
+
+
+def _output_record(report: FeedReport) -> Json:
+    status = report.findings.status
+    return {
+        "feed_url": report.source.url,
+        "raw_output_path": report.file.location if report.file else None,
+        "item_count": report.emitted.items,
+        "char_count": report.file.size if report.file else 0,
+        "est_tokens": report.emitted.est_tokens,
+        "crawl_status": status.value,
+        **({"diagnostic": report.findings.gated or report.findings.error} if status is CrawlStatus.FAILED else {}),
+    }

@@ -1,0 +1,59 @@
+"""A feed's markdown file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from feedmill.model import Item, Source
+from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
+from feedmill.text.escaping import inert
+from feedmill.text.excerpts import cut
+from feedmill.text.plain import one_line
+from feedmill.text.wording import NO_TITLE
+from feedmill.times import iso
+
+FULL_ITEM_CHARS = 1500
+# Callers take a file of 200 bytes or fewer for a broken write.
+MIN_FILE_BYTES = 201
+
+
+@dataclass(frozen=True)
+class Emitted:
+    """What a feed's markdown holds."""
+
+    items: int = 0
+    full_items: int = 0
+    body_sources: dict[str, int] = field(default_factory=dict)
+    est_tokens: int = 0
+
+
+def render(
+    source: Source, feed_type: str | None, items: Sequence[Item], settings: CrawlSettings, fetched_at: datetime
+) -> tuple[bytes, Emitted]:
+    bodies = [cut(item.body, settings.max_body_chars) for item in items]
+    sections = [_section(item, body) for item, body in zip(items, bodies, strict=True)]
+    facts = one_line(
+        f"url:{source.url} domain:{source.domain} type:{feed_type} fetched:{iso(fetched_at)} "
+        f"window_days:{settings.days or 'null'} cap:{settings.max_items_per_feed} max_body:{settings.max_body_chars}"
+    )
+    header = f"# {one_line(source.name)}\n<!-- {facts.replace('>', '%3E')} -->\n"
+    emitted = Emitted(
+        items=len(items),
+        full_items=sum(len(body) > FULL_ITEM_CHARS for body in bodies),
+        body_sources=dict(Counter(item.body_source.value for item in items)),
+        est_tokens=sum(map(len, sections)) // CHARS_PER_TOKEN,
+    )
+    return "\n".join([header, *sections]).encode().ljust(MIN_FILE_BYTES, b"\n"), emitted
+
+
+def _section(item: Item, body: str) -> str:
+    heading = item.heading
+    lines = [
+        f"## {one_line(heading.title) or NO_TITLE}",
+        f"- link: {one_line(heading.link)}",
+        f"- published: {iso(heading.date) if heading.date else '(no date)'}",
+    ]
+    optional = {"author": one_line(item.author), "enclosure": one_line(item.enclosure_url)}
+    lines += [f"- {label}: {value}" for label, value in optional.items() if value]
+    return "\n".join([*lines, "", inert(body) or "(no body content)", ""])

@@ -1,0 +1,112 @@
+"""Copies a stack's feeds and entries into SQLite. Any part can be repeated, so a pull that broke off resumes."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import chain, islice
+from typing import Protocol
+
+from feedmill import times
+from feedmill.local.store.database import Database
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.texts import SqliteTexts
+from feedmill.model import Content, Feed, Source, Status, StoredEntry
+from feedmill.pipeline.ports import Subscriptions
+
+# The stack's index lags behind its table, and its writers' clocks differ.
+_OVERLAP = timedelta(minutes=10)
+_ENTRIES_AT_ONCE = 100
+_THREADS = 8
+
+
+class Remote(Protocol):
+    @property
+    def table_name(self) -> str: ...
+
+    @property
+    def subscriptions(self) -> Subscriptions: ...
+
+    def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]: ...
+
+    def untried(self) -> Iterator[str]: ...
+
+    def stored_entry(self, entry_id: str) -> StoredEntry | None: ...
+
+
+@dataclass(frozen=True)
+class PullResult:
+    feeds: int
+    entries_new: int
+    texts: int
+    """Entries whose text is new or has changed."""
+
+
+def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> PullResult:
+    started, entries_before = times.now(), _last_entry_id(db)
+    copier = _Copier(db)
+    for feed in remote.subscriptions.feeds():
+        copier.copy_feed(feed)
+    row = db.row("SELECT pulled_until FROM pulls WHERE table_name = ?", [remote.table_name])
+    cursor = times.read_stamp(row[0]) if row else None
+    changes: Iterator[tuple[str, datetime | None]] = chain(
+        remote.changes(cursor and cursor - _OVERLAP), ((entry_id, None) for entry_id in remote.untried())
+    )
+    read = texts = 0
+    with ThreadPoolExecutor(_THREADS) as threads:
+        while some := list(islice(changes, _ENTRIES_AT_ONCE)):
+            entries = list(threads.map(remote.stored_entry, (entry_id for entry_id, _ in some)))
+            with db.transaction():
+                texts += sum(copier.copy_entry(entry) for entry in entries if entry)
+                if latest := max(filter(None, (time for _, time in some)), default=None):
+                    until = times.stamp(min(latest, started))
+                    db.rows("INSERT OR REPLACE INTO pulls VALUES (?, ?)", [remote.table_name, until])
+            read += len(some)
+            on_progress(read)
+    ((entries_new,),) = db.rows("SELECT count(*) FROM entries WHERE id > ?", [entries_before])
+    return PullResult(len(copier.feeds), entries_new, texts)
+
+
+def _last_entry_id(db: Database) -> int:
+    return int(db.rows("SELECT coalesce(max(id), 0) FROM entries")[0][0])
+
+
+class _Copier:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._subscriptions = SqliteFeeds(db)
+        self._texts = SqliteTexts(db)
+        self.feeds: dict[str, Feed] = {}
+
+    def copy_feed(self, theirs: Feed) -> None:
+        """Credentials stay in the stack. So do validators, which mean nothing without the feed's memory."""
+        with self._db.transaction():
+            ours = self._subscriptions.subscribe(Source(theirs.url, theirs.name, theirs.domain), times.now())
+            if theirs.checked_at and (ours.checked_at is None or ours.checked_at <= theirs.checked_at):
+                kept = {name: getattr(ours, name) for name in ("id", "etag", "last_modified", "body_hash")}
+                self._subscriptions.save_poll(replace(theirs, **kept), None)
+            if not theirs.is_active:
+                self._subscriptions.unsubscribe(theirs.url, times.now())
+        self.feeds[theirs.url] = ours
+
+    def copy_entry(self, stored: StoredEntry) -> bool:
+        """Whether it brought new text."""
+        for listing in stored.listings:
+            if listing.feed_url not in self.feeds:  # It was subscribed while we read.
+                self.copy_feed(Feed("", listing.feed_url))
+            (listed,) = self._subscriptions.add_entries(self.feeds[listing.feed_url], [stored.entry], listing.listed_at)
+        theirs = stored.content
+        if theirs is None or not listed.entry_id:  # It has no id if it was pruned here.
+            return False
+        ours = self._texts.content(listed.entry_id)
+        if ours and not _supersedes(theirs, ours):
+            return False
+        self._texts.save_content(listed.entry_id, theirs)
+        return theirs.status is Status.READY and theirs.text_hash != (ours and ours.text_hash)
+
+
+def _supersedes(theirs: Content, ours: Content) -> bool:
+    """Text beats a failure, unless the stack has since found that very text to be wrong. Else the later row wins."""
+    if theirs.status is not ours.status and theirs.created_at != ours.created_at:
+        return theirs.status is Status.READY
+    return theirs != ours and theirs.updated_at >= ours.updated_at

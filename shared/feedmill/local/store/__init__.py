@@ -1,0 +1,1 @@
+"""The stages' storage, in SQLite and files."""

@@ -1,0 +1,130 @@
+"""Opening the SQLite file, and sharing it between threads."""
+
+import contextlib
+import functools
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from feedmill.errors import BadInput, FeedmillError
+from feedmill.local.files import user_path
+from feedmill.local.store import schema
+from feedmill.settings import DATABASE, OLD_DATABASE
+from feedmill.urls import without_login
+
+_BUSY_SECONDS = 60
+_TEXT_COLUMNS = {"id", "canonical_url", "url", "title"}
+
+Parameters = Sequence[object] | Mapping[str, object]
+
+
+def database_path(given: str | os.PathLike[str] | None) -> Path:
+    named = given or os.environ.get("FEEDMILL_DB") or os.environ.get("AI_RSS_DB_PATH")
+    path = user_path(named or os.curdir)
+    if named and not (path.is_dir() or str(named).endswith(("/", os.sep))):
+        return path
+    present = [name for name in (OLD_DATABASE, DATABASE) if (path / name).exists()]
+    return path / next(iter(present), OLD_DATABASE if named else DATABASE)
+
+
+class Database:
+    """One connection, safe to use from many threads."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path = path
+        self._connection = connection
+        self._lock = threading.RLock()
+
+    @functools.cached_property
+    def entry_columns(self) -> set[str]:
+        with self._lock:
+            return schema.columns(self._connection, "entries")
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
+        with self._lock:
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
+        return next(iter(self.rows(sql, parameters)), None)
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[sqlite3.Row]:
+        """For results too large to hold."""
+        with self._lock:
+            cursor = self._connection.execute(sql, parameters)
+        while True:
+            with self._lock:
+                batch = cursor.fetchmany(200)
+            if not batch:
+                return
+            yield from batch
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. One that is opened within another is a part of it."""
+        with self._lock:
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            self._connection.execute("BEGIN IMMEDIATE")
+            with self._connection:
+                yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+
+@contextlib.contextmanager
+def open_database(path: Path, *, for_crawling: bool = False) -> Iterator[Database]:
+    """Only crawling makes a file that is not there, and only it needs all the columns of `entries`."""
+    if for_crawling:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.exists():
+        raise _no_entries(path)
+    try:
+        connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection.row_factory = sqlite3.Row
+        with contextlib.closing(Database(path, connection)) as database:
+            _check(connection, path, for_crawling)
+            _prepare(database, connection)
+            yield database
+    except sqlite3.Error as error:
+        raise FeedmillError(f"{path}: {error}", "sqlite_error") from error
+
+
+def _check(connection: sqlite3.Connection, path: Path, for_crawling: bool) -> None:
+    schema.refuse_later_format(connection)
+    held = schema.columns(connection, "entries")
+    if not held and not for_crawling:
+        raise _no_entries(path)
+    missing = (set(schema.ENTRY_COLUMNS) if for_crawling else _TEXT_COLUMNS) - held
+    if held and missing:
+        message = f"{path}: its entries table lacks {', '.join(sorted(missing))}; name another file with --db"
+        raise FeedmillError(message, "sqlite_error")
+
+
+def _prepare(database: Database, connection: sqlite3.Connection) -> None:
+    connection.create_function("without_login", 1, without_login, deterministic=True)
+    connection.execute("PRAGMA foreign_keys = ON")
+    # The log lets readers work during a run, and commits need no flush. It cannot be turned on while another tool has
+    # the file locked; then we go on without.
+    with contextlib.suppress(sqlite3.OperationalError):
+        if connection.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
+            connection.execute("PRAGMA synchronous = NORMAL")
+    if schema.missing_parts(connection):
+        with database.transaction():
+            for statement in schema.missing_parts(connection):  # Again: another run may have been first.
+                connection.execute(statement)
+    schema.create_views(connection)
+    unadopted = "FROM feeds WHERE id NOT IN (SELECT feed_id FROM feed_state)"
+    if database.row(f"SELECT 1 {unadopted} LIMIT 1"):
+        database.rows(f"INSERT INTO feed_state (feed_id, shown_url) SELECT id, without_login(feed_url) {unadopted}")
+
+
+def _no_entries(path: Path) -> BadInput:
+    message = (
+        f"{path} has no entries table; fill it with `feedmill run FEED_URL --db {path}`, or name another with --db"
+    )
+    return BadInput(message, "entries_table_missing")

@@ -1,0 +1,145 @@
+"""Feeds in SQLite."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from feedmill import times
+from feedmill.local.store.database import Database
+from feedmill.local.store.entries import add_entry
+from feedmill.model import Feed, Listed, Memory, NewEntry, Source
+from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
+from feedmill.urls import login_of, with_login, without_login
+
+_FEEDS = "SELECT * FROM feeds JOIN feed_state ON feed_id = id"
+
+
+@dataclass(frozen=True)
+class SqliteFeeds:
+    """`Subscriptions` and `FeedStore`."""
+
+    db: Database
+
+    def subscribe(self, source: Source, now: datetime) -> Feed:
+        url, login = without_login(source.url), login_of(source.url)
+        with self.db.transaction() as db:
+            if known := self._find(url):
+                feed_id = known.id
+                feed_url = with_login(known.url, login if login and known.url == url else known.login)
+                db.execute("UPDATE OR IGNORE feeds SET feed_url = ? WHERE id = ?", [feed_url, feed_id])
+                if not known.is_active:
+                    db.execute("UPDATE feeds SET is_active = 1, updated_at = ? WHERE id = ?", [stamp(now), feed_id])
+                    db.execute("UPDATE feed_state SET due_at = NULL WHERE feed_id = ?", [feed_id])
+            else:
+                (feed_id,) = db.execute(
+                    """INSERT INTO feeds (feed_url, created_at, updated_at) VALUES (?1, ?2, ?2)
+                    ON CONFLICT (feed_url) DO UPDATE SET is_active = 1 RETURNING id""",
+                    [source.url, stamp(now)],
+                ).fetchone()
+            db.execute(
+                """INSERT INTO feed_state (feed_id, shown_url, name, domain) VALUES (?, ?, ?, ?) ON CONFLICT (feed_id)
+                DO UPDATE SET name = coalesce(nullif(excluded.name, ''), name),
+                    domain = coalesce(nullif(excluded.domain, ''), domain)""",
+                [feed_id, url, source.name, source.domain],
+            )
+            return _feed(db.execute(f"{_FEEDS} WHERE id = ?", [feed_id]).fetchone())
+
+    def unsubscribe(self, url: str, now: datetime) -> bool:
+        feed = self._find(without_login(url))
+        if feed is None or not feed.is_active:
+            return False
+        # Deleting the row would take the feed's entries and their text with it.
+        self.db.rows("UPDATE feeds SET is_active = 0, updated_at = ? WHERE id = ?", [stamp(now), feed.id])
+        return True
+
+    def feeds(self) -> Iterator[Feed]:
+        return map(_feed, self.db.stream(f"{_FEEDS} ORDER BY id"))
+
+    def due(self, by: datetime | None) -> list[Feed]:
+        """The active feeds that are due by then, or all of them."""
+        due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1)"
+        return [
+            _feed(row)
+            for row in self.db.stream(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", [optional_stamp(by)])
+        ]
+
+    def next_due_at(self) -> datetime | None:
+        ((due_at,),) = self.db.rows("SELECT min(due_at) FROM feeds JOIN feed_state ON feed_id = id WHERE is_active")
+        return read_stamp(due_at)
+
+    def memory(self, feed: Feed) -> Memory:
+        if row := self.db.row("SELECT marks FROM feed_memory WHERE feed_id = ?", [feed.id]):
+            return Memory(row["marks"])
+        ((published, first_seen),) = self.db.rows(
+            """SELECT max(published_at) FILTER (WHERE published_at GLOB '????-??-??T*' AND published_at <= ?2),
+                max(first_seen_at)
+            FROM entries WHERE (first_feed_id = ?1 OR last_feed_id = ?1)
+                AND NOT EXISTS (SELECT 1 FROM feed_entries WHERE entry_id = id AND feed_id = ?1)""",
+            [int(feed.id), stamp(times.now())],
+        )
+        return Memory(adopted_until=read_stamp(published or first_seen))
+
+    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
+        with self.db.transaction() as db:
+            # Oldest first, because ids are what `sync` takes for age.
+            return [add_entry(db, feed, entry, now) for entry in reversed(entries)][::-1]
+
+    def save_poll(self, feed: Feed, marks: bytes | None) -> None:
+        values = {
+            **vars(feed),
+            "checked_at": optional_stamp(feed.checked_at),
+            "success_at": optional_stamp(feed.success_at),
+            "exact_success_at": feed.success_at and exact_stamp(feed.success_at),
+            "new_entry_at": optional_stamp(feed.new_entry_at),
+            "due_at": optional_stamp(feed.due_at),
+        }
+        with self.db.transaction() as db:
+            db.execute(
+                """UPDATE feeds SET feed_title = :title, site_url = :site_url, etag = :etag,
+                    last_modified = :last_modified, last_checked_at = :checked_at, last_success_at = :success_at,
+                    last_status = :http_status, last_error = :error, is_active = is_active AND :is_active,
+                    updated_at = coalesce(:checked_at, updated_at)
+                WHERE id = :id""",
+                values,
+            )
+            db.execute(
+                """UPDATE feed_state SET moved_to = :moved_to, body_hash = :body_hash, ttl_seconds = :ttl_seconds,
+                    entry_gap_seconds = :entry_gap_seconds, success_at = :exact_success_at,
+                    new_entry_at = :new_entry_at, due_at = :due_at, failures = :failures
+                WHERE feed_id = :id""",
+                values,
+            )
+            if marks is not None:
+                db.execute("INSERT OR REPLACE INTO feed_memory VALUES (?, ?)", [feed.id, marks])
+
+    def _find(self, url: str) -> Feed | None:
+        """By its own URL, else by the one that it has moved to."""
+        row = self.db.row(f"{_FEEDS} WHERE shown_url = ?1 OR moved_to = ?1 ORDER BY shown_url != ?1, id", [url])
+        return _feed(row) if row else None
+
+
+def _feed(row: sqlite3.Row) -> Feed:
+    return Feed(
+        id=str(row["id"]),
+        url=without_login(row["feed_url"]),
+        login=login_of(row["feed_url"]),
+        name=row["name"],
+        domain=row["domain"],
+        is_active=bool(row["is_active"]),
+        title=row["feed_title"],
+        site_url=row["site_url"],
+        moved_to=row["moved_to"],
+        etag=row["etag"],
+        last_modified=row["last_modified"],
+        body_hash=row["body_hash"],
+        ttl_seconds=row["ttl_seconds"],
+        entry_gap_seconds=row["entry_gap_seconds"],
+        checked_at=read_stamp(row["last_checked_at"]),
+        success_at=read_stamp(row["success_at"] or row["last_success_at"]),
+        new_entry_at=read_stamp(row["new_entry_at"]),
+        due_at=read_stamp(row["due_at"]),
+        http_status=row["last_status"],
+        error=row["last_error"],
+        failures=row["failures"],
+    )

@@ -1,0 +1,1 @@
+"""Recent stories as one document, within a budget."""

@@ -1,0 +1,1 @@
+"""Entries written out for other programs."""

@@ -1,0 +1,61 @@
+"""Entries as a full-text Atom feed."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from datetime import datetime
+from html import escape
+from typing import TextIO
+
+from feedmill.local.store.records import Record
+from feedmill.text.wording import NO_TITLE
+from feedmill.times import stamp
+from feedmill.urls import is_web_url
+from feedmill.version import VERSION
+
+_ALIGNED = re.compile(r"^[ \t]+(?![-\s]|\d+\. )", re.MULTILINE)
+
+
+def write_atom(records: Iterable[Record], out: TextIO, title: str, now: datetime) -> None:
+    out.write(
+        '<?xml version="1.0" encoding="utf-8"?>\n<feed xmlns="http://www.w3.org/2005/Atom">\n'
+        f"<id>{_urn(title)}</id>\n<title>{escape(title)}</title>\n<updated>{stamp(now)}</updated>\n"
+        f'<generator version="{VERSION}">feedmill</generator>\n'
+    )
+    for record in records:
+        out.write("\n  ".join(_entry(record, now)) + "\n</entry>\n")
+    out.write("</feed>\n")
+
+
+def _entry(record: Record, now: datetime) -> Iterable[str]:
+    feed = record.feeds[0] if record.feeds else None
+    yield "<entry>"
+    yield f"<id>{_urn(record.key)}</id>"
+    yield f"<title>{escape(record.title or NO_TITLE)}</title>"
+    for relation, url in (("alternate", record.url), ("enclosure", record.enclosure_url)):
+        if is_web_url(url):
+            yield f'<link rel="{relation}" href="{escape(url)}"/>'
+    yield f"<updated>{stamp(record.got_at or now)}</updated>"
+    if record.published_at:
+        yield f"<published>{stamp(record.published_at)}</published>"
+    yield f"<author><name>{escape(record.author or (feed.name if feed else 'unknown'))}</name></author>"
+    yield from (f'<category term="{escape(name)}"/>' for name in record.categories)
+    if feed:
+        yield f"<source><title>{escape(feed.name)}</title></source>"
+    if record.has_text and record.summary:
+        yield f"<summary>{escape(record.summary)}</summary>"
+    yield f'<content type="html">{escape(_html(record.body), quote=False)}</content>'
+
+
+def _html(text: str) -> str:
+    """Code keeps its indentation."""
+    blocks = (escape(block.strip("\n"), quote=False) for block in text.split("\n\n") if block.strip())
+    return "\n".join(
+        f"<pre>{block}</pre>" if _ALIGNED.search(block) else "<p>" + block.replace("\n", "<br>\n") + "</p>"
+        for block in blocks
+    )
+
+
+def _urn(name: str) -> str:
+    """The same in every export, or a reader would show an entry again."""
+    return uuid.uuid5(uuid.NAMESPACE_URL, name).urn

@@ -1,0 +1,118 @@
+"""Writing entries out, one at a time."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TextIO
+
+from feedmill.errors import BadInput
+from feedmill.feeds.output.slugs import url_slug
+from feedmill.local.store.database import Database
+from feedmill.local.store.records import Record, read_records
+from feedmill.model import Json
+from feedmill.reading.bookmarks import Reader, move_bookmark, take_batch
+from feedmill.reading.export.atom import write_atom
+from feedmill.reading.export.outputs import whole_output
+from feedmill.reading.filters import Filters
+from feedmill.settings import ExportFormat
+from feedmill.text.escaping import csv_cell, markdown_article, markdown_line
+from feedmill.text.plain import one_line
+from feedmill.text.wording import NO_TITLE
+from feedmill.urls import hide_logins
+
+_CSV_COLUMNS = (
+    *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
+    *("categories", "enclosure_url", "summary", "text"),
+)
+
+
+@dataclass
+class Exported:
+    written: int = 0
+    without_text: int = 0
+    """Left out."""
+
+
+def export(
+    db: Database, filters: Filters, form: ExportFormat, out: Path | None, now: datetime, note: Callable[[str], None]
+) -> Exported:
+    """A feed's subscriber should hear of every story, so Atom alone has entries without text too."""
+    _check(out, form)
+    batch, done = take_batch(db, Reader.EXPORT, filters, note), Exported()
+
+    def records(entry_ids: Iterable[int]) -> Iterator[Record]:
+        for record in read_records(db, entry_ids):
+            if record.has_text or form is ExportFormat.ATOM:
+                done.written += 1
+                yield record
+            else:
+                done.without_text += 1
+
+    if out and form is ExportFormat.MARKDOWN:
+        _write_markdown(records(batch.entry_ids), out)
+    else:
+        with whole_output(out) as stream:
+            if form is ExportFormat.ATOM:
+                write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), now)
+            else:
+                (_write_csv if form is ExportFormat.CSV else _write_jsonl)(records(batch.entry_ids), stream)
+    move_bookmark(db, batch, batch.entry_ids)
+    return done
+
+
+def _check(out: Path | None, form: ExportFormat) -> None:
+    if form is ExportFormat.MARKDOWN:
+        if out is None or (out.exists() and not out.is_dir()):
+            raise BadInput("markdown is a file per article; name a folder for them with --out")
+    elif out and out.is_dir():
+        raise BadInput(f"--out {out} is a folder; {form} goes to a file")
+
+
+def _title(filters: Filters) -> str:
+    about = ", ".join([*filters.feeds, *filters.domains, *filters.match, *(f"not {each}" for each in filters.exclude)])
+    return hide_logins(one_line(f"feedmill: {about or 'all feeds'}"))
+
+
+def _write_jsonl(records: Iterable[Record], out: TextIO) -> None:
+    out.writelines(json.dumps(record.as_json(), ensure_ascii=False) + "\n" for record in records)
+
+
+def _write_csv(records: Iterable[Record], out: TextIO) -> None:
+    # All in quotes, so that a spreadsheet which splits at semicolons finds no cell within a cell.
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(_CSV_COLUMNS)
+    for record in records:
+        fields = {**_flat(record), "categories": ", ".join(record.categories)}
+        writer.writerow(csv_cell(fields[column]) for column in _CSV_COLUMNS)
+
+
+def _write_markdown(records: Iterable[Record], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for record in records:
+        fields = _flat(record)
+        # A JSON value on one line is YAML too, whatever it holds.
+        front_matter = "".join(
+            f"{name}: {json.dumps(fields[name], ensure_ascii=False)}\n"
+            for name in _CSV_COLUMNS
+            if fields[name] and name not in ("summary", "text")
+        )
+        # Text that was stored as markdown opens with its own headline.
+        heading = "" if record.body.startswith("# ") else f"# {markdown_line(record.title or NO_TITLE)}\n\n"
+        with whole_output(folder / _file_name(record)) as file:
+            file.write(f"---\n{front_matter}---\n\n{heading}{markdown_article(record.body)}\n")
+
+
+def _file_name(record: Record) -> str:
+    date = record.published_at or record.got_at
+    slug = url_slug(record.title if any(map(str.isalnum, record.title)) else "untitled").rstrip("-")
+    return f"{date.date() if date else 'undated'}-{slug}-{record.id}.md"
+
+
+def _flat(record: Record) -> Json:
+    """With the first of its feeds."""
+    first = record.feeds[0] if record.feeds else None
+    feed = {"feed": first and first.name, "feed_url": first and first.url, "domain": first and first.domain}
+    return {**record.as_json(), **feed}

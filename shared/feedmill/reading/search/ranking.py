@@ -1,0 +1,51 @@
+"""Which entries match a query, best first, in a time that grows little with the number of matches."""
+
+import json
+from dataclasses import replace
+
+from feedmill.local.store.database import Database
+from feedmill.reading.filters import Condition
+from feedmill.text.query import Query, Term
+
+_TITLE_WEIGHT = 8
+_SAMPLE = 1000
+_COMMON_IN_SAMPLE = 200
+_MATCHES = """FROM {0} CROSS JOIN search_documents ON document = {0}.rowid
+    WHERE {0} MATCH ? AND {1} ORDER BY {0}.rowid DESC LIMIT ?""".format
+
+
+def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]:
+    """Of the newest `most` with the whole query in their title, then of the newest `most` of all. -1 is no limit."""
+    in_texts = _text_scores(db, query, where, most)
+    if query.unwanted:
+        unwanted = "document NOT IN (SELECT rowid FROM search_texts WHERE search_texts MATCH ?)"
+        where &= Condition(unwanted, (query.unwanted_expression,))
+    in_titles = _scores(db, "search_titles", query.wanted_expression, where, most)
+    first = sorted(in_titles, key=lambda entry_id: (in_texts.get(entry_id, 0), in_titles[entry_id]))
+    return list(dict.fromkeys([*first, *sorted(in_texts, key=in_texts.__getitem__)]))
+
+
+def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dict[int, float]:
+    """To weigh a phrase, `bm25` finds it in every text. So a common one picks the matches, and its words rank them."""
+    common = {term for term in query.terms if _is_common_phrase(db, term)}
+    if not common:
+        return _scores(db, "search_texts", query.expression, where, most)
+    rows = db.rows(
+        f"SELECT document {_MATCHES('search_texts', where.sql)}", [query.expression, *where.parameters, most]
+    )
+    documents = [document for (document,) in rows]
+    loose = Query(tuple(tuple(replace(term, is_loose=term in common) for term in group) for group in query.wanted))
+    picked = Condition("+search_texts.rowid IN (SELECT value FROM json_each(?))", (json.dumps(documents),))
+    return _scores(db, "search_texts", loose.expression, picked, len(documents))
+
+
+def _is_common_phrase(db: Database, term: Term) -> bool:
+    recent = """SELECT count(*) FROM search_texts
+        WHERE search_texts MATCH ? AND rowid > (SELECT max(document) - ? FROM search_documents)"""
+    return len(term.tokens) > 1 and db.rows(recent, [term.expression, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE
+
+
+def _scores(db: Database, table: str, expression: str, where: Condition, most: int) -> dict[int, float]:
+    """Newest first. The lower the score, the better."""
+    sql = f"SELECT entry_id, bm25({table}, {_TITLE_WEIGHT}) {_MATCHES(table, where.sql)}"
+    return {row[0]: row[1] for row in db.rows(sql, [expression, *where.parameters, most])}

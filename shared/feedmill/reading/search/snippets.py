@@ -1,0 +1,74 @@
+"""Finding a query's words in the text as it was written."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, islice
+
+from feedmill.text.excerpts import cut
+from feedmill.text.folding import GAP, UNSPACED, folded_length, letters, words
+from feedmill.text.query import Term
+
+_SNIPPET_CHARS = 220
+_LEAD_CHARS = 70
+_PLACES_TRIED = 20
+_SENTENCE_END = re.compile(r"[.!?]\s+|[。！？\n]\s*")
+_SPACED_LETTER = f"[^{GAP}{UNSPACED}]"
+
+
+class Finder:
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self._patterns = [_pattern(term) for term in terms]
+
+    def snippet(self, text: str) -> str:
+        """One line from where the most terms stand together, or else from the start."""
+        place = _place_in(text, self._best_place(letters(text)))
+        start = _start_before(text, place)
+        rest = " ".join(text[start : start + 4 * _SNIPPET_CHARS].split())
+        shown = cut(rest, _SNIPPET_CHARS)
+        opens_sentence = not start or _SENTENCE_END.search(text[max(0, start - 2) : start])
+        is_whole = shown == rest or _SENTENCE_END.match(shown[-1:] + " ")
+        return ("" if opens_sentence else "…") + shown + ("" if is_whole else "…")
+
+    def spans(self, line: str) -> list[tuple[int, int]]:
+        """Where the terms stand in a short text."""
+        folded, ends = letters(line), list(accumulate(map(folded_length, line)))
+        found = (each for pattern in self._patterns for each in pattern.finditer(folded))
+        return sorted((bisect_right(ends, each.start()), bisect_left(ends, each.end()) + 1) for each in found)
+
+    def _best_place(self, folded: str) -> int:
+        places = sorted(
+            (found.start(), number)
+            for number, pattern in enumerate(self._patterns)
+            for found in islice(pattern.finditer(folded), _PLACES_TRIED)
+        )
+
+        def terms_from(start: int) -> int:
+            near = places[bisect_left(places, (start,)) : bisect_left(places, (start + _LEAD_CHARS,))]
+            return len({number for _, number in near})
+
+        return max((start for start, _ in places), key=terms_from, default=0)
+
+
+def _pattern(term: Term) -> re.Pattern[str]:
+    """It begins with plain letters, which `re` finds quickly, and only then looks at what stands before them."""
+    first, *others = parts = words(term.text)
+    start = f"(?<!{_SPACED_LETTER}{re.escape(first)})" if re.match(_SPACED_LETTER, first) else ""
+    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, parts[-1][-1]) else ""
+    rest = "".join(f"[{GAP}]+{re.escape(word)}" for word in others)
+    return re.compile(re.escape(first) + start + rest + (f"{_SPACED_LETTER}*" if term.is_prefix else end))
+
+
+def _place_in(text: str, folded_place: int) -> int:
+    if text[:folded_place].isascii():
+        return folded_place
+    ends = accumulate(map(folded_length, text))
+    return next((place for place, end in enumerate(ends) if end > folded_place), 0)
+
+
+def _start_before(text: str, place: int) -> int:
+    """The start of the sentence if that is near, else of a word."""
+    earliest = max(0, place - _LEAD_CHARS)
+    if sentence_ends := list(_SENTENCE_END.finditer(text, earliest, place)):
+        return sentence_ends[-1].end()
+    return earliest and max(earliest, text.find(" ", earliest, place) + 1)

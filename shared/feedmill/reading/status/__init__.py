@@ -1,0 +1,1 @@
+"""What works, what fails, and what to do about it."""

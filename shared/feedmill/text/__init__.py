@@ -1,0 +1,1 @@
+"""Strings and markup. Nothing here knows of feeds or entries."""
