@@ -33,7 +33,7 @@ serve: .venv/installed
 
 # Add UPGRADE=--upgrade to move to the latest versions.
 lock: $(BIN)/uv
-	$(COMPILE) $(UPGRADE) pyproject.toml --extra mcp --group dev --universal --python-version 3.11 -o requirements/dev.txt
+	$(COMPILE) $(UPGRADE) pyproject.toml --all-extras --group dev --universal --python-version 3.11 -o requirements/dev.txt
 	echo aws-sam-cli | $(COMPILE) $(UPGRADE) - --universal --python-version 3.11 -o requirements/sam.txt
 	echo awslambdaric | $(COMPILE) $(UPGRADE) - --universal --python-version 3.11 -o requirements/emulator.txt
 	$(COMPILE) pyproject.toml -c requirements/dev.txt --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
