@@ -25,6 +25,7 @@ from feedmill.model import (
     Source,
     Status,
 )
+from feedmill.pipeline.polling import is_news
 from feedmill.settings import CrawlSettings
 from feedmill.text.plain import sha256
 from support.stack import deployed
@@ -95,20 +96,20 @@ def test_a_poll_that_ends_late_does_not_revive_a_removed_feed(store):
 def test_an_entry_is_news_until_a_poll_that_listed_it_has_ended(store):
     feed, entries = store.feeds.subscribe(Source(URL), STARTED), [new_entry("a"), new_entry("b")]
     first = store.feeds.add_entries(feed, entries, STARTED)
-    assert [(listed.is_news, listed.is_untried) for listed in first] == [(True, True)] * 2
+    assert [(listed.listed_at, listed.is_untried) for listed in first] == [(STARTED, True)] * 2
     assert store.feeds.add_entries(feed, entries, LATER) == first
     store.texts.save_content(first[0].entry_id, ready("Text"))
-    assert store.feeds.add_entries(replace(feed, success_at=STARTED), entries, LATER) == [
-        replace(first[0], is_news=False, is_untried=False),
-        replace(first[1], is_news=False),
-    ]
+    assert [is_news(listed, feed) for listed in first] == [True, True]
+    polled = replace(feed, success_at=STARTED)
+    again = store.feeds.add_entries(polled, entries, LATER)
+    assert [(is_news(listed, polled), listed.is_untried) for listed in again] == [(False, False), (False, True)]
 
 
 def test_one_story_in_two_feeds_is_one_entry(store):
     entry_id, other = added(store, "a"), store.feeds.subscribe(Source("https://b.example/"), STARTED)
     (listed,) = store.feeds.add_entries(replace(other, success_at=STARTED), [new_entry("a")], LATER)
     link = "https://a.example/a"
-    assert (listed.entry_id, listed.is_news) == (entry_id, True)
+    assert (listed.entry_id, listed.listed_at) == (entry_id, LATER)
     assert store.texts.entry(entry_id) == Entry(
         entry_id,
         f"{link}?utm_source=x",

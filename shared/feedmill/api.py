@@ -18,6 +18,7 @@ from feedmill.model import Source
 from feedmill.pipeline import calls
 from feedmill.pipeline.crawl import Crawl
 from feedmill.pipeline.snapshot import take_snapshot
+from feedmill.rules.book import Rules, as_flags
 from feedmill.settings import CRAWLS_DIR, SNAPSHOT_DAYS, CrawlSettings, Selection, TextSettings, WebSettings
 
 __all__ = ["CrawlResult", "RunResult", "SyncResult", "crawl", "run", "sync"]
@@ -37,7 +38,7 @@ def crawl(
     folder = user_path(out_dir)
     folder.mkdir(parents=True, exist_ok=True)
     snapshot = Crawl(DiskFolder(folder), items, times.now())
-    return take_snapshot(snapshot, [Source(url) for url in urls], web, trusts_feed_hosts=True)
+    return take_snapshot(snapshot, [Source(url) for url in urls], Rules(flags=as_flags(web), trusts_feed_hosts=True))
 
 
 def sync(
@@ -48,7 +49,9 @@ def sync(
     text: TextSettings = TextSettings(),
 ) -> SyncResult:
     """Fetch the text of stored entries, as `feedmill sync` does."""
-    return fulltext.sync(database_path(db), entries, web, text, Progress())
+    return fulltext.sync(
+        database_path(db), Rules(flags=as_flags(entries, web, text), trusts_feed_hosts=True), Progress()
+    )
 
 
 def run(
@@ -69,8 +72,6 @@ def run(
         ),
         poll_all=poll_all,
         out_dir=user_path(out_dir),
-        items=items,
-        web=web,
-        text=text,
+        rules=Rules(flags=as_flags(items, web, text), trusts_feed_hosts=True),
         progress=Progress(),
     )

@@ -5,10 +5,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from feedmill.settings import TextFormat
+
 Json = dict[str, Any]
 
 # How a feed's error starts when we did not ask, because its site is paused.
 PAUSED_UNTIL = "paused until "
+# The feed that lists the pages which were saved one by one. It is never polled, and is no subscription.
+SAVED_PAGES = "feedmill:saved"
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,13 @@ class Source:
     url: str
     name: str = ""
     domain: str = ""
+    """Its innermost folder."""
+    folders: tuple[str, ...] = ()
+    """The path of each OPML folder that lists it, outermost first, with a tab between the names."""
+
+    @property
+    def folder_names(self) -> set[str]:
+        return {self.domain, *(name for path in self.folders for name in path.split("\t"))} - {""}
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Feed:
     """The `user:password` that was in the URL, still percent-encoded."""
     name: str = ""
     domain: str = ""
+    folders: tuple[str, ...] = ()
     is_active: bool = True
     title: str | None = None
     site_url: str | None = None
@@ -51,6 +63,20 @@ class Feed:
     error: str | None = None
     failures: int = 0
     """Failed polls in a row."""
+    notice: str | None = None
+    """A `Notice` from the last poll."""
+
+    @property
+    def source(self) -> Source:
+        return Source(self.url, self.name, self.domain, self.folders)
+
+
+class Notice(StrEnum):
+    """Something that the user could mend, though it may have failed nothing. A detail may follow a colon."""
+
+    SELECT_MISSED = "select_missed"
+    HEADERS_REFUSED = "headers_refused"
+    ANUBIS_GATE = "anubis_gate"
 
 
 @dataclass(frozen=True)
@@ -103,6 +129,11 @@ class Item:
     body_html: str = ""
     """The same element as HTML, not sanitized. Plain text is escaped, and keeps its paragraphs."""
     body_source: BodySource = BodySource.NONE
+    is_media: bool = False
+    """A video or an episode, whose body is its notes."""
+    transcript_url: str = ""
+    is_bare_link: bool = False
+    """From a sitemap, a listing page or the user. Its title and date are guesses, which the page overrules."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +148,18 @@ class NewEntry:
     """False if the guid is missing, or other items carry it too."""
     shares_page: bool
     """The link is not this entry's own page, so the feed's text is its text."""
+    is_backfill: bool = False
+    """From a feed's past, so it is no news for a digest or a delivery."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A known item whose link has changed."""
+
+    story_key: str
+    """At least the first 24 digits of the key that the entry was stored under."""
+    link: str
+    canonical_url: str
 
 
 @dataclass(frozen=True)
@@ -124,9 +167,15 @@ class Listed:
     """What a store made of a `NewEntry`."""
 
     entry_id: str
-    is_news: bool
-    """False if an earlier poll that ran to its end, or another tool, already listed it for this feed."""
+    """Empty if it has been pruned."""
+    listed_at: datetime | None
+    """When this feed first listed it. None if that was in another tool's time, or it has been pruned."""
     is_untried: bool
+    earlier: Heading | None = None
+    """The stored entry's guid, title and date, if this same feed gave it in an earlier poll.
+
+    Of a pruned entry they are all empty, and then it is set only if the feed gave the page under another guid.
+    """
 
 
 @dataclass(frozen=True)
@@ -143,12 +192,34 @@ class Entry:
     shares_page: bool = False
     feed_urls: tuple[str, ...] = ()
     """The feeds that list it, first one first, without credentials."""
+    author: str = ""
+    """As the feed said."""
+    published_at: datetime | None = None
+    first_seen_at: datetime | None = None
+    categories: tuple[str, ...] = ()
+    enclosure_url: str = ""
+    is_media: bool = False
+    transcript_url: str = ""
+    is_bare_link: bool = False
+    is_backfill: bool = False
+
+
+@dataclass(frozen=True)
+class Credits:
+    """An entry's fields that its page fills in or corrects. None leaves one as it is, and an empty author clears it."""
+
+    title: str | None = None
+    author: str | None = None
+    published_at: datetime | None = None
 
 
 class Extractor(StrEnum):
     TRAFILATURA = "trafilatura"
     HTML_PARSER = "html-parser"
     FEED = "feed"
+    PAGE_DATA = "page-data"
+    PDF = "pdf"
+    TRANSCRIPT = "transcript"
     NONE = "none"
 
 
@@ -172,6 +243,9 @@ class Article:
     facts: PageFacts = PageFacts()
     is_confirmed: bool = True
     """False if nothing that a reader sees on the page ties it to the entry's title or summary."""
+    partial: str | None = None
+    """Why it is not the whole text."""
+    notice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -187,6 +261,7 @@ class Failure:
     """Set when the entry is not at fault: it uses up no try, and is due again then."""
     is_unreachable: bool = False
     """No reply came at all, which may be our own network's fault."""
+    notice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -236,6 +311,38 @@ class Content:
     is_final: bool = False
     """Refused for a reason that waiting will not change."""
     facts: PageFacts = PageFacts()
+    text_format: TextFormat | None = None
+    """None if there is no text, or another tool or release 0.1 stored it."""
+    partial: str | None = None
+    """Why the text is not whole."""
+    notice: str | None = None
+    """A `Notice` from the last try."""
+    commentary: str | None = None
+    """A link blog's own words on the article."""
+    commentary_author: str | None = None
+    faulty_release: str | None = None
+    """The release whose bug broke off the last try. The entry is due again under any other."""
+
+
+class DeliveryType(StrEnum):
+    READY = "entry.ready"
+    FAILED = "entry.failed"
+    RETRACTED = "entry.retracted"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What one destination is owed for one entry."""
+
+    id: str
+    """The same on every try."""
+    destination: str
+    entry_id: str
+    type: DeliveryType
+    created_at: datetime
+    due_at: datetime
+    tries: int = 0
+    last_error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -269,6 +376,8 @@ class EntryState:
     next_retry_at: datetime | None = None
     is_final: bool = False
     extractor: str = Extractor.NONE
+    partial: str | None = None
+    notice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -285,6 +394,7 @@ class StoredEntry:
     listings: tuple[Listing, ...]
     """First one first."""
     content: Content | None
+    credits: Credits = Credits()
 
 
 @dataclass(frozen=True)
@@ -310,6 +420,8 @@ class Reply:
     """The headers say that this is a browser check."""
     paused_until: datetime | None = None
     """Set if this reply paused its site."""
+    had_rule_headers: bool = False
+    """The request that it answers carried headers from a rule."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ _BROKEN_LOGIN = re.compile(r"^((?:[^:]*://)?+)(?!mailto:)[^:/@]*:.*@")
 _TRACKING = re.compile(r"(utm_[^=]*|ref|source|fbclid|gclid|mc_cid|mc_eid)(=|$)", re.IGNORECASE)
 _SCHEME = re.compile(r"^https?://", re.IGNORECASE)
 
+LISTING_PREFIX = "page+"
+
 
 def host_of(url: str) -> str:
     """In lower case, without a port. Empty if there is none."""
@@ -18,6 +20,20 @@ def host_of(url: str) -> str:
         return ""
 
 
+def ascii_host(url: str) -> str:
+    """For comparing: one spelling for a name in any script, and no final dot."""
+    host = host_of(url).rstrip(".")
+    try:
+        return host.encode("idna").decode()
+    except UnicodeError:
+        return host
+
+
+def is_on_host(url: str, *hosts: str) -> bool:
+    """Whether it is on one of these hosts, as `ascii_host` spells them, or on a subdomain of one."""
+    return f".{ascii_host(url)}".endswith(tuple(f".{host}" for host in hosts))
+
+
 def is_web_url(url: str) -> bool:
     """Whether it is an absolute http(s) URL with a host, and a port that can exist."""
     try:
@@ -25,6 +41,15 @@ def is_web_url(url: str) -> bool:
         return bool(_SCHEME.match(url) and parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc))
     except ValueError:
         return False
+
+
+def address_of(source_url: str) -> str:
+    """What we ask for: the URL without the `page+` that marks a listing page."""
+    return source_url[len(LISTING_PREFIX) :] if is_listing(source_url) else source_url
+
+
+def is_listing(source_url: str) -> bool:
+    return source_url.lower().startswith(LISTING_PREFIX)
 
 
 def resolve(base: str, link: str) -> str:

@@ -120,13 +120,13 @@ def test_a_page_that_kills_the_function_uses_up_its_own_tries_and_no_others(aws,
     records = events_of(aws, site, "a", "poison", "b", "c")
     get_page, deaths, dying = Client.get_page, [], []
 
-    def die_on_poison(client, url, **options):
+    def die_on_poison(client, url, access, **options):
         if url.endswith("poison"):
             deaths.append(url)
             dying.append(True)
             raise Death
         time.sleep(0.05)  # So that the others are under way.
-        return get_page(client, url, **options)
+        return get_page(client, url, access, **options)
 
     def nothing_after_death(call, send):
         if dying:

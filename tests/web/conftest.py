@@ -10,6 +10,8 @@ import pytest
 import trustme
 
 from feedmill import times, urls
+from feedmill.model import Source
+from feedmill.rules.book import Rules, as_flags
 from feedmill.settings import WebSettings
 from feedmill.web.budget import TimedSocket
 from feedmill.web.client import Client
@@ -44,14 +46,15 @@ class SitesInMemory:
 class Visitor:
     """A client that trusts the host that it is pointed at, unless `trusting` says otherwise."""
 
-    def __init__(self, client):
+    def __init__(self, client, settings):
         self.client = client
+        self._rules = Rules(flags=as_flags(settings), trusts_feed_hosts=True)
 
     def feed(self, url, trusting=None, **options):
-        return self.client.get_feed(url, trusted_hosts=self._trusted(url, trusting), **options)
+        return self.client.get_feed(url, self._access(url, trusting), **options)
 
     def page(self, url, trusting=None, **options):
-        return self.client.get_page(url, trusted_hosts=self._trusted(url, trusting), **options)
+        return self.client.get_page(url, self._access(url, trusting), **options)
 
     def feed_error(self, url, **options):
         with pytest.raises(FetchError) as caught:
@@ -62,6 +65,10 @@ class Visitor:
         with pytest.raises(FetchError) as caught:
             self.page(url, **options)
         return caught.value
+
+    def _access(self, url, trusting):
+        hosts = self._trusted(url, trusting)
+        return self._rules.access([Source(f"http://[{host}]" if ":" in host else f"http://{host}") for host in hosts])
 
     @staticmethod
     def _trusted(url, trusting):
@@ -119,8 +126,9 @@ def new_visitor(store):
     clients = []
 
     def start(sites=store, **settings):
-        clients.append(Client(WebSettings(**{"timeout": 10, **settings}), sites))
-        return Visitor(clients[-1])
+        web = WebSettings(**{"timeout": 10, **settings})
+        clients.append(Client(web, sites))
+        return Visitor(clients[-1], web)
 
     yield start
     for client in clients:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from feedmill.model import Article, Attempt, Content, Failure, State, Status
+from feedmill.model import Article, Attempt, Content, Credits, Entry, Failure, State, Status
 from feedmill.settings import MAX_RETRY_WAIT, TextSettings
 from feedmill.text.plain import sha256
 
@@ -23,6 +23,16 @@ def after_attempt(
     if isinstance(attempt.result, Article):
         return _after_text(row, tried, attempt.result)
     return _after_failure(row, tried, attempt.result, settings)
+
+
+def credits_from(content: Content, entry: Entry) -> Credits:
+    """The page fills in what the feed left out."""
+    facts = content.facts
+    return Credits(
+        None if entry.title else facts.title,
+        None if entry.author else facts.author,
+        None if entry.published_at else facts.published_at,
+    )
 
 
 def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[Content, State]:

@@ -11,6 +11,7 @@ from feedmill.aws.events import CrawlCall, Delivery
 from feedmill.aws.polls import new_crawl, poll_feeds
 from feedmill.aws.store.subscriptions import DynamoSubscriptions, check_length
 from feedmill.aws.telemetry import log
+from feedmill.aws.workplace import stack_rules
 from feedmill.errors import BadInput
 from feedmill.model import Json, Source
 from feedmill.pipeline.snapshot import take_snapshot
@@ -34,9 +35,7 @@ def _answer(call: CrawlCall, config: Config, deadline: Deadline) -> Json:
     sources = [Source(url) for url in call.feed_urls]
     if call.is_snapshot:
         snapshot = new_crawl(config, call.settings)
-        summary = take_snapshot(
-            snapshot, sources, config.web, trusts_feed_hosts=False, is_out_of_time=deadline.is_near
-        ).summary
+        summary = take_snapshot(snapshot, sources, stack_rules(config), is_out_of_time=deadline.is_near).summary
         log.info("snapshot taken", extra={name: summary[name] for name in ("raw_output_dir", "crawl_status")})
         return summary
 

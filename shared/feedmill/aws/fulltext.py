@@ -20,15 +20,14 @@ from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.events import Delivery, EntryEvent
 from feedmill.aws.store import due
 from feedmill.aws.store.keys import entry_key
-from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
-from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.telemetry import Metric, log
+from feedmill.aws.workplace import stack_rules, stack_workplace
 from feedmill.errors import BadInput
 from feedmill.model import Attempt, Entry, Failure
 from feedmill.pipeline.fulltext import Fetcher, Outcome
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.web.client import Client
+from feedmill.pipeline.workplace import Workplace
 
 CRASHED = "function_crashed"
 
@@ -47,8 +46,8 @@ def fetch_text(event: object, config: Config, context: Context) -> dict[str, Any
             named[delivery] = events.read_entry_event(events.decoded(delivery.body))
         except BadInput as error:
             log.error("bad message", extra={"message_id": delivery.message_id, "error": str(error)})
-    with Client(config.web, DynamoSites(config)) as client:
-        broken = _Batch(list(named.values()), client, config, Deadline(context, _RESERVE)).work_off()
+    with stack_workplace(config, stack_rules(config)) as workplace:
+        broken = _Batch(list(named.values()), workplace, config, Deadline(context, _RESERVE)).work_off()
     return events.batch_reply(d for d in deliveries if d not in named or named[d].entry_id in broken)
 
 
@@ -64,11 +63,11 @@ def _crashes(state: Row) -> int:
 
 
 class _Batch:
-    def __init__(self, named: Sequence[EntryEvent], client: Client, config: Config, deadline: Deadline) -> None:
+    def __init__(self, named: Sequence[EntryEvent], workplace: Workplace, config: Config, deadline: Deadline) -> None:
         self._config = config
         self._deadline = deadline
-        self._texts = DynamoTexts(config)
-        self._fetcher = Fetcher(client, self._texts, config.text, self._note_outcome, trusts_feed_hosts=False)
+        self._texts = workplace.stores.texts
+        self._fetcher = Fetcher(workplace, self._note_outcome)
         self._crawl_ids = {event.entry_id: event.crawl_id for event in named}
         self._states: dict[str, Row] = {}
         self._open: set[str] = set()

@@ -15,17 +15,17 @@ from feedmill.aws.store import due, keys
 from feedmill.aws.store.bucket import BucketFolder
 from feedmill.aws.store.entries import introduction
 from feedmill.aws.store.feeds import DynamoFeeds
-from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row
 from feedmill.aws.telemetry import Metric, log
+from feedmill.aws.workplace import stack_rules, stack_workplace
 from feedmill.feeds.output import slugs
 from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
 from feedmill.model import Feed, Json, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl
 from feedmill.pipeline.polling import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.workplace import Workplace
 from feedmill.settings import CrawlSettings
-from feedmill.web.client import Client
 from feedmill.web.domains import site_of
 
 
@@ -54,9 +54,12 @@ def poll_feeds(
 ) -> Polled:
     work = _Work(new_crawl(config, settings), config, deadline)
     names = slugs.unique(slugs.url_slug(feed.url) for feed in feeds)
-    with Client(config.web, DynamoSites(config)) as client, Scheduler(config.web.per_host, threads) as scheduler:
+    with (
+        stack_workplace(config, stack_rules(config), deadline) as workplace,
+        Scheduler(config.web.per_host, threads) as scheduler,
+    ):
         for feed, slug in zip(feeds, names, strict=True):
-            scheduler.add(site_of(feed.url), partial(work.poll, client, feed, slug))
+            scheduler.add(site_of(feed.url), partial(work.poll, workplace, feed, slug))
     work.send_events()
 
     reports = [work.report(feed, slug) for feed, slug in zip(feeds, names, strict=True)]
@@ -83,11 +86,11 @@ class _Work:
         self.polls: dict[Feed, Poll] = {}
         self.faults: dict[str, Exception] = {}
 
-    def poll(self, client: Client, feed: Feed, slug: str) -> None:
+    def poll(self, workplace: Workplace, feed: Feed, slug: str) -> None:
         if self._deadline.is_near():
             return
         try:
-            poll = Poller(self._crawl, client, self._store, trusts_feed_hosts=False).poll(feed, slug)
+            poll = Poller(self._crawl, workplace).poll(feed, slug)
         except OutOfTime:
             return
         except Exception as fault:

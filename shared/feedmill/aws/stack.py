@@ -3,6 +3,8 @@
 import contextlib
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
 
@@ -20,8 +22,11 @@ from feedmill.aws.store.keys import Kind
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
+from feedmill.aws.workplace import stack_rules, stack_workplace
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.model import EntryState, Status, StoredEntry
+from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.book import Rules
 from feedmill.text.plain import one_line
 
 _QUEUES = {
@@ -44,6 +49,12 @@ class Stack:
         self.sites = DynamoSites(self._config)
         self.text_settings = self._config.text
         self.web_settings = self._config.web
+
+    def rules(self) -> Rules:
+        return stack_rules(self._config)
+
+    def workplace(self, flags: Mapping[str, object]) -> AbstractContextManager[Workplace]:
+        return stack_workplace(self._config, replace(self.rules(), flags=flags))
 
     def queue_depths(self) -> dict[str, int]:
         return {name: queue.depth() for name, queue in self._queues.items()}

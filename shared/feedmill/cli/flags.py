@@ -19,6 +19,7 @@ from feedmill.settings import CrawlSettings, Selection, TextFormat, TextSettings
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack
     from feedmill.local.store.database import Database
+    from feedmill.rules.book import Rules
 
 Settings = TypeVar("Settings", CrawlSettings, Selection, TextSettings, WebSettings)
 
@@ -85,6 +86,17 @@ def settings(defaults: Settings, call: argparse.Namespace) -> Settings:
     given = {field.name: getattr(call, field.name, None) for field in dataclasses.fields(defaults)}
     changes = {name: value for name, value in given.items() if value is not None}
     return dataclasses.replace(defaults, **changes)
+
+
+def rules(call: argparse.Namespace, **defaults: object) -> "Rules":
+    """The call's flags over its config, on a laptop."""
+    from feedmill.rules.book import Rules
+
+    names = {
+        each.name for kind in (CrawlSettings, Selection, TextSettings, WebSettings) for each in dataclasses.fields(kind)
+    }
+    given = {name: value for name, value in vars(call).items() if name in names and value is not None}
+    return Rules(flags=given, defaults=defaults, trusts_feed_hosts=True)
 
 
 def db_path(call: argparse.Namespace) -> Path:

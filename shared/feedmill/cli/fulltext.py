@@ -16,8 +16,7 @@ from feedmill.settings import LIST_LIMIT, Selection, TextSettings, WebSettings
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
-    from feedmill.pipeline.ports import TextStore
-    from feedmill.web.ports import SiteStore
+    from feedmill.pipeline.workplace import Workplace
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")
@@ -72,9 +71,9 @@ def _sync(call: argparse.Namespace) -> int:
     selection = flags.settings(Selection(), call)
     if call.stack:
         return _queue_failures(call, selection)
-    web, text = flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
+    flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
     with shown_progress() as progress:
-        result = sync(flags.db_path(call), selection, web, text, progress)
+        result = sync(flags.db_path(call), flags.rules(call), progress)
     flags.keep_up_index(call)
     _print_fields("FT_SYNC_OK", asdict(result))
     return 1 if call.fail_on_errors and (result.failed_new or result.failed_updated) else 0
@@ -92,16 +91,15 @@ def _queue_failures(call: argparse.Namespace, selection: Selection) -> int:
 def _fetch_entry(call: argparse.Namespace) -> int:
     from feedmill.model import Article, State, Status
     from feedmill.pipeline.fulltext import Fetcher, Outcome
-    from feedmill.web.client import Client
 
     apply_config(call)
     flags.settings(TextSettings(), call)  # A bad flag is refused before anything is opened.
     outcomes: list[Outcome] = []
-    with _stores(call) as (texts, sites, web, text), Client(flags.settings(web, call), sites) as client:
-        entry = texts.entry(call.entry_id.strip())
+    with _workplace(call) as workplace:
+        entry = workplace.stores.texts.entry(call.entry_id.strip())
         if entry is None:
             raise FeedmillError(f"there is no entry with entry_id={call.entry_id}", "entry_not_found")
-        fetcher = Fetcher(client, texts, flags.settings(text, call), outcomes.append, trusts_feed_hosts=not call.stack)
+        fetcher = Fetcher(workplace, outcomes.append)
         fetcher.fetch(entry)
         fetcher.finish()
     outcome = outcomes[-1]
@@ -124,25 +122,24 @@ def _list_content(call: argparse.Namespace) -> int:
 
     limit = LIST_LIMIT if call.limit is None else flags.settings(Selection(), call).limit
     apply_config(call)  # After the limit is read: the file's is for `sync`.
-    with _stores(call) as (texts, *_):
+    with _workplace(call) as workplace:
         print_row(_COLUMNS.split())
-        for line in texts.content_lines(None if call.status == "all" else Status(call.status), limit):
+        for line in workplace.stores.texts.content_lines(None if call.status == "all" else Status(call.status), limit):
             print_row(astuple(line))
     return 0
 
 
 @contextlib.contextmanager
-def _stores(call: argparse.Namespace) -> Iterator[tuple["TextStore", "SiteStore", WebSettings, TextSettings]]:
-    """The stores that the call names, and the settings that are the default there."""
-    from feedmill.local.store.sites import SqliteSites
-    from feedmill.local.store.texts import SqliteTexts
+def _workplace(call: argparse.Namespace) -> Iterator["Workplace"]:
+    from feedmill.local.workplace import local_workplace
 
+    rules = flags.rules(call)
     if call.stack:
-        with flags.stack(call) as stack:
-            yield stack.texts, stack.sites, stack.web_settings, stack.text_settings
+        with flags.stack(call) as stack, stack.workplace(rules.flags) as workplace:
+            yield workplace
     else:
-        with flags.database(call) as db:
-            yield SqliteTexts(db), SqliteSites(db), WebSettings(), TextSettings()
+        with flags.database(call) as db, local_workplace(db, rules) as workplace:
+            yield workplace
 
 
 def _print_fields(label: str, fields: Mapping[str, object]) -> None:

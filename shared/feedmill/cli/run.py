@@ -61,16 +61,14 @@ def _run(call: argparse.Namespace) -> int:
 
     apply_config(call)
     items = flags.settings(CrawlSettings(), call)
-    web, text = flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
+    flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
     sources, path, out_dir = read_sources(call.sources), flags.db_path(call), user_path(call.out_dir)
     if not sources and not path.exists():
         raise BadInput(f"there is no {path} yet; {_HOW_TO_SUBSCRIBE}")
     if out_dir.exists() and not out_dir.is_dir():
         raise BadInput(f"--out-dir {out_dir} is not a folder")
     with shown_progress() as progress:
-        result = run(
-            path, sources, poll_all=call.all, out_dir=out_dir, items=items, web=web, text=text, progress=progress
-        )
+        result = run(path, sources, poll_all=call.all, out_dir=out_dir, rules=flags.rules(call), progress=progress)
     flags.keep_up_index(call)
 
     if call.json:

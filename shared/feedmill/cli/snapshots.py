@@ -101,9 +101,12 @@ def _snapshot(
     from feedmill.local.store.folder import DiskFolder
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot
+    from feedmill.rules.book import Rules, as_flags
 
     crawl = Crawl(DiskFolder(folder), settings, times.now())
-    return take_snapshot(crawl, sources, web, trusts_feed_hosts=True, writes_manifest=writes_manifest)
+    return take_snapshot(
+        crawl, sources, Rules(flags=as_flags(web), trusts_feed_hosts=True), writes_manifest=writes_manifest
+    )
 
 
 def _crawl_settings(call: argparse.Namespace, cap_flag: str, cap: str | int) -> CrawlSettings:

@@ -12,13 +12,14 @@ from feedmill import times
 from feedmill.local.lock import sole_run
 from feedmill.local.progress import Progress
 from feedmill.local.store.database import Database, open_database
-from feedmill.local.store.sites import SqliteSites
 from feedmill.local.store.texts import SqliteTexts
+from feedmill.local.workplace import local_workplace
 from feedmill.model import Article, State
 from feedmill.pipeline.fulltext import Fetcher, Outcome, page_url
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.settings import Selection, TextSettings, WebSettings
-from feedmill.web.client import Client
+from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.book import Rules
+from feedmill.settings import Selection
 from feedmill.web.domains import site_of
 
 
@@ -38,14 +39,13 @@ class SyncResult:
 class TextWork:
     """Entries that are being fetched in the background."""
 
-    def __init__(
-        self, db: Database, client: Client, scheduler: Scheduler, settings: TextSettings, progress: Progress
-    ) -> None:
+    def __init__(self, db: Database, workplace: Workplace, scheduler: Scheduler, progress: Progress) -> None:
+        self.workplace = workplace
         self._texts = SqliteTexts(db)
         self._scheduler = scheduler
-        self._settings = settings
+        self._settings = workplace.rules.text
         self._progress = progress
-        self.fetcher = Fetcher(client, self._texts, settings, self._count, trusts_feed_hosts=True)
+        self.fetcher = Fetcher(workplace, self._count)
         self._begun_early: set[int] = set()
         self._states: Counter[State] = Counter()
         self._unconfirmed: dict[str, State] = {}
@@ -92,22 +92,21 @@ class TextWork:
 
 
 @contextlib.contextmanager
-def text_work(
-    db: Database, web: WebSettings, text: TextSettings, progress: Progress
-) -> Iterator[tuple[Client, TextWork]]:
+def text_work(db: Database, rules: Rules, progress: Progress) -> Iterator[TextWork]:
     """Ends when every entry that was begun is done."""
-    with sole_run(db.path, progress.note), Client(web, SqliteSites(db)) as client:
+    with sole_run(db.path, progress.note), local_workplace(db, rules) as workplace:
         try:
-            with Scheduler(web.per_host) as scheduler:
-                work = TextWork(db, client, scheduler, text, progress)
-                yield client, work
+            with Scheduler(rules.web.per_host) as scheduler:
+                work = TextWork(db, workplace, scheduler, progress)
+                yield work
         except KeyboardInterrupt:
             db.close()  # Requests that we abandon must not be stored as their sites' failures.
             raise
         work.fetcher.finish()
 
 
-def sync(path: Path, selection: Selection, web: WebSettings, text: TextSettings, progress: Progress) -> SyncResult:
-    with open_database(path) as db, text_work(db, web, text, progress) as (_, work):
+def sync(path: Path, rules: Rules, progress: Progress) -> SyncResult:
+    selection = rules.settings(Selection)
+    with open_database(path) as db, text_work(db, rules, progress) as work:
         work.begin(selection)
     return work.result()

@@ -17,7 +17,8 @@ from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import Feed, Source
 from feedmill.pipeline.polling import Poller
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
+from feedmill.rules.book import Rules
+from feedmill.settings import Selection, WebSettings
 from feedmill.urls import host_of, is_web_url
 from feedmill.web.domains import site_of
 from feedmill.web.errors import invalid_url
@@ -38,20 +39,18 @@ def run(
     *,
     poll_all: bool,
     out_dir: Path,
-    items: CrawlSettings,
-    web: WebSettings,
-    text: TextSettings,
+    rules: Rules,
     progress: Progress,
 ) -> RunResult:
     with open_database(path, for_crawling=True) as db:
         store = SqliteFeeds(db)
         result = None
-        with text_work(db, web, text, progress) as (client, work):
+        with text_work(db, rules, progress) as work:
             for folder in journal.close_broken_crawls(db):
                 progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
             if feeds := _feeds_to_poll(store, sources, poll_all):
-                poller = Poller(journal.open_crawl(db, out_dir, items), client, store, trusts_feed_hosts=True)
-                _poll(db, poller, feeds, work, web, progress)
+                poller = Poller(journal.open_crawl(db, out_dir, rules.items), work.workplace)
+                _poll(db, poller, feeds, work, rules.web, progress)
                 result = journal.close_crawl(db, poller.crawl)
             work.begin(Selection(limit=0))
         return RunResult(result, work.result(), store.next_due_at())
@@ -75,7 +74,7 @@ def _poll(
     def poll(place: int, feed: Feed, slug: str) -> None:
         done = poller.poll(feed, slug)
         with db.transaction():
-            poller.store.save_poll(done.feed, done.marks)
+            poller.workplace.stores.feeds.save_poll(done.feed, done.marks)
             journal.note_report(db, poller.crawl, place, done.report)
         progress.feed_done(done.report)
         if done.feed.checked_at != feed.checked_at:

@@ -7,16 +7,15 @@ from datetime import datetime
 
 from feedmill import times
 from feedmill.articles.feed_text import own_text, whole_article
-from feedmill.articles.rows import after_attempt, retry_wait
+from feedmill.articles.rows import after_attempt, credits_from, retry_wait
 from feedmill.articles.witness import Witness
-from feedmill.model import Article, Attempt, Content, Entry, Extractor, Failure, State, Status
+from feedmill.model import Article, Attempt, Content, Credits, Entry, Extractor, Failure, State, Status
 from feedmill.pipeline import jobs
-from feedmill.pipeline.ports import TextStore
 from feedmill.pipeline.workers import JobFailed, in_worker
-from feedmill.settings import MAX_PAGE_SECONDS, OUTAGE_SITES, TextSettings
+from feedmill.pipeline.workplace import Workplace
+from feedmill.settings import MAX_PAGE_SECONDS, OUTAGE_SITES
 from feedmill.text.plain import one_line, sha256
-from feedmill.urls import host_of, is_web_url, without_login
-from feedmill.web.client import Client
+from feedmill.urls import is_web_url, without_login
 from feedmill.web.domains import site_of
 from feedmill.web.errors import FetchError
 
@@ -39,20 +38,11 @@ def page_url(canonical_url: str, url: str) -> str:
 class Fetcher:
     """Fetches entries' text, from any number of threads. Call `finish` when they are done."""
 
-    def __init__(
-        self,
-        client: Client,
-        store: TextStore,
-        settings: TextSettings,
-        on_outcome: Callable[[Outcome], None],
-        *,
-        trusts_feed_hosts: bool,
-    ) -> None:
-        self._client = client
-        self._store = store
-        self._settings = settings
+    def __init__(self, workplace: Workplace, on_outcome: Callable[[Outcome], None]) -> None:
+        self._workplace = workplace
+        self._store = workplace.stores.texts
+        self._settings = workplace.rules.text
         self._on_outcome = on_outcome
-        self._trusts_feed_hosts = trusts_feed_hosts
         self._network_works = False
         self._silent_sites: set[str] = set()
         self._unreached: list[tuple[str, Attempt]] = []
@@ -92,7 +82,8 @@ class Fetcher:
 
     def record(self, entry_id: str, row: Content | None, attempt: Attempt) -> None:
         content, state = after_attempt(row, attempt, self._settings, times.now())
-        self._store.save_content(entry_id, content)
+        entry = self._store.entry(entry_id)
+        self._store.save_content(entry_id, content, credits_from(content, entry) if entry else Credits())
         self._on_outcome(Outcome(entry_id, attempt, state))
 
     def _attempt(self, entry: Entry, row: Content | None, finish_by: datetime | None) -> Attempt:
@@ -109,9 +100,9 @@ class Fetcher:
         if not is_web_url(url):
             error = f"invalid_url:{one_line(url)[:_URL_CHARS_IN_ERRORS]}" if url else "missing_source_url"
             return Attempt(url, Failure(error))
-        trusted = frozenset(map(host_of, entry.feed_urls) if self._trusts_feed_hosts else [])
+        access = self._workplace.rules.access(self._workplace.feeds_of(entry))
         try:
-            reply = self._client.get_page(url, trusted_hosts=trusted, finish_by=finish_by)
+            reply = self._workplace.client.get_page(url, access, finish_by=finish_by)
         except FetchError as fault:
             return Attempt(
                 url, Failure(fault.code, Extractor.NONE, fault.is_final, fault.wait_until, fault.is_unreachable)

@@ -9,13 +9,12 @@ from feedmill import times
 from feedmill.feeds import schedule
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedReport, Findings
 from feedmill.feeds.replies import News, read_news
-from feedmill.model import Feed, Listed, NewEntry, Reply, Source
+from feedmill.model import Feed, Listed, NewEntry, Reply
 from feedmill.pipeline.crawl import Crawl, refusal, unreadable
-from feedmill.pipeline.ports import FeedStore
 from feedmill.pipeline.workers import JobFailed, in_worker
+from feedmill.pipeline.workplace import Workplace
 from feedmill.settings import MAX_FEED_SECONDS
-from feedmill.urls import host_of, keeps_login, with_login
-from feedmill.web.client import Client
+from feedmill.urls import keeps_login, with_login
 from feedmill.web.errors import FetchError
 
 _ADVERTISED_FEEDS_TRIED = 3
@@ -46,22 +45,20 @@ class _Answer:
 @dataclass(frozen=True)
 class Poller:
     crawl: Crawl
-    client: Client
-    store: FeedStore
-    trusts_feed_hosts: bool
+    workplace: Workplace
 
     def poll(self, feed: Feed, slug: str) -> Poll:
         now = times.now()
-        source = Source(feed.url, feed.name, feed.domain)
+        source = feed.source
         answer, moved_to = self._find(feed, now)
         news = answer.news
         if not answer.is_feed:
             report = self.crawl.report(source, slug, news.findings, items_new=0)
             return Poll(report, _after_failure(feed, answer, now))
 
-        listed = self.store.add_entries(feed, news.entries, now) if news.entries else []
+        listed = self.workplace.stores.feeds.add_entries(feed, news.entries, now) if news.entries else []
         entries = list(zip(news.entries, listed, strict=True))
-        items = [entry.item for entry, listing in entries if listing.is_news]
+        items = [entry.item for entry, listing in entries if is_news(listing, feed)]
         findings = news.findings if items or news.findings.error else replace(news.findings, error=NO_NEW_ITEMS)
         written = items[: self.crawl.settings.max_items_per_feed]
         report = self.crawl.report(source, slug, findings, written, items_new=len(items))
@@ -86,9 +83,9 @@ class Poller:
 
     def _ask(self, feed: Feed, url: str, now: datetime) -> _Answer:
         try:
-            reply = self.client.get_feed(
+            reply = self.workplace.client.get_feed(
                 with_login(url, feed.login) if keeps_login(feed.url, url) else url,
-                trusted_hosts=frozenset([host_of(feed.url)] if self.trusts_feed_hosts else []),
+                self.workplace.rules.access([feed]),
                 etag=feed.etag,
                 last_modified=feed.last_modified,
             )
@@ -108,11 +105,22 @@ class Poller:
             return _Answer(unchanged, reply, body_hash=body_hash)
         try:
             news = in_worker(
-                MAX_FEED_SECONDS, read_news, reply, feed, self.store.memory(feed), self.crawl.settings, now
+                MAX_FEED_SECONDS,
+                read_news,
+                reply,
+                feed,
+                self.workplace.stores.feeds.memory(feed),
+                self.crawl.settings,
+                now,
             )
         except JobFailed as failure:
             news = News(unreadable(reply, failure))
         return _Answer(news, reply, body_hash=body_hash)
+
+
+def is_news(listed: Listed, feed: Feed) -> bool:
+    """A poll's start becomes `success_at` if it ends well. So a later listing is from a poll that has not ended."""
+    return listed.listed_at is not None and (feed.success_at is None or listed.listed_at > feed.success_at)
 
 
 def _after_success(feed: Feed, answer: _Answer, now: datetime) -> Feed:

@@ -4,7 +4,19 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from feedmill.model import Content, ContentLine, Entry, Feed, Listed, Memory, NewEntry, Source, Status
+from feedmill.model import (
+    Content,
+    ContentLine,
+    Credits,
+    Delivery,
+    Entry,
+    Feed,
+    Listed,
+    Memory,
+    NewEntry,
+    Source,
+    Status,
+)
 
 
 class Folder(Protocol):
@@ -32,14 +44,16 @@ class Subscriptions(Protocol):
         """Every feed, inactive ones too."""
 
 
-class FeedStore(Protocol):
+class FeedStore(Subscriptions, Protocol):
+    def feed(self, url: str) -> Feed | None:
+        """By its own URL, without credentials."""
+
     def memory(self, feed: Feed) -> Memory: ...
 
     def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
         """Store each entry as due, unless its story is there already, and list it for this feed. Safe to repeat.
 
-        `now` is when the poll began, and becomes `Feed.success_at` if it ends well. So a listing made at or before
-        `feed.success_at` is old, and a later one is left from a poll that broke off.
+        `now` is when the poll began.
         """
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
@@ -52,7 +66,10 @@ class TextStore(Protocol):
     def content(self, entry_id: str) -> Content | None:
         """The entry's row with its text, or None if it has not been tried."""
 
-    def save_content(self, entry_id: str, content: Content) -> None: ...
+    def save_content(
+        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+    ) -> None:
+        """Save the row, with what it changes in the entry and what is owed for it. The row never lacks those."""
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""

@@ -10,9 +10,9 @@ from feedmill.model import Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched, refusal, unreadable
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.workers import JobFailed, in_worker
-from feedmill.settings import MAX_FEED_SECONDS, WebSettings
-from feedmill.urls import host_of
-from feedmill.web.client import Client
+from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
+from feedmill.rules.book import Rules
+from feedmill.settings import MAX_FEED_SECONDS
 from feedmill.web.domains import site_of
 from feedmill.web.errors import FetchError
 
@@ -20,9 +20,8 @@ from feedmill.web.errors import FetchError
 def take_snapshot(
     crawl: Crawl,
     sources: Sequence[Source],
-    web: WebSettings,
+    rules: Rules,
     *,
-    trusts_feed_hosts: bool,
     writes_manifest: bool = True,
     is_out_of_time: Callable[[], bool] = lambda: False,
 ) -> CrawlResult:
@@ -32,13 +31,13 @@ def take_snapshot(
 
     def take(place: int) -> None:
         source, slug = sources[place], names[place]
-        snapshot = Snapshot(OUT_OF_TIME) if is_out_of_time() else _fetch(client, crawl, source.url, trusts_feed_hosts)
+        snapshot = Snapshot(OUT_OF_TIME) if is_out_of_time() else _fetch(workplace, crawl, source)
         try:
             done[place] = crawl.report(source, slug, snapshot.findings, snapshot.items)
         except OSError:
             done[place] = mismatched(crawl.report(source, slug, snapshot.findings))
 
-    with Client(web, None) as client, Scheduler(web.per_host) as scheduler:
+    with bare_workplace(rules) as workplace, Scheduler(rules.web.per_host) as scheduler:
         for place, source in enumerate(sources):
             scheduler.add(site_of(source.url), partial(take, place))
 
@@ -53,9 +52,9 @@ def take_snapshot(
     return crawl.result(reports, crawl.manifest(reports), None, fault)
 
 
-def _fetch(client: Client, crawl: Crawl, url: str, is_trusted: bool) -> Snapshot:
+def _fetch(workplace: BareWorkplace, crawl: Crawl, source: Source) -> Snapshot:
     try:
-        reply = client.get_feed(url, trusted_hosts=frozenset([host_of(url)] if is_trusted else []))
+        reply = workplace.client.get_feed(source.url, workplace.rules.access([source]))
     except FetchError as error:
         return Snapshot(Findings(error=error.description))
     if refused := refusal(reply):

@@ -8,6 +8,7 @@ from urllib.request import Request
 from urllib3 import HTTPResponse
 
 from feedmill import urls
+from feedmill.rules.values import Access, AccessTo
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.web import errors
 from feedmill.web.budget import Budget
@@ -17,9 +18,9 @@ _PERMANENT = frozenset({301, 308})
 
 
 class Chain:
-    def __init__(self, url: str, headers: dict[str, str], trusted_hosts: frozenset[str], budget: Budget) -> None:
+    def __init__(self, url: str, headers: dict[str, str], access_to: AccessTo, budget: Budget) -> None:
         self.target = self._first = target_of(url)
-        self.trusted_hosts = trusted_hosts
+        self.access_to = access_to
         self.budget = budget
         self.redirects = 0
         self.visited: set[Origin] = set()
@@ -31,8 +32,8 @@ class Chain:
         self._is_permanent = True
 
     @property
-    def is_trusted(self) -> bool:
-        return not self.trusted_hosts.isdisjoint((self.target.origin.host, urls.host_of(self.target.url)))
+    def access(self) -> Access:
+        return self.access_to(self.target.wire_url)
 
     @property
     def moved_to(self) -> str | None:
@@ -42,7 +43,10 @@ class Chain:
         return None
 
     def headers(self) -> dict[str, str]:
-        headers = dict(self._headers)
+        headers = {
+            "User-Agent": self.access.user_agent.strip().encode().decode("latin-1"),
+            **self._headers,
+        }  # As UTF-8.
         if self._login and urls.keeps_login(str(self._first.origin), str(self.target.origin)):
             user, _, password = self._login.encode(errors="replace").partition(b":")
             headers["Authorization"] = "Basic " + base64.b64encode(unquote_to_bytes(user + b":" + password)).decode()

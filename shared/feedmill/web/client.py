@@ -10,6 +10,7 @@ from urllib3 import HTTPResponse
 
 from feedmill import times
 from feedmill.model import Reply
+from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, WebSettings
 from feedmill.web import download, errors, headers
 from feedmill.web.budget import Budget
@@ -41,10 +42,7 @@ class Client:
 
     def __init__(self, settings: WebSettings, sites: SiteStore | None) -> None:
         self._settings = settings
-        self._headers = {
-            "User-Agent": settings.user_agent.strip().encode().decode("latin-1"),  # Sent as UTF-8.
-            "Accept-Encoding": "gzip, deflate",
-        }
+        self._headers = {"Accept-Encoding": "gzip, deflate"}
         self._transport = Transport()
         self._slots = Slots(settings.per_host)
         self._pauses = Pauses(sites) if sites is not None else None
@@ -62,23 +60,23 @@ class Client:
         self._transport.close()
 
     def get_feed(
-        self, url: str, *, trusted_hosts: frozenset[str], etag: str | None = None, last_modified: str | None = None
+        self, url: str, access: AccessTo, *, etag: str | None = None, last_modified: str | None = None
     ) -> Reply:
         """`url` may hold credentials. robots.txt has no say: the user asked for this feed."""
         validators = {"If-None-Match": etag, "If-Modified-Since": last_modified}
         conditions = {name: sent for name, value in validators.items() if (sent := headers.sendable(value))}
         sent_headers = {**self._headers, "Accept": _ACCEPT_FEED, **conditions}
-        chain = Chain(url, sent_headers, trusted_hosts, Budget(self._settings.timeout))
+        chain = Chain(url, sent_headers, access, Budget(self._settings.timeout))
         return _follow(chain, partial(self._hop, read=_read_feed))
 
-    def get_page(self, url: str, *, trusted_hosts: frozenset[str], finish_by: datetime | None = None) -> Reply:
+    def get_page(self, url: str, access: AccessTo, *, finish_by: datetime | None = None) -> Reply:
         """The body is empty if its type cannot be a page. No sleep for a `Crawl-delay` runs past `finish_by`."""
-        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_PAGE}, trusted_hosts, Budget(self._settings.timeout))
-        if self._settings.ignore_robots:
-            return _follow(chain, partial(self._hop, read=self._read_page))
+        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_PAGE}, access, Budget(self._settings.timeout))
         return _follow(chain, partial(self._hop_as_robots_says, finish_by=finish_by))
 
     def _hop_as_robots_says(self, chain: Chain, finish_by: datetime | None) -> Reply | None:
+        if chain.access.ignore_robots:
+            return self._hop(chain, self._read_page)
         self._refuse_if_paused(chain)
         origin = str(chain.target.origin)
         rules = self._robots.rules(origin, partial(self._get_robots, chain))
@@ -97,8 +95,7 @@ class Client:
     def _get_robots(self, page: Chain) -> Reply | None:
         """None if it redirects without end, or to where we may not go: that counts as having no such file."""
         url = f"{page.target.origin}/robots.txt"
-        trusted_hosts = page.trusted_hosts | {page.target.origin.host} if page.is_trusted else page.trusted_hosts
-        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_ROBOTS}, trusted_hosts, page.budget)
+        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_ROBOTS}, page.access_to, page.budget)
         try:
             return _follow(chain, partial(self._hop, read=_read_robots))
         except FetchError as error:
@@ -109,7 +106,7 @@ class Client:
     def _hop(self, chain: Chain, read: _BodyReader, before_sending: Callable[[], None] | None = None) -> Reply | None:
         """Sends one request. None if the answer was a redirect, which the chain has then followed."""
         target = chain.target
-        is_trusted = self._settings.allow_private_hosts or chain.is_trusted
+        is_trusted = chain.access.is_trusted
         with self._slots.hold(target.site):
             if before_sending:
                 before_sending()

@@ -27,8 +27,7 @@ def add_entries(
     def add(entry: NewEntry, state: Row | None) -> Listed:
         state = state or _create(config, feed, entry, now)
         listed_at = state["first_seen_at"] if state["feed_url"] == feed.url else _list(config.table, state, feed, now)
-        is_news = feed.success_at is None or listed_at > times.exact_stamp(feed.success_at)
-        return Listed(state["entry_id"], is_news, "status" not in state)
+        return Listed(state["entry_id"], times.read_stamp(listed_at), "status" not in state)
 
     listed: list[Listed] = []
     with ThreadPoolExecutor(_THREADS) as threads:

@@ -14,12 +14,16 @@ from feedmill.aws.store.keys import ITEM_VERSION, Kind, feed_key
 from feedmill.aws.store.subscriptions import IS_ACTIVE, DynamoSubscriptions, retired
 from feedmill.model import Feed, Listed, Memory, NewEntry
 
-_NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "is_active", "due_at")
+_NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is_active", "due_at")
 
 
 @dataclass(frozen=True)
 class DynamoFeeds(DynamoSubscriptions):
     deadline: Deadline | None = None
+
+    def feed(self, url: str) -> Feed | None:
+        row = self.config.table.get(feed_key(keys.feed_id_of(url)))
+        return attributes.read_feed(row) if row else None
 
     def memory(self, feed: Feed) -> Memory:
         return Memory(self.config.bucket.unpack(self.config.table.get(keys.memory_key(feed.id))) or b"")

@@ -1,7 +1,7 @@
 """Entries and their text in DynamoDB."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from operator import itemgetter
@@ -14,7 +14,7 @@ from feedmill.aws.config import Config
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
-from feedmill.model import Content, ContentLine, Entry, Listing, NewEntry, Status
+from feedmill.model import Content, ContentLine, Credits, Delivery, Entry, Listing, NewEntry, Status
 from feedmill.web.keyed import Recent
 
 _REMEMBERED_ENTRIES = 1024
@@ -69,7 +69,9 @@ class DynamoTexts:
         text_row = self._table.get(text_key(entry_id, state["content_hash"])) if "content_hash" in state else None
         return attributes.read_content(state, text_row or {}, self._text(text_row) if text_row else None)
 
-    def save_content(self, entry_id: str, content: Content) -> None:
+    def save_content(
+        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+    ) -> None:
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
         if before is None:
             return
@@ -81,6 +83,7 @@ class DynamoTexts:
             "changed_shard": keys.shard_of(Kind.ENTRY, entry_id),
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,
+            **({"title": keys.cut(credits.title)} if credits.title else {}),
         }
         after = self._revise(before, changes)
         # Text is still welcome if the result that came in between was a failure.

@@ -9,20 +9,20 @@ from datetime import datetime
 from feedmill.feeds.identity import page_story_key
 from feedmill.model import Feed, Listed, NewEntry
 from feedmill.text.plain import sha256
-from feedmill.times import exact_stamp, optional_stamp, stamp
+from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
 
 
 def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> Listed:
     entry_id = _find(db, feed, entry)
     if entry_id is not None:
-        is_news = _list_again(db, feed, entry_id, now)
+        listed_at = _list_again(db, feed, entry_id, now)
         is_untried = not db.execute("SELECT 1 FROM entry_content WHERE entry_id = ?", [entry_id]).fetchone()
-        return Listed(str(entry_id), is_news, is_untried)
+        return Listed(str(entry_id), listed_at, is_untried)
     keys = [_key_hash(entry.story_key), _key_hash(_dedupe_key(feed, entry))]
     if db.execute("SELECT 1 FROM pruned_keys WHERE key_hash IN (?, ?)", keys).fetchone():
-        return Listed("", is_news=False, is_untried=False)
-    return Listed(str(_insert(db, feed, entry, now)), is_news=True, is_untried=True)
+        return Listed("", None, is_untried=False)
+    return Listed(str(_insert(db, feed, entry, now)), now, is_untried=True)
 
 
 def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
@@ -59,13 +59,13 @@ def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
     return row["id"] if row else None
 
 
-def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime) -> bool:
-    """List a stored entry for this feed, and say whether that is news."""
+def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime) -> datetime | None:
+    """List a stored entry for this feed, and say when that was first done."""
     pair = [entry_id, int(feed.id)]
     if listing := db.execute("SELECT listed_at FROM feed_entries WHERE entry_id = ? AND feed_id = ?", pair).fetchone():
-        return feed.success_at is None or bool(listing["listed_at"] > exact_stamp(feed.success_at))
+        return read_stamp(listing["listed_at"])
     if db.execute("SELECT 1 FROM entries WHERE id = ? AND ? IN (first_feed_id, last_feed_id)", pair).fetchone():
-        return False
+        return None
     db.execute("INSERT INTO feed_entries VALUES (?, ?, ?)", [*pair, exact_stamp(now)])
     db.execute("UPDATE entries SET last_feed_id = ?2, last_seen_at = ?3 WHERE id = ?1", [*pair, stamp(now)])
     # A page that the guard refused when a stranger linked to it is trusted now that its own host's feed does.
@@ -73,7 +73,7 @@ def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime
         "UPDATE entry_content SET is_final = 0, retry_count = 0 WHERE entry_id = ? AND is_final AND last_error = ?",
         [entry_id, f"private_address:{host_of(feed.url)}"],
     )
-    return True
+    return now
 
 
 def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> int:

@@ -56,6 +56,10 @@ class SqliteFeeds:
     def feeds(self) -> Iterator[Feed]:
         return map(_feed, self.db.stream(f"{_FEEDS} ORDER BY id"))
 
+    def feed(self, url: str) -> Feed | None:
+        row = self.db.row(f"{_FEEDS} WHERE shown_url = ? ORDER BY id", [url])
+        return _feed(row) if row else None
+
     def due(self, by: datetime | None) -> list[Feed]:
         """The active feeds that are due by then, or all of them."""
         due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1)"

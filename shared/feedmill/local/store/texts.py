@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.model import BodySource, Content, ContentLine, Entry, PageFacts, Status
+from feedmill.model import BodySource, Content, ContentLine, Credits, Delivery, Entry, PageFacts, Status
 from feedmill.settings import Selection
 from feedmill.times import optional_stamp, read_stamp, stamp
 from feedmill.urls import without_login
@@ -98,7 +98,9 @@ class SqliteTexts:
             ),
         )
 
-    def save_content(self, entry_id: str, content: Content) -> None:
+    def save_content(
+        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+    ) -> None:
         facts = content.facts
         values = {
             "source_url": content.source_url,

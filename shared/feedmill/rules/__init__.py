@@ -1,0 +1,1 @@
+"""The config file, and which of its rules apply to a feed or a URL."""

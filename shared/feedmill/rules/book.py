@@ -1,0 +1,180 @@
+"""Which rules apply to a feed or a URL. Flags win over rules, later rules over earlier, and those over the rest."""
+
+import dataclasses
+import ipaddress
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from feedmill.model import Feed, Source
+from feedmill.rules.config import Config, Rule, is_chosen, named_url
+from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
+from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
+from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
+
+Feeds = Sequence[Feed | Source]
+Record = TypeVar("Record", CrawlSettings, Selection, TextSettings, WebSettings, FeedRules, PageRules)
+
+# A shorter value may stand in any text by chance.
+_LEAST_SECRET_CHARS = 6
+
+
+@dataclass(frozen=True)
+class Rules:
+    config: Config = field(default_factory=Config)
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    """Those that were given, by the names of the settings' fields."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """A command's or a stack's own, which give way to the config."""
+    trusts_feed_hosts: bool = False
+    """True on a laptop, whose user named them."""
+
+    @cached_property
+    def web(self) -> WebSettings:
+        return self.settings(WebSettings)
+
+    @cached_property
+    def text(self) -> TextSettings:
+        """Where no rule applies."""
+        return self.settings(TextSettings)
+
+    @cached_property
+    def items(self) -> CrawlSettings:
+        return self.settings(CrawlSettings)
+
+    @property
+    def asks_for_retries(self) -> bool:
+        return "max_retries" in self._values()
+
+    @cached_property
+    def needs_whole_feeds(self) -> bool:
+        """False if a feed's URL is all that any rule or destination asks about, which saves looking the feed up."""
+        tables: list[Rule | Destination] = [*self.config.rules, *self.config.destinations]
+        return any(table.feeds or table.folders for table in tables)
+
+    def settings(self, kind: type[Record]) -> Record:
+        return _filled(kind, self._values())
+
+    def for_feed(self, feed: Feed | Source) -> FeedRules:
+        chosen = self._for_entries_of([feed])
+        own = [rule for rule in chosen if _is_there(rule, feed)]
+        sieves = tuple(
+            Sieve(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
+            for rule in chosen
+            if "skip" in rule.values or "keep" in rule.values
+        )
+        return _filled(FeedRules, {**self._values(own), "sieves": sieves})
+
+    def for_page(self, feeds: Feeds, url: str) -> PageRules:
+        """`feeds` are those that list the entry, if it is one."""
+        rules = _at(url, self._for_entries_of(feeds))
+        values = self._values(rules)
+        asked = [self.flags, self.config.settings, *(rule.values for rule in rules)]
+        return replace(
+            _filled(PageRules, values),
+            settings=_filled(TextSettings, values),
+            asks_for_format=any("text_format" in each for each in asked),
+            asks_for_retries=self.asks_for_retries,
+            applied=tuple(f"{rule.label}: {', '.join(rule.values)}" for rule in rules),
+        )
+
+    def access(self, feeds: Feeds) -> AccessTo:
+        """For the requests that these feeds, or their entries, lead to. A URL that the user gave counts as a feed."""
+        return partial(self._access, feeds, self._for_entries_of(feeds))
+
+    def for_strangers(self) -> "Rules":
+        """For a URL that a page may have talked someone into: it reaches public addresses only, with no headers."""
+        rules = tuple(
+            replace(rule, values={key: value for key, value in rule.values.items() if key != "headers"})
+            for rule in self.config.rules
+        )
+        flags = {**self.flags, "allow_private_hosts": False}
+        return Rules(replace(self.config, rules=rules), flags, self.defaults, trusts_feed_hosts=False)
+
+    def unused(self, feeds: Feeds) -> list[Rule]:
+        """The user's rules that name a feed or a folder which none of these feeds is, or a host that none is on."""
+        return [
+            rule
+            for rule in self.config.rules
+            if not rule.is_built_in
+            and (rule.feeds or rule.folders or rule.hosts)
+            and not any(
+                is_chosen(feed, rule.feeds, rule.folders) if rule.feeds or rule.folders else _is_there(rule, feed)
+                for feed in feeds
+            )
+        ]
+
+    def hide(self, text: str) -> str:
+        """With each variable's name in place of its value."""
+        for name, value in self._secrets:
+            text = text.replace(value, f"${{{name}}}")
+        return text
+
+    @cached_property
+    def _secrets(self) -> list[tuple[str, str]]:
+        pairs = [pair for pair in self.config.variables.items() if len(pair[1]) >= _LEAST_SECRET_CHARS]
+        return sorted(pairs, key=lambda pair: -len(pair[1]))
+
+    def _values(self, rules: Iterable[Rule] = ()) -> dict[str, Any]:
+        layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
+        return {key: value for layer in layers for key, value in layer.items()}
+
+    def _for_entries_of(self, feeds: Feeds) -> list[Rule]:
+        return [
+            rule
+            for rule in self.config.rules
+            if not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
+        ]
+
+    def _access(self, feeds: Feeds, chosen: list[Rule], url: str) -> Access:
+        rules = _at(url, chosen)
+        values = self._values(rules)
+        headers = {
+            name.lower(): (name, value)
+            for rule in rules
+            if "headers" in rule.values and _may_carry_headers(rule, feeds, url)
+            for name, value in rule.values["headers"].items()
+        }
+        if "user_agent" in self.flags:
+            headers.pop("user-agent", None)
+        is_feed_host = self.trusts_feed_hosts and ascii_host(url) in {ascii_host(feed.url) for feed in feeds}
+        return Access(
+            is_trusted=self.web.allow_private_hosts or is_feed_host,
+            user_agent=values.get("user_agent", self.web.user_agent),
+            ignore_robots=values.get("ignore_robots", False),
+            headers=tuple(pair for pair in headers.values() if pair[1]),
+            hide=self.hide,
+        )
+
+
+def as_flags(*given: object) -> dict[str, Any]:
+    """Every field of the settings objects that a caller passed."""
+    return {name: value for settings in given if settings is not None for name, value in vars(settings).items()}
+
+
+def _filled(kind: type[Record], values: Mapping[str, Any]) -> Record:
+    return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind) if each.name in values})
+
+
+def _at(url: str, rules: list[Rule]) -> list[Rule]:
+    return [rule for rule in rules if not rule.hosts or is_on_host(url, *rule.hosts)]
+
+
+def _is_there(rule: Rule, feed: Feed | Source) -> bool:
+    urls = [feed.url, (feed.moved_to if isinstance(feed, Feed) else None) or feed.url]
+    return not rule.hosts or any(is_on_host(url, *rule.hosts) for url in urls)
+
+
+def _may_carry_headers(rule: Rule, feeds: Feeds, url: str) -> bool:
+    if not (url.lower().startswith("https:") or rule.allows_http or _is_loopback(ascii_host(url))):
+        return False
+    origins = (named_url(feed, rule.feeds) for feed in feeds)
+    return bool(rule.hosts) or any(keeps_login(address_of(origin), url) for origin in origins if origin)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

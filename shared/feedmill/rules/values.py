@@ -1,0 +1,93 @@
+"""What the rules come to, for one request, one feed, one page or one destination."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+
+from feedmill.settings import USER_AGENT, TextSettings
+from feedmill.urls import is_on_host
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one request may do, and what it says of us."""
+
+    is_trusted: bool = False
+    """It may reach a private address."""
+    user_agent: str = USER_AGENT
+    ignore_robots: bool = False
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """From rules, and perhaps secret."""
+    hide: Callable[[str], str] = field(default=str, repr=False, compare=False)
+    """Takes secrets out of what a server echoes."""
+
+
+AccessTo = Callable[[str], Access]
+"""Asked anew for each URL along a chain of redirects."""
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """One rule's queries. None leaves an earlier rule's in force, and an empty one lifts it."""
+
+    skip: str | None = None
+    keep: str | None = None
+    hosts: tuple[str, ...] = ()
+    """If there are any, it is only for items that link there."""
+
+
+@dataclass(frozen=True)
+class FeedRules:
+    sieves: tuple[Sieve, ...] = ()
+    every: timedelta | None = None
+    links: str | None = None
+    """A selector for a listing page's story links."""
+    weight: int = 1
+
+    def queries_for(self, link: str) -> tuple[str, str]:
+        """`skip` and `keep` for an item with this link. Either may be empty."""
+        sieves = [sieve for sieve in self.sieves if not sieve.hosts or is_on_host(link, *sieve.hosts)][::-1]
+        skip = next((sieve.skip for sieve in sieves if sieve.skip is not None), "")
+        return skip, next((sieve.keep for sieve in sieves if sieve.keep is not None), "")
+
+
+class TextSource(StrEnum):
+    AUTO = "auto"
+    FEED = "feed"
+    PAGE = "page"
+
+
+@dataclass(frozen=True)
+class PageRules:
+    """How a page is read. It holds no secret, and can go to a worker."""
+
+    settings: TextSettings = TextSettings()
+    asks_for_format: bool = False
+    """A flag or the config names `settings.text_format`. If not, a row keeps the format that it has."""
+    asks_for_retries: bool = False
+    """`settings.max_retries` holds for every cause. If not, a cause that may pass gets more tries."""
+    text: TextSource = TextSource.AUTO
+    select: str | None = None
+    drop: tuple[str, ...] = ()
+    follow: str | None = None
+    images: bool = False
+    pdf: bool = True
+    applied: tuple[str, ...] = ()
+    """A line on each rule that applied, for a person."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A `[[deliver]]` table. Of several feeds or folders, any will do."""
+
+    name: str
+    to: str = field(repr=False)
+    secret: str | None = field(default=None, repr=False)
+    match: str | None = None
+    feeds: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+    @property
+    def is_webhook(self) -> bool:
+        return self.to.lower().startswith(("http://", "https://"))
