@@ -20,6 +20,7 @@ from bench.corpus import read_html, read_index
 from feedmill.articles.extraction import read_page
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, BodySource, Reply
+from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
 from feedmill.urls import host_of
 
@@ -41,7 +42,7 @@ class Score:
 def with_feedmill(html: bytes, record: Record) -> str:
     reply = Reply(URL, 200, body=html, content_type="text/html", charset="utf-8")
     witness = Witness(URL, record["title"], record["summary"], escape(record["summary"]), BodySource.SUMMARY)
-    result = read_page(reply, witness, SETTINGS)
+    result = read_page(reply, witness, PageRules(SETTINGS))
     return result.text if isinstance(result, Article) else ""
 
 

@@ -5,6 +5,7 @@ from html import escape
 from feedmill.articles.extraction import read_page
 from feedmill.articles.witness import Witness
 from feedmill.model import BodySource, Reply
+from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
 
 URL = "https://harbour.example/posts/ferry"
@@ -42,4 +43,4 @@ def witness(title=TITLE, summary=SUMMARY, content=None, description=None, known_
 def read(page, told=None, settings=None, **reply):
     body = page.encode() if isinstance(page, str) else page
     fields = {"url": URL, "status": 200, "body": body, "content_type": "text/html", **reply}
-    return read_page(Reply(**fields), told or witness(), settings or TextSettings())
+    return read_page(Reply(**fields), told or witness(), PageRules(settings or TextSettings()))

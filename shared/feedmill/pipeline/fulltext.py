@@ -13,6 +13,7 @@ from feedmill.model import Article, Attempt, Content, Credits, Entry, Extractor,
 from feedmill.pipeline import jobs
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_PAGE_SECONDS, OUTAGE_SITES
 from feedmill.text.plain import one_line, sha256
 from feedmill.urls import is_web_url, without_login
@@ -112,7 +113,7 @@ class Fetcher:
             result = Failure(f"http_error:{reply.status}", wait_until=reply.paused_until)
         else:
             try:
-                result = in_worker(MAX_PAGE_SECONDS, jobs.read_page, reply, witness, self._settings)
+                result = in_worker(MAX_PAGE_SECONDS, jobs.read_page, reply, witness, PageRules(self._settings))
             except JobFailed as failure:
                 result = Failure(f"extraction_failed:{failure}")
         return Attempt(url, result, reply.url, reply.status)

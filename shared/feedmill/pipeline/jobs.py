@@ -2,10 +2,10 @@
 
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, Failure, Reply
-from feedmill.settings import TextSettings
+from feedmill.rules.values import PageRules
 
 
-def read_page(reply: Reply, witness: Witness, settings: TextSettings) -> Article | Failure:
+def read_page(reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
     from feedmill.articles import extraction
 
-    return extraction.read_page(reply, witness, settings)
+    return extraction.read_page(reply, witness, rules)

@@ -1,0 +1,1 @@
+"""The kinds of page that we can read."""
