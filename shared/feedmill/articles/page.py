@@ -12,6 +12,7 @@ from feedmill.text.blocks import HEADINGS, UNSEEN, Block, BlockReader, Box, TooD
 
 _FOR_SCREEN_READERS = re.compile(r"(?<![\w:-])(sr-only|visually-?hidden|screen-reader-text|headerlink)\b")
 _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}
+_MEDIA = {"img": "img", "amp-img": "img", "video": "video", "audio": "audio", "iframe": "iframe"}
 _MENU_DEPTH = 6
 _MAX_SCHEMAS = 10
 _MAX_SCHEMA_CHARS = 200_000
@@ -21,6 +22,19 @@ _ASIDES = re.compile(
     r"(?<!\S)(?:(?:tag|category|has|is|no)-\S*|[^\s:\[]*[:\[]\S*)|[-_](?:with|has|no|and)[-_]\S*|(?:With|And)[A-Z]\S*"
 )
 _NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """An image, a player or a frame."""
+
+    tag: str
+    """`img`, `video`, `audio` or `iframe`."""
+    attributes: Mapping[str, str]
+    place: int
+    """How many blocks end before it."""
+    box: Box
+    """The smallest box around it that holds text."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,7 @@ class Page:
     has_captcha: bool
     email_boxes: list[Box]
     """Those with a field for an email address."""
+    media: list[Media]
 
     def has_schema(self, *types: str) -> bool:
         """Whether JSON-LD or microdata gives one of these schema.org types, or a type named after one."""
@@ -62,6 +77,7 @@ def parse(html: str) -> Page:
         asks_for_password=not all(map(_is_at_the_side, reader.password_boxes[:5])),
         has_captcha=reader.has_captcha,
         email_boxes=reader.email_boxes,
+        media=[Media(tag, attributes, place, _with_text(box)) for tag, attributes, place, box in reader.media],
     )
 
 
@@ -74,12 +90,15 @@ class _PageReader(BlockReader):
         self.password_boxes: list[Box] = []
         self.email_boxes: list[Box] = []
         self.has_captcha = False
+        self.media: list[tuple[str, Mapping[str, str], int, Box]] = []
 
     def is_unseen(self, tag: str, attributes: Mapping[str, str]) -> bool:
         if tag in ("span", "a"):
             return "class" in attributes and bool(_FOR_SCREEN_READERS.search(attributes["class"]))
         if tag == "div":
             self.has_captcha |= "data-sitekey" in attributes
+        elif tag in _MEDIA:
+            self.media.append((_MEDIA[tag], attributes, len(self.blocks), self.box))
         elif tag == "ul" and _is_in_menu(self.box):
             self.unseen_until = ("article", "h1", "main", "p")
             return True
@@ -122,6 +141,12 @@ def _names(box: Box) -> frozenset[str]:
 @lru_cache(maxsize=4096)
 def _split(attribute: str) -> frozenset[str]:
     return frozenset(map(str.lower, _NAME.findall(_ASIDES.sub("", attribute))))
+
+
+def _with_text(box: Box) -> Box:
+    while box.parent and box.start == box.end:
+        box = box.parent
+    return box
 
 
 def _is_in_menu(box: Box) -> bool:
