@@ -8,8 +8,9 @@ from datetime import datetime
 from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import text_of
-from feedmill.reading.search.index import matching_ids
+from feedmill.reading.search.index import MATCHING_IDS
 from feedmill.text.folding import words
+from feedmill.text.matching import Query
 from feedmill.text.periods import read_past
 from feedmill.text.query import read_query
 from feedmill.times import stamp
@@ -33,7 +34,7 @@ class Filters:
     def key(self) -> str:
         """Equal for the same filters, whatever their order, letter case and time."""
         names = [sorted(set(map(_plain, values))) for values in (self.feeds, self.domains)]
-        queries = [sorted({read_query(text).expression for text in texts}) for texts in (self.match, self.exclude)]
+        queries = [sorted({read_query(text).key for text in texts}) for texts in (self.match, self.exclude)]
         return json.dumps([*names, *queries])
 
 
@@ -90,17 +91,15 @@ def chosen_feeds(db: Database, filters: Filters) -> set[int] | None:
 
 
 def _matching_any(texts: Sequence[str]) -> Condition:
-    each = list(map(_matching, texts))
+    each = [matching(read_query(text)) for text in texts]
     return Condition(" OR ".join(one.sql for one in each), tuple(value for one in each for value in one.parameters))
 
 
-def _matching(text: str) -> Condition:
-    query = read_query(text)
-    if query.wanted:
-        return Condition(f"entry_id IN ({matching_ids('?')})", (query.expression,))
-    if query.unwanted:
-        return Condition(f"entry_id NOT IN ({matching_ids('?')})", (query.unwanted_expression,))
-    return Condition("false")
+def matching(query: Query) -> Condition:
+    if not query:
+        return Condition("false")
+    expression = query.expression
+    return Condition(f"entry_id {'NOT ' * expression.is_inverted}IN ({MATCHING_IDS})", (expression.text,))
 
 
 def _feeds_called(db: Database, typed: str) -> list[int]:

@@ -14,6 +14,9 @@ GAP = r"\x00-/:-`{-\x7f"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UNSPACED_RUNS = re.compile(rf"[{UNSPACED}]+(?:[{GAP}]+[{UNSPACED}]+)*")
 _GAPS = re.compile(rf"[{GAP}]+")
+_GAPS_TO_SPACES = re.sub(f"[{GAP}]".encode(), b" ", bytes(range(256)))
+# Normalizing sorts the marks on a letter in quadratic time. By Unicode's annex 15, no language has over 30.
+_PILE_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{30})[^\w\x00-\x7f]+")
 # Marks that writers may leave out. The vowel signs of Indic scripts and the voicing marks of kana are not among them.
 _OPTIONAL = re.compile(
     "[\xad\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f"
@@ -54,15 +57,16 @@ def words(text: str) -> list[str]:
     return [word for word in _GAPS.split(letters(text)) if word]
 
 
-def indexed(text: str) -> str:
-    """For FTS5's `ascii` tokenizer, which takes every other character for a letter.
+def tokens(text: str) -> list[str]:
+    """As FTS5's `ascii` tokenizer reads them, which takes every character but ASCII's punctuation for a letter.
 
     In a script without spaces each character is a token, so that a word of any length is found as a phrase.
     """
     folded = letters(text)
     if not folded.isascii():
-        folded = _UNSPACED_RUNS.sub(_spaced_out, unicodedata.normalize("NFC", folded))
-    return folded.replace("c++", "c ⧺ ").replace("c#", "c ♯ ").replace("f#", "f ♯ ")
+        folded = _UNSPACED_RUNS.sub(_spaced_out, unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", folded)))
+    named = folded.replace("c++", "c ⧺ ").replace("c#", "c ♯ ").replace("f#", "f ♯ ")
+    return named.encode().translate(_GAPS_TO_SPACES).decode().split()
 
 
 def _spaced_out(runs: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from feedmill.errors import FeedmillError
 from feedmill.local.store.database import Database
 from feedmill.local.store.texts import without_markup
 from feedmill.model import Json, Status
+from feedmill.text.matching import Document
 from feedmill.text.plain import one_line, printable
 from feedmill.times import optional_stamp, read_stamp
 from feedmill.urls import hide_logins, is_web_url, without_login
@@ -65,6 +66,9 @@ class Record:
     @property
     def has_text(self) -> bool:
         return self.status == Status.READY
+
+    def document(self) -> Document:
+        return Document(self.title, self.body, self.author, self.categories, self.url)
 
     def facts(self) -> Json:
         return {
@@ -157,3 +161,11 @@ def _categories(stored: object) -> tuple[str, ...]:
 
 def _line(value: object) -> str:
     return one_line(text_of(value))
+
+
+def entry_row(db: Database, entry_id: int) -> sqlite3.Row | None:
+    return db.row(_RECORD, [entry_id])
+
+
+def record_of(row: sqlite3.Row) -> Record:
+    return _record(row, ())

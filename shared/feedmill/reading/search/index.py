@@ -5,35 +5,49 @@ It holds no copy of the text, and so cannot take back a document. An entry that 
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import BODY_COLUMNS, ENTRY_TABLES, body_of, text_of
-from feedmill.text.folding import indexed
+from feedmill.local.store.records import entry_row, record_of
+
+MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
+    WHERE search_texts MATCH ?"""
 
 _TABLES = {
     "search_documents": "TABLE {} (document INTEGER PRIMARY KEY AUTOINCREMENT, entry_id INTEGER NOT NULL UNIQUE)",
-    "search_texts": "VIRTUAL TABLE {} USING fts5(title, body, content='', tokenize='ascii')",
+    "search_texts": "VIRTUAL TABLE {} USING fts5(title, facts, body, content='', tokenize='ascii')",
     # Apart as well, so that finding a common word in titles need not read where it stands in every text.
-    "search_titles": "VIRTUAL TABLE {} USING fts5(title, content='', tokenize='ascii')",
+    "search_titles": "VIRTUAL TABLE {} USING fts5(title, facts, content='', tokenize='ascii')",
 }
 # Each batch is a transaction: a run beside us waits little, and an interrupted catch-up keeps its work.
-_BATCH = 500
+_BATCH_ENTRIES = 500
+_BATCH_CHARS = 5_000_000
 _WORTH_A_NOTE = 2000
 _DOCUMENTS_PER_ENTRY = 1.5
 
 
+@dataclass(frozen=True)
+class _Change:
+    entry_id: int
+    row: sqlite3.Row | None
+    """None if the entry is gone."""
+    columns: tuple[str, ...] = ()
+
+
 def catch_up(db: Database, note: Callable[[str], None] = lambda _: None) -> None:
     """Take in whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
-    if not _exists(db):
+    if not _has_our_layout(db):
         _start_anew(db)
     ((backlog,),) = db.rows("SELECT count(*) FROM search_backlog")
     if not backlog:
         return
     if backlog >= _WORTH_A_NOTE:
         note(f"Indexing {backlog:,} entries for search")
-    while _index_batch(db):
-        pass
+    while changes := list(_next_changes(db)):
+        with db.transaction():
+            for change in changes:
+                _store(db, change)
     if _is_wasteful(db):
         _start_anew(db)
         catch_up(db, note)
@@ -41,18 +55,13 @@ def catch_up(db: Database, note: Callable[[str], None] = lambda _: None) -> None
 
 def catch_up_if_built(db: Database, note: Callable[[str], None]) -> None:
     """Those who never search are spared the index's time and space."""
-    if _exists(db):
+    if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
         catch_up(db, note)
 
 
-def matching_ids(expression_parameter: str) -> str:
-    """A subquery for the ids of the entries that match."""
-    return f"""SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
-        WHERE search_texts MATCH {expression_parameter}"""
-
-
-def _exists(db: Database) -> bool:
-    return _TABLES.keys() <= {name for (name,) in db.rows("SELECT name FROM sqlite_master")}
+def _has_our_layout(db: Database) -> bool:
+    present = {sql for (sql,) in db.rows("SELECT sql FROM sqlite_master")}
+    return all(f"CREATE {definition.format(name)}" in present for name, definition in _TABLES.items())
 
 
 def _is_wasteful(db: Database) -> bool:
@@ -71,20 +80,28 @@ def _start_anew(db: Database) -> None:
         connection.execute("INSERT OR IGNORE INTO search_backlog SELECT id FROM entries")
 
 
-def _index_batch(db: Database) -> bool:
-    with db.transaction() as connection:
-        ids = connection.execute("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH]).fetchall()
-        for (entry_id,) in ids:
-            _index(connection, entry_id)
-        connection.executemany("DELETE FROM search_backlog WHERE entry_id = ?", ids)
-    return len(ids) == _BATCH
+def _next_changes(db: Database) -> Iterator[_Change]:
+    """The slow part, for which no transaction is held."""
+    chars = 0
+    for (entry_id,) in db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES]):
+        if row := entry_row(db, entry_id):
+            document = record_of(row).document()
+            yield _Change(entry_id, row, (document.title_tokens, document.fact_tokens, document.body_tokens))
+            if (chars := chars + len(document.body_tokens)) > _BATCH_CHARS:
+                return
+        else:
+            yield _Change(entry_id, None)
 
 
-def _index(connection: sqlite3.Connection, entry_id: int) -> None:
-    connection.execute("DELETE FROM search_documents WHERE entry_id = ?", [entry_id])
-    row = connection.execute(f"SELECT title, {BODY_COLUMNS} FROM {ENTRY_TABLES} WHERE e.id = ?", [entry_id]).fetchone()
-    if row:
-        document = connection.execute("INSERT INTO search_documents (entry_id) VALUES (?)", [entry_id]).lastrowid
-        title, body = indexed(text_of(row["title"])), indexed(body_of(row))
-        connection.execute("INSERT INTO search_texts (rowid, title, body) VALUES (?, ?, ?)", [document, title, body])
-        connection.execute("INSERT INTO search_titles (rowid, title) VALUES (?, ?)", [document, title])
+def _store(db: Database, change: _Change) -> None:
+    """An entry that has changed again stays in the backlog, and one that another process has taken in is left alone."""
+    is_owed = db.row("SELECT 1 FROM search_backlog WHERE entry_id = ?", [change.entry_id])
+    if not is_owed or entry_row(db, change.entry_id) != change.row:
+        return
+    db.rows("DELETE FROM search_backlog WHERE entry_id = ?", [change.entry_id])
+    db.rows("DELETE FROM search_documents WHERE entry_id = ?", [change.entry_id])
+    if change.row:
+        db.rows("INSERT INTO search_documents (entry_id) VALUES (?)", [change.entry_id])
+        values = [db.rows("SELECT last_insert_rowid()")[0][0], *change.columns]
+        db.rows("INSERT INTO search_texts (rowid, title, facts, body) VALUES (?, ?, ?, ?)", values)
+        db.rows("INSERT INTO search_titles (rowid, title, facts) VALUES (?, ?, ?)", values[:-1])

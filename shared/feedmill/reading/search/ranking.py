@@ -1,11 +1,10 @@
 """Which entries match a query, best first, in a time that grows little with the number of matches."""
 
 import json
-from dataclasses import replace
 
 from feedmill.local.store.database import Database
-from feedmill.reading.filters import Condition
-from feedmill.text.query import Query, Term
+from feedmill.reading.filters import Condition, matching
+from feedmill.text.matching import Query, Term
 
 _TITLE_WEIGHT = 8
 _SAMPLE = 1000
@@ -16,36 +15,46 @@ _MATCHES = """FROM {0} CROSS JOIN search_documents ON document = {0}.rowid
 
 def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]:
     """Of the newest `most` with the whole query in their title, then of the newest `most` of all. -1 is no limit."""
+    if query.expression.is_inverted:
+        return _newest(db, where & matching(query), most)
     in_texts = _text_scores(db, query, where, most)
     if query.unwanted:
-        unwanted = "document NOT IN (SELECT rowid FROM search_texts WHERE search_texts MATCH ?)"
-        where &= Condition(unwanted, (query.unwanted_expression,))
-    in_titles = _scores(db, "search_titles", query.wanted_expression, where, most)
+        where &= matching(Query(unwanted=query.unwanted))
+    wanted = Query(query.wanted)
+    if wanted.depth:  # A title may lack a word that is unwanted within brackets, while the text has it.
+        where &= matching(wanted)
+    in_titles = {} if wanted.expression.is_inverted else _scores(db, "search_titles", wanted, where, most)
     first = sorted(in_titles, key=lambda entry_id: (in_texts.get(entry_id, 0), in_titles[entry_id]))
     return list(dict.fromkeys([*first, *sorted(in_texts, key=in_texts.__getitem__)]))
+
+
+def _newest(db: Database, where: Condition, most: int) -> list[int]:
+    """For a query that an entry can match by lacking words, which gives nothing to rank by."""
+    sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY document DESC LIMIT ?"
+    return [entry_id for (entry_id,) in db.rows(sql, [*where.parameters, most])]
 
 
 def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dict[int, float]:
     """To weigh a phrase, `bm25` finds it in every text. So a common one picks the matches, and its words rank them."""
     common = {term for term in query.terms if _is_common_phrase(db, term)}
-    if not common:
-        return _scores(db, "search_texts", query.expression, where, most)
+    loose = query.loosened(common)
+    if not common or loose.expression.is_inverted:
+        return _scores(db, "search_texts", query, where, most)
     rows = db.rows(
-        f"SELECT document {_MATCHES('search_texts', where.sql)}", [query.expression, *where.parameters, most]
+        f"SELECT document {_MATCHES('search_texts', where.sql)}", [query.expression.text, *where.parameters, most]
     )
     documents = [document for (document,) in rows]
-    loose = Query(tuple(tuple(replace(term, is_loose=term in common) for term in group) for group in query.wanted))
     picked = Condition("+search_texts.rowid IN (SELECT value FROM json_each(?))", (json.dumps(documents),))
-    return _scores(db, "search_texts", loose.expression, picked, len(documents))
+    return _scores(db, "search_texts", loose, picked, len(documents))
 
 
 def _is_common_phrase(db: Database, term: Term) -> bool:
     recent = """SELECT count(*) FROM search_texts
         WHERE search_texts MATCH ? AND rowid > (SELECT max(document) - ? FROM search_documents)"""
-    return len(term.tokens) > 1 and db.rows(recent, [term.expression, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE
+    return len(term.tokens) > 1 and db.rows(recent, [term.expression.text, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE
 
 
-def _scores(db: Database, table: str, expression: str, where: Condition, most: int) -> dict[int, float]:
+def _scores(db: Database, table: str, query: Query, where: Condition, most: int) -> dict[int, float]:
     """Newest first. The lower the score, the better."""
     sql = f"SELECT entry_id, bm25({table}, {_TITLE_WEIGHT}) {_MATCHES(table, where.sql)}"
-    return {row[0]: row[1] for row in db.rows(sql, [expression, *where.parameters, most])}
+    return {row[0]: row[1] for row in db.rows(sql, [query.expression.text, *where.parameters, most])}

@@ -7,7 +7,7 @@ from itertools import accumulate, islice
 
 from feedmill.text.excerpts import cut
 from feedmill.text.folding import GAP, UNSPACED, folded_length, letters, words
-from feedmill.text.query import Term
+from feedmill.text.matching import Term
 
 _SNIPPET_CHARS = 220
 _LEAD_CHARS = 70
@@ -18,7 +18,7 @@ _SPACED_LETTER = f"[^{GAP}{UNSPACED}]"
 
 class Finder:
     def __init__(self, terms: Sequence[Term]) -> None:
-        self._patterns = [_pattern(term) for term in terms]
+        self._patterns = [_pattern(term) for term in terms if term.is_in_text]
 
     def snippet(self, text: str) -> str:
         """One line from where the most terms stand together, or else from the start."""
