@@ -72,7 +72,9 @@ def test_an_index_that_lags_makes_nothing_be_sent_twice(aws, wire):
     subscribe(aws, ["https://a.test/feed"])
     pages = {}
     wire.answer = lambda call, send: (
-        pages.setdefault(call.request["ExpressionAttributeValues"][":v0"]["S"], send())
+        pages.setdefault(
+            str(call.request["ExpressionAttributeValues"][":v0"]) + call.request["KeyConditionExpression"], send()
+        )
         if call.operation == "Query"
         else send()
     )

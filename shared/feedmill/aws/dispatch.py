@@ -23,6 +23,9 @@ from feedmill.urls import hide_logins, is_web_url
 _MOST_PER_SITE = 5000
 # More than one tick has time to send. It bounds our memory.
 _MOST_PER_TICK = 100_000
+_BACKFILL_PER_SITE = 100
+_BACKFILL_PER_TICK = 500
+_BACKFILL_LOOKED_AT = 20_000
 _LEASES_AT_ONCE = 200
 _THREADS = 16
 _LAST_SECONDS = 5
@@ -37,7 +40,8 @@ def dispatch(config: Config, context: Context) -> dict[str, int]:
     feeds_found_by, entries_found_by, end = (Deadline(context, reserve, _LAST_SECONDS) for reserve in (0.75, 0.5, 0))
     DynamoSubscriptions(config).subscribe_once(_first_feeds(config.first_feeds), now)
     feeds = _by_site(due.find_due(config.table, Kind.FEED, now), feeds_found_by)
-    entries = _by_site(due.find_due(config.table, Kind.ENTRY, now), entries_found_by)
+    found = chain(due.find_due(config.table, Kind.ENTRY, now), due.find_due(config.table, Kind.FAULTY, now))
+    entries = _by_site(found, entries_found_by)
     share = config.entry_queue.site_share(max(map(len, entries.values()), default=0))
 
     feed_turns = chunks(_in_turns(feeds, _MOST_PER_SITE, events.FEEDS_PER_MESSAGE), _LEASES_AT_ONCE)
@@ -49,8 +53,12 @@ def dispatch(config: Config, context: Context) -> dict[str, int]:
         queued["feeds_queued"] += _send_feeds(config, _leased(config, some_feeds or [], now))
         queued["entries_queued"] += _send_entries(config, _leased(config, some_entries or [], now))
 
-    oldest = min((rows[0]["due_at"] for rows in chain(feeds.values(), entries.values())), default=None)
-    telemetry.measure({Metric.OVERDUE_SECONDS: int((now - (times.read_stamp(oldest) or now)).total_seconds())})
+    for some in chunks(_backfill(config, now, end), _LEASES_AT_ONCE):
+        if not end.is_near():
+            queued["entries_queued"] += _send_entries(config, _leased(config, some, now))
+
+    due_times = (times.read_stamp(rows[0]["due_at"]) or now for rows in chain(feeds.values(), entries.values()))
+    telemetry.measure({Metric.OVERDUE_SECONDS: int((now - min([now, *due_times])).total_seconds())})
     log.info("dispatched", extra=queued)
     return queued
 
@@ -62,6 +70,13 @@ def _first_feeds(parameter: str) -> Iterator[str]:
             yield url
         else:
             log.warning("FeedUrls holds a value that is not an http(s) URL", extra={"feed_url": hide_logins(url)})
+
+
+def _backfill(config: Config, now: datetime, deadline: Deadline) -> Iterator[Row]:
+    """Only into a queue that is nearly empty, so that a site's news waits behind one share of its past at most."""
+    sites = _by_site(islice(due.find_due(config.table, Kind.BACKFILL, now), _BACKFILL_LOOKED_AT), deadline)
+    room = _BACKFILL_PER_TICK - config.entry_queue.depth() if sites else 0
+    return islice(_in_turns(sites, _BACKFILL_PER_SITE, 1), max(0, room))
 
 
 def _by_site(found: Iterable[Row], deadline: Deadline) -> BySite:

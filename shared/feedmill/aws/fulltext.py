@@ -28,6 +28,7 @@ from feedmill.model import Attempt, Entry, Failure
 from feedmill.pipeline.fulltext import Fetcher, Outcome
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.workplace import Workplace
+from feedmill.version import VERSION
 
 CRASHED = "function_crashed"
 
@@ -53,8 +54,9 @@ def fetch_text(event: object, config: Config, context: Context) -> dict[str, Any
 
 def _is_wanted(state: Row) -> bool:
     """A repeated or late event finds its entry done, or not yet due again."""
-    now = times.stamp(times.now())
-    return "due_at" in state and state.get("next_retry_at", now) <= now
+    if "next_retry_at" in state and state.get("faulty_release", VERSION) == VERSION:
+        return due.has_come(state["next_retry_at"], times.now())
+    return "due_at" in state and state["due_at"] != VERSION
 
 
 def _crashes(state: Row) -> int:

@@ -97,7 +97,7 @@ class _Work:
             self._note_fault(feed, fault)
             return
         for entry, listed in poll.entries:
-            if listed.is_untried:
+            if listed.is_untried and not entry.is_backfill:
                 self._untried.setdefault(listed.entry_id, introduction(feed, entry))
         self.polls[feed] = replace(poll, entries=[])
         findings = poll.report.findings

@@ -78,7 +78,7 @@ class Stack:
         for chunk in chunks(islice(sorted(failures, key=lambda state: state["retry_count"]), limit or None), _AT_ONCE):
             taken = []
             for state in chunk:
-                lease = {**due.due_from(Kind.ENTRY, state["entry_id"], now), **due.leased(0, now)}
+                lease = {**due.entry_due_from(state, now), **due.leased(0, now)}
                 is_unchanged = Attr("revision").eq(state["revision"])
                 taken.append(table.update(key_of(state), {**lease, "next_retry_at": stamp}, is_unchanged))
             messages = [events.entry_message(state) for state in taken if state]
@@ -99,12 +99,13 @@ class Stack:
         found, content = self.texts.as_listed(entry_id), self.texts.content(entry_id)
         if found is None or (content and content.status is Status.READY and content.text is None):
             return None
-        return StoredEntry(found[0], tuple(found[1]), content)
+        return replace(found, content=content)
 
     def _untried_states(self) -> Iterator[Row]:
         """They are not in the index of changes, which saves two writes for every entry. All of them are due."""
         table = self._config.table
-        for found in chunks(due.find_due(table, Kind.ENTRY, None), _AT_ONCE):
+        waiting = chain(due.find_due(table, Kind.ENTRY, None), due.find_due(table, Kind.BACKFILL, None))
+        for found in chunks(waiting, _AT_ONCE):
             yield from (state for state in table.get_many(map(key_of, found)).values() if "status" not in state)
 
 

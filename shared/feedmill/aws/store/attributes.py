@@ -12,6 +12,7 @@ from feedmill.model import (
     BodySource,
     Content,
     ContentLine,
+    Credits,
     EntryState,
     Feed,
     Heading,
@@ -20,6 +21,9 @@ from feedmill.model import (
     PageFacts,
     Status,
 )
+from feedmill.settings import TextFormat
+
+_MAX_COMMENTARY_BYTES = 100_000
 
 
 def feed_row(feed: Feed) -> Row:
@@ -30,14 +34,31 @@ def feed_row(feed: Feed) -> Row:
 
 
 def read_feed(row: Row) -> Feed:
-    return Feed(**{**_fields(Feed, row), "id": row["sk"]})
+    folders = tuple(row["folders"].split("\n")) if row.get("folders") else ()
+    return Feed(**{**_fields(Feed, row), "id": row["sk"], "folders": folders})
+
+
+def packed_folders(folders: tuple[str, ...]) -> str:
+    return cut("\n".join(folders))
 
 
 def content_row(content: Content) -> Row:
     """For the entry's state, so without the text and the page's facts."""
     row = _row({name: value for name, value in vars(content).items() if name not in ("text", "facts")})
     row["content_hash"] = row.pop("text_hash")
+    row["commentary"] = content.commentary and cut(content.commentary, _MAX_COMMENTARY_BYTES)
     return {**row, "content_length": len(content.text or ""), "is_final": content.is_final or None}
+
+
+def credits_row(credits: Credits) -> Row:
+    row = _row({"title": credits.title, "credited_author": credits.author, "credited_at": credits.published_at})
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def read_credits(state: Row, heading: Heading) -> Credits:
+    """The state's title is the feed's until a page corrects it."""
+    title = None if state["title"] == cut(heading.title) else state["title"]
+    return Credits(title, state.get("credited_author"), times.read_stamp(state.get("credited_at")))
 
 
 def facts_row(facts: PageFacts) -> Row:
@@ -45,8 +66,9 @@ def facts_row(facts: PageFacts) -> Row:
 
 
 def read_content(state: Row, text_row: Row, text: str | None) -> Content:
+    text_format = TextFormat(state["text_format"]) if "text_format" in state else None
     return Content(
-        **{**_fields(Content, state), "status": Status(state["status"])},
+        **{**_fields(Content, state), "status": Status(state["status"]), "text_format": text_format},
         text=text,
         text_hash=state.get("content_hash") if text is not None else None,
         facts=PageFacts(**_fields(PageFacts, text_row)),

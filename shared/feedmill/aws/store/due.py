@@ -7,15 +7,17 @@ the item falls due again: that is how a lost message is made good.
 import heapq
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain
 from operator import itemgetter
 
 from boto3.dynamodb.conditions import Attr
 from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
-from feedmill.aws.store import keys
 from feedmill.aws.store.keys import DUE_INDEX, Kind, shard_name, shard_of
 from feedmill.aws.store.table import Key, Row, Table, key_of
+from feedmill.settings import MAX_PAUSE as MAX_WAIT
+from feedmill.version import VERSION
 
 FIRST_LEASE = timedelta(hours=1)
 _MOST_DOUBLINGS = 4
@@ -24,6 +26,20 @@ _MOST_DOUBLINGS = 4
 def due_from(kind: Kind, its_id: str, time: datetime | None) -> Row:
     """The attributes that put an item in the index, with no lease on it. None takes it out."""
     return {"due_shard": shard_of(kind, its_id) if time else None, "due_at": times.optional_stamp(time), "sends": None}
+
+
+def entry_due_from(state: Row, time: datetime | None) -> Row:
+    return due_from(Kind.BACKFILL if state.get("is_backfill") else Kind.ENTRY, state["entry_id"], time)
+
+
+def due_after_upgrade(release: str) -> Row:
+    """In this shard, the release stands where a time would."""
+    return {"due_shard": shard_name(Kind.FAULTY, 0), "due_at": release, "sends": None}
+
+
+def has_come(due_at: str, now: datetime) -> bool:
+    """A time further off than we would ever set is from a wrong clock."""
+    return not times.stamp(now) < due_at <= times.stamp(now + MAX_WAIT)
 
 
 def leased(sends: int, now: datetime) -> Row:
@@ -35,15 +51,24 @@ def find_due(table: Table, kind: Kind, until: datetime | None) -> Iterator[Row]:
     """Longest overdue first, with only their keys, `site` and `sends`. None means whenever they are due."""
 
     def in_shard(shard: int) -> Iterator[Row]:
-        wanted = KeyName("due_shard").eq(shard_name(kind, shard))
-        return table.query(wanted & KeyName("due_at").lte(times.stamp(until)) if until else wanted, DUE_INDEX)
+        its, due_at = KeyName("due_shard").eq(shard_name(kind, shard)), KeyName("due_at")
+        if until is None:
+            return table.query(its, DUE_INDEX)
+        if kind is Kind.FAULTY:
+            spans = [due_at.lt(VERSION), due_at.gt(VERSION)]
+        else:
+            spans = [due_at.lte(times.stamp(until)), due_at.gt(times.stamp(until + MAX_WAIT))]
+        return chain.from_iterable(table.query(its & span, DUE_INDEX) for span in spans)
 
-    return heapq.merge(*map(in_shard, keys.SHARDS), key=itemgetter("due_at"))
+    return heapq.merge(*map(in_shard, kind.shards), key=itemgetter("due_at"))
 
 
 def take_lease(table: Table, found: Row, now: datetime) -> Row | None:
     """The whole item, or None if the index was behind or someone else has taken it."""
-    return table.update(key_of(found), leased(found.get("sends", 0), now), Attr("due_at").eq(found["due_at"]))
+    changes = leased(found.get("sends", 0), now)
+    if found["due_shard"] == shard_name(Kind.FAULTY, 0):
+        changes["due_shard"] = shard_of(Kind.ENTRY, found["pk"].partition("#")[2])
+    return table.update(key_of(found), changes, Attr("due_at").eq(found["due_at"]))
 
 
 def give_back(table: Table, key: Key, now: datetime) -> None:

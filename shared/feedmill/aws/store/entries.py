@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
 from datetime import datetime
 
 from boto3.dynamodb.conditions import Attr
@@ -11,14 +12,15 @@ from feedmill.aws.batches import chunks
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.keys import ITEM_VERSION, Kind, cut, entry_id_of, entry_key
+from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import Feed, Listed, NewEntry
+from feedmill.model import Content, Correction, Feed, Heading, Listed, NewEntry, Status
 from feedmill.pipeline.fulltext import page_url
 from feedmill.web.domains import site_of
 
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4
+_OF_TRIES = [*(field.name for field in fields(Content)), "content_length", "changed_shard", "changed_at", "open_tries"]
 
 
 def add_entries(
@@ -27,7 +29,9 @@ def add_entries(
     def add(entry: NewEntry, state: Row | None) -> Listed:
         state = state or _create(config, feed, entry, now)
         listed_at = state["first_seen_at"] if state["feed_url"] == feed.url else _list(config.table, state, feed, now)
-        return Listed(state["entry_id"], times.read_stamp(listed_at), "status" not in state)
+        is_known = state["feed_url"] == feed.url and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
+        earlier = _stored_heading(config, state["entry_id"]) if is_known else None
+        return Listed(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier)
 
     listed: list[Listed] = []
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -41,6 +45,27 @@ def add_entries(
     return listed
 
 
+def correct_link(config: Config, feed: Feed, correction: Correction, now: datetime) -> Listed | None:
+    """None if the entry has text, or is not this feed's. The state goes last, so the step can be repeated."""
+    entry_id = entry_id_of(correction.story_key)
+    state = config.table.get(entry_key(entry_id))
+    if state is None or state["feed_url"] != feed.url or state.get("status") == Status.READY:
+        return None
+    if (entry := _stored(config, entry_id)) is None:
+        return None
+    item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
+    entry = replace(entry, item=item, canonical_url=correction.canonical_url)
+    _put_item(config, entry, state.get("ttl"))
+    changes = {
+        **dict.fromkeys(_OF_TRIES),
+        **introduction(feed, entry),
+        **due.entry_due_from(state, now),
+        "revision": state["revision"] + 1,
+    }
+    saved = config.table.update(entry_key(entry_id), changes, Attr("revision").eq(state["revision"]))
+    return Listed(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
+
+
 def introduction(feed: Feed, entry: NewEntry) -> Row:
     """The part of an entry's state that its event is made from."""
     url = page_url(entry.canonical_url, entry.item.heading.link)
@@ -50,19 +75,37 @@ def introduction(feed: Feed, entry: NewEntry) -> Row:
 
 def _create(config: Config, feed: Feed, entry: NewEntry, now: datetime) -> Row:
     entry_id = entry_id_of(entry.story_key)
-    common = {"version": ITEM_VERSION, "ttl": config.text_retention and keys.ttl(now + config.text_retention)}
-    packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_entry(entry))
-    config.table.put(entry_key(entry_id, keys.ITEM), {**common, **packed})
+    ttl = keys.ttl(now + config.text_retention) if config.text_retention else None
+    _put_item(config, entry, ttl)
     state = {
-        **common,
+        "version": ITEM_VERSION,
+        "ttl": ttl,
         **introduction(feed, entry),
         "title": cut(entry.item.heading.title),
         "first_seen_at": times.exact_stamp(now),
         "revision": 0,
-        **due.due_from(Kind.ENTRY, entry_id, now),
-        **due.leased(0, now),  # The crawl is about to send its event.
+        "is_backfill": entry.is_backfill or None,
     }
+    state |= due.entry_due_from(state, now)
+    if not entry.is_backfill:
+        state |= due.leased(0, now)  # The crawl is about to send its event.
     return _put_unless_there(config.table, entry_key(entry_id), state)
+
+
+def _put_item(config: Config, entry: NewEntry, ttl: int | None) -> None:
+    entry_id = entry_id_of(entry.story_key)
+    packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_entry(entry))
+    config.table.put(entry_key(entry_id, keys.ITEM), {"version": ITEM_VERSION, "ttl": ttl, **packed})
+
+
+def _stored(config: Config, entry_id: str) -> NewEntry | None:
+    data = config.bucket.unpack(config.table.get(entry_key(entry_id, keys.ITEM)))
+    return attributes.decode_entry(data) if data else None
+
+
+def _stored_heading(config: Config, entry_id: str) -> Heading | None:
+    entry = _stored(config, entry_id)
+    return replace(entry.item.heading, link="", written_link="") if entry else None
 
 
 def _list(table: Table, state: Row, feed: Feed, now: datetime) -> str:

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from boto3.dynamodb.conditions import Attr, ConditionBase
 
 from feedmill import times
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.entries import add_entries
+from feedmill.aws.store.entries import add_entries, correct_link
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, feed_key
 from feedmill.aws.store.subscriptions import IS_ACTIVE, DynamoSubscriptions, retired
-from feedmill.model import Feed, Listed, Memory, NewEntry
+from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry
 
 _NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is_active", "due_at")
+# No poll runs longer, so one that seems to have begun this much later was timed by a wrong clock.
+_LONGEST_POLL = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,23 @@ class DynamoFeeds(DynamoSubscriptions):
         row = self.config.table.get(feed_key(keys.feed_id_of(url)))
         return attributes.read_feed(row) if row else None
 
+    def saved_pages(self, now: datetime) -> Feed:
+        """It needs no item, since nothing of it ever changes."""
+        return Feed(keys.feed_id_of(SAVED_PAGES), SAVED_PAGES, is_active=False)
+
     def memory(self, feed: Feed) -> Memory:
         return Memory(self.config.bucket.unpack(self.config.table.get(keys.memory_key(feed.id))) or b"")
 
     def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
         return add_entries(self.config, feed, entries, now, self.deadline)
 
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+        return list(filter(None, (correct_link(self.config, feed, correction, now) for correction in corrections)))
+
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         table, row = self.config.table, attributes.feed_row(feed)
-        is_latest: ConditionBase = Attr("checked_at").not_exists()
+        is_from_wrong_clock = Attr("checked_at").gt(times.exact_stamp(times.now() + _LONGEST_POLL))
+        is_latest: ConditionBase = Attr("checked_at").not_exists() | is_from_wrong_clock
         if row["checked_at"]:
             is_latest |= Attr("checked_at").lte(row["checked_at"])
         # The memory goes first: validators without it would hide entries that it does not yet hold.

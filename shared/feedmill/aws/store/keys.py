@@ -27,8 +27,20 @@ _PLAIN_NAME = re.compile(r"[\x21-\x7e]{1,100}")
 
 
 class Kind(StrEnum):
+    """Of work that can be due."""
+
     FEED = "feed"
     ENTRY = "entry"
+    BACKFILL = "backfill"
+    """An entry from a feed's past, which waits behind today's."""
+    FAULTY = "faulty"
+    """An entry that waits for another release."""
+    DELIVERY = "delivery"
+
+    @property
+    def shards(self) -> range:
+        """Each shard costs a query at every tick, so the rarer kinds have one."""
+        return SHARDS if self in (Kind.FEED, Kind.ENTRY) else range(1)
 
 
 def feed_id_of(url: str) -> str:
@@ -48,7 +60,7 @@ def shard_name(kind: Kind, shard: int) -> str:
 
 
 def shard_of(kind: Kind, its_id: str) -> str:
-    return shard_name(kind, int(its_id, 16) % len(SHARDS))
+    return shard_name(kind, int(its_id or "0", 16) % len(kind.shards))
 
 
 def feed_key(feed_id: str) -> Key:

@@ -10,6 +10,7 @@ from feedmill.aws.config import Config
 from feedmill.aws.store.keys import ITEM_VERSION, site_key, ttl
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.model import Robots
+from feedmill.settings import MAX_PAUSE as MAX_WAIT
 from feedmill.text.plain import sha256
 
 _KEPT_AFTER_END = timedelta(days=1)
@@ -44,7 +45,8 @@ class DynamoSites:
         return times.read_stamp((self.config.table.get(key) or {}).get("until"))
 
     def _extend(self, key: Key, until: datetime) -> None:
-        self.config.table.put(key, _lasting(until), ABSENT | Attr("until").lt(times.stamp(until)))
+        is_from_wrong_clock = Attr("until").gt(times.stamp(times.now() + MAX_WAIT))
+        self.config.table.put(key, _lasting(until), ABSENT | Attr("until").lt(times.stamp(until)) | is_from_wrong_clock)
 
 
 def _lasting(until: datetime) -> Row:

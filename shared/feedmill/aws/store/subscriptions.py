@@ -7,7 +7,6 @@ from datetime import datetime
 from boto3.dynamodb.conditions import Attr
 from boto3.dynamodb.conditions import Key as KeyName
 
-from feedmill import times
 from feedmill.aws.config import Config
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, cut, feed_id_of, feed_key
@@ -57,7 +56,7 @@ class DynamoSubscriptions:
         keys = list(dict.fromkeys(feed_key(feed_id_of(url)) for url in urls))
         found = self.config.table.get_many(keys)
         rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
-        return [attributes.read_feed(row) for row in rows if "sends" in row or row["due_at"] <= times.stamp(now)]
+        return [attributes.read_feed(row) for row in rows if "sends" in row or due.has_come(row["due_at"], now)]
 
     def _id_of(self, url: str) -> str:
         """Of the feed that has this URL, else of one that has moved to it, else the id that a new one gets."""
@@ -77,6 +76,7 @@ def _subscription(source: Source) -> Row:
     check_length(source.url)
     url = without_login(source.url)
     given = {"login": login_of(source.url), "name": cut(source.name), "domain": cut(source.domain)}
+    given["folders"] = attributes.packed_folders(source.folders)
     row = {"version": ITEM_VERSION, "url": url, "site": keys.short_name(site_of(url)), "is_active": True}
     return {**row, **{name: value for name, value in given.items() if value}}
 

@@ -52,24 +52,25 @@ class Table:
 
     def put(self, key: Key, row: Row, only_if: ConditionBase | None = None) -> bool:
         """False if the condition did not hold."""
-        item = _encoded({**row, **key._asdict()})
-        return self._write(clients.dynamodb().put_item, Item=item, **_expressions(only_if)) is not None
+        request = {"Item": _encoded({**row, **key._asdict()}), **_expressions(only_if)}
+        return self._write(clients.dynamodb().put_item, request, row) is not None
 
     def update(self, key: Key, changes: Row, only_if: ConditionBase | None = None) -> Row | None:
         """Set each attribute, or remove it for None. Returns the new item, or None if the condition did not hold."""
-        values = _encoded(changes)
-        clauses = {
-            "SET": [f"#{name} = :{name}" for name in values],
-            "REMOVE": [f"#{name}" for name in changes if name not in values],
-        }
-        reply = self._write(
-            clients.dynamodb().update_item,
-            Key=_encoded(key._asdict()),
-            UpdateExpression=" ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts),
-            ReturnValues="ALL_NEW",
-            **_expressions(only_if, changes),
-        )
-        return _decoded(reply["Attributes"]) if reply else None
+        request = {**_update(key, changes, only_if), "ReturnValues": "ALL_NEW"}
+        return self._write(clients.dynamodb().update_item, request, changes)
+
+    def update_and_put(self, key: Key, changes: Row, only_if: ConditionBase, rows: Mapping[Key, Row]) -> bool:
+        """All of it or, if the condition did not hold, none. It costs twice what the single writes do."""
+        steps: list[Any] = [{"Update": {"TableName": self.name, **_update(key, changes, only_if)}}]
+        steps += [{"Put": {"TableName": self.name, "Item": _encoded(rows[at] | at._asdict())}} for at in rows]
+        try:
+            clients.dynamodb().transact_write_items(TransactItems=steps)
+        except ClientError as error:
+            if any(each["Code"] == "ConditionalCheckFailed" for each in error.response.get("CancellationReasons", [])):
+                return False
+            raise
+        return True
 
     def delete(self, key: Key) -> None:
         clients.dynamodb().delete_item(TableName=self.name, Key=_encoded(key._asdict()))
@@ -88,13 +89,26 @@ class Table:
                 return
             request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
-    def _write(self, call: Any, **request: Any) -> Any:
+    def _write(self, call: Any, request: Row, written: Row) -> Row | None:
         try:
-            return call(TableName=self.name, **request)
+            reply = call(TableName=self.name, ReturnValuesOnConditionCheckFailure="ALL_OLD", **request)
         except ClientError as error:
-            if error.response["Error"]["Code"] == "ConditionalCheckFailedException":
-                return None
-            raise
+            refusal: Any = error.response
+            if refusal["Error"]["Code"] != "ConditionalCheckFailedException":
+                raise
+            # botocore repeats a write whose answer was lost, and the repeat may fail on what the first one wrote.
+            found, was_repeated = _decoded(refusal.get("Item", {})), refusal["ResponseMetadata"].get("RetryAttempts")
+            return found if was_repeated and all(found.get(name) == written[name] for name in written) else None
+        return _decoded(reply.get("Attributes", {}))
+
+
+def _update(key: Key, changes: Row, only_if: ConditionBase | None) -> Row:
+    clauses = {
+        "SET": [f"#{name} = :{name}" for name, value in changes.items() if value is not None],
+        "REMOVE": [f"#{name}" for name, value in changes.items() if value is None],
+    }
+    expression = " ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts)
+    return {"Key": _encoded(key._asdict()), "UpdateExpression": expression, **_expressions(only_if, changes)}
 
 
 def _expressions(condition: ConditionBase | None, changes: Row | None = None, *, is_key: bool = False) -> Row:

@@ -14,7 +14,7 @@ from feedmill.aws.config import Config
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
-from feedmill.model import Content, ContentLine, Credits, Delivery, Entry, Listing, NewEntry, Status
+from feedmill.model import Content, ContentLine, Credits, Delivery, Entry, Listing, Status, StoredEntry
 from feedmill.web.keyed import Recent
 
 _REMEMBERED_ENTRIES = 1024
@@ -30,24 +30,33 @@ class DynamoTexts:
         self._last_read: Recent[Row] = Recent(_REMEMBERED_ENTRIES)
 
     def entry(self, entry_id: str) -> Entry | None:
-        found = self.as_listed(entry_id)
-        if found is None:
+        stored = self.as_listed(entry_id)
+        if stored is None:
             return None
-        entry, listings = found
+        entry, item, credits = stored.entry, stored.entry.item, stored.credits
         return Entry(
             id=entry_id,
-            url=entry.item.heading.link,
+            url=item.heading.link,
             canonical_url=entry.canonical_url,
-            title=entry.item.heading.title,
-            summary=entry.item.summary,
-            body_html=entry.item.body_html,
-            body_source=entry.item.body_source,
+            title=credits.title or item.heading.title,
+            summary=item.summary,
+            body_html=item.body_html,
+            body_source=item.body_source,
             shares_page=entry.shares_page,
-            feed_urls=tuple(listing.feed_url for listing in listings),
+            feed_urls=tuple(listing.feed_url for listing in stored.listings),
+            author=item.author,
+            published_at=credits.published_at or item.heading.date,
+            first_seen_at=stored.listings[0].listed_at.replace(microsecond=0),
+            categories=item.categories,
+            enclosure_url=item.enclosure_url,
+            is_media=item.is_media,
+            transcript_url=item.transcript_url,
+            is_bare_link=item.is_bare_link,
+            is_backfill=entry.is_backfill,
         )
 
-    def as_listed(self, entry_id: str) -> tuple[NewEntry, list[Listing]] | None:
-        """What the feed said of the entry, and the feeds that list it, first one first."""
+    def as_listed(self, entry_id: str) -> StoredEntry | None:
+        """All but its content."""
         if not keys.is_entry_id(entry_id):
             return None
         all_but_text = KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").lte(keys.STATE)
@@ -57,7 +66,9 @@ class DynamoTexts:
             return None
         listed = [(state["first_seen_at"], state["feed_url"])]
         listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
-        return attributes.decode_entry(data), [Listing(url, datetime.fromisoformat(time)) for time, url in listed]
+        listings = tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed)
+        entry = attributes.decode_entry(data)
+        return StoredEntry(entry, listings, None, attributes.read_credits(state, entry.item.heading))
 
     def content(self, entry_id: str) -> Content | None:
         state = self._table.get(entry_key(entry_id)) if keys.is_entry_id(entry_id) else None
@@ -77,13 +88,16 @@ class DynamoTexts:
             return
         if content.text is not None and content.text_hash:
             self._save_text(before, content)
+        then = due.entry_due_from(before, content.next_retry_at)
+        if content.faulty_release and not content.next_retry_at:
+            then = due.due_after_upgrade(content.faulty_release)
         changes = {
             **attributes.content_row(content),
-            **due.due_from(Kind.ENTRY, entry_id, content.next_retry_at),
+            **attributes.credits_row(credits),
+            **then,
             "changed_shard": keys.shard_of(Kind.ENTRY, entry_id),
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,
-            **({"title": keys.cut(credits.title)} if credits.title else {}),
         }
         after = self._revise(before, changes)
         # Text is still welcome if the result that came in between was a failure.
