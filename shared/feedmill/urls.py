@@ -6,7 +6,9 @@ from urllib.parse import urljoin, urlsplit
 _LOGIN = re.compile(r"^([a-z][a-z0-9+.-]*://)([^/?#]*)@", re.IGNORECASE)
 _WORD = re.compile(r"[^\s\"']+")
 _BROKEN_LOGIN = re.compile(r"^((?:[^:]*://)?+)(?!mailto:)[^:/@]*:.*@")
-_TRACKING = re.compile(r"(utm_[^=]*|ref|source|fbclid|gclid|mc_cid|mc_eid)(=|$)", re.IGNORECASE)
+_TRACKING = re.compile(r"(utm_[^=]*|fbclid|gclid|mc_cid|mc_eid)(=|$)", re.IGNORECASE)
+# On most sites these two track as well, but on some they name the page.
+_MAYBE_TRACKING = re.compile(rf"(ref|source)(=|$)|{_TRACKING.pattern}", re.IGNORECASE)
 _SCHEME = re.compile(r"^https?://", re.IGNORECASE)
 
 LISTING_PREFIX = "page+"
@@ -43,6 +45,11 @@ def is_web_url(url: str) -> bool:
         return False
 
 
+def is_source_url(url: str) -> bool:
+    """Whether it can be subscribed to: a web URL, with or without the `page+` that marks a listing page."""
+    return is_web_url(address_of(url))
+
+
 def address_of(source_url: str) -> str:
     """What we ask for: the URL without the `page+` that marks a listing page."""
     return source_url[len(LISTING_PREFIX) :] if is_listing(source_url) else source_url
@@ -76,7 +83,7 @@ def hide_logins(text: str) -> str:
 
 def _without_broken_login(word: re.Match[str]) -> str:
     """A password with a bare `/` or `#`, or a missing scheme, makes a URL unreadable, but no less secret."""
-    return word[0] if is_web_url(word[0].lstrip("[(")) else _BROKEN_LOGIN.sub(r"\1", word[0])
+    return word[0] if is_source_url(word[0].lstrip("[(")) else _BROKEN_LOGIN.sub(r"\1", word[0])
 
 
 def with_login(url: str, login: str) -> str:
@@ -85,6 +92,7 @@ def with_login(url: str, login: str) -> str:
 
 def keeps_login(given: str, other: str) -> bool:
     """Whether credentials that were given for one URL may go to another: the same origin, or its https twin."""
+    given, other = address_of(given), address_of(other)
     if not (is_web_url(given) and is_web_url(other)):
         return False
     old, new = urlsplit(given), urlsplit(other)
@@ -98,10 +106,19 @@ def without_scheme(url: str) -> str:
 
 def canonical(url: str) -> str:
     """Scheme and host in lower case; no fragment and no tracking parameter. Other parameters stay as written."""
+    return _tidied(url, _MAYBE_TRACKING)
+
+
+def url_to_ask(url: str) -> str:
+    """As `canonical`, but with `ref` and `source`, which may name the page."""
+    return _tidied(url, _TRACKING)
+
+
+def _tidied(url: str, dropped: re.Pattern[str]) -> str:
     if not is_web_url(url):
         return url
     parts = urlsplit(without_login(url))
-    query = "&".join(pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair))
+    query = "&".join(pair for pair in parts.query.split("&") if pair and not dropped.match(pair))
     return parts._replace(netloc=parts.netloc.lower(), path=parts.path or "/", query=query, fragment="").geturl()
 
 

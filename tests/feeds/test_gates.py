@@ -1,7 +1,10 @@
+from html import escape
+
 import pytest
 
 from feedmill.feeds.gates import gate_of
 from feedmill.model import Reply
+from feedmill.text.anubis import is_anubis_gate
 
 CHALLENGE, BLOCK = "gated:cloudflare-js-challenge", "gated:cloudflare-waf"
 
@@ -58,3 +61,11 @@ def test_any_other_403_or_block_page_is_a_block(status, body):
 )
 def test_an_empty_feed_an_ordinary_page_and_an_ordinary_error_are_no_gate(status, body):
     assert gate(status, body) is None
+
+
+def test_an_anubis_gate_is_told_by_its_script_in_any_language():
+    script = '<script id="anubis_challenge" type="application/json">{}</script>'
+    page = f"<html><title>Dein Browser wird geprüft!</title>{script}</html>"
+    assert (gate(200, page), is_anubis_gate(page.encode())) == (CHALLENGE, True)
+    for other in (f"<html><pre>{escape(script)}</pre>", f"<rss ><![CDATA[{script}]]>", "<title>Just a moment</title>"):
+        assert not is_anubis_gate(other.encode())

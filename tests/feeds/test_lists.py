@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,7 +27,8 @@ def read(text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_list_reads_the_same_however_it_was_saved(text, encoding, line_end):
-    assert read_list(text.replace("\n", line_end).encode(encoding), "feeds") == BOTH
+    sources = read_list(text.replace("\n", line_end).encode(encoding), "feeds")
+    assert [replace(source, folders=()) for source in sources] == BOTH
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_a_row_without_a_feed_url_falls_back_on_its_site():
 def test_a_bare_ampersand_in_opml_is_kept():
     url = "https://a.example/?a=1&copy=2&reg-id=3"
     text = f'<opml><body><outline text="R&D"><outline text="Q & A &amp; more" xmlurl="{url}"/></outline></body></opml>'
-    assert read(text) == [Source(url, "Q & A & more", "R&D")]
+    assert read(text) == [Source(url, "Q & A & more", "R&D", ("R&D",))]
 
 
 def test_opml_is_read_in_the_encoding_that_it_declares():
@@ -127,7 +130,38 @@ words = st.lists(st.sampled_from(["a", "é", "日本", "🎉", "&", "&amp;", "<b
 @given(st.lists(st.tuples(words, words), min_size=1, max_size=6))
 def test_written_opml_reads_back(labels):
     sources = [Source(f"https://me:pw@a.example/?n={n}&copy=1", *label) for n, label in enumerate(labels)]
-    assert set(read_list(write_opml(sources), "out.opml")) == set(sources)
+    assert {replace(source, folders=()) for source in read_list(write_opml(sources), "out.opml")} == set(sources)
+
+
+def test_a_feed_keeps_all_its_folders_through_an_export():
+    sources = read(f"""<opml><body>
+        <outline text="News"><outline text="Local"><outline text="A" xmlUrl="{A}"/></outline></outline>
+        <outline text="Daily"><outline text="Again" xmlUrl="{A}"/><outline text="B" xmlUrl="{B}"/></outline>
+        </body></opml>""")
+    assert sources == [Source(A, "A", "Local", ("News\tLocal", "Daily")), Source(B, "B", "Daily", ("Daily",))]
+    assert read_list(write_opml(sources[::-1]), "out.opml") == sources[::-1]
+
+
+def test_a_domain_from_a_flag_is_exported_beside_the_folders():
+    [source] = read_list(write_opml([Source(A, "A", "mine", ("News\tLocal",))]), "out.opml")
+    assert (source.domain, source.folders) == ("mine", ("mine", "News\tLocal"))
+
+
+def test_a_comment_and_all_inside_it_are_no_feeds():
+    assert read(f"""<opml><body><outline isComment="true" xmlUrl="{A}?1"/>
+        <outline text="Old" isComment="true"><outline xmlUrl="{A}?2" isComment="false"/></outline>
+        <outline isComment="false" xmlUrl="{B}"/></body></opml>""") == [Source(B)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}", "<{}>", "News\t{}", "News,{}", "{};News", "- News: {}", "name,url\nNews,{}", '<opml><outline xmlUrl="{}"/>'],
+)
+def test_a_listing_page_is_a_source_in_any_list(form):
+    url = "page+https://me:pw@a.example/news"
+    sources = read(form.format(url))
+    assert [source.url for source in sources] == [url]
+    assert read_list(write_opml(sources), "out.opml") == sources
 
 
 @given(st.lists(st.sampled_from([*'\t\n,;|"# <', A, B, "url", "name", "feed", "a.example", "<outline", "<opml>"])))

@@ -338,6 +338,7 @@ def test_a_json_feed_item_is_read_whole():
             author="Ann",
             categories=("sea",),
             enclosure_url="https://a.example/news/7.mp3",
+            is_media=True,
             summary="Short",
             body="One\n\nTwo",
             body_html="<p>One</p><p>Two</p>",

@@ -3,6 +3,7 @@
 import re
 
 from feedmill.model import Reply
+from feedmill.text.anubis import is_anubis_gate
 
 CHALLENGE = "gated:cloudflare-js-challenge"
 BLOCK = "gated:cloudflare-waf"
@@ -40,7 +41,7 @@ def gate_of(reply: Reply) -> str | None:
     page = b"" if is_feed else top
     headlines = [b" ".join(text.split()).rstrip(_TRIMMED) for text in _first_headlines(page)]
     is_bare_check = len(page) < _SHORT_PAGE_BYTES and _CHALLENGE_TEXT.search(page)
-    if reply.is_challenge or is_bare_check:
+    if reply.is_challenge or is_bare_check or is_anubis_gate(page):
         return CHALLENGE
     if _CHALLENGE_MARKUP.search(page) or any(map(_CHALLENGE_HEADLINE.fullmatch, headlines)):
         return CHALLENGE

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from feedmill.text.plain import printable
+from feedmill.urls import is_listing
 
-_SCHEME = r"(?:https?|feed|itpc|pcast|podcast):(?://|http)"
+_SCHEME = r"(?:(?:page\+)?https?|feed|itpc|pcast|podcast):(?://|http)"
 _URL_START = re.compile(_SCHEME, re.IGNORECASE)
 _FEED_END = re.compile(r"(/|feeds?|rss2?|atom|default|\.[a-z]{2,4})$", re.IGNORECASE)
 URL = re.compile(rf"<?({_SCHEME}[^<>]*)>?", re.IGNORECASE)
@@ -69,7 +70,8 @@ def _ends_url(sign: str, line: str) -> bool:
     url, found, rest = line.partition(sign)
     if not found or sign == "\t" or url.endswith(('"', " ")) or rest.startswith((" ", '"')) or _URL_START.match(rest):
         return bool(found)
-    return "?" not in url and bool(_FEED_END.search(url)) and not re.search("[/=]", rest.partition(sign)[0])
+    is_whole = is_listing(url) or bool(_FEED_END.search(url))
+    return "?" not in url and is_whole and not re.search("[/=]", rest.partition(sign)[0])
 
 
 def _rows(lines: Sequence[str], separator: str | None) -> Iterator[Row]:

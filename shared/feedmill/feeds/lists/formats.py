@@ -9,7 +9,7 @@ from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES
 from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
-from feedmill.urls import is_web_url
+from feedmill.urls import is_source_url
 
 _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UTF_8_DECLARED = re.compile(rb"""encoding=["']utf-8["']""", re.IGNORECASE)
@@ -25,14 +25,14 @@ def read_list(data: bytes, name: str) -> list[Source]:
     text = to_utf8(_UTF_8_DECLARED.sub(b"", data, count=1), None).decode(errors="replace")
     if data.startswith(_SPREADSHEET_STARTS):
         raise BadInput(f"{name} lists no feed: it is a workbook or an archive, not text. Save it as CSV.")
-    if re.match(r"\s*<(?!https?:)", text):
+    if re.match(r"\s*<(?!(?:page\+)?https?:)", text):
         from feedmill.feeds.lists.opml import read_opml
 
         sources, advice = read_opml(text), "An OPML file needs an outline with an xmlUrl for each."
     else:
         sources, advice = read_table(text, name), "Give one http(s) URL a line, or name<TAB>url[<TAB>domain]."
     sources = [replace(source, url=_FEED_SCHEME.sub(_web_scheme, source.url)) for source in sources]
-    if not any(is_web_url(source.url) for source in sources):
+    if not any(is_source_url(source.url) for source in sources):
         raise BadInput(f"{name} lists no feed. {advice}")
     return sources
 

@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from feedmill.urls import hide_logins, without_scheme
+from feedmill.urls import address_of, hide_logins, without_scheme
 
 MAX_SLUG_CHARS = 50
 
 
 def url_slug(url: str) -> str:
-    return _trimmed(re.sub(r"[\W_]+", "-", without_scheme(hide_logins(url)).lower()))
+    return _trimmed(re.sub(r"[\W_]+", "-", without_scheme(hide_logins(address_of(url))).lower()))
 
 
 def name_slug(name: str) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from feedmill.feeds.parsing.borders import Layout
+from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
 from feedmill.feeds.parsing.fields import Field, link_of, named, rebased, title_of
 from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
-from feedmill.feeds.parsing.text import distinct_lines
+from feedmill.feeds.parsing.text import absolute_url, distinct_lines, written_url
 
 _CONTAINERS = frozenset({"rss", "rdf:rdf", "channel", "feed"})
-_NAMES = frozenset({"title", "dc:title", "link", "ttl", "sy:updateperiod", "sy:updatefrequency"})
+_NAMES = frozenset({"title", "dc:title", "link", "generator", "ttl", "sy:updateperiod", "sy:updatefrequency"})
 _AUTHORS = ("dc:creator", "author", "dc:author", "itunes:author")
 _PERSON = ("name", "email")
 _RSS_TYPES = {"0.91": "rss091u", "0.92": "rss092", "0.93": "rss093", "0.94": "rss094"}
@@ -30,6 +31,8 @@ class Channel:
     title: str
     site_url: str
     ttl_seconds: int
+    older_url: str
+    is_wordpress: bool
     base: str
     """What its items' relative links start from."""
     namespaces: dict[str, str]
@@ -51,15 +54,17 @@ def channel_of(layout: Layout, url: str) -> Channel:
         feed_type=feed_type,
         is_atom=is_atom,
         title=title_of(fields, is_atom),
-        site_url=link_of(fields, base)[1],
+        site_url=bounded_url(link_of(fields, base)[1]),
         ttl_seconds=_ttl_seconds(fields),
+        older_url=bounded_url(_older_url(fields, base)),
+        is_wordpress=any("wordpress" in field.text.lower() for field in named(fields, ["generator"])),
         base=base,
         namespaces={n[6:]: uri for tag in tags[::-1] for n, uri in tag.attributes.items() if n.startswith("xmlns:")},
-        author=author_of(tokens) if is_atom else "",
+        author=byline(authors_of(tokens), MAX_INHERITED_AUTHOR_CHARS) if is_atom else "",
     )
 
 
-def author_of(tokens: Sequence[Token]) -> str:
+def authors_of(tokens: Sequence[Token]) -> list[str]:
     """Of a feed or of an item. Atom gives a name and an address their own elements, and RSS has just text."""
     found: dict[str, list[str]] = {kind: [] for kind in _AUTHORS}
     for tag, place in children(tokens, _CONTAINERS | {"item", "entry", "authors"}):
@@ -67,7 +72,16 @@ def author_of(tokens: Sequence[Token]) -> str:
             parts = named(fields_in(tokens[place + 1 : place + tag.length], _PERSON, within=()), _PERSON)
             texts = [part.text for part in parts] or [text_of(tokens, tag, place)]
             found[tag.name] += distinct_lines(texts)[:1]
-    return ", ".join(dict.fromkeys(next(filter(None, found.values()), [])))
+    return next(filter(None, found.values()), [])
+
+
+def _older_url(fields: Sequence[Field], base: str) -> str:
+    """RFC 5005: a paged feed goes on with `next`, and an archived one with `prev-archive`."""
+    for relation in ("next", "prev-archive"):
+        for _, attributes, _ in named(fields, ["link"]):
+            if attributes.get("rel", "").strip().lower() == relation and attributes.get("href", "").strip():
+                return absolute_url(rebased(base, attributes), written_url(attributes["href"]))
+    return ""
 
 
 def _feed_type(tags: Sequence[Start], prolog: bytes) -> str | None:

@@ -26,6 +26,10 @@ _PREFIXES = {
     "http://search.yahoo.com/mrss/": "media",
     "http://search.yahoo.com/mrss": "media",
     "http://www.itunes.com/dtds/podcast-1.0.dtd": "itunes",
+    "https://podcastindex.org/namespace/1.0": "podcast",
+    "https://github.com/podcastindex-org/podcast-namespace/blob/main/docs/1.0.md": "podcast",
+    "http://www.youtube.com/xml/schemas/2015": "yt",
+    "http://rssnamespace.org/feedburner/ext/1.0": "feedburner",
 }
 # Each relative link holds a copy of its base.
 _MAX_BASE_CHARS = 500

@@ -1,18 +1,19 @@
-"""Read one item whole. feedparser decodes its text, categories and media, one element at a time.
+"""Read one item whole. feedparser decodes its text and categories, one element at a time.
 
 It is handed tags and text, never a document, so it has nothing to open, fetch or expand. And since it sees each
 element alone, it cannot take a second summary, or a photo's caption, for the item's full content.
 """
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from feedparser.api import StrictFeedParser
 
-from feedmill.feeds.parsing.channel import Channel, author_of
+from feedmill.feeds.parsing.bounds import byline
+from feedmill.feeds.parsing.channel import Channel, authors_of
 from feedmill.feeds.parsing.fields import Field, guid_of, is_permalink, rebased, updated_at
+from feedmill.feeds.parsing.media import File, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
     Passage,
@@ -31,10 +32,8 @@ _SUMMARIES = frozenset({"description", "summary", "abstract", "dc:description", 
 _CAPTIONS = frozenset({"media:description"})
 _CONTENTS = frozenset({"content", "content:encoded", "body", "xhtml:body", "fullitem"})
 _CATEGORIES = frozenset({"category", "dc:subject", "itunes:keywords", "media:keywords", "media:category", "tags"})
-_FILES = frozenset({"enclosure", "link", "media:content"})
+_SIGNS_OF_MEDIA = frozenset({"yt:videoid", "itunes:summary", "podcast:transcript"})
 _GROUPS = frozenset({"item", "entry", "media:group", "media:content", "categories"})
-_PLAYABLE_KIND = re.compile("audio|video|flash|mpegurl", re.IGNORECASE)
-_PLAYABLE_URL = re.compile(r"\.(mp[34]|m4[av]|og[agv]|opus|webm|mov|m3u8)(\?|$)", re.IGNORECASE)
 # feedparser's time grows with the square of the number of keywords in one element.
 _MAX_KEYWORDS_CHARS = 5000
 # The ways in which feedparser's handlers fail on values that they do not expect.
@@ -51,15 +50,21 @@ def item_of(
     def read(names: frozenset[str]) -> Iterator[Any]:
         return (_entry(element, channel) for tag, element in elements if tag.name in names)
 
+    tags = [tag for tag, _ in elements]
+    enclosure = enclosure_of(
+        _files(tags, base, _is_enclosure), _files(tags, base, lambda tag: tag.name == "media:content")
+    )
     item = Item(
         heading,
         resolved_guid=resolve(base, guid.text) if guid.text and is_permalink(guid) else guid.text,
-        author=author_of(tokens) or channel.author,
+        author=byline(authors_of(tokens) or _authors_of_source(elements)) or channel.author,
         updated_at=updated_at(fields),
         categories=distinct_lines(
             tag["term"] or tag["label"] or "" for entry in read(_CATEGORIES) for tag in entry.get("tags", ())
         ),
-        enclosure_url=absolute_url(base, written_url(_enclosure(list(read(_FILES))))),
+        enclosure_url=enclosure.url,
+        is_media=enclosure.is_playable or any(tag.name in _SIGNS_OF_MEDIA for tag in tags),
+        transcript_url=transcript_of(_files(tags, base, lambda tag: tag.name == "podcast:transcript")),
     )
     summary = longest(map(_passage, read(_SUMMARIES)))
     if not summary.text:
@@ -117,14 +122,19 @@ def _passage(entry: Any) -> Passage:
     return plain_passage(value) if kind.startswith("text") else Passage()
 
 
-def _enclosure(entries: Sequence[Any]) -> str:
-    """Sound or video if there is any. A `media:content` picture only adorns an article, and is left out."""
-    enclosures = [link for entry in entries for link in entry.get("links", ()) if link["rel"] == "enclosure"]
-    media = [content for entry in entries for content in entry.get("media_content", ())]
-    files = [*filter(_is_playable, enclosures + media), *enclosures]
-    return next(filter(None, (file.get("href") or file.get("url") for file in files)), "")
+def _authors_of_source(elements: Sequence[_Element]) -> list[str]:
+    """An Atom entry that was copied from another feed is by that feed's authors, unless it names its own."""
+    return next((authors_of(tokens[1:]) for tag, tokens in elements if tag.name == "source"), [])
 
 
-def _is_playable(file: Mapping[str, str]) -> bool:
-    kind = file.get("medium") or file.get("type")
-    return bool(_PLAYABLE_KIND.search(kind) if kind else _PLAYABLE_URL.search(file.get("url") or file.get("href", "")))
+def _is_enclosure(tag: Start) -> bool:
+    return tag.name == "enclosure" or (tag.name == "link" and tag.attributes.get("rel", "").lower() == "enclosure")
+
+
+def _files(tags: Sequence[Start], base: str, is_wanted: Callable[[Start], bool]) -> list[File]:
+    def file(attributes: Mapping[str, str]) -> File:
+        url = next(filter(None, map(attributes.get, ("url", "uri", "href", "src"))), "")
+        kind = attributes.get("medium") or attributes.get("type", "")
+        return File(absolute_url(rebased(base, attributes), written_url(url)), kind)
+
+    return [file(tag.attributes) for tag in tags if is_wanted(tag)]

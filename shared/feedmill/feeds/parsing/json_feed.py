@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
+from feedmill.feeds.parsing.media import File, enclosure_of
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.text import (
     absolute_url,
@@ -53,14 +55,16 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
     version = _text(members.about, "version")
     if "jsonfeed.org" not in version and not any(_ITEM_KEYS & entry(span).keys() for span in members.items):
         return ParsedFeed(malformed=members.fault or "JSON, but not a JSON Feed")
+    author = byline(_authors(members.about), MAX_INHERITED_AUTHOR_CHARS)
     return ParsedFeed(
         feed_type="json11" if "1.1" in version else "json1",
         malformed=members.fault,
         is_cut_off=members.fault not in (None, TOO_MANY_ITEMS),
         title=html_title(_text(members.about, "title")),
-        site_url=absolute_url(url, written_url(_text(members.about, "home_page_url"))),
+        site_url=_url(members.about, "home_page_url", url),
+        older_url=_url(members.about, "next_url", url),
         headings=tuple(_heading(entry(span), url) for span in members.items),
-        read_item=lambda place, heading: _item(entry(members.items[place]), heading, members.about, url),
+        read_item=lambda place, heading: _item(entry(members.items[place]), heading, author, url),
     )
 
 
@@ -103,23 +107,30 @@ def _heading(entry: Object, url: str) -> Heading:
     return Heading(guid, absolute_url(url, link), link, html_title(_text(entry, "title")), date)
 
 
-def _item(entry: Object, heading: Heading, about: Object, url: str) -> Item:
-    attachments = [written_url(_text(attachment, "url")) for attachment in _values(entry, "attachments")]
+def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
+    enclosure = enclosure_of(
+        [File(_url(file, "url", url), _text(file, "mime_type")) for file in _values(entry, "attachments")]
+    )
     item = Item(
         heading,
         resolved_guid=heading.guid,
-        author=_authors(entry) or _authors(about),
+        author=byline(_authors(entry)) or feed_author,
         updated_at=read_date(_text(entry, "date_modified")),
         categories=distinct_lines(tag for tag in _values(entry, "tags") if isinstance(tag, str)),
-        enclosure_url=absolute_url(url, next(filter(None, attachments), "")),
+        enclosure_url=enclosure.url,
+        is_media=enclosure.is_playable,
     )
     contents = [html_passage(_text(entry, "content_html")), plain_passage(_text(entry, "content_text"))]
     return with_text(item, plain_passage(_text(entry, "summary")), longest(contents))
 
 
-def _authors(owner: Object) -> str:
+def _authors(owner: Object) -> tuple[str, ...]:
     authors = _values(owner, "authors") or _values(owner, "author")
-    return ", ".join(distinct_lines(author if isinstance(author, str) else _text(author, "name") for author in authors))
+    return distinct_lines(author if isinstance(author, str) else _text(author, "name") for author in authors)
+
+
+def _url(owner: object, key: str, base: str) -> str:
+    return bounded_url(absolute_url(base, written_url(_text(owner, key))))
 
 
 def _text(owner: object, key: str) -> str:

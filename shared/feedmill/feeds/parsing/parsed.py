@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from feedmill.feeds.parsing.bounds import bounded
 from feedmill.model import Heading, Item
 from feedmill.settings import MAX_FEED_ITEMS
 
@@ -23,6 +24,10 @@ class ParsedFeed:
     title: str = ""
     site_url: str = ""
     ttl_seconds: int = 0
+    older_url: str = ""
+    """The page of the feed that holds the items before these."""
+    is_wordpress: bool = False
+    """Its generator says so. Such a feed has older pages too, but does not link to them."""
     headings: tuple[Heading, ...] = ()
     """One for each item, in the feed's order."""
     read_item: Callable[[int, Heading], Item] = field(
@@ -31,4 +36,4 @@ class ParsedFeed:
 
     def items(self, places: Sequence[int]) -> list[Item]:
         """Read the items at these places in `headings` whole. The others cost nothing."""
-        return [self.read_item(place, self.headings[place]) for place in places]
+        return [bounded(self.read_item(place, self.headings[place])) for place in places]

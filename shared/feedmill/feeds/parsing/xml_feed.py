@@ -38,6 +38,8 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
         title=channel.title,
         site_url=channel.site_url,
         ttl_seconds=channel.ttl_seconds,
+        older_url=channel.older_url,
+        is_wordpress=channel.is_wordpress,
         headings=headings,
         read_item=read_item,
     )
