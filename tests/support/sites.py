@@ -25,6 +25,8 @@ class Request:
     at: float
     handler: BaseHTTPRequestHandler
     """For a route that writes its own bytes to `handler.wfile`, and returns None."""
+    method: str = "GET"
+    body: bytes = b""
 
 
 def redirect(location, status=302):
@@ -86,7 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        answer = self.server.site.answer(Request(self.path, self.headers, self.client_address[1], time.time(), self))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.path, self.headers, self.client_address[1], time.time(), self, self.command, sent)
+        answer = self.server.site.answer(request)
         if answer is None:
             self.close_connection = True
             return
@@ -97,6 +101,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    def do_POST(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass

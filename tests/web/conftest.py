@@ -2,6 +2,7 @@ import errno
 import ipaddress
 import socket
 import ssl
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -12,7 +13,7 @@ import trustme
 from feedmill import times, urls
 from feedmill.model import Source
 from feedmill.rules.book import Rules, as_flags
-from feedmill.settings import WebSettings
+from feedmill.settings import MAX_PAUSE, WebSettings
 from feedmill.web.budget import TimedSocket
 from feedmill.web.client import Client
 from feedmill.web.errors import FetchError
@@ -22,13 +23,17 @@ class SitesInMemory:
     """Keeps whole seconds, as the real stores do."""
 
     def __init__(self):
-        self.pauses, self.rules, self.turns = {}, {}, {}
+        self.pauses, self.rules, self.turns, self.visits = {}, {}, {}, {}
 
     def paused_until(self, site):
         return self.pauses.get(site)
 
     def pause(self, site, until):
-        self.pauses[site] = max(until, self.pauses.get(site, until)).replace(microsecond=0)
+        held = self.pauses.get(site, until)
+        self.pauses[site] = (held if until < held <= until + MAX_PAUSE else until).replace(microsecond=0)
+
+    def visit(self, site, per_host):
+        return self.visits.setdefault(site, threading.Semaphore(per_host))
 
     def robots(self, origin):
         return self.rules.get(origin)

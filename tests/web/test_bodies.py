@@ -1,15 +1,26 @@
 import gzip
 import random
+import sys
 import tracemalloc
 import zlib
+from functools import partial
 
+import brotli
 import pytest
 
 from feedmill.settings import MAX_ERROR_BODY_BYTES, MAX_FEED_BYTES
+from feedmill.web.download import Wanted
 from support.sites import Answer
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 TEXT = random.Random(1).randbytes(100_000).hex().encode()
 PACKED = gzip.compress(TEXT)
+BROTLI = brotli.compress(TEXT, quality=1)
+ZSTD = zstd.compress(TEXT)
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
@@ -25,6 +36,12 @@ OK = b"HTTP/1.1 200 OK\r\n"
         pytest.param(PACKED + b"<!-- cached -->", "gzip", id="a comment after gzip"),
         pytest.param(zlib.compress(TEXT), "deflate", id="deflate"),
         pytest.param(zlib.compress(TEXT, wbits=-15), "Deflate", id="bare deflate"),
+        pytest.param(BROTLI, "br", id="brotli"),
+        pytest.param(brotli.compress(PACKED, quality=1), "gzip, br", id="gzip in brotli"),
+        pytest.param(ZSTD, "zstd", id="zstandard"),
+        pytest.param(ZSTD, None, id="zstandard without a label"),
+        pytest.param(zstd.compress(TEXT[:9]) + zstd.compress(TEXT[9:]), "zstd", id="two frames"),
+        pytest.param(b"\x50\x2a\x4d\x18\x01\0\0\0x" + ZSTD, "zstd", id="a skippable frame"),
     ],
 )
 def test_a_body_is_read_however_it_is_packed_and_labelled(site, visitor, body, label):
@@ -38,9 +55,9 @@ def test_gzip_is_known_when_it_comes_a_byte_at_a_time(site, visitor, raw):
 
 
 def test_a_body_that_we_cannot_unpack_is_not_passed_on(site, visitor):
-    brotli = site.put("/br", Answer(b"\x1b\x03\x00", headers={"Content-Encoding": "br"}))
+    unknown = site.put("/lzw", Answer(b"\x1f\x9d\x90", headers={"Content-Encoding": "compress"}))
     corrupt = site.put("/corrupt", PACKED[:-8] + bytes(8))
-    assert visitor.feed_error(brotli).code == "url_error:the body is in an encoding that we did not ask for (br)"
+    assert visitor.feed_error(unknown).code == "url_error:the body is in an encoding that we did not ask for (compress)"
     assert visitor.feed_error(corrupt).code == "url_error:the compressed body is corrupt"
 
 
@@ -51,6 +68,8 @@ def test_a_body_that_we_cannot_unpack_is_not_passed_on(site, visitor):
         pytest.param(b"Transfer-Encoding: chunked\r\n\r\n9\r\nhalf", id="in a chunk"),
         pytest.param(b"Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n", id="between chunks"),
         pytest.param(b"Content-Encoding: gzip\r\n\r\n" + PACKED[:5000], id="in gzip"),
+        pytest.param(b"Content-Encoding: br\r\n\r\n" + BROTLI[:-1], id="in brotli"),
+        pytest.param(b"Content-Encoding: zstd\r\n\r\n" + ZSTD[:-1], id="in zstandard"),
     ],
 )
 def test_a_body_that_is_cut_off_is_an_error(site, visitor, raw, rest):
@@ -72,8 +91,23 @@ def test_a_feed_has_a_limit_of_its_own_and_is_refused_by_its_stated_length(site,
     assert visitor.feed_error(huge).code == "too_large"
 
 
-def test_a_bomb_is_never_unpacked_past_the_limit(site, new_visitor):
-    url = site.put("/a", gzip.compress(gzip.compress(bytes(10_000_000)) * 100))
+@pytest.mark.parametrize(("label", "pack"), [("br", partial(brotli.compress, quality=1)), ("zstd", zstd.compress)])
+def test_a_body_that_shrinks_to_almost_nothing_comes_out_whole(site, visitor, label, pack):
+    url = site.put("/", Answer(pack(b"ab" * 1_500_000), headers={"Content-Encoding": label}))
+    assert visitor.feed(url).body == b"ab" * 1_500_000
+    assert label in site.requests[0].headers["Accept-Encoding"]
+
+
+@pytest.mark.parametrize(
+    ("label", "bomb"),
+    [
+        ("gzip", lambda: gzip.compress(gzip.compress(bytes(10_000_000)) * 100)),
+        ("br", lambda: brotli.compress(bytes(50_000_000), quality=3)),
+        ("zstd", lambda: zstd.compress(bytes(50_000_000)) * 100),
+    ],
+)
+def test_a_bomb_is_never_unpacked_past_the_limit(site, new_visitor, label, bomb):
+    url = site.put("/a", Answer(bomb(), headers={"Content-Encoding": label}))
     visitor = new_visitor(max_bytes=1_000_000)
     tracemalloc.start()
     try:
@@ -91,6 +125,24 @@ def test_a_file_that_is_no_page_is_not_downloaded(site, visitor, raw, kind):
     reply = visitor.page(site.put("/file", raw(head, drip=b"x")))
     assert (reply.status, reply.content_type, reply.body) == (200, kind, b"")
     assert visitor.page(site.put("/a", "page")).body == b"page"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "kind", "body", "is_read"),
+    [
+        (Wanted.PAGE_OR_PDF, "application/pdf", b"%PDF-1.7", True),
+        (Wanted.PAGE_OR_PDF, "application/octet-stream", b"\n%PDF-1.7", True),
+        (Wanted.PAGE_OR_PDF, "application/octet-stream", b"PK\3\4", False),
+        (Wanted.TRANSCRIPT, "application/x-subrip", b"1\n00:00", True),
+        (Wanted.TRANSCRIPT, "application/octet-stream", b"WEBVTT\r\n", True),
+        (Wanted.TRANSCRIPT, "application/octet-stream", "WEBVTT".encode("utf-16"), True),
+        (Wanted.TRANSCRIPT, "application/octet-stream", b"ID3\4\0", False),
+        (Wanted.TRANSCRIPT, "audio/mpeg", b"WEBVTT", False),
+    ],
+)
+def test_a_pdf_or_a_transcript_is_read_when_it_is_wanted(site, visitor, wanted, kind, body, is_read):
+    reply = visitor.page(site.put("/file", Answer(body, kind)), wanted=lambda _: wanted)
+    assert reply.body == (body if is_read else b"")
 
 
 def test_a_feed_is_read_whatever_its_type(site, visitor):

@@ -1,6 +1,7 @@
 """The HTTP client. Any status is a `Reply`; anything else that a server or a URL does is a `FetchError`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -15,26 +16,19 @@ from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, W
 from feedmill.web import download, errors, headers
 from feedmill.web.budget import Budget
 from feedmill.web.chain import Chain
+from feedmill.web.download import Wanted
 from feedmill.web.errors import FetchError
 from feedmill.web.keyed import Slots
 from feedmill.web.ports import SiteStore
 from feedmill.web.robots import RobotsCache
 from feedmill.web.transport import Transport
-from feedmill.web.waits import CrawlDelays, Pauses
+from feedmill.web.trip import BodyReader, Trip, to_end
+from feedmill.web.unpacking import ACCEPT_ENCODING
+from feedmill.web.waits import CrawlDelays, Patience, Pauses, visit
 
 _ACCEPT_FEED = "application/atom+xml,application/rss+xml,application/xml;q=0.9,text/xml;q=0.9,*/*;q=0.8"
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _ACCEPT_ROBOTS = "text/plain,*/*;q=0.8"
-_NOT_PAGES = (
-    "application/pdf",
-    "application/zip",
-    "application/octet-stream",
-    "image/",
-    "audio/",
-    "video/",
-)
-
-_BodyReader = Callable[[HTTPResponse, Reply], bytes]
 
 
 class Client:
@@ -42,7 +36,7 @@ class Client:
 
     def __init__(self, settings: WebSettings, sites: SiteStore | None) -> None:
         self._settings = settings
-        self._headers = {"Accept-Encoding": "gzip, deflate"}
+        self._sites = sites
         self._transport = Transport()
         self._slots = Slots(settings.per_host)
         self._pauses = Pauses(sites) if sites is not None else None
@@ -59,24 +53,71 @@ class Client:
         self._delays.close()
         self._transport.close()
 
+    def open_feed(
+        self, url: str, access: AccessTo, *, etag: str | None = None, last_modified: str | None = None
+    ) -> Trip:
+        """`url` may hold credentials. robots.txt has no say: the user asked for this feed."""
+        chain = Chain(url, _accepting(_ACCEPT_FEED, etag, last_modified), access, Budget(self._settings.timeout))
+        return Trip(chain, self._hop, lambda _: Wanted.ANYTHING, MAX_FEED_BYTES)
+
+    def open_page(
+        self,
+        url: str,
+        access: AccessTo,
+        *,
+        finish_by: datetime | None = None,
+        patient: bool = False,
+        wanted: Callable[[str], Wanted] = lambda _: Wanted.PAGE,
+        etag: str | None = None,
+        last_modified: str | None = None,
+    ) -> Trip:
+        """No sleep for a `Crawl-delay` runs past `finish_by`, and only a patient one is long.
+
+        `wanted` is asked with the URL that answers. The body is empty if it is not of that kind.
+        """
+        chain = Chain(url, _accepting(_ACCEPT_PAGE, etag, last_modified), access, Budget(self._settings.timeout))
+        hop = partial(self._hop_as_robots_says, patience=Patience(finish_by, patient))
+        return Trip(chain, hop, wanted, self._settings.max_bytes)
+
     def get_feed(
         self, url: str, access: AccessTo, *, etag: str | None = None, last_modified: str | None = None
     ) -> Reply:
-        """`url` may hold credentials. robots.txt has no say: the user asked for this feed."""
-        validators = {"If-None-Match": etag, "If-Modified-Since": last_modified}
-        conditions = {name: sent for name, value in validators.items() if (sent := headers.sendable(value))}
-        sent_headers = {**self._headers, "Accept": _ACCEPT_FEED, **conditions}
-        chain = Chain(url, sent_headers, access, Budget(self._settings.timeout))
-        return _follow(chain, partial(self._hop, read=_read_feed))
+        with self.open_feed(url, access, etag=etag, last_modified=last_modified) as trip:
+            return trip.reply
 
-    def get_page(self, url: str, access: AccessTo, *, finish_by: datetime | None = None) -> Reply:
-        """The body is empty if its type cannot be a page. No sleep for a `Crawl-delay` runs past `finish_by`."""
-        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_PAGE}, access, Budget(self._settings.timeout))
-        return _follow(chain, partial(self._hop_as_robots_says, finish_by=finish_by))
+    def get_page(
+        self,
+        url: str,
+        access: AccessTo,
+        *,
+        finish_by: datetime | None = None,
+        patient: bool = False,
+        wanted: Callable[[str], Wanted] = lambda _: Wanted.PAGE,
+        etag: str | None = None,
+        last_modified: str | None = None,
+    ) -> Reply:
+        with self.open_page(
+            url, access, finish_by=finish_by, patient=patient, wanted=wanted, etag=etag, last_modified=last_modified
+        ) as trip:
+            return trip.reply
 
-    def _hop_as_robots_says(self, chain: Chain, finish_by: datetime | None) -> Reply | None:
+    def post(self, url: str, access: AccessTo, body: bytes, sent_headers: dict[str, str], seconds: float) -> Reply:
+        """Follows no redirect. A receiver shares neither slots nor pauses with the crawl of its site."""
+        chain = Chain(url, sent_headers, access, Budget(seconds))
+        return to_end(chain, partial(self._post, body=body), lambda response, _: download.glimpse(response))
+
+    def _post(self, chain: Chain, read: BodyReader, body: bytes) -> Reply:
+        with (
+            chain.budget.running(),
+            self._transport.ask(chain.target, chain.headers(), body, is_trusted=chain.access.is_trusted) as response,
+        ):
+            reply, now = headers.reply_without_body(chain.url, response, chain.hide), times.now()
+            pause = headers.pause_asked(response, now)
+            return replace(reply, body=read(response, reply), paused_until=now + pause if pause else None)
+
+    def _hop_as_robots_says(self, chain: Chain, read: BodyReader, patience: Patience) -> Reply | None:
         if chain.access.ignore_robots:
-            return self._hop(chain, self._read_page)
+            return self._hop(chain, read)
         self._refuse_if_paused(chain)
         origin = str(chain.target.origin)
         rules = self._robots.rules(origin, partial(self._get_robots, chain))
@@ -84,45 +125,52 @@ class Client:
             raise errors.robots_disallowed()
         # One turn covers a page's redirects, or a delay too long to sleep would never let us reach their end.
         if not rules.crawl_delay or chain.target.origin in chain.visited:
-            return self._hop(chain, self._read_page)
-        self._delays.wait_for_turn(origin, rules.crawl_delay, finish_by)
-        keep_distance = partial(self._delays.keep_distance, origin, rules.crawl_delay, finish_by)
-        return self._hop(chain, self._read_page, before_sending=keep_distance)
-
-    def _read_page(self, response: HTTPResponse, reply: Reply) -> bytes:
-        return b"" if reply.content_type.startswith(_NOT_PAGES) else download.whole(response, self._settings.max_bytes)
+            return self._hop(chain, read)
+        with self._delays.turn(origin, rules.crawl_delay, patience, partial(self._slot, chain.target.site)):
+            return self._send(chain, read)
 
     def _get_robots(self, page: Chain) -> Reply | None:
         """None if it redirects without end, or to where we may not go: that counts as having no such file."""
         url = f"{page.target.origin}/robots.txt"
-        chain = Chain(url, {**self._headers, "Accept": _ACCEPT_ROBOTS}, page.access_to, page.budget)
+        chain = Chain(
+            url, _accepting(_ACCEPT_ROBOTS), lambda url: replace(page.access_to(url), headers=()), page.budget
+        )
         try:
-            return _follow(chain, partial(self._hop, read=_read_robots))
+            return to_end(chain, self._hop, _read_robots)
         except FetchError as error:
             if chain.redirects > MAX_REDIRECTS or (chain.redirects and error.is_final):
                 return None
             raise
 
-    def _hop(self, chain: Chain, read: _BodyReader, before_sending: Callable[[], None] | None = None) -> Reply | None:
-        """Sends one request. None if the answer was a redirect, which the chain has then followed."""
-        target = chain.target
-        is_trusted = chain.access.is_trusted
-        with self._slots.hold(target.site):
-            if before_sending:
-                before_sending()
-            self._refuse_if_paused(chain)
-            with (
-                chain.budget.running(),
-                self._transport.get(target, chain.headers(), is_trusted=is_trusted) as response,
-            ):
-                if location := headers.redirect_location(response):
-                    download.glimpse(response)  # A connection can be used again only once its body is read.
-                    chain.follow(response, location)
-                    return None
-                reply = headers.reply_without_body(target.url, response)
-                paused_until = self._pause_if_asked(target.site, response)
-                content = read(response, reply) if 200 <= reply.status < 300 else download.glimpse(response)
-                return replace(reply, body=content, moved_to=chain.moved_to, paused_until=paused_until)
+    def _hop(self, chain: Chain, read: BodyReader) -> Reply | None:
+        with self._slot(chain.target.site):
+            return self._send(chain, read)
+
+    @contextmanager
+    def _slot(self, site: str) -> Iterator[None]:
+        with self._slots.hold(site), visit(self._sites, site, self._settings.per_host):
+            yield
+
+    def _send(self, chain: Chain, read: BodyReader) -> Reply | None:
+        self._refuse_if_paused(chain)
+        with (
+            chain.budget.running(),
+            self._transport.ask(chain.target, chain.headers(), is_trusted=chain.access.is_trusted) as response,
+        ):
+            chain.note(response)
+            if location := headers.redirect_location(response):
+                download.glimpse(response)  # A connection can be used again only once its body is read.
+                chain.follow(location)
+                return None
+            reply = headers.reply_without_body(chain.url, response, chain.hide)
+            paused_until = self._pause_if_asked(chain.target.site, response)
+            return replace(
+                reply,
+                body=read(response, reply) if 200 <= reply.status < 300 else download.glimpse(response),
+                moved_to=chain.moved_to,
+                paused_until=paused_until,
+                had_rule_headers=bool(chain.access.headers),
+            )
 
     def _refuse_if_paused(self, chain: Chain) -> None:
         if self._pauses:
@@ -133,19 +181,10 @@ class Client:
         return self._pauses.pause(site, length) if self._pauses and length else None
 
 
-def _follow(chain: Chain, hop: Callable[[Chain], Reply | None]) -> Reply:
-    try:
-        while True:
-            if reply := hop(chain):
-                return reply
-    except FetchError as error:
-        if chain.redirects:
-            error.is_unreachable = False  # A server has answered, so our own network works.
-        raise
-
-
-def _read_feed(response: HTTPResponse, _: Reply) -> bytes:
-    return download.whole(response, MAX_FEED_BYTES)
+def _accepting(types: str, etag: str | None = None, last_modified: str | None = None) -> dict[str, str]:
+    validators = {"If-None-Match": etag, "If-Modified-Since": last_modified}
+    conditions = {name: sent for name, value in validators.items() if (sent := headers.sendable(value))}
+    return {"Accept-Encoding": ACCEPT_ENCODING, "Accept": types, **conditions}
 
 
 def _read_robots(response: HTTPResponse, _: Reply) -> bytes:

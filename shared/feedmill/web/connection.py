@@ -30,10 +30,12 @@ class Connection(HTTPAdapter):
         self._proxy = environment.proxy_for(origin)
         self._pool = self._new_pool(environment)
 
-    def get(self, url: str, headers: dict[str, str]) -> urllib3.HTTPResponse:
-        """Returns once the headers are in."""
+    def ask(self, url: str, headers: dict[str, str], body: bytes | None) -> urllib3.HTTPResponse:
+        """A GET, or a POST if there is a body. Returns once the headers are in."""
         request = PreparedRequest()
         request.method, request.url, request.headers = "GET", url, CaseInsensitiveDict(headers)
+        if body is not None:
+            request.method, request.body, request.headers["Content-Length"] = "POST", body, str(len(body))
         response = self.send(request, stream=True, proxies={"all": self._proxy} if self._proxy else None)
         return cast(urllib3.HTTPResponse, response.raw)
 
@@ -65,7 +67,7 @@ class Connection(HTTPAdapter):
 
     def _proxy_pool(self, proxy: str, tls: SSLContext | None, environment: Environment) -> urllib3.HTTPConnectionPool:
         if not urls.is_web_url(proxy):
-            raise errors.network_fault("the proxy is not an http(s) URL", is_unreachable=True)
+            raise errors.offline("the proxy is not an http(s) URL")
         proxy_tls = environment.tls() if proxy.lower().startswith("https:") else None
         manager = urllib3.ProxyManager(
             proxy, proxy_headers=self.proxy_headers(proxy), proxy_ssl_context=proxy_tls, ssl_context=tls
@@ -78,7 +80,11 @@ class Connection(HTTPAdapter):
             return self._dialer.connect(host, port, is_trusted=self._is_trusted)
         if not self._is_trusted:
             self._dialer.refuse_if_private(host, port)
-        return self._dialer.connect(str(proxy.host).strip("[]"), proxy.port or 80, is_trusted=True)
+        try:
+            return self._dialer.connect(str(proxy.host).strip("[]"), proxy.port or 80, is_trusted=True)
+        except errors.FetchError as error:
+            error.cause = errors.Cause.OFFLINE  # No site can be reached without it.
+            raise
 
 
 class _FinalResponse(http.client.HTTPResponse):

@@ -1,6 +1,7 @@
 """From a host's name to a connected socket, in time and past the guard."""
 
 import contextlib
+import errno
 import ipaddress
 import itertools
 import queue
@@ -9,12 +10,15 @@ import threading
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
+from feedmill.errors import FeedmillError
 from feedmill.web import errors
 from feedmill.web.budget import TimedSocket, seconds_left
 from feedmill.web.guard import is_public
 
 # How long an address that does not answer may keep us from trying the host's next one.
 _SECONDS_PER_ADDRESS = 4.0
+# No route, no interface, no address of our own, or no file left to open.
+_OUR_FAULTS = frozenset({errno.ENETUNREACH, errno.ENETDOWN, errno.EADDRNOTAVAIL, errno.EMFILE, errno.ENFILE})
 
 
 class _Address(NamedTuple):
@@ -36,18 +40,23 @@ class Dialer:
         """Connects to the very address that was checked, so a second answer from DNS cannot slip past the guard."""
         try:
             addresses = self._resolve(host, port, seconds_left())
-            allowed = [address for address in addresses if is_trusted or is_public(address.endpoint[0])]
-            if not allowed:
-                raise errors.private_address(host)
-            *others, last = _alternating_families(allowed)
-            for address in others:
-                with contextlib.suppress(OSError):
-                    return _connect(address, min(seconds_left() / 2, _SECONDS_PER_ADDRESS))
-            return _connect(last, seconds_left())
-        except TimeoutError as error:
-            raise errors.timeout(is_unreachable=True) from error
         except OSError as error:
-            raise errors.network_fault(f"{error.strerror or error} ({host})", is_unreachable=True) from error
+            is_ours = error.errno == socket.EAI_AGAIN or error.errno in _OUR_FAULTS
+            raise _unreached(host, error, is_ours=is_ours) from error
+        allowed = [address for address in addresses if is_trusted or is_public(address.endpoint[0])]
+        if not allowed:
+            raise errors.private_address(host)
+        faults: list[OSError] = []
+        for place, address in enumerate(_alternating_families(allowed), 1):
+            try:
+                is_last = place == len(allowed)
+                return _connect(address, seconds_left() if is_last else min(seconds_left() / 2, _SECONDS_PER_ADDRESS))
+            except OSError as error:
+                faults.append(error)
+        # Many a working network has no route for IPv6, so that alone is no sign of an outage.
+        theirs = [fault for fault in faults if fault.errno not in _OUR_FAULTS]
+        has_ipv4 = any(address.family == socket.AF_INET for address in allowed)
+        raise _unreached(host, (theirs or faults)[-1], is_ours=has_ipv4 and not theirs)
 
     def refuse_if_private(self, host: str, port: int) -> None:
         """For a host that a proxy will connect to. A name that we cannot look up is left to the proxy."""
@@ -67,7 +76,11 @@ class Dialer:
             family = socket.AF_INET if ipaddress.ip_address(host).version == 4 else socket.AF_INET6
             return [_Address(family, (host, port))]
         if not self._spare_threads.acquire(blocking=False):
-            threading.Thread(target=self._serve_lookups, name="feedmill-dns", daemon=True).start()
+            try:
+                threading.Thread(target=self._serve_lookups, name="feedmill-dns", daemon=True).start()
+            except RuntimeError as error:
+                message = f"a thread could not be started to look up {host}; raise the limit on processes or memory"
+                raise FeedmillError(message, "thread_limit") from error
         answer: Future[list[_Address]] = Future()
         self._lookups.put((host, port, answer))
         return answer.result(seconds)
@@ -82,6 +95,13 @@ class Dialer:
                 answer.set_exception(error)
             self._spare_threads.release()
         self._lookups.put(None)  # For the next thread.
+
+
+def _unreached(host: str, error: OSError, *, is_ours: bool) -> errors.FetchError:
+    if isinstance(error, TimeoutError):
+        return errors.timeout(is_unreachable=True)
+    why = f"{error.strerror or error} ({host})"
+    return errors.offline(why) if is_ours else errors.network_fault(why, is_unreachable=True)
 
 
 def _alternating_families(addresses: list[_Address]) -> list[_Address]:

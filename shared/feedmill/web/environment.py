@@ -40,6 +40,8 @@ class Environment:
 
     def _load_tls(self) -> ssl.SSLContext:
         context = create_urllib3_context()
+        # From Python 3.13 this flag is set, and it refuses roots that browsers accept, as a company's often are.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.sslsocket_class = TimedTLSSocket
         try:
             if Path(self._bundle).is_dir():
@@ -48,7 +50,7 @@ class Environment:
                 context.load_verify_locations(cafile=self._bundle)
         except OSError as error:
             why = f"{self._bundle_source} names no readable CA bundle: {self._bundle}"
-            raise errors.network_fault(why, is_unreachable=True) from error
+            raise errors.offline(why) from error
         return context
 
     def _is_exempt(self, origin: Origin) -> bool:

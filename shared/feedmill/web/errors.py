@@ -1,6 +1,8 @@
 """Every way in which a request can end without a reply."""
 
+from collections.abc import Callable
 from datetime import datetime
+from enum import Enum, auto
 
 from feedmill import times
 from feedmill.model import PAUSED_UNTIL
@@ -10,22 +12,36 @@ from feedmill.urls import hide_logins
 _MAX_CHARS = 200
 
 
+class Cause(Enum):
+    OFFLINE = auto()
+    """Our own network, resolver, proxy or CA bundle failed, so the site was never asked."""
+    TIMEOUT = auto()
+    NETWORK = auto()
+    INVALID_URL = auto()
+    PRIVATE_ADDRESS = auto()
+    TOO_LARGE = auto()
+    TOO_MANY_REDIRECTS = auto()
+    ROBOTS_DISALLOWED = auto()
+    ROBOTS_UNAVAILABLE = auto()
+    SITE_PAUSED = auto()
+    CRAWL_DELAY = auto()
+
+
 class FetchError(Exception):
     """`code` is an entry's `last_error`, and `description` is a feed's `error`. Each is one short line."""
 
     def __init__(
         self,
+        cause: Cause,
         code: str,
         description: str,
         *,
-        is_final: bool = False,
         is_unreachable: bool = False,
         wait_until: datetime | None = None,
     ) -> None:
+        self.cause = cause
         self.code = one_line(code)[:_MAX_CHARS]
         self.description = one_line(description)[:_MAX_CHARS]
-        self.is_final = is_final
-        """Waiting will not change it."""
         self.is_unreachable = is_unreachable
         """No reply came at all, which may be our own network's fault."""
         self.wait_until = wait_until
@@ -35,45 +51,70 @@ class FetchError(Exception):
     def __str__(self) -> str:
         return self.description
 
+    @property
+    def is_final(self) -> bool:
+        """Waiting will not change it."""
+        return self.cause in (Cause.INVALID_URL, Cause.PRIVATE_ADDRESS, Cause.ROBOTS_DISALLOWED)
+
+    @property
+    def is_offline(self) -> bool:
+        return self.cause is Cause.OFFLINE
+
+    @property
+    def may_pass(self) -> bool:
+        """A site that is down for a while gives this."""
+        return self.cause in (Cause.OFFLINE, Cause.TIMEOUT, Cause.NETWORK, Cause.ROBOTS_UNAVAILABLE)
+
+    def copy(self, hide: Callable[[str], str] = str) -> "FetchError":
+        """Without its traceback, which threads cannot share and a cache should not keep."""
+        code, description = hide(self.code), hide(self.description)
+        return FetchError(self.cause, code, description, is_unreachable=self.is_unreachable, wait_until=self.wait_until)
+
 
 def timeout(*, is_unreachable: bool = False) -> FetchError:
     detail = "timed out while connecting" if is_unreachable else "timed out"
-    return FetchError("timeout", f"TimeoutError: {detail}", is_unreachable=is_unreachable)
+    return FetchError(Cause.TIMEOUT, "timeout", f"TimeoutError: {detail}", is_unreachable=is_unreachable)
 
 
 def network_fault(why: str, *, is_unreachable: bool = False) -> FetchError:
-    return FetchError(f"url_error:{why}", f"URLError: {why}", is_unreachable=is_unreachable)
+    return FetchError(Cause.NETWORK, f"url_error:{why}", f"URLError: {why}", is_unreachable=is_unreachable)
+
+
+def offline(why: str) -> FetchError:
+    return FetchError(Cause.OFFLINE, f"url_error:{why}", f"URLError: {why}", is_unreachable=True)
 
 
 def invalid_url(url: str) -> FetchError:
     shown = hide_logins(url.strip())
-    return FetchError(f"invalid_url:{shown}", f"InvalidURL: {shown}", is_final=True)
+    return FetchError(Cause.INVALID_URL, f"invalid_url:{shown}", f"InvalidURL: {shown}")
 
 
 def private_address(host: str) -> FetchError:
-    return FetchError(f"private_address:{host}", f"PrivateAddress: {host} is not a public host", is_final=True)
+    return FetchError(Cause.PRIVATE_ADDRESS, f"private_address:{host}", f"PrivateAddress: {host} is not a public host")
 
 
 def too_large(limit: int) -> FetchError:
-    return FetchError("too_large", f"TooLarge: the body is over {limit} bytes")
+    return FetchError(Cause.TOO_LARGE, "too_large", f"TooLarge: the body is over {limit} bytes")
 
 
 def too_many_redirects(limit: int) -> FetchError:
-    return FetchError("too_many_redirects", f"TooManyRedirects: more than {limit}")
+    return FetchError(Cause.TOO_MANY_REDIRECTS, "too_many_redirects", f"TooManyRedirects: more than {limit}")
 
 
 def robots_disallowed() -> FetchError:
-    return FetchError("robots_disallowed", "RobotsDisallowed: robots.txt forbids this page", is_final=True)
+    return FetchError(Cause.ROBOTS_DISALLOWED, "robots_disallowed", "RobotsDisallowed: robots.txt forbids this page")
 
 
 def robots_unavailable(status: int) -> FetchError:
-    return FetchError(f"robots_unavailable:{status}", f"RobotsUnavailable: robots.txt answered {status}")
+    description = f"RobotsUnavailable: robots.txt answered {status}"
+    return FetchError(Cause.ROBOTS_UNAVAILABLE, f"robots_unavailable:{status}", description)
 
 
 def site_paused(until: datetime) -> FetchError:
-    return FetchError(f"site_paused:{times.stamp(until)}", f"{PAUSED_UNTIL}{times.iso(until)}", wait_until=until)
+    description = f"{PAUSED_UNTIL}{times.iso(until)}"
+    return FetchError(Cause.SITE_PAUSED, f"site_paused:{times.stamp(until)}", description, wait_until=until)
 
 
 def crawl_delay(until: datetime) -> FetchError:
     description = f"CrawlDelay: the next page is due at {times.iso(until)}"
-    return FetchError(f"crawl_delay:{times.stamp(until)}", description, wait_until=until)
+    return FetchError(Cause.CRAWL_DELAY, f"crawl_delay:{times.stamp(until)}", description, wait_until=until)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote
@@ -22,18 +23,19 @@ _UNCACHEABLE = re.compile(r"no-store|no-cache(?!=)", re.IGNORECASE)
 _SECONDS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
-def reply_without_body(url: str, response: HTTPResponse) -> Reply:
+def reply_without_body(url: str, response: HTTPResponse, hide: Callable[[str], str]) -> Reply:
     headers = response.headers
-    content_type = _first(headers, "Content-Type")
+    etag, last_modified = _first(headers, "ETag"), _first(headers, "Last-Modified")
+    content_type = hide(_first(headers, "Content-Type"))
     charset = _CHARSET.search(content_type)
     return Reply(
         url=url,
         status=response.status,
-        reason=one_line(response.reason or "")[:_MAX_LABEL_CHARS],
+        reason=one_line(hide(response.reason or ""))[:_MAX_LABEL_CHARS],
         content_type=one_line(re.split("[;,]", content_type)[0]).lower()[:_MAX_LABEL_CHARS],
         charset=charset[1].lower() if charset else None,
-        etag=sendable(_first(headers, "ETag")),
-        last_modified=sendable(_first(headers, "Last-Modified")),
+        etag=sendable(etag) if hide(etag) == etag else None,
+        last_modified=sendable(last_modified) if hide(last_modified) == last_modified else None,
         max_age_seconds=_max_age(headers.get("Cache-Control", "")),
         is_challenge=_first(headers, "CF-Mitigated").lower() == "challenge",
     )

@@ -14,6 +14,7 @@ from feedmill.web import errors
 from feedmill.web.errors import FetchError
 from feedmill.web.keyed import Recent, Slots
 from feedmill.web.ports import SiteStore
+from feedmill.web.waits import CLOCK_SLACK
 
 _PRODUCT_TOKEN = "feedmill"
 # Parsed rules take many times the memory of their text. A short file, or none, counts as one of the least size.
@@ -50,30 +51,30 @@ class RobotsCache:
         """One thread fetches, and the rest share what it got. `fetch` gives None if the file leads nowhere."""
         with self._locks.hold(origin):
             known = self._known.get(origin)
-            if known is None or known.expires_at <= times.now():
+            if known is None or not _is_current(known.expires_at):
                 known = self._learn(origin, fetch)
                 self._known.put(origin, known, weight=max(known.chars, _LEAST_CHARS))
         if isinstance(known.outcome, FetchError):
-            raise _copy_of(known.outcome)
+            raise known.outcome.copy()
         return known.outcome
 
     def _learn(self, origin: str, fetch: Callable[[], Reply | None]) -> _Known:
         robots = self._sites.robots(origin) if self._sites else None
-        if robots is None or robots.expires_at <= times.now():
+        if robots is None or not _is_current(robots.expires_at):
             try:
                 robots = Robots(_rules_in(fetch()), times.now() + ROBOTS_LIFETIME)
             except FetchError as error:
                 if error.is_final or error.wait_until:
                     raise  # The guard's answer depends on who asks, and a pause is remembered already.
-                return _Known(_copy_of(error), times.now() + ROBOTS_FAILURE_LIFETIME)
+                return _Known(error.copy(), times.now() + ROBOTS_FAILURE_LIFETIME)
             if self._sites:
                 self._sites.save_robots(origin, robots)
         return _Known(Rules(robots.rules), robots.expires_at, len(robots.rules))
 
 
-def _copy_of(error: FetchError) -> FetchError:
-    """Without its traceback, which threads cannot share and a cache should not keep."""
-    return FetchError(error.code, error.description, is_unreachable=error.is_unreachable)
+def _is_current(expires_at: datetime) -> bool:
+    """One that lasts longer than we allow was stored by a clock that was ahead."""
+    return timedelta() < expires_at - times.now() <= ROBOTS_LIFETIME + CLOCK_SLACK
 
 
 def _rules_in(reply: Reply | None) -> str:

@@ -12,6 +12,7 @@ import requests
 from urllib3 import HTTPResponse
 from urllib3.exceptions import ProxyError
 
+from feedmill.errors import FeedmillError
 from feedmill.settings import MAX_IDLE_CONNECTIONS, MAX_IDLE_SECONDS
 from feedmill.web import errors
 from feedmill.web.connection import Connection
@@ -43,11 +44,13 @@ class Transport:
         self._lock = threading.Lock()
 
     @contextmanager
-    def get(self, target: Target, headers: dict[str, str], *, is_trusted: bool) -> Iterator[HTTPResponse]:
+    def ask(
+        self, target: Target, headers: dict[str, str], body: bytes | None = None, *, is_trusted: bool
+    ) -> Iterator[HTTPResponse]:
         """The response, with its body unread. Its connection is kept if the body is then read to the end."""
         route = _Route(target.origin, is_trusted)
         with as_fetch_error():
-            connection, response = self._send(route, target.wire_url, headers)
+            connection, response = self._send(route, target.wire_url, headers, body)
         try:
             yield response
         finally:
@@ -64,16 +67,18 @@ class Transport:
                 self._idle.pop().connection.close()
         self._dialer.close()
 
-    def _send(self, route: _Route, url: str, headers: dict[str, str]) -> tuple[Connection, HTTPResponse]:
+    def _send(
+        self, route: _Route, url: str, headers: dict[str, str], body: bytes | None
+    ) -> tuple[Connection, HTTPResponse]:
         if self._is_closed:
-            raise errors.network_fault("the client is closed", is_unreachable=True)
+            raise errors.offline("the client is closed")
         if kept := self._take(route):
             try:
-                return kept, kept.get(url, headers)
+                return kept, kept.ask(url, headers, body)
             except requests.ConnectionError:
                 kept.close()  # A server may drop an idle connection just as we use it.
         fresh = Connection(route.origin, self._dialer, self._environment, is_trusted=route.is_trusted)
-        return fresh, fresh.get(url, headers)
+        return fresh, fresh.ask(url, headers, body)
 
     def _take(self, route: _Route) -> Connection | None:
         with self._lock:
@@ -97,7 +102,7 @@ def as_fetch_error() -> Iterator[None]:
     """A broken server can make the HTTP libraries raise nearly anything, `ValueError` included."""
     try:
         yield
-    except FetchError:
+    except (FetchError, FeedmillError):
         raise
     except Exception as error:
         raise _explain(error) from error

@@ -2,15 +2,20 @@
 
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from feedmill import times
-from feedmill.settings import MAX_CRAWL_DELAY_SLEEP
+from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, MAX_PAUSE
 from feedmill.web import errors
 from feedmill.web.keyed import Recent, Slots
 from feedmill.web.ports import SiteStore
+
+# Machines that share a store may differ by this much.
+CLOCK_SLACK = timedelta(minutes=1)
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _REMEMBERED_SITES = 1024
@@ -33,7 +38,7 @@ class Pauses:
         with self._locks.hold(site):
             pause = self._known.get(site)
             if pause is None or time.monotonic() - pause.read_at > _FRESH_SECONDS:
-                pause = _Pause(self._sites.paused_until(site) or _NEVER, time.monotonic())
+                pause = _Pause(self._stored(site), time.monotonic())
                 self._known.put(site, pause)
         if pause.until > times.now():
             raise errors.site_paused(pause.until)
@@ -48,13 +53,34 @@ class Pauses:
             self._known.put(site, _Pause(until, time.monotonic()))
         return until
 
+    def _stored(self, site: str) -> datetime:
+        until, now = self._sites.paused_until(site) or _NEVER, times.now()
+        if until - now <= MAX_PAUSE + CLOCK_SLACK:
+            return until
+        self._sites.pause(site, now)  # A clock that was ahead set it. If left, it would come within reach one day.
+        return _NEVER
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a page may sleep for its turn."""
+
+    finish_by: datetime | None = None
+    is_patient: bool = False
+
+    def require(self, turn: datetime) -> None:
+        now = times.now()
+        latest = self.finish_by if self.is_patient and self.finish_by else now + MAX_CRAWL_DELAY_SLEEP
+        if turn > max(now, min(latest, self.finish_by or latest)):
+            raise errors.crawl_delay(_next_whole_second(turn))
+
 
 @dataclass
 class _Pace:
     next_turn: datetime = _NEVER
     """The first moment that no thread has booked."""
     next_start: datetime = _NEVER
-    """One delay after the last request really began."""
+    """One delay after the last request really began, in any process."""
     saved: datetime = _NEVER
 
 
@@ -67,52 +93,63 @@ class CrawlDelays:
         self._locks = Slots(1)
         self._closed = threading.Event()
 
-    def wait_for_turn(self, origin: str, delay: timedelta, finish_by: datetime | None) -> None:
-        with self._locks.hold(origin):
-            pace = self._pace(origin)
-            stored = self._sites.next_page_at(origin) if self._sites else None
-            booked_elsewhere = stored if stored and stored > pace.saved else _NEVER
-            turn = _within_reach(max(pace.next_turn, booked_elsewhere), finish_by)
-            self._book(origin, pace, turn + delay)
-        self._sleep_until(turn)
-
-    def keep_distance(self, origin: str, delay: timedelta, finish_by: datetime | None) -> None:
-        """Called with a slot in hand: requests that queued past their turns would otherwise set off together."""
-        with self._locks.hold(origin):
-            pace = self._pace(origin)
-            start = _within_reach(pace.next_start, finish_by)
-            pace.next_start = start + delay
-            self._book(origin, pace, pace.next_start)
-        self._sleep_until(start)
+    @contextmanager
+    def turn(
+        self, origin: str, delay: timedelta, patience: Patience, slot: Callable[[], AbstractContextManager[object]]
+    ) -> Iterator[None]:
+        """Enters with a slot in hand, at least one delay after the origin's last page."""
+        moment = self._book(origin, delay, patience)
+        while True:
+            if self._closed.wait((moment - times.now()).total_seconds()):
+                raise errors.crawl_delay(_next_whole_second(moment))
+            with slot():
+                # Another process may have come first, and requests that queued would otherwise set off together.
+                later = self._start(origin, delay, moment)
+                if later is None:
+                    yield
+                    return
+            patience.require(moment := later)
 
     def close(self) -> None:
         """Wakes the sleepers, so that an interrupted run ends at once."""
         self._closed.set()
 
-    def _pace(self, origin: str) -> _Pace:
-        pace = self._paces.get(origin) or _Pace()
-        self._paces.put(origin, pace)
+    def _book(self, origin: str, delay: timedelta, patience: Patience) -> datetime:
+        with self._locks.hold(origin):
+            now = times.now()
+            pace = self._pace(origin, delay, now)
+            turn = max(pace.next_turn, pace.next_start, now)
+            patience.require(turn)
+            pace.next_turn = turn + delay
+            return turn
+
+    def _start(self, origin: str, delay: timedelta, slept_until: datetime) -> datetime | None:
+        """None if the request may go now, else when to look again."""
+        with self._locks.hold(origin), visit(self._sites, f"turn {origin}", 1):
+            now = max(times.now(), slept_until)
+            pace = self._pace(origin, delay, now)
+            if pace.next_start > now:
+                return pace.next_start
+            pace.next_start = now + delay
+            if self._sites and pace.next_start > pace.saved:
+                pace.saved = _next_whole_second(pace.next_start)
+                self._sites.save_next_page_at(origin, pace.saved)
+            return None
+
+    def _pace(self, origin: str, delay: timedelta, now: datetime) -> _Pace:
+        furthest = now + delay + CLOCK_SLACK  # Only a clock that was ahead sets a later time.
+        pace = self._paces.get(origin)
+        if pace is None or pace.next_start > furthest:
+            pace = _Pace()
+            self._paces.put(origin, pace)
+        stored = self._sites.next_page_at(origin) if self._sites else None
+        if stored and pace.saved < stored <= furthest:
+            pace.next_start = max(pace.next_start, stored)
         return pace
 
-    def _book(self, origin: str, pace: _Pace, until: datetime) -> None:
-        pace.next_turn = max(pace.next_turn, until)
-        if self._sites and until > pace.saved:
-            self._sites.save_next_page_at(origin, _next_whole_second(until))
-            pace.saved = _next_whole_second(until)
 
-    def _sleep_until(self, moment: datetime) -> None:
-        if self._closed.wait((moment - times.now()).total_seconds()):
-            raise errors.crawl_delay(_next_whole_second(moment))
-
-
-def _within_reach(moment: datetime, finish_by: datetime | None) -> datetime:
-    """The moment, or now if it is past. Raises if we cannot sleep until then."""
-    now = times.now()
-    if moment <= now:
-        return now
-    if moment - now > MAX_CRAWL_DELAY_SLEEP or (finish_by and moment > finish_by):
-        raise errors.crawl_delay(_next_whole_second(moment))
-    return moment
+def visit(sites: SiteStore | None, name: str, most: int) -> AbstractContextManager[object]:
+    return sites.visit(name, most) if sites and hasattr(sites, "visit") else nullcontext()
 
 
 def _next_whole_second(moment: datetime) -> datetime:
