@@ -1,0 +1,37 @@
+"""Pages that only send the browser on, by a meta refresh."""
+
+import re
+
+from feedmill.text.anubis import is_anubis_gate
+from feedmill.urls import is_web_url, resolve, without_login
+
+_MAY_REFRESH = re.compile(r"""http-equiv\s*+=\s*+["']?\s*+refresh""", re.IGNORECASE)
+# After the HTML standard's "shared declarative refresh steps".
+_CONTENT = re.compile(r"""\s*+(\d*+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.DOTALL)
+# A later one ends a session or reloads the news.
+_MAX_DELAY_SECONDS = 30
+_NOTICE_CHARS = 1000
+_PROSE = "//body//text()[not(ancestor::script or ancestor::style or ancestor::a or ancestor::template)]"
+
+
+def refresh_target(html: str, url: str) -> str | None:
+    """Where a page with nothing else to offer sends the browser, with scripts on or off."""
+    if not _MAY_REFRESH.search(html):
+        return None
+    from lxml import etree
+
+    data = html.encode(errors="replace")
+    root = etree.fromstring(data, etree.HTMLParser(encoding="utf-8"))
+    if root is None or is_anubis_gate(data):  # To follow its refresh would be to work around a bot check.
+        return None
+    if sum(len(text.strip()) for text in root.xpath(_PROSE)) > _NOTICE_CHARS:
+        return None
+    base = resolve(url, next(iter(root.xpath("//base/@href")), ""))
+    refreshes = (meta for meta in root.iter("meta") if meta.get("http-equiv", "").strip().lower() == "refresh")
+    for found in filter(None, (_CONTENT.match(meta.get("content", "")) for meta in refreshes)):
+        link = (found[2] or found[3] or found[4] or "").strip()
+        target = without_login(resolve(base, link))
+        is_reload = not link or target.partition("#")[0] == url.partition("#")[0]
+        if float(found[1] or 0) <= _MAX_DELAY_SECONDS and is_web_url(target) and not is_reload:
+            return target
+    return None
