@@ -1,5 +1,6 @@
 """Sites' pauses, delays and robots.txt in DynamoDB, where every function sees them."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -10,7 +11,7 @@ from feedmill.aws.config import Config
 from feedmill.aws.store.keys import ITEM_VERSION, site_key, ttl
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.model import Robots
-from feedmill.settings import MAX_PAUSE as MAX_WAIT
+from feedmill.settings import MAX_PAUSE
 from feedmill.text.plain import sha256
 
 _KEPT_AFTER_END = timedelta(days=1)
@@ -20,17 +21,23 @@ _KEPT_AFTER_END = timedelta(days=1)
 class DynamoSites:
     config: Config
 
+    def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
+        """The queues give a site to one function at a time."""
+        return nullcontext()
+
     def paused_until(self, site: str) -> datetime | None:
         return self._end(site_key(site, "pause"))
 
     def pause(self, site: str, until: datetime) -> None:
-        self._extend(site_key(site, "pause"), until)
+        is_earlier = Attr("until").lt(times.stamp(until))
+        is_from_wrong_clock = Attr("until").gt(times.stamp(until + MAX_PAUSE))
+        self.config.table.put(site_key(site, "pause"), _lasting(until), ABSENT | is_earlier | is_from_wrong_clock)
 
     def next_page_at(self, origin: str) -> datetime | None:
         return self._end(site_key(origin, "delay"))
 
     def save_next_page_at(self, origin: str, time: datetime) -> None:
-        self._extend(site_key(origin, "delay"), time)
+        self.config.table.put(site_key(origin, "delay"), _lasting(time))
 
     def robots(self, origin: str) -> Robots | None:
         row = self.config.table.get(site_key(origin, "robots"))
@@ -43,10 +50,6 @@ class DynamoSites:
 
     def _end(self, key: Key) -> datetime | None:
         return times.read_stamp((self.config.table.get(key) or {}).get("until"))
-
-    def _extend(self, key: Key, until: datetime) -> None:
-        is_from_wrong_clock = Attr("until").gt(times.stamp(times.now() + MAX_WAIT))
-        self.config.table.put(key, _lasting(until), ABSENT | Attr("until").lt(times.stamp(until)) | is_from_wrong_clock)
 
 
 def _lasting(until: datetime) -> Row:
