@@ -7,7 +7,7 @@ from feedmill.urls import is_web_url, resolve, without_login
 
 _MAY_REFRESH = re.compile(r"""http-equiv\s*+=\s*+["']?\s*+refresh""", re.IGNORECASE)
 # After the HTML standard's "shared declarative refresh steps".
-_CONTENT = re.compile(r"""\s*+(\d*+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.DOTALL)
+_CONTENT = re.compile(r"""\s*+(\d*+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.*))""", re.I | re.DOTALL)
 # A later one ends a session or reloads the news.
 _MAX_DELAY_SECONDS = 30
 _NOTICE_CHARS = 1000
