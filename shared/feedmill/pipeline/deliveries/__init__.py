@@ -1,0 +1,1 @@
+"""Finished entries, sent on to the receivers that the config names."""

@@ -1,0 +1,61 @@
+"""A message as a POST, signed by the Standard Webhooks specification."""
+
+import base64
+import hmac
+import json
+from http import HTTPStatus
+
+from feedmill import times
+from feedmill.errors import BadInput
+from feedmill.model import Source
+from feedmill.pipeline.deliveries.messages import Message, Refusal
+from feedmill.pipeline.workplace import BareWorkplace
+from feedmill.rules.values import Destination
+from feedmill.version import VERSION
+from feedmill.web.errors import Cause, FetchError
+
+MAX_SECONDS = 15.0
+
+_SECRET_PREFIX = "whsec_"
+
+
+def post(workplace: BareWorkplace, destination: Destination, message: Message) -> Refusal | None:
+    delivery, rules = message.delivery, workplace.rules
+    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry.as_json()}
+    body = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
+    sent_at = str(int(times.now().timestamp()))
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": f"feedmill/{VERSION}",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": sent_at,
+    }
+    if key := signing_key(destination):
+        signature = hmac.digest(key, f"{delivery.id}.{sent_at}.".encode() + body, "sha256")
+        headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
+    access = rules.access([Source(destination.to)])
+    try:
+        reply = workplace.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
+    except FetchError as error:
+        code = "invalid_url" if error.cause is Cause.INVALID_URL else error.code  # A hook's URL is often its password.
+        return Refusal(code, is_down=True, is_slow=error.cause is Cause.TIMEOUT)
+    if HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES:
+        return None
+    return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
+
+
+def signing_key(destination: Destination) -> bytes:
+    """The specification's libraries read any secret as base64. One that cannot be is the key as it stands."""
+    secret = (destination.secret or "").strip()
+    is_standard = secret.startswith(_SECRET_PREFIX)
+    encoded = secret.removeprefix(_SECRET_PREFIX)
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4 if is_standard else 0), validate=True)
+    except ValueError:
+        key = b""
+    if is_standard and not key:
+        message = (
+            f"the secret of destination {destination.name!r} starts with {_SECRET_PREFIX}, but the rest is not base64"
+        )
+        raise BadInput(message, "invalid_config")
+    return key or secret.encode(errors="replace")
