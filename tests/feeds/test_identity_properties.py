@@ -56,4 +56,4 @@ def test_the_memory_stays_bounded_however_long_a_feed_lives():
         marks = poll(
             [made(n, 0, GUIDS["own"], LINKS["own"], True, True) for n in range(start, start + 20)], marks
         ).marks
-    assert len(marks) // MARK_BYTES == 1 + 20 * 4 + SPARE_MARKS
+    assert len(marks) == 8 + 20 * 24 + (20 * 4 + SPARE_MARKS) * MARK_BYTES

@@ -1,23 +1,22 @@
 """Which items of a feed have we seen before?
 
-An item goes by several names: its guid, its link with its title, and so on. A name that two items carry names
-neither. An item is known if the feed's memory holds any name that is its own.
+An item goes by several names. A name that two items carry names neither. An item is known if the feed's memory holds
+any name that is its own.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 
-from feedmill.feeds.memory import FeedMemory, repeated
-from feedmill.model import Heading, Item, NewEntry
+from feedmill.feeds.memory import MAX_TRACES, FeedMemory, Trace, repeated
+from feedmill.feeds.names import Bodies, Face, ReadItems, bare_page, face_of, names_of, without_repeats
+from feedmill.model import Correction, Heading, Item, NewEntry
+from feedmill.settings import MAX_URL_CHARS
 from feedmill.text.plain import sha256
-from feedmill.urls import canonical, page_of, without_scheme
-
-_PLACEHOLDER_GUIDS = {"n/a", "na", "none", "null", "nil", "undefined", "unknown", "-"}
-
-ReadItems = Callable[[Sequence[int]], list[Item]]
+from feedmill.urls import address_of, canonical, is_web_url, url_to_ask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Stranger:
     """An item that the feed has not shown before."""
 
@@ -25,132 +24,138 @@ class Stranger:
     story_key: str
     has_own_guid: bool
     shares_page: bool
+    is_named_by_tag: bool = False
+    """Only `ref` or `source` tells its page from another entry's."""
 
     def as_entry(self, item: Item) -> NewEntry:
         link = item.heading.link
         links_to_enclosure = bool(link) and link == item.enclosure_url
-        return NewEntry(
-            self.story_key, item, canonical(link), self.has_own_guid, self.shares_page or links_to_enclosure
-        )
+        url = url_to_ask(link) if self.is_named_by_tag else canonical(link)
+        return NewEntry(self.story_key, item, url, self.has_own_guid, self.shares_page or links_to_enclosure)
 
 
 @dataclass(frozen=True)
 class Recognition:
     strangers: list[Stranger]
-    marks: bytes
-    """The feed's memory, with this reply in it."""
-
-
-@dataclass(frozen=True)
-class _Face:
-    """A heading, less the differences that mean nothing: scheme, letter case of the host, tracking parameters."""
-
-    place: int
-    guid: str
-    page: str
-    link: str
-    written_link: str
-    title: str
-    date: str
+    corrections: list[Correction]
+    marks_without: Callable[[Iterable[int]], bytes] = field(repr=False)
+    """The feed's memory with this reply in it, but for the strangers at these places, which so stay strangers."""
 
     @property
-    def billing(self) -> str:
-        return f"{self.written_link}\n{self.title}"
+    def marks(self) -> bytes:
+        return self.marks_without(())
 
-    @property
-    def likeness(self) -> str:
-        return f"{self.billing}\n{self.date}"
+
+class _Reply:
+    """One reply's items, set against each other and against the feed's memory."""
+
+    def __init__(self, faces: list[Face], bodies: Bodies, memory: FeedMemory, feed_url: str, site_url: str) -> None:
+        self.memory, self._bodies, self._feed_url = memory, bodies, feed_url
+        self._shared_guids = memory.shared("guid", [face.guid for face in faces])
+        self._shared_links = memory.shared("link", [face.link for face in faces])
+        self._shared_tags = memory.shared("link", [face.tagged_link for face in faces])
+        self._shared_names = memory.shared("name", [name for face in faces for name in self._names(face)[1:]])
+        self._crowded_pages = repeated(face.page for face in faces)
+        self._crowded_addresses = repeated(face.address for face in faces)
+        self._homes = {bare_page(address_of(feed_url)), bare_page(site_url)}
+
+    def is_known(self, face: Face) -> bool:
+        names = self._own_names(face)
+        if face.is_tagged and f"tagged\n{face.page}" in self.memory and f"page\n{face.address}" not in self.memory:
+            # Its `ref` or `source` has changed, so a like link says nothing.
+            names = [name for name in names if name in (face.guid_name, face.retagged_name)]
+        return any(name in self.memory for name in names)
+
+    def to_remember(self, face: Face) -> list[str]:
+        return [*self._own_names(face), f"page\n{face.address}", *([f"tagged\n{face.page}"] if face.is_tagged else [])]
+
+    def stranger(self, face: Face) -> Stranger:
+        has_own_guid = face.guid not in self._shared_guids
+        has_rival = f"tagged\n{face.page}" in self.memory or (
+            face.is_tagged and (face.page in self._crowded_pages or f"page\n{face.page}" in self.memory)
+        )
+        is_home = (face.address if has_rival else face.page) in self._homes
+        is_shared = is_home or face.address in self._crowded_addresses or f"page\n{face.address}" in self.memory
+        if is_shared or not face.page:
+            return Stranger(
+                face.place, sha256(f"{self._feed_url}\n{self._names(face)[0]}"), has_own_guid, bool(face.page)
+            )
+        key = sha256(f"address\n{face.address}") if has_rival else page_story_key(face.page)
+        return Stranger(face.place, key, has_own_guid, shares_page=False, is_named_by_tag=has_rival)
+
+    def trace(self, face: Face, link: str, story_key: str) -> Trace:
+        guid = "" if face.guid in self._shared_guids else face.guid_name
+        story = "" if face.story_name in self._shared_names else face.story_name
+        return Trace.of(guid, story, url_to_ask(link), story_key)
+
+    def has_own_page(self, face: Face) -> bool:
+        return face.address not in self._crowded_addresses and face.address not in self._homes
+
+    def _own_names(self, face: Face) -> list[str]:
+        return [name for name in self._names(face) if name not in self._shared_names]
+
+    def _names(self, face: Face) -> list[str]:
+        has_own_guid, has_own_link = face.guid not in self._shared_guids, face.link not in self._shared_links
+        return names_of(face, has_own_guid, has_own_link, face.tagged_link not in self._shared_tags, self._bodies)
 
 
 def recognise(
-    headings: Sequence[Heading], read_items: ReadItems, marks: bytes, feed_url: str, site_url: str
+    headings: Sequence[Heading],
+    read_items: ReadItems,
+    marks: bytes,
+    feed_url: str,
+    site_url: str,
+    *,
+    body_digest: Callable[[int], str] = lambda _: "",
 ) -> Recognition:
-    memory = FeedMemory(marks)
-    bodies = _Bodies(read_items)
-    faces = _without_repeats([_face(place, heading) for place, heading in enumerate(headings)], bodies)
-    shared_guids = memory.shared("guid", [face.guid for face in faces])
-    shared_links = memory.shared("link", [face.link for face in faces])
-    own = [(face.guid not in shared_guids, face.link not in shared_links) for face in faces]
-    bodies.load(face.place for face, (guid, link) in zip(faces, own, strict=True) if not (guid or (link and face.date)))
-    names = [_names(face, *either, bodies) for face, either in zip(faces, own, strict=True)]
-    shared_names = memory.shared("name", [name for item_names in names for name in item_names[1:]])
-    crowded_pages = repeated(face.page for face in faces) | {_page(feed_url), _page(site_url)}
+    memory, bodies = FeedMemory(marks), Bodies(read_items)
+    faces = without_repeats((face_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
+    reply = _Reply(faces, bodies, memory, feed_url, site_url)
+    known = {face.place for face in faces if reply.is_known(face)}
+    strangers = {face.place: reply.stranger(face) for face in faces if face.place not in known}
+    newest_first = sorted(faces, key=lambda face: face.date, reverse=True)
+    old_traces, corrections = _follow_traces(reply, [face for face in newest_first if face.place in known], headings)
 
-    strangers = []
-    for face, (has_own_guid, _), item_names in zip(faces, own, names, strict=True):
-        known = [memory.note(name) for name in item_names if name not in shared_names]
-        has_shown_page = memory.note(f"page\n{face.page}")
-        if not any(known):
-            shares_page = bool(face.page) and (has_shown_page or face.page in crowded_pages)
-            has_own_page = face.page and not shares_page
-            story_key = page_story_key(face.page) if has_own_page else sha256(f"{feed_url}\n{item_names[0]}")
-            strangers.append(Stranger(face.place, story_key, has_own_guid, shares_page))
-    return Recognition(strangers, memory.packed())
+    def marks_without(places: Iterable[int]) -> bytes:
+        left_out = set(places) - known
+        taken = [face for face in newest_first if face.place in strangers and face.place not in left_out][:MAX_TRACES]
+        traces = [reply.trace(face, headings[face.place].link, strangers[face.place].story_key) for face in taken]
+        names = chain.from_iterable(reply.to_remember(face) for face in faces if face.place not in left_out)
+        return memory.packed_with(names, [trace for trace in (*traces, *old_traces) if trace.names])
+
+    return Recognition(list(strangers.values()), corrections, marks_without)
 
 
 def page_story_key(url: str) -> str:
     """The story key of an entry that has this page to itself."""
-    return sha256(f"page\n{_page(url)}")
+    return sha256(f"page\n{bare_page(url)}")
 
 
-def _names(face: _Face, has_own_guid: bool, has_own_link: bool, bodies: "_Bodies") -> list[str]:
-    """The item's names. The first is one that no other item of the reply carries."""
-    likeness = [f"likeness\n{face.likeness}"] if has_own_link or (face.title and face.date) else []
-    titled = f"titled\n{face.link}\n{face.title}"
-    if has_own_guid:
-        return [f"guid\n{face.guid}", *likeness, *([titled] if has_own_link and face.title else [])]
-    # Under a link of its own, one change is an edit. Two at once make another entry at the same address.
-    if has_own_link and face.date:
-        return [titled, f"dated\n{face.link}\n{face.date}", *likeness]
-    body = bodies[face.place]
-    # The dateless name also serves feeds that stamp every item with the time of the request.
-    dateless = f"dateless\n{face.link}\n{face.title}\n{body}"
-    if has_own_link:
-        return [titled, f"bodied\n{face.link}\n{body}", dateless, *likeness]
-    return [f"whole\n{face.likeness}\n{body}", dateless, *likeness]
+def _follow_traces(
+    reply: _Reply, known: Sequence[Face], headings: Sequence[Heading]
+) -> tuple[list[Trace], list[Correction]]:
+    """The known items' traces, brought up to date, and the links that have changed."""
+    remembered = reply.memory.traces or _traces_of_version_1(reply, known, headings)
+    by_name = {name: trace for trace in remembered for name in trace.names}
+    traces: dict[bytes, Trace] = {}
+    corrections = []
+    for face in known:
+        names = reply.trace(face, "", "").names
+        old = next((by_name[name] for name in names if name in by_name), None)
+        if old and old.key not in traces:
+            link = headings[face.place].link
+            traces[old.key] = new = reply.trace(face, link, old.key.hex())
+            if new.link != old.link and is_web_url(link) and len(link) <= MAX_URL_CHARS and reply.has_own_page(face):
+                corrections.append(Correction(old.key.hex(), link, canonical(link)))
+    return list(traces.values()), corrections
 
 
-def _without_repeats(faces: list[_Face], bodies: "_Bodies") -> list[_Face]:
-    """An item that is listed twice is one item, also if it was posted again with another guid and date."""
-    twins = repeated(face.billing for face in faces)
-    bodies.load(face.place for face in faces if face.billing in twins)
-    distinct: dict[tuple[str, ...], _Face] = {}
-    for face in faces:
-        body = bodies[face.place] if face.billing in twins else ""
-        # The less an item says, the more must be alike.
-        is_named = bool(face.link and face.title)
-        key = (face.billing, body, "" if is_named and body else face.date, "" if is_named else face.guid)
-        distinct.setdefault(key, face)
-    return list(distinct.values())
-
-
-class _Bodies(dict[int, str]):
-    """Hashes of items' bodies. Reading an item whole is slow, so we do it only where headings do not tell."""
-
-    def __init__(self, read_items: ReadItems) -> None:
-        self._read_items = read_items
-
-    def load(self, places: Iterable[int]) -> None:
-        if missing := [place for place in places if place not in self]:
-            for place, item in zip(missing, self._read_items(missing), strict=True):
-                # With no text to go by, the markup may still differ, as between two pictures.
-                body = (item.body or item.body_html) + without_scheme(item.enclosure_url)
-                self[place] = body and sha256(body)
-
-
-def _face(place: int, heading: Heading) -> _Face:
-    guid = "" if heading.guid.lower() in _PLACEHOLDER_GUIDS else without_scheme(heading.guid)
-    page = _page(heading.link)
-    link = _with_fragment(page, heading.link)
-    is_as_written = heading.written_link == heading.link
-    written_link = link if is_as_written else _with_fragment(_page(heading.written_link), heading.written_link)
-    return _Face(place, guid, page, link, written_link, heading.title, heading.date.isoformat() if heading.date else "")
-
-
-def _page(url: str) -> str:
-    return page_of(url).partition("#")[0]
-
-
-def _with_fragment(page: str, url: str) -> str:
-    fragment = url.partition("#")[2]
-    return f"{page}#{fragment}" if fragment else page
+def _traces_of_version_1(reply: _Reply, known: Sequence[Face], headings: Sequence[Heading]) -> list[Trace]:
+    """It kept none, but a page's key can be worked out. It took a proxy's link where we now take the original."""
+    traces = []
+    for face in known[:MAX_TRACES] if reply.memory.version == 1 else ():
+        heading = headings[face.place]
+        shown = [link for link in (heading.link, heading.written_link) if f"page\n{bare_page(link)}" in reply.memory]
+        if face.page and shown and reply.has_own_page(face):
+            traces.append(reply.trace(face, shown[0], page_story_key(shown[0])))
+    return traces

@@ -1,54 +1,89 @@
-"""A feed's memory: short hashes, or marks, of the names that its items have gone by, latest first."""
+"""A feed's memory: short hashes, or marks, of the names that its items have gone by, latest first.
+
+It is packed as a header, the traces of its recent entries, and the marks. Version 1 had no traces.
+"""
 
 import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
-MEMORY_VERSION = 1
+MEMORY_VERSION = 2
 MARK_BYTES = 6
-# Room for some 300 entries that have left the feed. Stores know the older ones by their story keys.
+# Room for some 250 entries that have left the feed. Stores know the older ones by their story keys.
 SPARE_MARKS = 1200
+MAX_TRACES = 100
 
-# The version, and how many marks there is room for.
-_HEADER = struct.Struct(">HI")
+# The version, how many marks there is room for, and since version 2 how many traces follow.
+_HEADERS = {1: struct.Struct(">HI"), 2: struct.Struct(">HIH")}
+_SHORT_MARK_BYTES = 4
+_KEY_BYTES = 12
+_TRACE = struct.Struct(f"{_SHORT_MARK_BYTES}s" * 3 + f"{_KEY_BYTES}s")
 
 
 class LaterFormat(Exception):
     """A later release wrote this memory. Misread, it would make the whole feed new."""
 
 
+class Trace(NamedTuple):
+    """Leads from the two names that outlast a change of link to the key that an entry was stored under."""
+
+    guid: bytes
+    story: bytes
+    link: bytes
+    key: bytes
+
+    @classmethod
+    def of(cls, guid: str, story: str, link: str, story_key: str) -> "Trace":
+        marks = (_mark(name)[:_SHORT_MARK_BYTES] if name else _NO_NAME for name in (guid, story, link))
+        return cls._make([*marks, bytes.fromhex(story_key)[:_KEY_BYTES]])
+
+    @property
+    def names(self) -> list[bytes]:
+        return [mark for mark in (self.guid, self.story) if mark != _NO_NAME]
+
+
+_NO_NAME = bytes(_SHORT_MARK_BYTES)
+
+
 class FeedMemory:
-    """What was remembered before a reply, and what that reply adds."""
+    """What was remembered before a reply."""
 
     def __init__(self, packed: bytes) -> None:
         self._packed = packed
-        version, self._room = _HEADER.unpack_from(packed) if packed else (MEMORY_VERSION, 0)
-        if version > MEMORY_VERSION:
+        self.version = int.from_bytes(packed[:2]) or MEMORY_VERSION
+        if self.version > MEMORY_VERSION:
             raise LaterFormat
-        starts = range(_HEADER.size, len(packed), MARK_BYTES)
-        self._before = dict.fromkeys(packed[start : start + MARK_BYTES] for start in starts)
-        self._noted: dict[bytes, None] = {}
+        header = _HEADERS[self.version]
+        _, self._room, *traces = header.unpack_from(packed or bytes(header.size))
+        first_mark = header.size + sum(traces) * _TRACE.size
+        self.traces = list(map(Trace._make, _TRACE.iter_unpack(packed[header.size : first_mark])))
+        starts = range(first_mark, len(packed), MARK_BYTES)
+        self._marks = dict.fromkeys(packed[start : start + MARK_BYTES] for start in starts)
+        self._shared: list[str] = []
 
-    def note(self, name: str) -> bool:
-        """Remember the name, and say whether an earlier reply had it."""
-        mark = _mark(name)
-        self._noted[mark] = None
-        return mark in self._before
+    def __contains__(self, name: str) -> bool:
+        return _mark(name) in self._marks
 
     def shared(self, kind: str, values: Sequence[str]) -> set[str]:
         """The values that tell no item apart: the empty one, and any that two items carry or once carried."""
-        found = repeated(values) | {value for value in values if _mark(f"shared {kind}\n{value}") in self._before}
-        for value in sorted(found):
-            self.note(f"shared {kind}\n{value}")
+        found = repeated(values) | {value for value in values if value and f"shared {kind}\n{value}" in self}
+        self._shared += (f"shared {kind}\n{value}" for value in sorted(found))
         return found | {""}
 
-    def packed(self) -> bytes:
+    def packed_with(self, names: Iterable[str], traces: Sequence[Trace]) -> bytes:
         """Its room never shrinks, so an empty or cut-off reply cannot make the archive new again."""
-        if self._noted.keys() <= self._before.keys():
+        noted = dict.fromkeys(_mark(name) for group in (self._shared, names) for name in group)
+        keys = {trace.key for trace in traces}
+        others = (trace for trace in self.traces if trace.key not in keys)
+        kept = [*traces, *others][: min(max(len(traces), len(self.traces)), MAX_TRACES)]
+        if noted.keys() <= self._marks.keys() and set(kept) == set(self.traces) and self.version == MEMORY_VERSION:
             return self._packed
-        room = max(self._room, len(self._noted) + SPARE_MARKS)
-        return _HEADER.pack(MEMORY_VERSION, room) + b"".join(list(self._noted | self._before)[:room])
+        room = max(self._room, len(noted) + SPARE_MARKS)
+        header = _HEADERS[MEMORY_VERSION].pack(MEMORY_VERSION, room, len(kept))
+        noted.update(self._marks)
+        return b"".join([header, *(_TRACE.pack(*trace) for trace in kept), *list(noted)[:room]])
 
 
 def repeated(values: Iterable[str]) -> set[str]:

@@ -16,6 +16,7 @@ _NESTED_HEADING = re.compile(r"^((?:[ \t]*+(?:>|[-+*][ \t]|\d++[.)][ \t]))++[ \t
 _FENCE = re.compile(r"^(`{3,}+)[\w+#-]*+\n.*?(?:^ {0,3}\1`*+[ \t]*+$|\Z)", re.MULTILINE | re.DOTALL)
 # Dashes alone could pass for the end of the front matter, and `[name]:` gives a link an address that we have not seen.
 _OTHER_OPENING = re.compile(r"^ {0,3}(?=```|~~~|-{3,}+[ \t]*+$)|\](?=:)", re.MULTILINE)
+_ESCAPED_WEB_IMAGE = re.compile(r"!\\(?=\[(?:[^\[\]\\]|\\.)*+\]\(https?://)")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
@@ -33,18 +34,19 @@ def markdown_body(text: str) -> str:
     return _NESTED_HEADING.sub(r"\1\\", markdown_line(inert(text)))
 
 
-def markdown_article(text: str) -> str:
+def markdown_article(text: str, *, keeps_images: bool = False) -> str:
     """For a file that holds one text, which may so keep its own headings and code fences."""
     parts, place = [], 0
     for fence in _FENCE.finditer(text := printable(text)):
-        parts += [_outside_fences(text[place : fence.start()]), fence[0]]
+        parts += [_outside_fences(text[place : fence.start()], keeps_images), fence[0]]
         place = fence.end()
-    return "".join([*parts, _outside_fences(text[place:])])
+    return "".join([*parts, _outside_fences(text[place:], keeps_images)])
 
 
-def _outside_fences(text: str) -> str:
+def _outside_fences(text: str, keeps_images: bool) -> str:
     """No other fence may open, or a reader of markdown would not agree with us on what is code."""
-    return _OTHER_OPENING.sub(r"\g<0>\\", markdown_line(text))
+    text = _OTHER_OPENING.sub(r"\g<0>\\", markdown_line(text))
+    return _ESCAPED_WEB_IMAGE.sub("!", text) if keeps_images else text
 
 
 def csv_cell(value: object) -> str:

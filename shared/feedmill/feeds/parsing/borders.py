@@ -1,6 +1,7 @@
 """Find where a feed's root and its items lie in its bytes, so that each item can be read, or be broken, alone."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feedmill.feeds.parsing.fields import standard_name
@@ -85,12 +86,36 @@ def _with_entities(data: bytes, prolog: bytes) -> tuple[bytes, str | None]:
 
 
 def _items(data: bytes, place: int) -> list[slice]:
-    """An item that is never closed runs to the start of the next."""
-    items: list[slice] = []
+    """An item that is never closed runs to the start of the next. One that is closed holds whatever is nested in it."""
+    starts: list[int] = []
+    stops: list[int | None] = []
+    opened: list[int] = []
+    name, last_end = b"", place
+    for tag in _item_tags(data, place):
+        if opened and tag["name"].lower() != name:
+            continue
+        if not tag["slash"]:
+            name = tag["name"].lower()
+            opened += [] if tag[0].endswith(b"/>") else [len(starts)]
+            starts.append(tag.start())
+            stops.append(None)
+        elif opened:
+            number = opened.pop()
+            # Some feeds put off all their end tags to the end, and that nests nothing.
+            if number == len(starts) - 1 or data[last_end : tag.start()].strip():
+                del starts[number + 1 :]
+                stops[number:] = [tag.end()]
+        last_end = tag.end()
+        if len(starts) > MAX_FEED_ITEMS:
+            break
+    following = [*starts[1:], len(data)]
+    return [slice(start, stop or limit) for start, stop, limit in zip(starts, stops, following, strict=False)]
+
+
+def _item_tags(data: bytes, place: int) -> Iterator[re.Match[bytes]]:
     namespaces = dict(_NAMESPACE.findall(data, place, place + _MAX_PROLOG_BYTES))
-    opened: int | None = None
     missing: set[bytes] = set()
-    while len(items) <= MAX_FEED_ITEMS and (tag := _BORDER.search(data, place)):
+    while tag := _BORDER.search(data, place):
         place = tag.end()
         if end_mark := _end_of_opaque(tag):
             end = -1 if end_mark in missing else data.find(end_mark, place)
@@ -98,10 +123,7 @@ def _items(data: bytes, place: int) -> list[slice]:
                 missing.add(end_mark)
             place = max(place, end)
         elif _is_item(tag, namespaces):
-            if opened is not None:
-                items.append(slice(opened, place if tag["slash"] else tag.start()))
-            opened = None if tag["slash"] else tag.start()
-    return items if opened is None else [*items, slice(opened, len(data))]
+            yield tag
 
 
 def _end_of_opaque(tag: re.Match[bytes]) -> bytes | None:

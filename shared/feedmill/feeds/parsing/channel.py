@@ -67,7 +67,7 @@ def channel_of(layout: Layout, url: str) -> Channel:
 def authors_of(tokens: Sequence[Token]) -> list[str]:
     """Of a feed or of an item. Atom gives a name and an address their own elements, and RSS has just text."""
     found: dict[str, list[str]] = {kind: [] for kind in _AUTHORS}
-    for tag, place in children(tokens, _CONTAINERS | {"item", "entry", "authors"}):
+    for tag, place in children(tokens, _CONTAINERS | {"authors"}):
         if tag.name in found:
             parts = named(fields_in(tokens[place + 1 : place + tag.length], _PERSON, within=()), _PERSON)
             texts = [part.text for part in parts] or [text_of(tokens, tag, place)]

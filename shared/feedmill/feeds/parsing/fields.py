@@ -1,5 +1,6 @@
 """The rules that make a heading of an item's child elements, whichever pass found them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -34,10 +35,12 @@ _PREFIXES = {
 # Each relative link holds a copy of its base.
 _MAX_BASE_CHARS = 500
 _TITLES = ("title", "dc:title", "itunes:title", "media:title")
+_ORIGINAL_LINK = "feedburner:origlink"
+_PAGE_KIND = re.compile("^$|text|html|xml|pdf", re.IGNORECASE)
 _GUIDS = ("guid", "id")
 _PUBLISHED = ("pubdate", "published", "issued", "dcterms:issued")
 _UPDATED = ("updated", "modified", "dcterms:modified", "dc:date", "lastbuilddate")
-HEADING_NAMES = frozenset({"link", *_TITLES, *_GUIDS, *_PUBLISHED, *_UPDATED})
+HEADING_NAMES = frozenset({"link", _ORIGINAL_LINK, "content", *_TITLES, *_GUIDS, *_PUBLISHED, *_UPDATED})
 
 
 class Field(NamedTuple):
@@ -66,9 +69,15 @@ def rebased(base: str, attributes: Mapping[str, str]) -> str:
 def heading_of(item: Mapping[str, str], fields: Sequence[Field], base: str, is_atom: bool) -> Heading:
     """`item` holds the attributes of the item's own tag."""
     guid = guid_of(item, fields)
-    written, link = link_of(fields, rebased(base, item))
+    base = rebased(base, item)
+    written, link = link_of(fields, base)
+    if not link:
+        written, link = _outside_content(fields, base)
     if not link and is_permalink(guid) and is_web_url(guid.text):
         written, link = guid.text, absolute_url(base, guid.text)
+    for field in named(fields, [_ORIGINAL_LINK]):
+        if is_web_url(original := _once_escaped(written_url(mended(field.text)))):
+            written, link = written or original, absolute_url(base, original)
     date = _first_date(fields, _PUBLISHED) or updated_at(fields)
     return Heading(guid.text, link, written, title_of(fields, is_atom), date)
 
@@ -96,9 +105,25 @@ def link_of(fields: Sequence[Field], base: str) -> tuple[str, str]:
     if not links:
         return "", ""
     _, written, attributes = min(links, key=lambda link: link[0])
-    # A link that was escaped twice, or escaped and then put in CDATA.
-    written = written.replace("&amp;", "&").replace("&#038;", "&")
+    written = _once_escaped(written)
     return written, absolute_url(rebased(base, attributes), written)
+
+
+def is_page_kind(attributes: Mapping[str, str]) -> bool:
+    return bool(_PAGE_KIND.search(attributes.get("type", "")))
+
+
+def _outside_content(fields: Sequence[Field], base: str) -> tuple[str, str]:
+    """Atom's `<content src>` says where the entry's content is, and holds none."""
+    for _, attributes, _ in named(fields, ["content"]):
+        if (written := written_url(attributes.get("src", ""))) and is_page_kind(attributes):
+            return written, absolute_url(rebased(base, attributes), written)
+    return "", ""
+
+
+def _once_escaped(link: str) -> str:
+    """For a link that was escaped twice, or escaped and then put in CDATA."""
+    return link.replace("&amp;", "&").replace("&#038;", "&")
 
 
 def title_of(fields: Sequence[Field], is_atom: bool) -> str:

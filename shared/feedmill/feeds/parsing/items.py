@@ -4,6 +4,7 @@ It is handed tags and text, never a document, so it has nothing to open, fetch o
 element alone, it cannot take a second summary, or a photo's caption, for the item's full content.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,7 @@ from feedparser.api import StrictFeedParser
 
 from feedmill.feeds.parsing.bounds import byline
 from feedmill.feeds.parsing.channel import Channel, authors_of
-from feedmill.feeds.parsing.fields import Field, guid_of, is_permalink, rebased, updated_at
+from feedmill.feeds.parsing.fields import Field, guid_of, is_page_kind, is_permalink, rebased, updated_at
 from feedmill.feeds.parsing.media import File, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
@@ -31,13 +32,18 @@ from feedmill.urls import resolve
 _SUMMARIES = frozenset({"description", "summary", "abstract", "dc:description", "itunes:summary"})
 _CAPTIONS = frozenset({"media:description"})
 _CONTENTS = frozenset({"content", "content:encoded", "body", "xhtml:body", "fullitem"})
+_OTHER_CONTENT = re.compile(
+    r"(?:[^:]+:)?(?:full[-_]?(?:text|content|body|story|article)|encoded)"
+    r"|(?:[^:]+:)?(?:content|article|story)[-_]?(?:encoded|body|text|html)|(?!media:)[^:]+:(?:content|body)"
+)
 _CATEGORIES = frozenset({"category", "dc:subject", "itunes:keywords", "media:keywords", "media:category", "tags"})
 _SIGNS_OF_MEDIA = frozenset({"yt:videoid", "itunes:summary", "podcast:transcript"})
-_GROUPS = frozenset({"item", "entry", "media:group", "media:content", "categories"})
+_GROUPS = frozenset({"media:group", "media:content", "categories"})
 # feedparser's time grows with the square of the number of keywords in one element.
 _MAX_KEYWORDS_CHARS = 5000
-# The ways in which feedparser's handlers fail on values that they do not expect.
-_HANDLER_FAULTS = (LookupError, ValueError, TypeError, AttributeError)
+# The ways in which feedparser's handlers fail on values that they do not expect. A method that has been renamed, or
+# takes other arguments, fails in neither.
+_HANDLER_FAULTS = (LookupError, ValueError)
 
 _Element = tuple[Start, Sequence[Token]]
 
@@ -45,6 +51,7 @@ _Element = tuple[Start, Sequence[Token]]
 def item_of(
     heading: Heading, tokens: Sequence[Token], attributes: Mapping[str, str], fields: Sequence[Field], channel: Channel
 ) -> Item:
+    """`tokens` are those after the item's own tag."""
     base, guid, elements = rebased(channel.base, attributes), guid_of(attributes, fields), list(_elements(tokens))
 
     def read(names: frozenset[str]) -> Iterator[Any]:
@@ -69,7 +76,23 @@ def item_of(
     summary = longest(map(_passage, read(_SUMMARIES)))
     if not summary.text:
         summary = longest(map(_passage, read(_CAPTIONS)))
-    return with_text(item, summary, longest(map(_passage, read(_CONTENTS))))
+    contents = [_passage(_entry(tokens, channel)) for tag, tokens in elements if _is_content(tag)]
+    # Such an element may hold no more than a flag or an address.
+    others = (_passage(_entry(tokens, channel)) for tokens in _other_contents(elements))
+    return with_text(
+        item, summary, longest([*contents, *(text for text in others if len(text.text) > len(summary.text))])
+    )
+
+
+def _is_content(tag: Start) -> bool:
+    return tag.name in _CONTENTS and "src" not in tag.attributes
+
+
+def _other_contents(elements: Sequence[_Element]) -> Iterator[Sequence[Token]]:
+    """Full text in an element of no standard, under a name that feedparser knows."""
+    for tag, tokens in elements:
+        if tag.length and tag.name not in _CONTENTS and _OTHER_CONTENT.fullmatch(tag.name):
+            yield [Start("content:encoded", {}, tag.written, tag.length), *tokens[1:-1], End("content:encoded")]
 
 
 def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
@@ -128,6 +151,8 @@ def _authors_of_source(elements: Sequence[_Element]) -> list[str]:
 
 
 def _is_enclosure(tag: Start) -> bool:
+    if tag.name == "content":
+        return not is_page_kind(tag.attributes)
     return tag.name == "enclosure" or (tag.name == "link" and tag.attributes.get("rel", "").lower() == "enclosure")
 
 

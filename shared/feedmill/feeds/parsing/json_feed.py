@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
+from feedmill.feeds.parsing.digests import digest_of
 from feedmill.feeds.parsing.media import File, enclosure_of
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.text import (
     absolute_url,
     distinct_lines,
     html_passage,
-    html_title,
     longest,
     plain_passage,
+    plain_title,
     with_text,
     written_url,
 )
@@ -60,11 +61,12 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
         feed_type="json11" if "1.1" in version else "json1",
         malformed=members.fault,
         is_cut_off=members.fault not in (None, TOO_MANY_ITEMS),
-        title=html_title(_text(members.about, "title")),
+        title=plain_title(_text(members.about, "title")),
         site_url=_url(members.about, "home_page_url", url),
         older_url=_url(members.about, "next_url", url),
         headings=tuple(_heading(entry(span), url) for span in members.items),
         read_item=lambda place, heading: _item(entry(members.items[place]), heading, author, url),
+        body_digest=lambda place: _body_digest(entry(members.items[place])),
     )
 
 
@@ -104,7 +106,7 @@ def _heading(entry: Object, url: str) -> Heading:
     guid = one_line(_text(entry, "id"))
     link = written_url(_text(entry, "url") or _text(entry, "external_url")) or (guid if is_web_url(guid) else "")
     date = read_date(_text(entry, "date_published")) or read_date(_text(entry, "date_modified"))
-    return Heading(guid, absolute_url(url, link), link, html_title(_text(entry, "title")), date)
+    return Heading(guid, absolute_url(url, link), link, plain_title(_text(entry, "title")), date)
 
 
 def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
@@ -122,6 +124,12 @@ def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
     )
     contents = [html_passage(_text(entry, "content_html")), plain_passage(_text(entry, "content_text"))]
     return with_text(item, plain_passage(_text(entry, "summary")), longest(contents))
+
+
+def _body_digest(entry: Object) -> str:
+    return digest_of(
+        *(_text(entry, key).encode(errors="replace") for key in ("summary", "content_html", "content_text"))
+    )
 
 
 def _authors(owner: Object) -> tuple[str, ...]:

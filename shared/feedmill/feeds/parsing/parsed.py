@@ -33,6 +33,8 @@ class ParsedFeed:
     read_item: Callable[[int, Heading], Item] = field(
         default=lambda _, heading: Item(heading), repr=False, compare=False
     )
+    body_digest: Callable[[int], str] = field(default=lambda _: "", repr=False, compare=False)
+    """A hash of the body of the item at a place, far quicker than reading it. Empty if it has none."""
 
     def items(self, places: Sequence[int]) -> list[Item]:
         """Read the items at these places in `headings` whole. The others cost nothing."""

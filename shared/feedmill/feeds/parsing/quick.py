@@ -15,6 +15,7 @@ from feedmill.model import Heading
 from feedmill.settings import MAX_ITEM_TAGS
 
 _START_TAG = re.compile(rb"<[^!?]")
+_ITEM_TAGS = ("{*}item", "{*}entry")
 _ATTRIBUTES = {
     "{http://www.w3.org/XML/1998/namespace}base": "xml:base",
     "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about": "rdf:about",
@@ -40,14 +41,14 @@ def quick_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
     try:
         for _, item in etree.iterparse(
             stream,
-            tag=("{*}item", "{*}entry"),
+            tag=_ITEM_TAGS,
             encoding="utf-8",
             huge_tree=True,
             remove_comments=True,
             remove_pis=True,
             collect_ids=False,
         ):
-            if _name(item.prefix, str(item.tag)) in ("item", "entry"):
+            if _is_item(item) and not any(map(_is_item, item.iterancestors(*_ITEM_TAGS))):
                 headings.append(heading_of(_attributes(item), _fields(item), channel.base, channel.is_atom))
                 item.clear()
             if layout.has_more_items and len(headings) == len(layout.items):
@@ -61,6 +62,10 @@ def quick_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
     return tuple(headings)
 
 
+def _is_item(element: etree._Element) -> bool:
+    return _name(element.prefix, str(element.tag)) in ("item", "entry")
+
+
 def _is_crowded(layout: Layout) -> bool:
     """lxml holds the frame and one item at a time, at over a hundred bytes for each tag and attribute."""
     large_items = (layout.data[item] for item in layout.items if item.stop - item.start > MAX_ITEM_TAGS)
@@ -69,10 +74,14 @@ def _is_crowded(layout: Layout) -> bool:
 
 def _fields(item: etree._Element) -> list[Field]:
     return [
-        Field(name, _attributes(child), "".join(child.itertext()) if len(child) else child.text or "")
+        Field(name, _attributes(child), "" if name == "content" else _text(child))
         for child in item
         if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES
     ]
+
+
+def _text(element: etree._Element) -> str:
+    return "".join(element.itertext()) if len(element) else element.text or ""
 
 
 def _attributes(element: etree._Element) -> dict[str, str]:

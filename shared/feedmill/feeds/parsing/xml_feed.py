@@ -2,13 +2,12 @@
 
 from feedmill.feeds.parsing.borders import Layout, layout_of
 from feedmill.feeds.parsing.channel import Channel, channel_of
+from feedmill.feeds.parsing.digests import xml_body_digest
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, heading_of
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.quick import Unsure, quick_headings
 from feedmill.feeds.parsing.tags import Start, Token, fields_in, read_tokens
 from feedmill.model import Heading, Item
-
-_ITEM_NAMES = frozenset({"item", "entry"})
 
 
 def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
@@ -28,7 +27,7 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
         from feedmill.feeds.parsing.items import item_of
 
         tokens = read_tokens(layout.data[layout.items[place]], channel.namespaces)
-        return item_of(heading, tokens, *_parts(tokens), channel)
+        return item_of(heading, tokens[1:], *_parts(tokens), channel)
 
     return ParsedFeed(
         feed_type=channel.feed_type,
@@ -42,6 +41,7 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
         is_wordpress=channel.is_wordpress,
         headings=headings,
         read_item=read_item,
+        body_digest=lambda place: xml_body_digest(layout.data, layout.items[place]),
     )
 
 
@@ -54,4 +54,4 @@ def forgiving_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
 def _parts(tokens: list[Token]) -> tuple[dict[str, str], list[Field]]:
     """The attributes of an item's own tag, and the fields in it."""
     attributes = tokens[0].attributes if isinstance(tokens[0], Start) else {}
-    return attributes, fields_in(tokens, HEADING_NAMES, _ITEM_NAMES)
+    return attributes, fields_in(tokens[1:], HEADING_NAMES, within=())

@@ -1,0 +1,150 @@
+"""The names that an item goes by: its guid, its link with its title, and so on.
+
+Stored memories and story keys are hashes of these names, so the spelling of one can never change.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from feedmill.feeds.memory import repeated
+from feedmill.model import Heading, Item
+from feedmill.text.plain import sha256
+from feedmill.urls import page_of, url_to_ask, without_scheme
+
+_PLACEHOLDER_GUIDS = {"n/a", "na", "none", "null", "nil", "undefined", "unknown", "-"}
+
+ReadItems = Callable[[Sequence[int]], list[Item]]
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    """A heading, less the differences that mean nothing: scheme, letter case of the host, tracking parameters."""
+
+    place: int
+    guid: str
+    page: str
+    address: str
+    """The page with its `ref` and `source`, which may or may not name it."""
+    link: str
+    """The page with its fragment."""
+    written_link: str
+    title: str
+    date: str
+    digest: str
+    """Of the body as written."""
+
+    @property
+    def is_tagged(self) -> bool:
+        return self.address != self.page
+
+    @property
+    def tagged_link(self) -> str:
+        return _with_fragment(self.address, self.link) if self.is_tagged else ""
+
+    @property
+    def billing(self) -> str:
+        return f"{self.written_link}\n{self.title}"
+
+    @property
+    def likeness(self) -> str:
+        return f"{self.billing}\n{self.date}"
+
+    @property
+    def guid_name(self) -> str:
+        return f"guid\n{self.guid}"
+
+    @property
+    def story_name(self) -> str:
+        """It outlasts a change of both link and guid. Empty if the item says too little."""
+        return f"story\n{self.title}\n{self.date}\n{self.digest}" if self.title and self.date and self.digest else ""
+
+    @property
+    def retagged_name(self) -> str:
+        """It outlasts a change of `ref` or `source`."""
+        return f"retagged\n{self.link}\n{self.title}\n{self.digest or self.date}" if self.is_tagged else ""
+
+
+class Bodies(dict[int, str]):
+    """Hashes of items' bodies. Reading an item whole is slow, so we do it only where headings do not tell."""
+
+    def __init__(self, read_items: ReadItems) -> None:
+        self._read_items = read_items
+
+    def __missing__(self, place: int) -> str:
+        [item] = self._read_items([place])
+        # With no text to go by, the markup may still differ, as between two pictures.
+        body = (item.body or item.body_html) + without_scheme(item.enclosure_url)
+        return self.setdefault(place, body and sha256(body))
+
+
+def face_of(place: int, heading: Heading, digest: str) -> Face:
+    page = bare_page(heading.link)
+    address = without_scheme(url_to_ask(heading.link)).partition("#")[0] if "?" in heading.link else page
+    link = _with_fragment(page, heading.link)
+    written = heading.written_link
+    written_link = link if written == heading.link else _with_fragment(bare_page(written), written)
+    date = heading.date.isoformat() if heading.date else ""
+    return Face(
+        place,
+        plain_guid(heading.guid),
+        page,
+        page if address == page else address,
+        link,
+        written_link,
+        heading.title,
+        date,
+        digest,
+    )
+
+
+def names_of(face: Face, has_own_guid: bool, has_own_link: bool, has_own_tag: bool, bodies: Bodies) -> list[str]:
+    """The first is one that no other item of the reply carries."""
+    names = [*_usual_names(face, has_own_guid, has_own_link, bodies), face.story_name, face.retagged_name]
+    if has_own_tag and not has_own_guid:
+        names += [f"titled\n{face.tagged_link}\n{face.title}", face.date and f"dated\n{face.tagged_link}\n{face.date}"]
+    return list(filter(None, names))
+
+
+def _usual_names(face: Face, has_own_guid: bool, has_own_link: bool, bodies: Bodies) -> list[str]:
+    likeness = [f"likeness\n{face.likeness}"] if has_own_link or (face.title and face.date) else []
+    titled = f"titled\n{face.link}\n{face.title}"
+    if has_own_guid:
+        return [face.guid_name, *likeness, *([titled] if has_own_link and face.title else [])]
+    # Under a link of its own, one change is an edit. Two at once make another entry at the same address.
+    if has_own_link and face.date:
+        return [titled, f"dated\n{face.link}\n{face.date}", *likeness]
+    body = bodies[face.place]
+    # The dateless name also serves feeds that stamp every item with the time of the request.
+    dateless = f"dateless\n{face.link}\n{face.title}\n{body}"
+    if has_own_link:
+        return [titled, f"bodied\n{face.link}\n{body}", dateless, *likeness]
+    return [f"whole\n{face.likeness}\n{body}", dateless, *likeness]
+
+
+def without_repeats(faces: Iterable[Face], bodies: Bodies) -> list[Face]:
+    """An item that is listed twice is one item, also if it was posted again with another guid and date."""
+    faces = list(faces)
+    twins = repeated(face.billing for face in faces)
+    distinct: dict[object, Face] = {}
+    for face in faces:
+        key: object = face.place
+        if face.billing in twins:
+            body = bodies[face.place]
+            # The less an item says, the more must be alike.
+            is_named = bool(face.link and face.title)
+            key = (face.billing, body, "" if is_named and body else face.date, "" if is_named else face.guid)
+        distinct.setdefault(key, face)
+    return list(distinct.values())
+
+
+def plain_guid(guid: str) -> str:
+    return "" if guid.lower() in _PLACEHOLDER_GUIDS else without_scheme(guid)
+
+
+def bare_page(url: str) -> str:
+    return page_of(url).partition("#")[0]
+
+
+def _with_fragment(page: str, url: str) -> str:
+    fragment = url.partition("#")[2]
+    return f"{page}#{fragment}" if fragment else page
