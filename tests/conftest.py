@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from support.command import Command
+from support.sides import side  # noqa: F401
 from support.sites import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -13,8 +13,11 @@ from feedmill.local.store.folder import DiskFolder
 from feedmill.local.store.sites import SqliteSites
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import (
+    SAVED_PAGES,
     BodySource,
     Content,
+    Correction,
+    Credits,
     Entry,
     Heading,
     Item,
@@ -26,7 +29,7 @@ from feedmill.model import (
     Status,
 )
 from feedmill.pipeline.polling import is_news
-from feedmill.settings import CrawlSettings
+from feedmill.settings import CrawlSettings, TextFormat
 from feedmill.text.plain import sha256
 from support.stack import deployed
 from support.writing import STARTED
@@ -120,6 +123,8 @@ def test_one_story_in_two_feeds_is_one_entry(store):
         BodySource.CONTENT,
         False,
         (URL, other.url),
+        published_at=STARTED,
+        first_seen_at=STARTED,
     )
     assert store.texts.entry("no such id") is None
 
@@ -132,6 +137,49 @@ def test_a_row_reads_back_as_saved(store, text):
     for row in (failed, replace(failed, next_retry_at=None, is_final=True), ready(text)):
         store.texts.save_content(entry_id, row)
         assert store.texts.content(entry_id) == row
+
+
+def test_a_row_keeps_its_format_its_notices_and_a_link_blogs_words(store):
+    entry_id = added(store, "a")
+    row = replace(ready("Text"), text_format=TextFormat.MARKDOWN, partial="paid_preview", notice="select_missed:.a")
+    row = replace(row, commentary="Quite so", commentary_author="Bea")
+    store.texts.save_content(entry_id, row, Credits("Better title", "Ann", LATER))
+    entry = store.texts.entry(entry_id)
+    assert store.texts.content(entry_id) == row
+    assert (entry.title, entry.published_at, entry.author) == ("Better title", LATER, "")
+    assert [line.title for line in store.texts.content_lines(None, 0)] == ["Better title"]
+
+
+def test_a_feed_keeps_its_folders_until_it_is_given_others(store):
+    store.feeds.subscribe(Source(URL, domain="Ports", folders=("Sea\tPorts", "Daily")), STARTED)
+    assert store.feeds.subscribe(Source(URL), STARTED).source.folder_names == {"Sea", "Ports", "Daily"}
+    assert store.feeds.subscribe(Source(URL, domain="Land"), STARTED).source.folder_names == {"Land"}
+    assert store.feeds.feed(URL).domain == "Land"
+    assert store.feeds.feed("https://b.example/") is None
+
+
+def test_saved_pages_have_a_feed_that_is_no_subscription(store):
+    feed = store.feeds.saved_pages(STARTED)
+    (listed,) = store.feeds.add_entries(feed, [new_entry("a")], STARTED)
+    assert store.texts.entry(listed.entry_id).feed_urls == (SAVED_PAGES,)
+    assert (store.feeds.saved_pages(LATER).id, feed.is_active, list(store.feeds.feeds())) == (feed.id, False, [])
+
+
+def test_only_an_entry_without_text_takes_a_corrected_link(store):
+    failed, good = added(store, "a"), added(store, "b")
+    store.texts.save_content(failed, Content(Status.FAILED, URL, STARTED, STARTED, STARTED, retry_count=3))
+    store.texts.save_content(good, ready("Text"))
+    corrections = [Correction(sha256(name)[:24], f"{URL}/{name}", f"{URL}/{name}") for name in "abc"]
+    (listed,) = store.feeds.correct_links(store.feeds.feed(URL), corrections, LATER)
+    assert (listed.entry_id, listed.is_untried, store.texts.content(failed)) == (failed, True, None)
+    assert [store.texts.entry(each).canonical_url for each in (failed, good)] == [f"{URL}/a", "https://a.example/b"]
+
+
+def test_a_feed_learns_what_it_gave_before_at_the_same_address(store):
+    added(store, "a")
+    polled = replace(store.feeds.feed(URL), success_at=STARTED)
+    (listed,) = store.feeds.add_entries(polled, [new_entry("a")], LATER)
+    assert listed.earlier == Heading("a", title="Title a", date=STARTED)
 
 
 def test_lines_come_latest_first(store):

@@ -77,6 +77,7 @@ class Notice(StrEnum):
     SELECT_MISSED = "select_missed"
     HEADERS_REFUSED = "headers_refused"
     ANUBIS_GATE = "anubis_gate"
+    PARTLY_READ = "partly_read"
 
 
 @dataclass(frozen=True)
@@ -246,6 +247,24 @@ class Article:
     partial: str | None = None
     """Why it is not the whole text."""
     notice: str | None = None
+    is_linked: bool = False
+    """The feed only points to it, as a link blog or an aggregator does, so the feed's author did not write it."""
+    commentary: str | None = None
+    """What the feed says of such an article in its own words."""
+
+
+class Setback(StrEnum):
+    """The kinds of failure that are treated apart."""
+
+    PASSING = "passing"
+    """Such as a 5xx, a timeout or a network fault."""
+    ABSENT = "absent"
+    """A 404, or a page that says so."""
+    LOCKED = "locked"
+    """The site wants a login."""
+    MEDIA = "media"
+    """The link is to a picture, a sound or a video."""
+    OUR_BUG = "our_bug"
 
 
 @dataclass(frozen=True)
@@ -262,6 +281,7 @@ class Failure:
     is_unreachable: bool = False
     """No reply came at all, which may be our own network's fault."""
     notice: str | None = None
+    setback: Setback | None = None
 
 
 @dataclass(frozen=True)
@@ -378,6 +398,7 @@ class EntryState:
     extractor: str = Extractor.NONE
     partial: str | None = None
     notice: str | None = None
+    faulty_release: str | None = None
 
 
 @dataclass(frozen=True)

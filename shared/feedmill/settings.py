@@ -15,6 +15,7 @@ USER_AGENT = (
 
 DATABASE = "feedmill.db"
 OLD_DATABASE = "ai_rss.db"
+CONFIG = "feedmill.toml"
 CRAWLS_DIR = "crawls"
 INGEST_DIR = "rss-out"
 SNAPSHOT_DAYS = 1
@@ -42,6 +43,7 @@ MAX_ENTITY_BYTES = 1_000_000
 MAX_JSON_VALUES = 4_000_000
 MAX_TITLE_CHARS = 2000
 MAX_LIST_BYTES = 20_000_000
+MAX_CONFIG_BYTES = 1_000_000
 MAX_TIMEOUT_SECONDS = 86_400
 MAX_REDIRECTS = 10
 MAX_PAGE_SECONDS = 30.0
@@ -53,6 +55,12 @@ MIN_POLL_INTERVAL = timedelta(minutes=30)
 # Well under a day, so that a daily cron job finds every healthy feed due.
 MAX_POLL_INTERVAL = timedelta(hours=12)
 MAX_FAILING_INTERVAL = timedelta(days=3)
+MIN_EVERY = timedelta(minutes=5)
+MAX_EVERY = timedelta(days=30)
+# We set no due time further off than this. One that is came from a wrong clock, and counts as now.
+MAX_WAIT = MAX_EVERY + timedelta(days=1)
+# A stored time that is further ahead than this shows that the clock was wrong, then or now.
+CLOCK_SLACK = timedelta(hours=1)
 MAX_RETRY_WAIT = timedelta(days=1)
 DEFAULT_PAUSE = timedelta(minutes=15)
 MAX_PAUSE = timedelta(days=7)

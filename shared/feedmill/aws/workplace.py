@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline
+from feedmill.aws.store.deliveries import DynamoDeliveries
 from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.texts import DynamoTexts
@@ -18,4 +19,7 @@ def stack_rules(config: Config) -> Rules:
 def stack_workplace(
     config: Config, rules: Rules, deadline: Deadline | None = None
 ) -> AbstractContextManager[Workplace]:
-    return open_workplace(rules, Stores(DynamoFeeds(config, deadline), DynamoTexts(config), DynamoSites(config)))
+    return open_workplace(
+        rules,
+        Stores(DynamoFeeds(config, deadline), DynamoTexts(config), DynamoSites(config), DynamoDeliveries(config.table)),
+    )

@@ -10,7 +10,7 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_json, print_row, say
 from feedmill.text.wording import counted
-from feedmill.urls import is_web_url
+from feedmill.urls import LISTING_PREFIX, address_of, is_listing, is_source_url
 
 if TYPE_CHECKING:
     from feedmill.model import Feed
@@ -28,6 +28,7 @@ def add_commands(commands: Commands) -> None:
     def add(name: str, handler: Handler, summary: str, example: str) -> Parser:
         parser = add_command(actions, name, handler, summary, example=f"feedmill feeds {name} {example}")
         flags.add_db(parser, or_stack=True)
+        flags.add_config(parser)
         return parser
 
     for parser in (
@@ -46,9 +47,9 @@ def _add(call: argparse.Namespace) -> int:
     from feedmill.local.sources import read_sources
 
     sources = read_sources(call.sources)
-    refused = [source for source in sources if not is_web_url(source.url)]
+    refused = [source for source in sources if not is_source_url(source.url)]
     with _subscriptions(call, creates=True) as subscriptions:
-        added = {subscriptions.subscribe(source, times.now()).id for source in sources if is_web_url(source.url)}
+        added = {subscriptions.subscribe(source, times.now()).id for source in sources if is_source_url(source.url)}
     for source in refused:
         say(f"not an http(s) URL, so not subscribed: {source.url}")
     print(f"Subscribed to {counted(len(added), 'feed')}.")
@@ -59,7 +60,7 @@ def _remove(call: argparse.Namespace) -> int:
     from feedmill.local.sources import read_sources
 
     urls = dict.fromkeys(source.url for source in read_sources(call.sources))
-    with _subscriptions(call) as subscriptions:
+    with _subscriptions(call, writes=True) as subscriptions:
         unknown = [url for url in urls if not subscriptions.unsubscribe(url, times.now())]
     for url in unknown:
         say(f"not subscribed: {url}")
@@ -86,10 +87,14 @@ def _export(call: argparse.Namespace) -> int:
 
     with _subscriptions(call) as subscriptions:
         active = (feed for feed in subscriptions.feeds() if feed.is_active)
-        opml = write_opml(Source(feed.moved_to or feed.url, _name(feed), feed.domain) for feed in active)
+        opml = write_opml(Source(_latest_url(feed), _name(feed), feed.domain, feed.folders) for feed in active)
     with whole_output(flags.out_path(call)) as out:
         out.write(opml.decode())
     return 0
+
+
+def _latest_url(feed: "Feed") -> str:
+    return LISTING_PREFIX * is_listing(feed.url) + address_of(feed.moved_to or feed.url)
 
 
 def _name(feed: "Feed") -> str:
@@ -107,11 +112,14 @@ def _record(feed: "Feed") -> dict[str, object]:
         "due_at": times.optional_stamp(feed.due_at) if feed.is_active else None,
         "error": feed.error,
         "moved_to": feed.moved_to,
+        "folders": sorted(feed.source.folder_names),
     }
 
 
 @contextlib.contextmanager
-def _subscriptions(call: argparse.Namespace, *, creates: bool = False) -> Iterator["Subscriptions"]:
+def _subscriptions(
+    call: argparse.Namespace, *, creates: bool = False, writes: bool = False
+) -> Iterator["Subscriptions"]:
     from feedmill.local.store.database import open_database
     from feedmill.local.store.feeds import SqliteFeeds
 
@@ -119,5 +127,5 @@ def _subscriptions(call: argparse.Namespace, *, creates: bool = False) -> Iterat
         with flags.stack(call) as stack:
             yield stack.subscriptions
     else:
-        with open_database(flags.db_path(call), for_crawling=creates) as db:
+        with open_database(flags.db_path(call), for_crawling=creates, for_writing=writes) as db:
             yield SqliteFeeds(db)

@@ -6,24 +6,25 @@ A flag that was not given is None, so that the config file, and then the setting
 import argparse
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from feedmill.cli.parsing import Parser
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
-from feedmill.settings import CrawlSettings, Selection, TextFormat, TextSettings, WebSettings
+from feedmill.settings import CONFIG, CrawlSettings, Selection, TextFormat, TextSettings, WebSettings
 
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack
     from feedmill.local.store.database import Database
     from feedmill.rules.book import Rules
+    from feedmill.rules.config import Use
 
-Settings = TypeVar("Settings", CrawlSettings, Selection, TextSettings, WebSettings)
+_SETTINGS = (CrawlSettings, Selection, TextSettings, WebSettings)
 
-SOURCE_HELP = "the URL of a feed or of a site, or a file: OPML, a URL a line, TSV or CSV"
+SOURCE_HELP = "the URL of a feed, a sitemap or a site; page+URL for a page of links; or a list: OPML, TSV, CSV, text"
 _DB_HELP = (
     "the SQLite file, or its folder "
     "(default: $FEEDMILL_DB, $AI_RSS_DB_PATH, ./ai_rss.db if it exists, else ./feedmill.db)"
@@ -42,7 +43,11 @@ def add_json(parser: Parser) -> None:
 
 
 def add_config(parser: Parser) -> None:
-    parser.add_argument("--config", metavar="FILE", help="a JSON file of settings; flags win over it")
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        help=f"settings and rules, as TOML or JSON (default: {CONFIG} beside the database, or here); flags win over it",
+    )
 
 
 def add_web(parser: Parser) -> None:
@@ -82,34 +87,39 @@ def add_switch(group: argparse._ActionsContainer, flag: str, help_text: str) -> 
     group.add_argument(flag, action="store_true", default=None, help=help_text)
 
 
-def settings(defaults: Settings, call: argparse.Namespace) -> Settings:
-    given = {field.name: getattr(call, field.name, None) for field in dataclasses.fields(defaults)}
-    changes = {name: value for name, value in given.items() if value is not None}
-    return dataclasses.replace(defaults, **changes)
+def given(call: argparse.Namespace) -> dict[str, object]:
+    """The flags that are settings."""
+    names = {each.name for kind in _SETTINGS for each in dataclasses.fields(kind)}
+    return {name: value for name, value in vars(call).items() if name in names and value is not None}
 
 
-def rules(call: argparse.Namespace, **defaults: object) -> "Rules":
-    """The call's flags over its config, on a laptop."""
-    from feedmill.rules.book import Rules
+def rules(call: argparse.Namespace, uses: Collection["Use"] = (), **defaults: object) -> "Rules":
+    """The call's flags over its config. A bad one of either is refused here, before anything is opened."""
+    from feedmill.local.config import local_rules
 
-    names = {
-        each.name for kind in (CrawlSettings, Selection, TextSettings, WebSettings) for each in dataclasses.fields(kind)
-    }
-    given = {name: value for name, value in vars(call).items() if name in names and value is not None}
-    return Rules(flags=given, defaults=defaults, trusts_feed_hosts=True)
+    config, db, has_database = getattr(call, "config", None), getattr(call, "db", None), hasattr(call, "db")
+    found = local_rules(config, db, given(call), uses, defaults=defaults, has_database=has_database, warn=say)
+    if uses:
+        found.check()
+    if has_database:
+        call.db = db or found.config.settings.get("db")
+    call.has_read_config = True
+    return found
 
 
 def db_path(call: argparse.Namespace) -> Path:
     from feedmill.local.store.database import database_path
 
+    if not hasattr(call, "has_read_config"):
+        rules(call)
     return database_path(call.db)
 
 
 @contextlib.contextmanager
-def database(call: argparse.Namespace) -> Iterator["Database"]:
+def database(call: argparse.Namespace, *, for_writing: bool = False) -> Iterator["Database"]:
     from feedmill.local.store.database import open_database
 
-    with open_database(db_path(call)) as db:
+    with open_database(db_path(call), for_writing=for_writing) as db:
         yield db
 
 

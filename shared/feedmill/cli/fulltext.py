@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 from feedmill import times
 from feedmill.cli import flags
-from feedmill.cli.config import apply_config
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_row, say
 from feedmill.errors import BadInput, FeedmillError
-from feedmill.settings import LIST_LIMIT, Selection, TextSettings, WebSettings
+from feedmill.settings import LIST_LIMIT, Selection, TextSettings
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
+    from feedmill.pipeline.ports import TextStore
     from feedmill.pipeline.workplace import Workplace
+    from feedmill.rules.book import Rules
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")
@@ -32,10 +33,17 @@ def add_commands(commands: Commands) -> None:
     flags.add_config(add("init-db", _init_db, "add the text table to a database of entries", "--db feedmill.db"))
 
     sync = add("sync", _sync, "fetch the text of entries that are untried, or due for another try", "--limit 200")
-    sync.add_argument("--limit", type=int, metavar="N", help=f"entries; 0: all (default: {Selection.limit})")
+    sync.add_argument(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"entries; 0: all (default: {Selection.limit}, or all of a --feed or --host)",
+    )
     flags.add_switch(sync, "--force", "take every entry, ready ones too")
     flags.add_switch(sync, "--only-failed", "take only failures that are due; with --stack, queue them")
     sync.add_argument("--refetch-days", type=int, metavar="N", help="also take text fetched over N days ago")
+    sync.add_argument("--feed", action="append", default=[], help="only this feed's entries, by URL or name")
+    sync.add_argument("--host", action="append", default=[], help="only pages on this host or its subdomains")
     flags.add_switch(sync, "--oldest-first", "untried entries by id, then the least recently updated")
     flags.add_switch(sync, "--fail-on-errors", "exit 1 if any entry fails")
     flags.add_fetch(sync)
@@ -57,8 +65,7 @@ def report(error: FeedmillError) -> int:
 
 
 def _init_db(call: argparse.Namespace) -> int:
-    apply_config(call)
-    with flags.database(call) as db:
+    with flags.database(call, for_writing=True) as db:
         print(f"FT_INIT_OK path={db.path}")
     return 0
 
@@ -66,24 +73,36 @@ def _init_db(call: argparse.Namespace) -> int:
 def _sync(call: argparse.Namespace) -> int:
     from feedmill.cli.progress import shown_progress
     from feedmill.local.fulltext import sync
+    from feedmill.pipeline.scope import read_scope
 
-    apply_config(call)
-    selection = flags.settings(Selection(), call)
+    scope = read_scope(call.feed, call.host)
+    if scope and call.limit is None:
+        call.limit = 0
+    rules = _fetching_rules(call)
     if call.stack:
-        return _queue_failures(call, selection)
-    flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
+        return _queue_failures(call, rules.settings(Selection))
     with shown_progress() as progress:
-        result = sync(flags.db_path(call), flags.rules(call), progress)
+        result = sync(flags.db_path(call), rules, progress, scope)
     flags.keep_up_index(call)
     _print_fields("FT_SYNC_OK", asdict(result))
-    return 1 if call.fail_on_errors and (result.failed_new or result.failed_updated) else 0
+    fails_on_errors = call.fail_on_errors or rules.config.settings.get("fail_on_errors")
+    return 1 if fails_on_errors and (result.failed_new or result.failed_updated) else 0
+
+
+def _fetching_rules(call: argparse.Namespace) -> "Rules":
+    """These commands keep to their three tries, whatever the cause. A stack has its own config and secrets."""
+    from feedmill.rules.config import Use
+
+    rules = flags.rules(call, [] if call.stack else [Use.REQUESTS], max_retries=TextSettings.max_retries)
+    rules.check()
+    return rules
 
 
 def _queue_failures(call: argparse.Namespace, selection: Selection) -> int:
     if not selection.only_failed:
         raise BadInput("a stack fetches new entries by itself; with --stack, sync takes --only-failed")
     with flags.stack(call) as stack:
-        max_retries = flags.settings(stack.text_settings, call).max_retries
+        max_retries = stack.text_settings.max_retries if call.max_retries is None else call.max_retries
         _print_fields("FT_SYNC_OK", {"queued": stack.queue_failures(selection.limit, max_retries, times.now())})
     return 0
 
@@ -92,8 +111,6 @@ def _fetch_entry(call: argparse.Namespace) -> int:
     from feedmill.model import Article, State, Status
     from feedmill.pipeline.fulltext import Fetcher, Outcome
 
-    apply_config(call)
-    flags.settings(TextSettings(), call)  # A bad flag is refused before anything is opened.
     outcomes: list[Outcome] = []
     with _workplace(call) as workplace:
         entry = workplace.stores.texts.entry(call.entry_id.strip())
@@ -120,11 +137,10 @@ def _fetch_entry(call: argparse.Namespace) -> int:
 def _list_content(call: argparse.Namespace) -> int:
     from feedmill.model import Status
 
-    limit = LIST_LIMIT if call.limit is None else flags.settings(Selection(), call).limit
-    apply_config(call)  # After the limit is read: the file's is for `sync`.
-    with _workplace(call) as workplace:
+    limit = LIST_LIMIT if call.limit is None else Selection(limit=call.limit).limit  # The config's is for `sync`.
+    with _texts(call) as texts:
         print_row(_COLUMNS.split())
-        for line in workplace.stores.texts.content_lines(None if call.status == "all" else Status(call.status), limit):
+        for line in texts.content_lines(None if call.status == "all" else Status(call.status), limit):
             print_row(astuple(line))
     return 0
 
@@ -133,13 +149,26 @@ def _list_content(call: argparse.Namespace) -> int:
 def _workplace(call: argparse.Namespace) -> Iterator["Workplace"]:
     from feedmill.local.workplace import local_workplace
 
-    rules = flags.rules(call)
+    rules = _fetching_rules(call)
     if call.stack:
-        with flags.stack(call) as stack, stack.workplace(rules.flags) as workplace:
+        given = {**(rules.config.settings if call.config else {}), **rules.flags}
+        with flags.stack(call) as stack, stack.workplace(given) as workplace:
             yield workplace
     else:
-        with flags.database(call) as db, local_workplace(db, rules) as workplace:
+        with flags.database(call, for_writing=True) as db, local_workplace(db, rules, say) as workplace:
             yield workplace
+
+
+@contextlib.contextmanager
+def _texts(call: argparse.Namespace) -> Iterator["TextStore"]:
+    from feedmill.local.store.texts import SqliteTexts
+
+    if call.stack:
+        with flags.stack(call) as stack:
+            yield stack.texts
+    else:
+        with flags.database(call) as db:
+            yield SqliteTexts(db)
 
 
 def _print_fields(label: str, fields: Mapping[str, object]) -> None:

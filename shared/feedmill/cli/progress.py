@@ -38,9 +38,12 @@ class _Tally(Progress):
         has_failed = report.findings.status is CrawlStatus.FAILED
         self._step("feeds", f"feed failed: {report.source.url}: {report.findings.error}" if has_failed else None)
 
-    def entry_due(self) -> None:
+    def feed_left(self) -> None:
+        self._step("feeds", None)
+
+    def entries_due(self, more: int) -> None:
         with self._lock:
-            self._due["pages"] += 1
+            self._due["pages"] += more
 
     def entry_done(self, outcome: Outcome) -> None:
         attempt = outcome.attempt

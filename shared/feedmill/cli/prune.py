@@ -26,6 +26,7 @@ def add_commands(commands: Commands) -> None:
     add("--older-than", required=True, metavar="AGE", help="by when we first saw them: 90d, 6mo, 1y, or a date")
     add("--yes", action="store_true", help="really delete them")
     flags.add_db(parser)
+    flags.add_config(parser)
     add("--out-dir", default=CRAWLS_DIR, metavar="DIR", help="holds the crawl folders (default: %(default)s)")
     flags.add_json(parser)
 
@@ -40,7 +41,7 @@ def _prune(call: argparse.Namespace) -> int:
     before = read_past(call.older_than, now, "--older-than")
     if before > now:
         raise BadInput(f"--older-than {call.older_than} is in the future; 0d deletes everything")
-    with flags.database(call) as db:
+    with flags.database(call, for_writing=call.yes) as db:
         old = prune(db, out_dir, before, say) if call.yes else find_old(db, out_dir, before)
 
     if call.json:

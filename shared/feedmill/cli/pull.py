@@ -21,6 +21,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
     flags.add_db(parser)
+    flags.add_config(parser)
     flags.add_json(parser)
 
 

@@ -1,6 +1,7 @@
 """`feedmill run`."""
 
 import argparse
+import shlex
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -8,16 +9,16 @@ from typing import TYPE_CHECKING
 
 from feedmill import times
 from feedmill.cli import flags
-from feedmill.cli.config import apply_config
 from feedmill.cli.parsing import Commands, add_command, positive
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
-from feedmill.settings import CRAWLS_DIR, CrawlSettings, TextSettings, WebSettings
+from feedmill.settings import CRAWLS_DIR, CrawlSettings
 from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
     from feedmill.local.run import RunResult
+    from feedmill.model import Json
 
 _HOW_TO_SUBSCRIBE = "name a feed or a list of feeds, as in `feedmill run https://example.org/feed.xml`"
 
@@ -58,23 +59,22 @@ def _run(call: argparse.Namespace) -> int:
     from feedmill.feeds.output.manifest import CrawlStatus, summary
     from feedmill.local.run import run
     from feedmill.local.sources import read_sources
+    from feedmill.rules.config import Use
 
-    apply_config(call)
-    items = flags.settings(CrawlSettings(), call)
-    flags.settings(WebSettings(), call), flags.settings(TextSettings(), call)
+    rules = flags.rules(call, tuple(Use))
     sources, path, out_dir = read_sources(call.sources), flags.db_path(call), user_path(call.out_dir)
     if not sources and not path.exists():
         raise BadInput(f"there is no {path} yet; {_HOW_TO_SUBSCRIBE}")
     if out_dir.exists() and not out_dir.is_dir():
         raise BadInput(f"--out-dir {out_dir} is not a folder")
     with shown_progress() as progress:
-        result = run(path, sources, poll_all=call.all, out_dir=out_dir, rules=flags.rules(call), progress=progress)
+        result = run(path, sources, poll_all=call.all, out_dir=out_dir, rules=rules, progress=progress)
     flags.keep_up_index(call)
 
     if call.json:
         if not result.crawl:
             say(_nothing_due(result))
-        crawled = result.crawl.summary if result.crawl else summary([], items, None, None)
+        crawled = result.crawl.summary if result.crawl else summary([], rules.items, None, None)
         next_due_at = times.iso(result.next_due_at) if result.next_due_at else None
         print_json(
             {"items_new": 0, **crawled, "fulltext": asdict(result.text), "db": str(path), "next_due_at": next_due_at}
@@ -96,12 +96,23 @@ def _summary_lines(result: "RunResult", path: Path) -> list[str]:
     return [
         f"Feeds     {feeds['clean']:,} with news, {feeds['empty']:,} without, {feeds['failed']:,} failed",
         f"Entries   {counted(summary['items_new'], 'new entry', 'new entries')}",
+        *_left_lines(summary),
         *text_lines,
         f"Markdown  {summary['raw_output_dir']}",
     ]
 
 
+def _left_lines(summary: "Json") -> list[str]:
+    urls = [output["feed_url"] for output in summary["per_source_outputs"] if output.get("items_left")]
+    if not urls:
+        return []
+    left = counted(summary["items_left"], "older entry", "older entries")
+    return [f"Left      {left}; `feedmill backfill {'SOURCE' if urls[1:] else shlex.quote(urls[0])}` fetches them"]
+
+
 def _nothing_due(result: "RunResult") -> str:
+    if result.next_due_at and result.next_due_at <= times.now():
+        return "Another run is polling the feeds that are due."
     if result.next_due_at:
         return f"No feed is due until {times.iso(result.next_due_at)}; --all polls them now."
     return f"No feed is subscribed; {_HOW_TO_SUBSCRIBE}."

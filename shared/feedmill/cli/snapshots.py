@@ -12,11 +12,12 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.pipeline import calls
-from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings, WebSettings
+from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings
 
 if TYPE_CHECKING:
     from feedmill.feeds.output.manifest import CrawlResult
     from feedmill.model import Source
+    from feedmill.rules.book import Rules
 
 
 def add_commands(commands: Commands) -> None:
@@ -46,16 +47,22 @@ def add_commands(commands: Commands) -> None:
     add("--feeds-file", metavar="FILE", help="lines of name<TAB>url[<TAB>domain], or any other list of feeds")
     add("--url", help="one feed")
     add("--name", default="feed", help="its name (default: %(default)s)")
-    add("--domain", default="", help="its subject")
+    add("--folder", "--domain", dest="domain", default="", metavar="NAME", help="its subject")
     add("--out-dir", default=INGEST_DIR, metavar="DIR", help="default: %(default)s")
-    add("--max-items", default=CrawlSettings.max_items_per_feed, metavar="N", help="per feed (default: %(default)s)")
+    add(
+        "--max-items",
+        dest="max_items_per_feed",
+        metavar="N",
+        help=f"per feed (default: {CrawlSettings.max_items_per_feed})",
+    )
     _add_shared(ingest)
 
 
 def _add_shared(parser: Parser) -> None:
     add = parser.add_argument
-    add("--days", default=SNAPSHOT_DAYS, metavar="N", help="take the last N days (default: %(default)s)")
-    add("--max-body-chars", default=CrawlSettings.max_body_chars, metavar="N", help="per item (default: %(default)s)")
+    add("--days", metavar="N", help=f"take the last N days (default: {SNAPSHOT_DAYS})")
+    add("--max-body-chars", metavar="N", help=f"per item (default: {CrawlSettings.max_body_chars})")
+    flags.add_config(parser)
     flags.add_web(parser)
 
 
@@ -63,8 +70,8 @@ def _crawl(call: argparse.Namespace) -> int:
     from feedmill.model import Source
 
     urls = calls.feed_urls(_array(call.feed_urls))
-    settings = _crawl_settings(call, "--max-items-per-feed", call.max_items_per_feed)
-    web, folder = flags.settings(WebSettings(), call), Path(call.raw_output_dir)
+    rules, folder = _rules(call, "--max-items-per-feed"), Path(call.raw_output_dir)
+    settings = rules.items
     if not folder.is_absolute():
         raise BadInput(f"--raw-output-dir must be an absolute path, got {call.raw_output_dir!r}")
     if not folder.parent.is_dir():
@@ -74,7 +81,7 @@ def _crawl(call: argparse.Namespace) -> int:
         f"crawl: feeds={len(urls)} days={settings.days} max_items_per_feed={settings.max_items_per_feed} "
         f"max_body_chars={settings.max_body_chars} raw_output_dir={folder}"
     )
-    print_json(_snapshot([Source(url) for url in urls], folder, settings, web, writes_manifest=True).summary)
+    print_json(_snapshot([Source(url) for url in urls], folder, rules, writes_manifest=True).summary)
     return 0
 
 
@@ -87,34 +94,34 @@ def _ingest(call: argparse.Namespace) -> int:
         sources.append(Source(call.url.strip(), call.name or "feed", call.domain))
     if not sources:
         raise BadInput("ingest needs --feeds-file or --url")
-    settings = _crawl_settings(call, "--max-items", call.max_items)
-    web, folder = flags.settings(WebSettings(), call), user_path(call.out_dir)
+    rules, folder = _rules(call, "--max-items"), user_path(call.out_dir)
     _make(folder, "--out-dir")
     # Callers redirect this into manifest.json in the same folder, so we must not write that file ourselves.
-    print_json(_snapshot(sources, folder, settings, web, writes_manifest=False).manifest)
+    print_json(_snapshot(sources, folder, rules, writes_manifest=False).manifest)
     return 0
 
 
-def _snapshot(
-    sources: list["Source"], folder: Path, settings: CrawlSettings, web: WebSettings, *, writes_manifest: bool
-) -> "CrawlResult":
+def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_manifest: bool) -> "CrawlResult":
     from feedmill.local.store.folder import DiskFolder
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot
-    from feedmill.rules.book import Rules, as_flags
 
-    crawl = Crawl(DiskFolder(folder), settings, times.now())
-    return take_snapshot(
-        crawl, sources, Rules(flags=as_flags(web), trusts_feed_hosts=True), writes_manifest=writes_manifest
-    )
+    crawl = Crawl(DiskFolder(folder), rules.items, times.now())
+    return take_snapshot(crawl, sources, rules, writes_manifest=writes_manifest)
 
 
-def _crawl_settings(call: argparse.Namespace, cap_flag: str, cap: str | int) -> CrawlSettings:
-    return CrawlSettings(
-        max_items_per_feed=calls.max_items(cap_flag, _number(cap)),
-        days=calls.at_least_one("--days", _number(call.days)),
-        max_body_chars=calls.at_least_one("--max-body-chars", _number(call.max_body_chars)),
-    )
+def _rules(call: argparse.Namespace, cap_flag: str) -> "Rules":
+    """The counts are checked here, since callers know them by their own error codes."""
+    from feedmill.rules.config import Use
+
+    for name, flag, check in (
+        ("max_items_per_feed", cap_flag, calls.max_items),
+        ("days", "--days", calls.at_least_one),
+        ("max_body_chars", "--max-body-chars", calls.at_least_one),
+    ):
+        if (typed := getattr(call, name)) is not None:
+            setattr(call, name, check(flag, _number(typed)))
+    return flags.rules(call, [Use.REQUESTS], days=SNAPSHOT_DAYS)
 
 
 def _make(folder: Path, flag: str) -> None:

@@ -2,25 +2,32 @@
 
 import contextlib
 import threading
+import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from feedmill import times
-from feedmill.local.lock import sole_run
+from feedmill.local.lanes import Lanes
 from feedmill.local.progress import Progress
 from feedmill.local.store.database import Database, open_database
+from feedmill.local.store.selection import select, untried
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.local.workplace import local_workplace
 from feedmill.model import Article, State
+from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext import Fetcher, Outcome, page_url
 from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.scope import Scope
 from feedmill.pipeline.workplace import Workplace
 from feedmill.rules.book import Rules
 from feedmill.settings import Selection
 from feedmill.web.domains import site_of
+
+_SECONDS_BETWEEN_LOOKS = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,44 +44,85 @@ class SyncResult:
 
 
 class TextWork:
-    """Entries that are being fetched in the background."""
+    """Entries that are being fetched in the background. Those of a site that another run is at are left to it."""
 
-    def __init__(self, db: Database, workplace: Workplace, scheduler: Scheduler, progress: Progress) -> None:
-        self.workplace = workplace
+    def __init__(
+        self, db: Database, workplace: Workplace, scheduler: Scheduler, lanes: Lanes, progress: Progress
+    ) -> None:
+        self.fetcher = Fetcher(workplace, self._count)
+        self.left: list[int] = []
+        self._db = db
+        self._rules = workplace.rules
         self._texts = SqliteTexts(db)
         self._scheduler = scheduler
-        self._settings = workplace.rules.text
+        self._lanes = lanes
         self._progress = progress
-        self.fetcher = Fetcher(workplace, self._count)
-        self._begun_early: set[int] = set()
+        self._begun: set[int] = set()
         self._states: Counter[State] = Counter()
         self._unconfirmed: dict[str, State] = {}
         self._lock = threading.Lock()
 
-    def begin_early(self, entry_id: int, url: str) -> None:
+    def begin_early(self, entry_id: int) -> None:
         """For an entry that has only just been stored, perhaps by two feeds at once."""
-        with self._lock:
-            if entry_id in self._begun_early:
-                return
-            self._begun_early.add(entry_id)
-        self._begin(entry_id, url)
+        self._begin(entry_id, *self._texts.link(entry_id), is_forced=False)
 
-    def begin(self, selection: Selection) -> None:
-        for entry_id in self._texts.select(selection, self._settings.max_retries, times.now()):
-            if entry_id not in self._begun_early:
+    def begin(self, entry_ids: Iterable[int], *, is_forced: bool = False) -> None:
+        """In order, but a feed's past comes last. Unless forced, one that is no longer due is passed over."""
+        past = []
+        for entry_id in entry_ids:
+            canonical_url, url, is_backfill = self._texts.link(entry_id)
+            if is_backfill:
+                past.append(entry_id)
+            else:
                 self._scheduler.wait_for_room()
-                self._begin(entry_id, page_url(*self._texts.link(entry_id)))
+                self._begin(entry_id, canonical_url, url, is_backfill, is_forced)
+        for entry_id in past:
+            self._scheduler.wait_for_room()
+            self._begin(entry_id, *self._texts.link(entry_id), is_forced)
+
+    def take_in_what_others_left(self) -> None:
+        """Another run may have stored entries for a site that we had, or have let go of one that we wanted."""
+        self._scheduler.wait()
+        self.begin([*self._take_back_left(), *untried(self._db)])
+        self._scheduler.wait()
+
+    def wait_for_other_runs(self, *, is_forced: bool = False) -> None:
+        """Until every entry that was begun is done, by us or by them."""
+        self._scheduler.wait()
+        if self.left:
+            self._progress.note("Waiting for another run, which is at the same sites")
+        while self.left:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            self.begin(self._take_back_left(), is_forced=is_forced)
+            self._scheduler.wait()
 
     def result(self) -> SyncResult:
         return SyncResult(self._states.total(), **{state.value: count for state, count in self._states.items()})
 
-    def _begin(self, entry_id: int, url: str) -> None:
-        self._progress.entry_due()
-        self._scheduler.add(site_of(url), partial(self._fetch, entry_id))
+    def _begin(self, entry_id: int, canonical_url: str, url: str, is_backfill: bool, is_forced: bool) -> None:
+        with self._lock:
+            if entry_id in self._begun:
+                return
+            self._begun.add(entry_id)
+        self._progress.entries_due(1)
+        kind, site = "past pages" if is_backfill else "pages", site_of(page_url(canonical_url, url))
+        self._lanes.add(kind, site, partial(self._fetch, entry_id, is_forced), partial(self._leave, entry_id))
 
-    def _fetch(self, entry_id: int) -> None:
-        if entry := self._texts.entry(str(entry_id)):
+    def _fetch(self, entry_id: int, is_forced: bool) -> None:
+        entry = self._texts.entry(str(entry_id))
+        if entry and (is_forced or is_due(self._texts.content(entry.id), self._rules, times.now())):
             self.fetcher.fetch(entry)
+        else:
+            self._progress.entries_due(-1)
+
+    def _leave(self, entry_id: int) -> None:
+        self.left.append(entry_id)
+        self._progress.entries_due(-1)
+
+    def _take_back_left(self) -> list[int]:
+        left, self.left = self.left, []
+        self._begun.difference_update(left)
+        return left
 
     def _count(self, outcome: Outcome) -> None:
         result = outcome.attempt.result
@@ -92,21 +140,41 @@ class TextWork:
 
 
 @contextlib.contextmanager
-def text_work(db: Database, rules: Rules, progress: Progress) -> Iterator[TextWork]:
-    """Ends when every entry that was begun is done."""
-    with sole_run(db.path, progress.note), local_workplace(db, rules) as workplace:
-        try:
-            with Scheduler(rules.web.per_host) as scheduler:
-                work = TextWork(db, workplace, scheduler, progress)
-                yield work
-        except KeyboardInterrupt:
-            db.close()  # Requests that we abandon must not be stored as their sites' failures.
-            raise
-        work.fetcher.finish()
+def text_work(db: Database, workplace: Workplace, progress: Progress) -> Iterator[TextWork]:
+    """Ends when every entry that was begun is done, or left to another run."""
+    scheduler = Scheduler(workplace.rules.web.per_host)
+    with Lanes(db.locks, scheduler) as lanes, scheduler:
+        work = TextWork(db, workplace, scheduler, lanes, progress)
+        yield work
+    work.fetcher.finish()
 
 
-def sync(path: Path, rules: Rules, progress: Progress) -> SyncResult:
+def sync(path: Path, rules: Rules, progress: Progress, scope: Scope | None = None) -> SyncResult:
     selection = rules.settings(Selection)
-    with open_database(path) as db, text_work(db, rules, progress) as work:
-        work.begin(selection)
+    with open_database(path, for_writing=True) as db, local_workplace(db, rules, progress.note) as workplace:
+        ids: Iterable[int] = select(db, selection, rules, times.now(), heeds_parking=True)
+        if scope:
+            is_wanted = scope.test(list(workplace.stores.feeds.feeds()))
+            entries = filter(None, map(workplace.stores.texts.entry, map(str, ids)))
+            ids = (
+                int(entry.id)
+                for entry in entries
+                if is_wanted(entry.feed_urls, page_url(entry.canonical_url, entry.url))
+            )
+        is_forced = bool(selection.force or selection.refetch_days)
+        return _fetch_all(db, workplace, islice(ids, selection.limit or None), progress, is_forced)
+
+
+def fetch_entries(db: Database, rules: Rules, entry_ids: Sequence[int | str], progress: Progress) -> SyncResult:
+    """Those of them that are due."""
+    with local_workplace(db, rules, progress.note) as workplace:
+        return _fetch_all(db, workplace, map(int, entry_ids), progress, is_forced=False)
+
+
+def _fetch_all(
+    db: Database, workplace: Workplace, ids: Iterable[int], progress: Progress, is_forced: bool
+) -> SyncResult:
+    with text_work(db, workplace, progress) as work:
+        work.begin(ids, is_forced=is_forced)
+        work.wait_for_other_runs(is_forced=is_forced)
     return work.result()

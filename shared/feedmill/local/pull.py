@@ -11,7 +11,7 @@ from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
-from feedmill.model import Content, Feed, Source, Status, StoredEntry
+from feedmill.model import SAVED_PAGES, Content, Correction, Feed, Status, StoredEntry
 from feedmill.pipeline.ports import Subscriptions
 
 # The stack's index lags behind its table, and its writers' clocks differ.
@@ -81,7 +81,7 @@ class _Copier:
     def copy_feed(self, theirs: Feed) -> None:
         """Credentials stay in the stack. So do validators, which mean nothing without the feed's memory."""
         with self._db.transaction():
-            ours = self._subscriptions.subscribe(Source(theirs.url, theirs.name, theirs.domain), times.now())
+            ours = self._subscriptions.subscribe(theirs.source, times.now())
             if theirs.checked_at and (ours.checked_at is None or ours.checked_at <= theirs.checked_at):
                 kept = {name: getattr(ours, name) for name in ("id", "etag", "last_modified", "body_hash")}
                 self._subscriptions.save_poll(replace(theirs, **kept), None)
@@ -92,17 +92,25 @@ class _Copier:
     def copy_entry(self, stored: StoredEntry) -> bool:
         """Whether it brought new text."""
         for listing in stored.listings:
-            if listing.feed_url not in self.feeds:  # It was subscribed while we read.
-                self.copy_feed(Feed("", listing.feed_url))
-            (listed,) = self._subscriptions.add_entries(self.feeds[listing.feed_url], [stored.entry], listing.listed_at)
+            feed = self._feed(listing.feed_url)
+            (listed,) = self._subscriptions.add_entries(feed, [stored.entry], listing.listed_at)
+            correction = Correction(stored.entry.story_key, stored.entry.item.heading.link, stored.entry.canonical_url)
+            self._subscriptions.correct_links(feed, [correction], times.now())
         theirs = stored.content
         if theirs is None or not listed.entry_id:  # It has no id if it was pruned here.
             return False
         ours = self._texts.content(listed.entry_id)
         if ours and not _supersedes(theirs, ours):
             return False
-        self._texts.save_content(listed.entry_id, theirs)
+        self._texts.save_content(listed.entry_id, theirs, stored.credits)
         return theirs.status is Status.READY and theirs.text_hash != (ours and ours.text_hash)
+
+    def _feed(self, url: str) -> Feed:
+        if url == SAVED_PAGES:
+            return self._subscriptions.saved_pages(times.now())
+        if url not in self.feeds:  # It was subscribed while we read.
+            self.copy_feed(Feed("", url))
+        return self.feeds[url]
 
 
 def _supersedes(theirs: Content, ours: Content) -> bool:

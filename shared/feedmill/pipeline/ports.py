@@ -7,6 +7,7 @@ from typing import Protocol
 from feedmill.model import (
     Content,
     ContentLine,
+    Correction,
     Credits,
     Delivery,
     Entry,
@@ -48,12 +49,21 @@ class FeedStore(Subscriptions, Protocol):
     def feed(self, url: str) -> Feed | None:
         """By its own URL, without credentials."""
 
+    def saved_pages(self, now: datetime) -> Feed:
+        """The feed `SAVED_PAGES`, which is never due, and which `feeds` leaves out."""
+
     def memory(self, feed: Feed) -> Memory: ...
 
     def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
         """Store each entry as due, unless its story is there already, and list it for this feed. Safe to repeat.
 
         `now` is when the poll began.
+        """
+
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+        """The entries that this feed gave first, if they have no text, take their new link.
+
+        They are untried again, and only they are returned.
         """
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:

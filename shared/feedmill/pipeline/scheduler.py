@@ -4,6 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable
 
+from feedmill.errors import FeedmillError
 from feedmill.settings import MAX_THREADS
 
 Job = Callable[[], None]
@@ -33,14 +34,19 @@ class Scheduler:
                 self._held[site] += 1
                 self._turns.append(site)
                 if self._threads < self._max_threads and not self._error:
-                    self._threads += 1
-                    # A daemon, so that Ctrl-C need not wait for a slow site.
-                    threading.Thread(target=self._work, daemon=True).start()
+                    self._start_thread()
 
     def wait_for_room(self) -> None:
         """For a caller with more jobs than are worth holding in memory."""
         with self._changed:
             self._changed.wait_for(lambda: self._backlog < _MAX_BACKLOG or self._error)
+            if self._error:
+                raise self._error
+
+    def wait(self) -> None:
+        """For every job so far."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._threads)
             if self._error:
                 raise self._error
 
@@ -58,6 +64,16 @@ class Scheduler:
                 self._error = interrupt
             if self._error and self._error is not error:
                 raise self._error
+
+    def _start_thread(self) -> None:
+        try:
+            # A daemon, so that Ctrl-C need not wait for a slow site.
+            threading.Thread(target=self._work, daemon=True).start()
+        except RuntimeError as error:
+            advice = "Raise the limit on processes (ulimit -u) or on memory, and run the command again"
+            self._error = FeedmillError(f"the system would not start a thread ({error}). {advice}")
+            raise self._error from None
+        self._threads += 1
 
     def _work(self) -> None:
         while taken := self._take():

@@ -7,6 +7,7 @@ import logging
 import os
 import pickle
 import sys
+import traceback
 import warnings
 from pathlib import Path
 
@@ -30,10 +31,11 @@ def serve() -> None:
             except ImportError as error:
                 answer = None, error
             except Exception as error:
-                answer = None, type(error).__name__
+                answer = None, (type(error).__name__, traceback.format_exc())
             faulthandler.cancel_dump_traceback_later()
             pickle.dump(answer, results)
             results.flush()
+            del arguments, answer
 
 
 if __name__ == "__main__":

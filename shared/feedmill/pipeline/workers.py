@@ -22,15 +22,25 @@ T = TypeVar("T")
 
 # A process keeps the memory that its largest job took, so one that had a large job is replaced.
 _LARGE_JOB_BYTES = 5_000_000
+_SIGNS_OF_EXCESS = ("MemoryError", "RecursionError")
 
 
 class JobFailed(Exception):
     """The input was too much for its parser. The message is `timeout`, `crashed` or an exception's name."""
 
 
+class OurFault(JobFailed):
+    """A bug of ours or of a library, whatever the input was. The message is the exception's name."""
+
+    def __init__(self, name: str, traceback: str) -> None:
+        super().__init__(name)
+        self.traceback = traceback
+
+
 class _Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self.sent_bytes = 0
 
     def started(self, *imports: str) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
@@ -44,13 +54,19 @@ class _Worker:
             )
         return self._process
 
-    def call(self, request: bytes) -> Any:
+    def call(self, request: object) -> Any:
         process = self.started()
         assert process.stdin is not None
         assert process.stdout is not None
-        process.stdin.write(request)
+        self.sent_bytes = 0
+        pickle.dump(request, self)  # Straight into the pipe, which spares a copy of a large body.
         process.stdin.flush()
         return pickle.load(process.stdout)
+
+    def write(self, data: bytes) -> None:
+        assert self._process is not None
+        assert self._process.stdin is not None
+        self.sent_bytes += self._process.stdin.write(data)
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -89,21 +105,21 @@ def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
     """Call a module-level function in another process, and give it that long."""
     worker = _idle.get()
     try:
-        request = pickle.dumps((seconds, job, arguments))
         started = time.monotonic()
         try:
-            result, error = worker.call(request)
+            result, error = worker.call((seconds, job, arguments))
         except BaseException as interruption:
             worker.stop()
             if isinstance(interruption, EOFError | BrokenPipeError | pickle.UnpicklingError):
                 raise JobFailed("timeout" if time.monotonic() - started >= seconds else "crashed") from None
             raise
-        if len(request) > _LARGE_JOB_BYTES:
+        if worker.sent_bytes > _LARGE_JOB_BYTES:
             worker.stop()
     finally:
         _idle.put(worker)
     if isinstance(error, ImportError):  # Our installation is at fault, not the page.
         raise error
     if error:
-        raise JobFailed(error)
+        name, traceback = error
+        raise JobFailed(name) if name in _SIGNS_OF_EXCESS else OurFault(name, traceback)
     return cast(T, result)

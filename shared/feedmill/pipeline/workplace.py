@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from feedmill.model import SAVED_PAGES, Entry, Feed, Source
+from feedmill.pipeline.deliveries.ports import DeliveryStore
 from feedmill.pipeline.ports import FeedStore, TextStore
 from feedmill.rules.book import Rules
 from feedmill.web.client import Client
@@ -19,6 +20,7 @@ class Stores:
     feeds: FeedStore
     texts: TextStore
     sites: SiteStore
+    deliveries: DeliveryStore
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from feedmill import times
 from feedmill.feeds.output.manifest import MANIFEST_NAME
-from feedmill.local.lock import sole_run
+from feedmill.local.lanes import RUNNING
+from feedmill.local.store.clock import first_misdated_entry, note_time
 from feedmill.local.store.database import Database
 from feedmill.local.store.entries import forget_entries
 from feedmill.local.store.folder import CRAWL_FOLDER_NAME
@@ -37,11 +38,15 @@ class Old:
 
 
 def find_old(db: Database, out_dir: Path, before: datetime) -> Old:
-    """An entry is as old as our first sight of it, or, where that is not stored, as its text."""
+    """An entry is as old as our first sight of it, or, where that is not stored, as its text.
+
+    One that a slow clock dated is kept, and so is one that a destination is still owed.
+    """
     rows = db.stream(
         """SELECT id FROM whole_entries WHERE julianday(?) >=
-        julianday(coalesce(first_seen_at, (SELECT got_at FROM text_log WHERE entry_id = id)))""",
-        [exact_stamp(before)],
+        julianday(coalesce(first_seen_at, (SELECT got_at FROM text_log WHERE entry_id = id)))
+        AND id < coalesce(?, id + 1) AND id NOT IN (SELECT entry_id FROM deliveries)""",
+        [exact_stamp(before), first_misdated_entry(db)],
     )
     entry_ids = [entry_id for (entry_id,) in rows]
     ((total,),) = db.rows("SELECT count(*) FROM entries")
@@ -50,7 +55,8 @@ def find_old(db: Database, out_dir: Path, before: datetime) -> Old:
 
 
 def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], None]) -> Old:
-    with sole_run(db.path, note):
+    with db.locks.hold(RUNNING, lambda: note(f"Waiting for another run on {db.path} to end")):
+        note_time(db, times.now())
         old = find_old(db, out_dir, before)
         for start in range(0, len(old.entry_ids), _BATCH):
             with db.transaction() as connection:

@@ -2,13 +2,15 @@
 
 import dataclasses
 import ipaddress
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
+from urllib.parse import quote, quote_plus
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import Config, Rule, is_chosen, named_url
+from feedmill.rules.config import Config, Rule, built_in_rules, is_chosen, named_url
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
@@ -18,6 +20,8 @@ Record = TypeVar("Record", CrawlSettings, Selection, TextSettings, WebSettings, 
 
 # A shorter value may stand in any text by chance.
 _LEAST_SECRET_CHARS = 6
+# A server may echo only a cookie's own value, or the token after "Bearer".
+_SECRET_PART = re.compile(r"(?<=[= ])[\w.~%+-]{12,}(?==*(?:;|$))")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Rules:
         """False if a feed's URL is all that any rule or destination asks about, which saves looking the feed up."""
         tables: list[Rule | Destination] = [*self.config.rules, *self.config.destinations]
         return any(table.feeds or table.folders for table in tables)
+
+    def check(self) -> None:
+        """Raises `BadInput` for a setting that is out of range."""
+        _ = self.web, self.text, self.items, self.settings(Selection)
 
     def settings(self, kind: type[Record]) -> Record:
         return _filled(kind, self._values())
@@ -97,8 +105,7 @@ class Rules:
         return [
             rule
             for rule in self.config.rules
-            if not rule.is_built_in
-            and (rule.feeds or rule.folders or rule.hosts)
+            if (rule.feeds or rule.folders or rule.hosts)
             and not any(
                 is_chosen(feed, rule.feeds, rule.folders) if rule.feeds or rule.folders else _is_there(rule, feed)
                 for feed in feeds
@@ -113,8 +120,14 @@ class Rules:
 
     @cached_property
     def _secrets(self) -> list[tuple[str, str]]:
-        pairs = [pair for pair in self.config.variables.items() if len(pair[1]) >= _LEAST_SECRET_CHARS]
-        return sorted(pairs, key=lambda pair: -len(pair[1]))
+        spellings = {
+            spell(part): name
+            for name, value in self.config.variables.items()
+            if name in self.config.secrets and len(value) >= _LEAST_SECRET_CHARS
+            for part in (value, *_SECRET_PART.findall(value))
+            for spell in (str, quote, quote_plus)
+        }
+        return [(spellings[value], value) for value in sorted(spellings, key=len, reverse=True)]
 
     def _values(self, rules: Iterable[Rule] = ()) -> dict[str, Any]:
         layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
@@ -123,7 +136,7 @@ class Rules:
     def _for_entries_of(self, feeds: Feeds) -> list[Rule]:
         return [
             rule
-            for rule in self.config.rules
+            for rule in (*built_in_rules(), *self.config.rules)
             if not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
         ]
 
@@ -167,7 +180,7 @@ def _is_there(rule: Rule, feed: Feed | Source) -> bool:
 
 
 def _may_carry_headers(rule: Rule, feeds: Feeds, url: str) -> bool:
-    if not (url.lower().startswith("https:") or rule.allows_http or _is_loopback(ascii_host(url))):
+    if not (url.lower().startswith("https:") or is_on_host(url, *rule.http_hosts) or _is_loopback(ascii_host(url))):
         return False
     origins = (named_url(feed, rule.feeds) for feed in feeds)
     return bool(rule.hosts) or any(keeps_login(address_of(origin), url) for origin in origins if origin)

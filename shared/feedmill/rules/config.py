@@ -1,13 +1,23 @@
 """A config file, once it has been read and checked."""
 
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from enum import Enum, auto
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from feedmill.model import Feed, Source
 from feedmill.rules.values import Destination
 from feedmill.urls import address_of, is_web_url, page_of
+
+
+class Use(Enum):
+    """What a command does with a config, which tells the variables that it needs. Reading entries is neither."""
+
+    REQUESTS = auto()
+    DELIVERIES = auto()
 
 
 @dataclass(frozen=True)
@@ -19,10 +29,9 @@ class Rule:
     hosts: tuple[str, ...] = ()
     feeds: tuple[str, ...] = field(default=(), repr=False)
     folders: tuple[str, ...] = ()
-    allows_http: bool = False
-    """One of its targets is written with `http://`."""
+    http_hosts: tuple[str, ...] = ()
+    """Those of its targets that are written with `http://`."""
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    is_built_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,15 @@ class Config:
     destinations: tuple[Destination, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The value of each `${NAME}` that was filled in."""
+    secrets: frozenset[str] = frozenset()
+    """The names of those that must be kept out of all that we store or show."""
+
+
+@cache
+def built_in_rules() -> tuple[Rule, ...]:
+    """Read without the checks, which a test makes, so that every start is spared their imports."""
+    tables = tomllib.loads(Path(__file__).with_name("built_in.toml").read_text()).get("rule", [])
+    return tuple(Rule(f"built-in rule for {table['host']}", (table.pop("host"),), values=table) for table in tables)
 
 
 def is_chosen(feed: Feed | Source, feeds: tuple[str, ...], folders: tuple[str, ...]) -> bool:

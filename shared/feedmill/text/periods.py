@@ -17,7 +17,16 @@ _UNITS = {
 }
 _SPAN = re.compile(r"(\d{1,12}(?:\.\d+)?) *([a-z]+)(?: ago)?")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
+_LONGEST_SPAN = 1000 * 365 * _DAY
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def read_span(typed: str) -> timedelta | None:
+    if span := _SPAN.fullmatch(typed.strip().lower()):
+        for names, unit in _UNITS.items():
+            if re.fullmatch(names, span[2]):
+                return unit * min(float(span[1]), _LONGEST_SPAN / unit)
+    return None
 
 
 def read_past(typed: str, now: datetime, flag: str) -> datetime:
@@ -25,10 +34,8 @@ def read_past(typed: str, now: datetime, flag: str) -> datetime:
     text = typed.strip().lower()
     if text in _DAYS_BACK:
         return now.replace(hour=0, minute=0, second=0, microsecond=0) - _DAYS_BACK[text] * _DAY
-    if span := _SPAN.fullmatch(text):
-        for names, unit in _UNITS.items():
-            if re.fullmatch(names, span[2]):
-                return now - unit * min(float(span[1]), (now - _EARLIEST) / unit)
+    if (span := read_span(text)) is not None:
+        return now - min(span, now - _EARLIEST)
     readings = _dates(typed.strip(), now)
     if len(readings) > 1:
         raise BadInput(f"{flag} {typed} could be {' or '.join(f'{date:%Y-%m-%d}' for date in sorted(readings))}")

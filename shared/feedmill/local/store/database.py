@@ -10,6 +10,7 @@ from pathlib import Path
 
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.local.files import user_path
+from feedmill.local.locks import Locks
 from feedmill.local.store import schema
 from feedmill.settings import DATABASE, OLD_DATABASE
 from feedmill.urls import without_login
@@ -32,8 +33,11 @@ def database_path(given: str | os.PathLike[str] | None) -> Path:
 class Database:
     """One connection, safe to use from many threads."""
 
-    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+    def __init__(self, path: Path, connection: sqlite3.Connection, *, is_read_only: bool = False) -> None:
         self.path = path
+        self.is_read_only = is_read_only
+        """Nothing that is written reaches the file."""
+        self.locks = Locks(path)
         self._connection = connection
         self._lock = threading.RLock()
 
@@ -71,27 +75,52 @@ class Database:
             with self._connection:
                 yield self._connection
 
+    def work_on_a_copy(self) -> None:
+        """For a read-only file whose tables or index must be brought up to date. The copy is gone once we close."""
+        with self._lock:
+            if self._connection.execute("SELECT file FROM pragma_database_list").fetchone()[0]:
+                with contextlib.closing(self._connection) as original:
+                    self._connection = _connect("")
+                    original.backup(self._connection)
+                schema.create_views(self._connection)
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
 
 @contextlib.contextmanager
-def open_database(path: Path, *, for_crawling: bool = False) -> Iterator[Database]:
+def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool = False) -> Iterator[Database]:
     """Only crawling makes a file that is not there, and only it needs all the columns of `entries`."""
     if for_crawling:
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.exists():
         raise _no_entries(path)
+    is_read_only = not (
+        for_crawling or for_writing or all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))
+    )
     try:
-        connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        connection.row_factory = sqlite3.Row
-        with contextlib.closing(Database(path, connection)) as database:
+        connection = _connect(_read_only(path) if is_read_only else path.absolute().as_uri())
+        with contextlib.closing(Database(path, connection, is_read_only=is_read_only)) as database:
             _check(connection, path, for_crawling)
             _prepare(database, connection)
             yield database
     except sqlite3.Error as error:
         raise FeedmillError(f"{path}: {error}", "sqlite_error") from error
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection.row_factory = sqlite3.Row
+    connection.create_function("without_login", 1, without_login, deterministic=True)
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
+
+
+def _read_only(path: Path) -> str:
+    """SQLite cannot make its log in a read-only folder. With no log there, no one is writing, and it can do without."""
+    path = path.resolve()
+    return f"{path.as_uri()}?{'mode=ro' if Path(f'{path}-wal').exists() else 'immutable=1'}"
 
 
 def _check(connection: sqlite3.Connection, path: Path, for_crawling: bool) -> None:
@@ -106,21 +135,24 @@ def _check(connection: sqlite3.Connection, path: Path, for_crawling: bool) -> No
 
 
 def _prepare(database: Database, connection: sqlite3.Connection) -> None:
-    connection.create_function("without_login", 1, without_login, deterministic=True)
-    connection.execute("PRAGMA foreign_keys = ON")
     # The log lets readers work during a run, and commits need no flush. It cannot be turned on while another tool has
     # the file locked; then we go on without.
     with contextlib.suppress(sqlite3.OperationalError):
-        if connection.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
+        if not database.is_read_only and connection.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
             connection.execute("PRAGMA synchronous = NORMAL")
-    if schema.missing_parts(connection):
-        with database.transaction():
-            for statement in schema.missing_parts(connection):  # Again: another run may have been first.
-                connection.execute(statement)
-    schema.create_views(connection)
     unadopted = "FROM feeds WHERE id NOT IN (SELECT feed_id FROM feed_state)"
-    if database.row(f"SELECT 1 {unadopted} LIMIT 1"):
-        database.rows(f"INSERT INTO feed_state (feed_id, shown_url) SELECT id, without_login(feed_url) {unadopted}")
+    if not schema.missing_parts(connection) and not database.row(f"SELECT 1 {unadopted} LIMIT 1"):
+        schema.create_views(connection)
+        return
+    if database.is_read_only:
+        database.work_on_a_copy()
+    with database.transaction() as connection:
+        for statement in schema.missing_parts(connection):  # Again: another run may have been first.
+            connection.execute(statement)
+        connection.execute(
+            f"INSERT INTO feed_state (feed_id, shown_url) SELECT id, without_login(feed_url) {unadopted}"
+        )
+        schema.create_views(connection)
 
 
 def _no_entries(path: Path) -> BadInput:

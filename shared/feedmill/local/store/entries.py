@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
-from feedmill.model import Feed, Listed, NewEntry
+from feedmill.model import Correction, Feed, Heading, Listed, NewEntry
 from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
@@ -18,25 +18,76 @@ def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime
     if entry_id is not None:
         listed_at = _list_again(db, feed, entry_id, now)
         is_untried = not db.execute("SELECT 1 FROM entry_content WHERE entry_id = ?", [entry_id]).fetchone()
-        return Listed(str(entry_id), listed_at, is_untried)
-    keys = [_key_hash(entry.story_key), _key_hash(_dedupe_key(feed, entry))]
-    if db.execute("SELECT 1 FROM pruned_keys WHERE key_hash IN (?, ?)", keys).fetchone():
+        return Listed(str(entry_id), listed_at, is_untried, _earlier(db, feed, entry_id))
+    if _was_pruned(db, _dedupe_key(feed, entry)):
         return Listed("", None, is_untried=False)
+    if _was_pruned(db, entry.story_key):
+        return Listed("", None, False, Heading() if _was_pruned(db, _own_page_key(feed.id, entry.story_key)) else None)
     return Listed(str(_insert(db, feed, entry, now)), now, is_untried=True)
+
+
+def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> Listed | None:
+    row = db.execute(
+        """SELECT d.entry_id, listed_at FROM entry_details d JOIN entries ON id = d.entry_id
+            JOIN feed_entries f ON f.entry_id = d.entry_id AND feed_id = first_feed_id
+        WHERE story_key >= ?1 AND story_key < ?1 || 'g' AND feed_id = ?2
+            AND NOT EXISTS (SELECT 1 FROM entry_content WHERE entry_id = d.entry_id AND status = 'ready')""",
+        [correction.story_key, feed.id],
+    ).fetchone()
+    if row is None:
+        return None
+    link = [row["entry_id"], correction.link, correction.canonical_url]
+    if not db.execute(
+        "UPDATE entries SET url = ?2, canonical_url = ?3 WHERE id = ?1 AND coalesce(url, '') != ?2", link
+    ).rowcount:
+        return None
+    db.execute("DELETE FROM entry_content WHERE entry_id = ?", link[:1])
+    return Listed(str(row["entry_id"]), read_stamp(row["listed_at"]), is_untried=True)
 
 
 def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
     """Delete entries with their text, and keep just enough to know them if a feed shows them again."""
     for entry_id in entry_ids:
-        for dedupe_key, url, story_key in db.execute(
-            """SELECT dedupe_key, canonical_url, story_key
+        for dedupe_key, url, story_key, feed_id in db.execute(
+            """SELECT dedupe_key, canonical_url, story_key, first_feed_id
             FROM whole_entries LEFT JOIN entry_details ON entry_id = id WHERE id = ?""",
             [entry_id],
         ).fetchall():
-            keys = filter(None, [dedupe_key, story_key or (url and page_story_key(url))])
-            db.executemany("INSERT OR IGNORE INTO pruned_keys VALUES (?)", [[_key_hash(key)] for key in keys])
+            keys = [dedupe_key, story_key or (url and page_story_key(url))]
+            keys += [_own_page_key(feed_id, story_key)] if story_key and str(dedupe_key).startswith("guid:") else []
+            db.executemany("INSERT OR IGNORE INTO pruned_keys VALUES (?)", [[_key_hash(key)] for key in keys if key])
         db.execute("DELETE FROM entry_content WHERE entry_id = ?", [entry_id])
         db.execute("DELETE FROM entries WHERE id = ?", [entry_id])
+
+
+def _was_pruned(db: sqlite3.Connection, key: str) -> bool:
+    return db.execute("SELECT 1 FROM pruned_keys WHERE key_hash = ?", [_key_hash(key)]).fetchone() is not None
+
+
+def _own_page_key(feed_id: object, story_key: str) -> str:
+    return f"feed:{feed_id}:{story_key}"
+
+
+def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | None:
+    """As the feed said it: the page may have filled in the columns."""
+    row = db.execute(
+        """SELECT guid, raw_entry_json FROM entries JOIN feed_entries ON entry_id = id AND feed_id = first_feed_id
+        WHERE id = ? AND feed_id = ? AND listed_at <= ?""",
+        [entry_id, feed.id, feed.success_at and exact_stamp(feed.success_at)],
+    ).fetchone()
+    if row is None:
+        return None
+    said = as_feed_said(row["raw_entry_json"])
+    guid = said.get("written_id", row["guid"] or "")
+    return Heading(guid, title=said.get("title", ""), date=read_stamp(said.get("published")))
+
+
+def as_feed_said(raw_entry_json: object) -> dict[str, str]:
+    """Empty if another tool has put something else there."""
+    try:
+        return {name: value for name, value in json.loads(str(raw_entry_json)).items() if isinstance(value, str)}
+    except (ValueError, AttributeError):
+        return {}
 
 
 def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
@@ -86,14 +137,15 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
         "published": published_at,
         "title": heading.title or None,
         "updated": updated_at,
+        **({"written_id": heading.guid} if heading.guid != item.resolved_guid else {}),
         **({"enclosure": item.enclosure_url} if item.enclosure_url else {}),
     }
-    entry_id: int = db.execute(
+    entry_id = db.execute(
         """INSERT INTO entries (dedupe_key, first_feed_id, last_feed_id, guid, url, canonical_url, title, author,
             published_at, updated_at, summary, categories, content_hash, match_confidence, first_seen_at, last_seen_at,
             raw_entry_json)
         VALUES (:dedupe_key, :feed_id, :feed_id, :id, :link, :canonical_url, :title, :author,
-            :published, :updated, :summary, :categories, :hash, :confidence, :now, :now, :raw) RETURNING id""",
+            :published, :updated, :summary, :categories, :hash, :confidence, :now, :now, :raw)""",
         {
             **raw,
             "dedupe_key": (dedupe_key := _dedupe_key(feed, entry)),
@@ -106,11 +158,18 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
             "now": stamp(now),
             "raw": json.dumps(raw, ensure_ascii=False),
         },
-    ).fetchone()[0]
-    db.execute(
-        "INSERT OR REPLACE INTO entry_details VALUES (?, ?, ?, ?, ?, ?)",
-        [entry_id, entry.story_key, entry.shares_page, item.enclosure_url or None, item.body_source, item.body_html],
-    )
+    ).lastrowid
+    assert entry_id is not None
+    details = {
+        "entry_id": entry_id,
+        "story_key": entry.story_key,
+        "shares_page": entry.shares_page,
+        "is_backfill": entry.is_backfill,
+        "enclosure_url": item.enclosure_url or None,
+        "transcript_url": item.transcript_url or None,
+        **{name: getattr(item, name) for name in ("body_source", "body_html", "is_media", "is_bare_link")},
+    }
+    db.execute(f"INSERT OR REPLACE INTO entry_details ({', '.join(details)}) VALUES (:{', :'.join(details)})", details)
     db.execute("INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?)", [entry_id, feed.id, exact_stamp(now)])
     db.executemany(
         "INSERT OR IGNORE INTO entry_identities (entry_id, key_type, key_value, created_at) VALUES (?, ?, ?, ?)",

@@ -1,14 +1,16 @@
 """Feeds in SQLite."""
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.local.store.entries import add_entry
-from feedmill.model import Feed, Listed, Memory, NewEntry, Source
+from feedmill.local.store.entries import add_entry, correct_link
+from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry, Source
+from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import login_of, with_login, without_login
 
@@ -32,16 +34,18 @@ class SqliteFeeds:
                     db.execute("UPDATE feeds SET is_active = 1, updated_at = ? WHERE id = ?", [stamp(now), feed_id])
                     db.execute("UPDATE feed_state SET due_at = NULL WHERE feed_id = ?", [feed_id])
             else:
-                (feed_id,) = db.execute(
+                db.execute(
                     """INSERT INTO feeds (feed_url, created_at, updated_at) VALUES (?1, ?2, ?2)
-                    ON CONFLICT (feed_url) DO UPDATE SET is_active = 1 RETURNING id""",
+                    ON CONFLICT (feed_url) DO UPDATE SET is_active = 1""",
                     [source.url, stamp(now)],
-                ).fetchone()
+                )
+                (feed_id,) = db.execute("SELECT id FROM feeds WHERE feed_url = ?", [source.url]).fetchone()
             db.execute(
-                """INSERT INTO feed_state (feed_id, shown_url, name, domain) VALUES (?, ?, ?, ?) ON CONFLICT (feed_id)
-                DO UPDATE SET name = coalesce(nullif(excluded.name, ''), name),
-                    domain = coalesce(nullif(excluded.domain, ''), domain)""",
-                [feed_id, url, source.name, source.domain],
+                """INSERT INTO feed_state (feed_id, shown_url, name, domain, folders) VALUES (?, ?, ?, ?, ?)
+                ON CONFLICT (feed_id) DO UPDATE SET name = coalesce(nullif(excluded.name, ''), name),
+                    domain = coalesce(nullif(excluded.domain, ''), domain),
+                    folders = CASE excluded.domain WHEN '' THEN folders ELSE excluded.folders END""",
+                [feed_id, url, source.name, source.domain, json.dumps(source.folders, ensure_ascii=False)],
             )
             return _feed(db.execute(f"{_FEEDS} WHERE id = ?", [feed_id]).fetchone())
 
@@ -54,19 +58,26 @@ class SqliteFeeds:
         return True
 
     def feeds(self) -> Iterator[Feed]:
-        return map(_feed, self.db.stream(f"{_FEEDS} ORDER BY id"))
+        return map(_feed, self.db.stream(f"{_FEEDS} WHERE shown_url != ? ORDER BY id", [SAVED_PAGES]))
 
     def feed(self, url: str) -> Feed | None:
         row = self.db.row(f"{_FEEDS} WHERE shown_url = ? ORDER BY id", [url])
         return _feed(row) if row else None
 
+    def saved_pages(self, now: datetime) -> Feed:
+        with self.db.transaction():
+            if not self.feed(SAVED_PAGES):
+                self.subscribe(Source(SAVED_PAGES), now)
+                self.unsubscribe(SAVED_PAGES, now)  # So that no tool polls it.
+            feed = self.feed(SAVED_PAGES)
+        assert feed is not None
+        return feed
+
     def due(self, by: datetime | None) -> list[Feed]:
-        """The active feeds that are due by then, or all of them."""
-        due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1)"
-        return [
-            _feed(row)
-            for row in self.db.stream(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", [optional_stamp(by)])
-        ]
+        """The active feeds that are due by then, or all of them. A due time that a wrong clock set counts as now."""
+        due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1 OR due_at > ?2 OR last_checked_at > ?3)"
+        bounds = [optional_stamp(by and by + ahead) for ahead in (timedelta(), MAX_WAIT, CLOCK_SLACK)]
+        return list(map(_feed, self.db.stream(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", bounds)))
 
     def next_due_at(self) -> datetime | None:
         ((due_at,),) = self.db.rows("SELECT min(due_at) FROM feeds JOIN feed_state ON feed_id = id WHERE is_active")
@@ -89,6 +100,10 @@ class SqliteFeeds:
             # Oldest first, because ids are what `sync` takes for age.
             return [add_entry(db, feed, entry, now) for entry in reversed(entries)][::-1]
 
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+        with self.db.transaction() as db:
+            return [listed for correction in corrections if (listed := correct_link(db, feed, correction))]
+
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         values = {
             **vars(feed),
@@ -110,7 +125,7 @@ class SqliteFeeds:
             db.execute(
                 """UPDATE feed_state SET moved_to = :moved_to, body_hash = :body_hash, ttl_seconds = :ttl_seconds,
                     entry_gap_seconds = :entry_gap_seconds, success_at = :exact_success_at,
-                    new_entry_at = :new_entry_at, due_at = :due_at, failures = :failures
+                    new_entry_at = :new_entry_at, due_at = :due_at, failures = :failures, notice = :notice
                 WHERE feed_id = :id""",
                 values,
             )
@@ -130,6 +145,7 @@ def _feed(row: sqlite3.Row) -> Feed:
         login=login_of(row["feed_url"]),
         name=row["name"],
         domain=row["domain"],
+        folders=tuple(json.loads(row["folders"])),
         is_active=bool(row["is_active"]),
         title=row["feed_title"],
         site_url=row["site_url"],
@@ -146,4 +162,5 @@ def _feed(row: sqlite3.Row) -> Feed:
         http_status=row["last_status"],
         error=row["last_error"],
         failures=row["failures"],
+        notice=row["notice"],
     )

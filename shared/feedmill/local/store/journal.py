@@ -20,12 +20,16 @@ from feedmill.pipeline.crawl import Crawl
 from feedmill.settings import CrawlSettings
 
 
-def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Crawl:
+@contextlib.contextmanager
+def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator[Crawl]:
+    """Its lock tells other runs that it is not broken."""
     started = times.now()
     path = crawl_folder(out_dir, started)
-    db.rows("INSERT INTO open_crawls VALUES (?, ?, ?)", [str(path), times.stamp(started), json.dumps(asdict(settings))])
-    path.mkdir(parents=True)
-    return Crawl(DiskFolder(path), settings, started)
+    with db.locks.hold(f"crawl {path}"):
+        row = [str(path), times.stamp(started), json.dumps(asdict(settings))]
+        db.rows("INSERT INTO open_crawls VALUES (?, ?, ?)", row)
+        path.mkdir(parents=True)
+        yield Crawl(DiskFolder(path), settings, started)
 
 
 def note_report(db: Database, crawl: Crawl, place: int, report: FeedReport) -> None:
@@ -39,31 +43,33 @@ def note_report(db: Database, crawl: Crawl, place: int, report: FeedReport) -> N
     )
 
 
-def close_crawl(db: Database, crawl: Crawl) -> CrawlResult:
-    result = crawl.finish(list(_reports(db, crawl.folder.location)))
-    db.rows("DELETE FROM open_crawls WHERE folder = ?", [crawl.folder.location])
+def close_crawl(db: Database, crawl: Crawl) -> CrawlResult | None:
+    """A crawl that polled no feed leaves no folder."""
+    folder, result = crawl.folder.location, None
+    if reports := list(_reports(db, folder)):
+        result = crawl.finish(reports)
+    else:
+        with contextlib.suppress(OSError):  # The user has put something there.
+            Path(folder).rmdir()
+    db.rows("DELETE FROM open_crawls WHERE folder = ?", [folder])
     return result
 
 
-def close_broken_crawls(db: Database) -> list[str]:
-    """Call only while holding `sole_run`. Returns the folders that got their manifest."""
-    closed = []
+def close_broken_crawls(db: Database) -> Iterator[str]:
+    """Yields the folders that got their manifest."""
     for folder, started_at, settings in db.rows("SELECT folder, started_at, settings FROM open_crawls"):
-        path, reports = Path(folder), list(_reports(db, folder))
-        if path.is_dir() and not (path / MANIFEST_NAME).exists():
-            kept = {report.file.name for report in reports if report.file}
-            for file in [*path.glob("*.md"), *path.glob(".*.partial")]:
-                if file.name not in kept:
-                    file.unlink()
-            if reports:
+        with db.locks.if_free(f"crawl {folder}") as is_broken:
+            path = Path(folder)
+            if is_broken and path.is_dir() and not (path / MANIFEST_NAME).exists():
+                kept = {report.file.name for report in _reports(db, folder) if report.file}
+                for file in [*path.glob("*.md"), *path.glob(".*.partial")]:
+                    if file.name not in kept:
+                        file.unlink()
                 started = times.read_stamp(started_at) or times.now()
-                Crawl(DiskFolder(path), CrawlSettings(**json.loads(settings)), started).finish(reports)
-                closed.append(folder)
-            else:
-                with contextlib.suppress(OSError):  # The user has put something there.
-                    path.rmdir()
-        db.rows("DELETE FROM open_crawls WHERE folder = ?", [folder])
-    return closed
+                if close_crawl(db, Crawl(DiskFolder(path), CrawlSettings(**json.loads(settings)), started)):
+                    yield folder
+            elif is_broken:
+                db.rows("DELETE FROM open_crawls WHERE folder = ?", [folder])
 
 
 def _reports(db: Database, folder: str) -> Iterator[FeedReport]:

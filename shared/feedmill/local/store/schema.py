@@ -10,7 +10,7 @@ from functools import partial
 
 from feedmill.errors import FeedmillError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ENTRY_COLUMNS = (
     *("id", "dedupe_key", "first_feed_id", "last_feed_id", "guid", "url", "canonical_url", "title", "author"),
@@ -72,16 +72,26 @@ _TABLES = [
     """TABLE open_crawl_reports (
         folder TEXT NOT NULL REFERENCES open_crawls(folder) ON DELETE CASCADE, place INTEGER NOT NULL,
         report TEXT NOT NULL, PRIMARY KEY (folder, place))""",
+    f"""TABLE deliveries (
+        id TEXT PRIMARY KEY, destination TEXT NOT NULL, entry_id {_ENTRY}, type TEXT NOT NULL,
+        created_at TEXT NOT NULL, due_at TEXT NOT NULL, tries INTEGER NOT NULL DEFAULT 0, last_error TEXT)""",
+    # One row, kept by `clock.py`.
+    "TABLE clock (latest TEXT NOT NULL, leapt_from TEXT, leapt_to TEXT, behind_after_entry INTEGER)",
 ]
 
-_ADDED_TO_CONTENT = {
-    "next_retry_at": "TEXT",
-    "is_final": "INTEGER",
-    "page_title": "TEXT",
-    "page_author": "TEXT",
-    "page_published_at": "TEXT",
-    "page_language": "TEXT",
-    "page_canonical_url": "TEXT",
+_ADDED_COLUMNS = {
+    "entry_content": {
+        "next_retry_at": "TEXT",
+        "is_final": "INTEGER",
+        **dict.fromkeys(["page_title", "page_author", "page_published_at", "page_language"], "TEXT"),
+        **dict.fromkeys(["page_canonical_url", "text_format", "partial_cause", "notice"], "TEXT"),
+        **dict.fromkeys(["commentary", "commentary_author", "faulty_release"], "TEXT"),
+    },
+    "entry_details": {
+        "transcript_url": "TEXT",
+        **dict.fromkeys(["is_media", "is_bare_link", "is_backfill"], "INTEGER NOT NULL DEFAULT 0"),
+    },
+    "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT"},
 }
 
 _LOG_TEXT = """DELETE FROM text_log WHERE entry_id = NEW.entry_id;
@@ -101,6 +111,9 @@ _INDEXES_AND_TRIGGERS = [
     "INDEX feed_state_by_move ON feed_state (moved_to)",
     "INDEX feed_entries_by_feed ON feed_entries (feed_id)",
     "INDEX text_claims_by_entry ON text_claims (entry_id)",
+    "INDEX deliveries_by_destination ON deliveries (destination, id)",
+    "INDEX deliveries_by_entry ON deliveries (entry_id)",
+    "INDEX entry_content_noted ON entry_content (entry_id) WHERE partial_cause IS NOT NULL OR notice IS NOT NULL",
     "INDEX text_log_by_time ON text_log (got_at)",
     # `INSERT OR REPLACE` can bring the same text again.
     f"""TRIGGER log_new_text AFTER INSERT ON entry_content
@@ -122,6 +135,8 @@ _INDEXES_AND_TRIGGERS = [
     f"TRIGGER reindex_deleted_text AFTER DELETE ON text_log {_REINDEX('OLD.entry_id')}",
     f"TRIGGER reindex_new_entry AFTER INSERT ON entries {_REINDEX('NEW.id')}",
     f"TRIGGER reindex_deleted_entry AFTER DELETE ON entries {_REINDEX('OLD.id')}",
+    f"""TRIGGER reindex_commentary AFTER UPDATE OF commentary ON entry_content
+        WHEN NEW.commentary IS NOT OLD.commentary {_REINDEX("NEW.entry_id")}""",
     f"TRIGGER reindex_title AFTER UPDATE OF title ON entries WHEN NEW.title IS NOT OLD.title {_REINDEX('NEW.id')}",
 ]
 
@@ -129,6 +144,10 @@ _INDEXES_OF_WHOLE_ENTRIES = [
     "INDEX entries_by_canonical_url ON entries (canonical_url)",
     "INDEX entries_by_first_feed ON entries (first_feed_id)",
     "INDEX entries_by_last_feed ON entries (last_feed_id)",
+    "INDEX entries_by_first_sight ON entries (first_seen_at)",
+    f"""TRIGGER reindex_fields AFTER UPDATE OF author, categories, url, canonical_url ON entries
+        WHEN (NEW.author, NEW.categories, NEW.url, NEW.canonical_url)
+            IS NOT (OLD.author, OLD.categories, OLD.url, OLD.canonical_url) {_REINDEX("NEW.id")}""",
     f"""TRIGGER reindex_summary AFTER UPDATE OF summary ON entries
         WHEN NEW.summary IS NOT OLD.summary {_REINDEX("NEW.id")}""",
 ]
@@ -144,11 +163,14 @@ def has_whole_entries(db: sqlite3.Connection) -> bool:
 
 
 def refuse_later_format(db: sqlite3.Connection) -> None:
-    if columns(db, "feedmill_format"):
-        (version,) = db.execute("SELECT max(version) FROM feedmill_format").fetchone()
-        if version and version > FORMAT_VERSION:
-            message = f"the database has format {version}, and this feedmill reads {FORMAT_VERSION}; upgrade feedmill"
-            raise FeedmillError(message, "sqlite_error")
+    if (version := _version(db)) > FORMAT_VERSION:
+        message = f"the database has format {version}, and this feedmill reads {FORMAT_VERSION}; upgrade feedmill"
+        raise FeedmillError(message, "sqlite_error")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    is_ours = columns(db, "feedmill_format")
+    return int(db.execute("SELECT coalesce(max(version), 0) FROM feedmill_format").fetchone()[0]) if is_ours else 0
 
 
 def missing_parts(db: sqlite3.Connection) -> list[str]:
@@ -158,18 +180,17 @@ def missing_parts(db: sqlite3.Connection) -> list[str]:
     def creations(definitions: list[str]) -> list[str]:
         return [f"CREATE {each}" for each in definitions if re.split(r"\s", each)[1] not in present]
 
-    held = columns(db, "entry_content") or {"next_retry_at"}
     statements = creations(_TABLES)
-    statements += [
-        f"ALTER TABLE entry_content ADD COLUMN {name} {kind}"
-        for name, kind in _ADDED_TO_CONTENT.items()
-        if name not in held
-    ]
+    for table, added in _ADDED_COLUMNS.items():
+        held = columns(db, table) or {"next_retry_at"}
+        statements += [
+            f"ALTER TABLE {table} ADD COLUMN {name} {kind}" for name, kind in added.items() if name not in held
+        ]
     statements += creations(_INDEXES_AND_TRIGGERS)
     if "entries" not in present or has_whole_entries(db):
         statements += creations(_INDEXES_OF_WHOLE_ENTRIES)
-    if "feedmill_format" not in present:
-        statements.append(f"INSERT INTO feedmill_format VALUES ({FORMAT_VERSION})")
+    if _version(db) != FORMAT_VERSION:
+        statements += ["DELETE FROM feedmill_format", f"INSERT INTO feedmill_format VALUES ({FORMAT_VERSION})"]
     if not {"log_new_text", "text_log"} <= present:
         statements += [
             "DELETE FROM text_log",
@@ -189,10 +210,10 @@ def create_views(db: sqlite3.Connection) -> None:
     """For this connection only, so that queries need not care which tool made the file."""
     held = columns(db, "entries")
     every_column = ", ".join(name if name in held else f"NULL AS {name}" for name in ENTRY_COLUMNS)
-    db.execute(f"CREATE TEMP VIEW whole_entries AS SELECT {every_column} FROM entries")
+    db.execute(f"CREATE TEMP VIEW IF NOT EXISTS whole_entries AS SELECT {every_column} FROM entries")
     # A pair may appear more than once.
     db.execute(
-        """CREATE TEMP VIEW listings AS
+        """CREATE TEMP VIEW IF NOT EXISTS listings AS
         SELECT id AS entry_id, first_feed_id AS feed_id FROM whole_entries
         UNION ALL SELECT id, last_feed_id FROM whole_entries
         UNION ALL SELECT entry_id, feed_id FROM feed_entries"""

@@ -1,10 +1,12 @@
 """What the client remembers of sites, in SQLite."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill.local.store.database import Database
 from feedmill.model import Robots
+from feedmill.settings import MAX_PAUSE
 from feedmill.times import exact_stamp, read_stamp
 
 
@@ -14,6 +16,9 @@ class SqliteSites:
 
     db: Database
 
+    def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
+        return self.db.locks.hold_one_of(f"request to {site}", per_host)
+
     def paused_until(self, site: str) -> datetime | None:
         row = self.db.row("SELECT paused_until FROM site_pauses WHERE site = ?", [site])
         return read_stamp(row[0]) if row else None
@@ -21,8 +26,8 @@ class SqliteSites:
     def pause(self, site: str, until: datetime) -> None:
         self.db.rows(
             """INSERT INTO site_pauses VALUES (?1, ?2)
-            ON CONFLICT (site) DO UPDATE SET paused_until = max(paused_until, ?2)""",
-            [site, exact_stamp(until)],
+            ON CONFLICT (site) DO UPDATE SET paused_until = ?2 WHERE paused_until NOT BETWEEN ?2 AND ?3""",
+            [site, exact_stamp(until), exact_stamp(until + MAX_PAUSE)],
         )
 
     def robots(self, origin: str) -> Robots | None:

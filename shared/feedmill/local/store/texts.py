@@ -1,26 +1,24 @@
 """Entries' text in SQLite."""
 
+import json
 import re
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 from feedmill import times
 from feedmill.local.store.database import Database
+from feedmill.local.store.deliveries import SqliteDeliveries
+from feedmill.local.store.entries import as_feed_said
 from feedmill.model import BodySource, Content, ContentLine, Credits, Delivery, Entry, PageFacts, Status
-from feedmill.settings import Selection
+from feedmill.settings import TextFormat
+from feedmill.text.plain import one_line
 from feedmill.times import optional_stamp, read_stamp, stamp
 from feedmill.urls import without_login
 
 # Checked against the tables, since `OR REPLACE` deletes a row without firing its triggers.
 UNTRIED_IDS = """SELECT entry_id FROM untried u WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = u.entry_id)
     AND NOT EXISTS (SELECT 1 FROM entry_content c WHERE c.entry_id = u.entry_id) ORDER BY 1"""
-_TRIED = "SELECT entry_id FROM entry_content WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id) AND"
-_DUE_FAILURE = """status = 'failed' AND (next_retry_at IS NULL OR next_retry_at <= :now)
-    AND (:max_retries = 0 OR retry_count < :max_retries) AND NOT coalesce(is_final, 0)"""
-_STALE = "status = 'ready' AND fetched_at < :stale"
-_CENTURY_DAYS = 36_500
+_AS_THEY_ARE = ("notice", "commentary", "commentary_author", "faulty_release")
 _MARKUP = re.compile(r"</[a-z]\w*>|<(?:p|br|img)[\s/>]|&#?\w+;", re.IGNORECASE)
 
 
@@ -31,6 +29,19 @@ def without_markup(text: str) -> str:
     from feedmill.text.blocks import html_to_text  # Seldom needed, and slow to import.
 
     return html_to_text(text)
+
+
+def text_of(value: object) -> str:
+    """SQLite lets other tools put a value of any type in any column."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def categories_of(stored: object) -> tuple[str, ...]:
+    try:
+        names = json.loads(text_of(stored))
+    except ValueError:
+        return ()
+    return tuple(one_line(text_of(name)) for name in names) if isinstance(names, list) else ()
 
 
 @dataclass(frozen=True)
@@ -62,12 +73,24 @@ class SqliteTexts:
             body_source=BodySource(row["body_source"] or BodySource.NONE),
             shares_page=bool(row["shares_page"]),
             feed_urls=tuple(without_login(url) for (url,) in feeds),
+            author=as_feed_said(row["raw_entry_json"]).get("author", "")
+            if row["story_key"]
+            else text_of(row["author"]),
+            published_at=read_stamp(row["published_at"]),
+            first_seen_at=read_stamp(row["first_seen_at"]),
+            categories=categories_of(row["categories"]),
+            enclosure_url=row["enclosure_url"] or "",
+            transcript_url=row["transcript_url"] or "",
+            **{name: bool(row[name]) for name in ("is_media", "is_bare_link", "is_backfill")},
         )
 
-    def link(self, entry_id: int) -> tuple[str, str]:
-        """The entry's canonical URL and its URL."""
-        row = self.db.row("SELECT canonical_url, url FROM entries WHERE id = ?", [entry_id])
-        return (row["canonical_url"] or "", row["url"] or "") if row else ("", "")
+    def link(self, entry_id: int) -> tuple[str, str, bool]:
+        """The entry's canonical URL, its URL, and whether it is from a feed's past."""
+        row = self.db.row(
+            "SELECT canonical_url, url, is_backfill FROM entries LEFT JOIN entry_details ON entry_id = id WHERE id = ?",
+            [entry_id],
+        )
+        return (row["canonical_url"] or "", row["url"] or "", bool(row["is_backfill"])) if row else ("", "", False)
 
     def content(self, entry_id: str) -> Content | None:
         row = self.db.row("SELECT * FROM entry_content WHERE entry_id = ?", [entry_id])
@@ -96,6 +119,9 @@ class SqliteTexts:
                 row["page_language"],
                 row["page_canonical_url"],
             ),
+            text_format=TextFormat(row["text_format"]) if row["text_format"] else None,
+            partial=row["partial_cause"],
+            **{name: row[name] for name in _AS_THEY_ARE},
         )
 
     def save_content(
@@ -123,6 +149,9 @@ class SqliteTexts:
             "page_published_at": optional_stamp(facts.published_at),
             "page_language": facts.language,
             "page_canonical_url": facts.canonical_url,
+            "text_format": content.text_format,
+            "partial_cause": content.partial,
+            **{name: getattr(content, name) for name in _AS_THEY_ARE},
         }
         with self.db.transaction() as db:
             # Selected from `entries`, since another tool may have deleted the entry while we fetched it.
@@ -132,12 +161,12 @@ class SqliteTexts:
                 ON CONFLICT (entry_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in values)}""",
                 [*values.values(), entry_id],
             )
-            for column in ("title", "author", "published_at"):
-                if (value := values[f"page_{column}"]) and column in self.db.entry_columns:
-                    db.execute(
-                        f"UPDATE entries SET {column} = ? WHERE id = ? AND coalesce({column}, '') = ''",
-                        [value, entry_id],
-                    )
+            credited = {**vars(credits), "published_at": optional_stamp(credits.published_at)}
+            for column, value in credited.items():
+                if value is not None and column in self.db.entry_columns:
+                    db.execute(f"UPDATE entries SET {column} = nullif(?, '') WHERE id = ?", [value, entry_id])
+            for owed in deliveries:
+                SqliteDeliveries(self.db).save(owed)
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         claim = [fingerprint, entry_id]
@@ -156,23 +185,3 @@ class SqliteTexts:
             {"status": status, "limit": limit or -1},
         ):
             yield ContentLine(*row)
-
-    def select(self, selection: Selection, max_retries: int, now: datetime) -> Sequence[int]:
-        """The ids of the entries to fetch, in order."""
-        stale = now - timedelta(days=min(selection.refetch_days, _CENTURY_DAYS))
-        parameters = {"now": stamp(now), "max_retries": max_retries, "stale": stamp(stale)}
-        if selection.only_failed:
-            tried = _DUE_FAILURE
-        elif selection.force:
-            tried = "true"
-        else:
-            tried = f"({_DUE_FAILURE}) OR ({_STALE})" if selection.refetch_days else _DUE_FAILURE
-        by_urgency = "status = 'ready', CASE status WHEN 'ready' THEN 0 ELSE retry_count END, entry_id DESC"
-        ids = array("q")
-        if not selection.only_failed:
-            ids.extend(id_ for (id_,) in self.db.stream(UNTRIED_IDS))
-            if not selection.oldest_first:
-                ids.reverse()
-        order = "updated_at, entry_id" if selection.oldest_first else by_urgency
-        ids.extend(id_ for (id_,) in self.db.stream(f"{_TRIED} ({tried}) ORDER BY {order}", parameters))
-        return ids[: selection.limit or None]

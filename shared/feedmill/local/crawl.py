@@ -1,0 +1,88 @@
+"""The crawl stage on a laptop. Each feed is saved as soon as it is done, with its line in the journal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from feedmill.feeds.output.manifest import CrawlResult, Findings
+from feedmill.local.fulltext import TextWork
+from feedmill.local.lanes import Lanes
+from feedmill.local.progress import Progress
+from feedmill.local.store import journal
+from feedmill.local.store.database import Database
+from feedmill.model import Feed, Source
+from feedmill.pipeline.polling import Poll, Poller
+from feedmill.pipeline.rounds import turns
+from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.workplace import Workplace
+from feedmill.urls import host_of
+from feedmill.web.errors import invalid_url
+
+
+def crawl(
+    db: Database,
+    workplace: Workplace,
+    named: Sequence[Feed | Source],
+    due: Sequence[Feed],
+    out_dir: Path,
+    work: TextWork,
+    progress: Progress,
+) -> CrawlResult | None:
+    """A feed that is only due is left to another run that is at its site. None if all were.
+
+    A source that is no URL is only reported.
+    """
+    feeds, scheduler = [*named, *due], Scheduler(workplace.rules.web.per_host)
+    progress.feeds_due(len(feeds))
+    with journal.open_crawl(db, out_dir, workplace.rules.items) as opened:
+        polls = _Polls(db, Poller(opened, workplace), work, progress, {host_of(feed.url) for feed in feeds})
+        with Lanes(db.locks, scheduler) as lanes, scheduler:
+            for place, feed, slug, site in turns(feeds):
+                if not isinstance(feed, Feed):
+                    polls.refuse(place, feed)
+                elif place < len(named):
+                    scheduler.add(site, partial(polls.poll, place, feed, slug, is_named=True))
+                else:
+                    lanes.add("feeds", site, partial(polls.poll, place, feed, slug, is_named=False), polls.leave)
+        return journal.close_crawl(db, opened)
+
+
+@dataclass(frozen=True)
+class _Polls:
+    db: Database
+    poller: Poller
+    work: TextWork
+    progress: Progress
+    feed_hosts: set[str]
+
+    def poll(self, place: int, selected: Feed, slug: str, *, is_named: bool) -> None:
+        store = self.poller.workplace.stores.feeds
+        with self.db.locks.hold(f"feed {selected.id}"):
+            feed = store.feed(selected.url) or selected
+            if feed.due_at != selected.due_at and not is_named:  # Another run has polled it since.
+                self.leave()
+                return
+            done = self.poller.poll(feed, slug)
+            with self.db.transaction():
+                store.save_poll(done.feed, done.marks)
+                journal.note_report(self.db, self.poller.crawl, place, done.report)
+        self.progress.feed_done(done.report)
+        self._begin_pages(feed, done)
+
+    def leave(self) -> None:
+        self.progress.feed_left()
+
+    def refuse(self, place: int, source: Source) -> None:
+        report = self.poller.crawl.report(source, "", Findings(error=invalid_url(source.url).description), items_new=0)
+        journal.note_report(self.db, self.poller.crawl, place, report)
+        self.progress.feed_done(report)
+
+    def _begin_pages(self, feed: Feed, done: Poll) -> None:
+        if done.feed.checked_at != feed.checked_at:
+            self.work.fetcher.note_request(feed.url, was_answered=bool(done.feed.http_status))
+        for entry, listed in done.entries:
+            host = host_of(entry.canonical_url)
+            # A page on another feed's host waits for the end of the crawl: that feed may list it, and so vouch for it.
+            if listed.is_untried and (host == host_of(feed.url) or host not in self.feed_hosts):
+                self.work.begin_early(int(listed.entry_id))

@@ -1,0 +1,44 @@
+"""Notices a clock that went back, so that what is stored meanwhile does not pass for old."""
+
+from datetime import datetime, timedelta
+
+from feedmill.local.store.database import Database
+from feedmill.times import optional_stamp, read_stamp, stamp
+
+_LEAP = timedelta(days=1)
+
+
+def note_time(db: Database, now: datetime) -> None:
+    """Call before storing or pruning entries. Those that a slow clock dated are dated anew once it has caught up."""
+    with db.transaction() as connection:
+        connection.execute(
+            """INSERT INTO clock (latest) SELECT coalesce((SELECT max(last_checked_at) FROM feeds), ?)
+            WHERE NOT EXISTS (SELECT 1 FROM clock)""",
+            [stamp(now)],
+        )
+        *stamps, behind_after_entry = connection.execute("SELECT * FROM clock").fetchone()
+        latest, leapt_from, leapt_to = map(read_stamp, stamps)
+        latest = latest or now
+        if leapt_from and leapt_to and leapt_from <= now < leapt_to - _LEAP:  # It was the leap ahead that was wrong.
+            latest, leapt_from, leapt_to = now, None, None
+        if now < latest - _LEAP:
+            last_entry = "(SELECT coalesce(max(id), 0) FROM entries)"
+            connection.execute(f"UPDATE clock SET behind_after_entry = coalesce(behind_after_entry, {last_entry})")
+            return
+        if behind_after_entry is not None:
+            dating = [stamp(now), behind_after_entry, stamp(latest - _LEAP)]
+            connection.execute("UPDATE text_log SET got_at = ?1 WHERE entry_id > ?2 AND got_at < ?3", dating)
+            if "first_seen_at" in db.entry_columns:
+                connection.execute("UPDATE entries SET first_seen_at = ?1 WHERE id > ?2 AND first_seen_at < ?3", dating)
+        if now > latest + _LEAP:
+            leapt_from, leapt_to = latest, now
+        connection.execute(
+            "UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, behind_after_entry = NULL",
+            [stamp(max(now, latest)), optional_stamp(leapt_from), optional_stamp(leapt_to)],
+        )
+
+
+def first_misdated_entry(db: Database) -> int | None:
+    """The id from which entries have the dates of a slow clock."""
+    row = db.row("SELECT behind_after_entry + 1 FROM clock")
+    return row[0] if row else None

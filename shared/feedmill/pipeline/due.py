@@ -1,0 +1,21 @@
+"""Whether an entry is owed a try."""
+
+from datetime import datetime
+
+from feedmill.model import Content, EntryState, Status
+from feedmill.rules.book import Rules
+from feedmill.settings import MAX_WAIT
+from feedmill.version import VERSION
+
+
+def is_due(row: Content | EntryState | None, rules: Rules, now: datetime) -> bool:
+    if row is None or row.status is None:
+        return True
+    if row.status is Status.READY or row.is_final:
+        return False
+    if row.faulty_release and not row.next_retry_at:
+        return row.faulty_release != VERSION
+    # A retry time promises a try, unless the user has set a limit. Other tools leave a row without one.
+    if (rules.asks_for_retries or not row.next_retry_at) and 0 < rules.text.max_retries <= row.retry_count:
+        return False
+    return not (row.next_retry_at and now < row.next_retry_at <= now + MAX_WAIT)

@@ -1,0 +1,37 @@
+"""The entries of some feeds or some hosts, for fetching their text again under a new rule."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from feedmill.errors import BadInput
+from feedmill.model import Feed
+from feedmill.rules import keys
+from feedmill.rules.config import named_url
+from feedmill.urls import hide_logins, is_on_host
+
+
+@dataclass(frozen=True)
+class Scope:
+    """An entry must pass both. Of several values of one, any will do."""
+
+    feeds: tuple[str, ...]
+    hosts: tuple[str, ...]
+
+    def test(self, subscribed: Sequence[Feed]) -> Callable[[Sequence[str], str], bool]:
+        """Takes the URLs of the feeds that list an entry, and that of its page."""
+        urls = set()
+        for name in self.feeds:
+            found = {feed.url for feed in subscribed if named_url(feed, (name,)) or feed.title == name}
+            if not found:
+                raise BadInput(f"no feed has the URL or name {hide_logins(name)!r}; `feedmill feeds list` shows them")
+            urls |= found
+        return lambda feed_urls, page_url: (
+            (not self.feeds or not urls.isdisjoint(feed_urls)) and (not self.hosts or is_on_host(page_url, *self.hosts))
+        )
+
+
+def read_scope(feeds: Sequence[str], hosts: Sequence[str]) -> Scope | None:
+    try:
+        return Scope(tuple(feeds), keys.RULE["host"](list(hosts)) if hosts else ()) if feeds or hosts else None
+    except ValueError as expected:
+        raise BadInput(f"--host must be {expected}") from None
