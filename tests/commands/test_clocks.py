@@ -1,0 +1,51 @@
+"""A laptop whose clock is wrong for a while."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from feedmill import times
+from support.command import column
+from support.sites import Answer
+from support.writing import page, publish
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    return lambda **off: monkeypatch.setattr(times, "now", lambda: datetime.now(UTC) + timedelta(**off))
+
+
+@pytest.mark.parametrize("days", [365, 5])
+def test_a_clock_that_was_ahead_stops_neither_polls_nor_retries(feedmill, site, set_clock, days):
+    url = publish(site, "tides")
+    site.put("/posts/tides", Answer(status=500))
+    set_clock(days=days)
+    feedmill.run(url)
+    set_clock()
+    publish(site, "locks", "tides")
+    site.put("/posts/tides", page("Report on tides"))
+    done = feedmill("run", "--json").json
+    assert (done["items_new"], column("SELECT status FROM entry_content")) == (1, ["ready"] * 2)
+
+
+def test_what_a_slow_clock_dated_is_not_pruned_as_old(feedmill, site, set_clock):
+    set_clock(days=-100)
+    feedmill.run(publish(site, "old"))
+    set_clock(days=-500)
+    for names in (["new", "old"], ["newer", "new", "old"]):
+        feedmill.run(publish(site, *names))
+    set_clock()
+    assert feedmill("prune", "--older-than", "90d", "--json").json["entries"] == 1
+    assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 1
+    assert column("SELECT title FROM entries ORDER BY id") == ["Report on new", "Report on newer"]
+    assert "Report on newer" in feedmill("digest").out
+    set_clock(days=91)
+    assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 2
+
+
+def test_a_leap_ahead_does_not_stop_pruning_for_a_year(feedmill, site, set_clock):
+    for days, names in ((0, ["a"]), (365, ["a"]), (1, ["b", "a"])):
+        set_clock(days=days)
+        feedmill.run(publish(site, *names))
+    set_clock(days=40)
+    assert feedmill("prune", "--older-than", "30d", "--yes", "--json").json["entries"] == 2

@@ -1,0 +1,75 @@
+"""Runs that overlap on one database."""
+
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import feedmill as api
+from feedmill.local.locks import Locks
+from support.command import PROGRAM, column, sql
+from support.sites import Answer
+from support.writing import page, publish
+
+
+def ready_titles():
+    return column("SELECT title FROM entries JOIN entry_content ON entry_id = entries.id WHERE status = 'ready'")
+
+
+def test_a_slow_site_holds_up_no_later_run(feedmill, new_site):
+    slow, quick, is_stuck, may_answer = new_site(), new_site(), threading.Event(), threading.Event()
+    slow_feed = publish(slow, *"abcdef")
+    for name in "abcdef":
+        slow.put(f"/posts/{name}", lambda _, name=name: is_stuck.set() or (may_answer.wait() and page(f"Report on {name}")))
+    with subprocess.Popen([*PROGRAM, "run", slow_feed, "--timeout", "300"], stdout=subprocess.DEVNULL) as first:
+        try:
+            assert is_stuck.wait(120)
+            assert feedmill("run", publish(quick, "news")).code == 0
+            assert ready_titles() == ["Report on news"]
+            assert column("SELECT count(*) FROM entry_content") == [1], "what had to wait is still untried"
+        finally:
+            may_answer.set()
+    assert (first.returncode, len(ready_titles())) == (0, 7)
+    assert [len(slow.hits(f"/posts/{name}")) for name in "abcdef"] == [1] * 6
+    assert len(list(Path().glob("crawls/*/manifest.json"))) == 2
+
+
+def test_runs_at_once_do_each_thing_once_and_keep_a_sites_manners(feedmill, site):
+    names = [f"{feed}{number}" for feed in "xyz" for number in range(4)]
+    urls = [publish(site, *names[start : start + 4], path=f"/{start}.xml") for start in (0, 4, 8)]
+    for name in names:
+        site.put(f"/posts/{name}", Answer(page(f"Report on {name}"), delay=0.05))
+    feedmill("feeds", "add", *urls)
+    runs = [threading.Thread(target=api.run, args=[sources]) for sources in ([], [], urls[:1], urls[1:])]
+    for run in runs:
+        run.start()
+    for run in runs:
+        run.join()
+    assert len(ready_titles()) == 12
+    assert [len(site.hits(f"/posts/{name}")) for name in names] == [1] * 12
+    assert site.most_open <= 2
+    assert sum(file.read_text().count("\n## ") for file in Path().glob("crawls/*/*.md")) == 12
+    assert sql("SELECT * FROM open_crawls") == []
+
+
+def test_sync_waits_for_a_site_that_another_run_has(feedmill, site):
+    feedmill.run(publish(site, "tides"))
+    locks, lane = Locks(Path("feedmill.db")), f"pages at {site.host}"
+    assert locks.take(lane)
+    released = []
+    threading.Timer(0.3, lambda: (released.append(time.time()), locks.release(lane))).start()
+    assert feedmill("sync", "--force").fields["ready_unchanged"] == "1"
+    assert site.hits("/posts/tides")[1].at > released[0]
+
+
+def test_a_thread_that_cannot_start_ends_the_run_and_frees_its_locks(feedmill, site, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    url = publish(site, "tides")
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", refuse)
+        done = feedmill("run", url)
+    assert (done.code, "would not start a thread" in done.err) == (1, True)
+    assert feedmill("prune", "--older-than", "9d", "--yes").code == 0
+    assert feedmill.run(url).json["fulltext"]["ready_new"] == 1
