@@ -399,6 +399,7 @@ class EntryState:
     partial: str | None = None
     notice: str | None = None
     faulty_release: str | None = None
+    updated_at: datetime | None = None
 
 
 @dataclass(frozen=True)

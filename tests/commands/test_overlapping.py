@@ -20,7 +20,9 @@ def test_a_slow_site_holds_up_no_later_run(feedmill, new_site):
     slow, quick, is_stuck, may_answer = new_site(), new_site(), threading.Event(), threading.Event()
     slow_feed = publish(slow, *"abcdef")
     for name in "abcdef":
-        slow.put(f"/posts/{name}", lambda _, name=name: is_stuck.set() or (may_answer.wait() and page(f"Report on {name}")))
+        slow.put(
+            f"/posts/{name}", lambda _, name=name: is_stuck.set() or (may_answer.wait() and page(f"Report on {name}"))
+        )
     with subprocess.Popen([*PROGRAM, "run", slow_feed, "--timeout", "300"], stdout=subprocess.DEVNULL) as first:
         try:
             assert is_stuck.wait(120)

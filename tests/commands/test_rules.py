@@ -21,9 +21,13 @@ def test_four_sources_are_mended_by_rules(side, new_site, monkeypatch):
     paid, private, noisy, odd = (new_site() for _ in range(4))
     paid_feed = publish(paid, "bonds")
     paid.put("/posts/bonds", only_with("Cookie", COOKIE, page("Report on bonds")))
-    private_feed = private.put("/feed", only_with("Authorization", "Bearer 77d1e2b3a64f9a0c", rss(story(private, "plans"))))
+    private_feed = private.put(
+        "/feed", only_with("Authorization", "Bearer 77d1e2b3a64f9a0c", rss(story(private, "plans")))
+    )
     noisy_feed = noisy.put("/feed", rss(story(noisy, "tides"), story(noisy, "socks", category="Advertorial")))
-    boxes = f'<article>{prose_html("other", 9)}</article><aside id="x">{prose_html("odd")}<p class="promo">Buy</p></aside>'
+    boxes = (
+        f'<article>{prose_html("other", 9)}</article><aside id="x">{prose_html("odd")}<p class="promo">Buy</p></aside>'
+    )
     odd_feed = odd.put("/feed", rss(item("Odd", odd.put("/odd", f"<h1>Odd</h1>{boxes}"))))
     monkeypatch.setenv("COOKIE", COOKIE)
     monkeypatch.setenv("TOKEN", "77d1e2b3a64f9a0c")
@@ -81,7 +85,9 @@ def test_a_bad_config_exits_2_before_any_request(feedmill, site, toml):
     url = publish(site, "tides")
     Path("feedmill.toml").write_text(toml)
     calls = [("run", url), ("ingest", "--url", url), ("sync",), ("get", url)]
-    assert [(done.code, "feedmill.toml, line" in done.err) for done in (feedmill(*call) for call in calls)] == [(2, True)] * 4
+    assert [(done.code, "feedmill.toml, line" in done.err) for done in (feedmill(*call) for call in calls)] == [
+        (2, True)
+    ] * 4
     assert (site.requests, os.listdir()) == ([], ["feedmill.toml"])  # noqa: PTH208
 
 
@@ -113,7 +119,10 @@ def test_a_new_rule_is_applied_to_the_old_entries_of_one_source(side, new_site, 
     side.configure('[[rule]]\ndrop = "article > p:last-child"')
     assert side("sync", "--force", flag, url).code == 0
     side.run()
-    assert {title: text.count("\n\n") for title, text in side.texts().items()} == {"Report on tides": 2, "Report on locks": 3}
+    assert {title: text.count("\n\n") for title, text in side.texts().items()} == {
+        "Report on tides": 2,
+        "Report on locks": 3,
+    }
     assert side("sync", "--force", "--feed", "nothing").code == 2
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from feedmill.model import Content, EntryState, Status
 from feedmill.rules.book import Rules
-from feedmill.settings import MAX_WAIT
+from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.version import VERSION
 
 
@@ -18,4 +18,6 @@ def is_due(row: Content | EntryState | None, rules: Rules, now: datetime) -> boo
     # A retry time promises a try, unless the user has set a limit. Other tools leave a row without one.
     if (rules.asks_for_retries or not row.next_retry_at) and 0 < rules.text.max_retries <= row.retry_count:
         return False
+    if row.updated_at and row.updated_at > now + CLOCK_SLACK:  # A clock that was ahead set its time.
+        return True
     return not (row.next_retry_at and now < row.next_retry_at <= now + MAX_WAIT)

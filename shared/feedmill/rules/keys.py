@@ -75,7 +75,7 @@ def _targets(value: object) -> tuple[str, ...]:
 
 def _hosts(value: object) -> tuple[str, ...]:
     hosts = tuple(ascii_host(name if "://" in name else f"//{name.lstrip('*.')}") for name in _targets(value))
-    if not all(map(_HOST.fullmatch, hosts)):
+    if not all(map(_HOST.fullmatch, hosts)) or any(name.split()[1:] for name in texts(value)):
         raise ValueError('a host such as "news.example", or a list of hosts')
     return hosts
 

@@ -12,7 +12,7 @@ from feedmill.rules.book import Rules
 from feedmill.settings import Selection
 from feedmill.times import read_stamp, stamp
 
-_TRIED = """SELECT entry_id, status, retry_count, next_retry_at, is_final, faulty_release FROM entry_content
+_TRIED = """SELECT entry_id, status, retry_count, next_retry_at, updated_at, faulty_release FROM entry_content
     WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id) AND"""
 # Only to spare `is_due` the rows that were given up, which add up over the years.
 _LIVE_FAILURE = """status = 'failed' AND NOT coalesce(is_final, 0)
@@ -38,21 +38,18 @@ def select(
         f"{_TRIED} ({tried}) ORDER BY {'updated_at, entry_id' if selection.oldest_first else _BY_URGENCY}",
         {"max_retries": rules.text.max_retries, "stale": stamp(stale)},
     ):
-        entry_id, status, tries, next_retry_at, is_final, faulty_release = row
-        state = EntryState(
-            str(entry_id),
-            "",
-            now,
-            Status.FAILED,
-            None,
-            tries,
-            read_stamp(next_retry_at),
-            bool(is_final),
-            faulty_release=faulty_release,
+        failure = EntryState(
+            str(row["entry_id"]),
+            url="",
+            first_seen_at=now,
+            status=Status.FAILED,
+            **{name: row[name] for name in ("retry_count", "faulty_release")},
+            next_retry_at=read_stamp(row["next_retry_at"]),
+            updated_at=read_stamp(row["updated_at"]),
         )
-        is_parked = heeds_parking and (state.next_retry_at or now) > now + _PARKED
-        if is_forced or status == Status.READY or (is_due(state, rules, now) and not is_parked):
-            ids.append(entry_id)
+        is_parked = heeds_parking and (failure.next_retry_at or now) > now + _PARKED
+        if is_forced or row["status"] == Status.READY or (is_due(failure, rules, now) and not is_parked):
+            ids.append(row["entry_id"])
     return ids
 
 
