@@ -1,37 +1,59 @@
-"""Text from feeds and pages, made to stay text in what we write."""
+"""Text from feeds and pages, made to stay text in what we write.
+
+In markdown a backslash goes only before what would be live: HTML, an image, a link that is not to the web, or a line
+that opens a block. Where that is costly to tell, it goes in. A cut may bring escaped text to life, as by halving a code
+span, so escape it again after one: that doubles no backslash.
+"""
 
 import re
 
 from feedmill.text.plain import printable
 
-_POSING_LINE = re.compile(
-    r"""^( [^\S\n]*(?= \#\#+(?:\s|$) | -\s*(?:link|published|author|enclosure): )  # our own lines, however indented
-         | \ {0,3}(?= \#(?:\s|$) | (?:=+|-+)[^\S\n]*$                            # headings
-                    | ``` | ~~~ | <[!?/a-z] ))                                   # blocks that swallow what follows
-    """,
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+_LIST_MARK = r"(?:[-+*]|\d++[.)])[ \t]"
+_CONTAINERS = rf"(?:[ \t]*+(?:>|{_LIST_MARK}(?![ \t]*+$)))"
+_LIST = re.compile(rf"\A\s|^[ \t]*+(?:{_LIST_MARK}|(?:[+*]|\d++[.)])$)", re.MULTILINE)
+_HTML_BLOCK = r"<(?!https?://)[!?/a-z]"
+# `[name]: address` gives an address that we have not seen to each `[name]` in the file.
+_DEFINITION = r"""\[(?:[^\[\]\\]|\\[\s\S])*+\]:(?![ \t]*+[^\s<]\S*+ ++[^\s"'(])"""
+_BLOCK = rf"(?=\#++(?:\s|$)|(?:=++|-++)[^\S\n]*+$|```|~~~|{_HTML_BLOCK}|{_DEFINITION})"
+_OUR_LINE = r"[^\S\n]*+(?=\#\#++(?:\s|$)|-\s*+(?:link|published|author|enclosure):)"
+_FLAGS = re.IGNORECASE | re.MULTILINE
+# Four spaces make a line code, unless a list may be open.
+_POSING_LINE = re.compile(rf"^(?:{_OUR_LINE}|(?:{_CONTAINERS}++[ \t]*+| {{0,3}}){_BLOCK})", _FLAGS)
+_POSING_LINE_IN_LIST = re.compile(rf"^(?:{_OUR_LINE}|{_CONTAINERS}*+[ \t]*+{_BLOCK})", _FLAGS)
+
+_BLANK_LINE = re.compile(r"(\n[ \t]*+\n)")
+_INLINE = re.compile(
+    r"""\\[^a-z]
+      | (?P<tag> <(?!https?://[^\s<>]*+>) (?= [!?] | /?[a-z][a-z\d+.-]*+[\s/>:] | [^\s<>@]++@ ) )
+      | (?P<image> (?<=!)\[ )
+      | (?P<link> (?<=\])\( (?! https?:// | [^\s:<&()\\]++\ ++[^\s"'()] ) )""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_TAG_OR_IMAGE = re.compile(r"(?<!\\)((?:\\\\)*+)(?=<[!?/a-z]|(?<=!)\[|(?<=\])\((?!https?://))", re.IGNORECASE)
-_NESTED_HEADING = re.compile(r"^((?:[ \t]*+(?:>|[-+*][ \t]|\d++[.)][ \t]))++[ \t]*+)(?=#++(?:\s|$))", re.MULTILINE)
+_BACKTICKS_OR_BREAK = re.compile(r"`++|\n")
+# An escape, a table's cell or an address may take a backtick out of its pair.
+_UNSURE_BACKTICKS = re.compile(r"\\`|\||://")
+
 _FENCE = re.compile(r"^(`{3,}+)[\w+#-]*+\n.*?(?:^ {0,3}\1`*+[ \t]*+$|\Z)", re.MULTILINE | re.DOTALL)
-# Dashes alone could pass for the end of the front matter, and `[name]:` gives a link an address that we have not seen.
-_OTHER_OPENING = re.compile(r"^ {0,3}(?=```|~~~|-{3,}+[ \t]*+$)|\](?=:)", re.MULTILINE)
-_ESCAPED_WEB_IMAGE = re.compile(r"!\\(?=\[(?:[^\[\]\\]|\\.)*+\]\(https?://)")
+# Dashes alone could pass for the end of the front matter.
+_OTHER_OPENING = re.compile(
+    rf"^ {{0,3}}(?=```|~~~|-{{3,}}+[ \t]*+$)|^{_CONTAINERS}*+[ \t]*+(?={_HTML_BLOCK}|{_DEFINITION})", _FLAGS
+)
+_ESCAPED_WEB_IMAGE = re.compile(r"!\\(?=\[(?:[^\[\]\\`]|\\[^\[])*+\]\(https?://)")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-
-
-def inert(text: str) -> str:
-    """The text with a backslash before each line that would read as a heading, a field or the start of a block."""
-    return _POSING_LINE.sub(r"\1\\", printable(text))
 
 
 def markdown_line(text: str) -> str:
     """For text within a line: no HTML, no image, and no link but to the web."""
-    return _TAG_OR_IMAGE.sub(r"\1\\", text)
+    if "<" not in text and "](" not in text:
+        return text
+    return "".join(map(_inert_paragraph, _BLANK_LINE.split(text)))
 
 
 def markdown_body(text: str) -> str:
-    return _NESTED_HEADING.sub(r"\1\\", markdown_line(inert(text)))
+    """Also, no line reads as a heading, as one of our fields, or as the start of a block that swallows what follows."""
+    text = printable(text)
+    return markdown_line((_POSING_LINE_IN_LIST if _LIST.search(text) else _POSING_LINE).sub(r"\g<0>\\", text))
 
 
 def markdown_article(text: str, *, keeps_images: bool = False) -> str:
@@ -43,13 +65,45 @@ def markdown_article(text: str, *, keeps_images: bool = False) -> str:
     return "".join([*parts, _outside_fences(text[place:], keeps_images)])
 
 
-def _outside_fences(text: str, keeps_images: bool) -> str:
-    """No other fence may open, or a reader of markdown would not agree with us on what is code."""
-    text = _OTHER_OPENING.sub(r"\g<0>\\", markdown_line(text))
-    return _ESCAPED_WEB_IMAGE.sub("!", text) if keeps_images else text
-
-
 def csv_cell(value: object) -> str:
     """A spreadsheet takes a cell that starts with an apostrophe for text."""
     text = "" if value is None else str(value)
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _outside_fences(text: str, keeps_images: bool) -> str:
+    """No other fence may open, or a reader of markdown would not agree with us on what is code."""
+    text = markdown_line(_OTHER_OPENING.sub(r"\g<0>\\", text))
+    return _ESCAPED_WEB_IMAGE.sub("!", text) if keeps_images else text
+
+
+def _inert_paragraph(text: str) -> str:
+    first_bracket = text.find("[")
+    last_ends = {"tag": text.rfind(">"), "image": text.rfind("]("), "link": text.rfind(")")}
+    code = _code_spans(text)[::-1]
+
+    def escaped(found: re.Match[str]) -> str:
+        place, kind = found.start(), found.lastgroup
+        while code and code[-1].stop <= place:
+            code.pop()
+        is_whole = kind and place < last_ends[kind] and (kind != "link" or 0 <= first_bracket < place)
+        return f"\\{found[0]}" if is_whole and not (code and place in code[-1]) else found[0]
+
+    return _INLINE.sub(escaped, text)
+
+
+def _code_spans(paragraph: str) -> list[range]:
+    """None, unless every reader of markdown would find the same ones: each must close on its own line."""
+    if "`" not in paragraph or _UNSURE_BACKTICKS.search(paragraph):
+        return []
+    spans, opening = [], None
+    for found in _BACKTICKS_OR_BREAK.finditer(f"{paragraph}\n"):
+        if found[0] == "\n":
+            if opening:
+                return []
+        elif not opening:
+            opening = found
+        elif found[0] == opening[0]:
+            spans.append(range(opening.start(), found.end()))
+            opening = None
+    return spans

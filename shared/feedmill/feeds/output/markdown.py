@@ -7,7 +7,7 @@ from datetime import datetime
 
 from feedmill.model import Item, Source
 from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
-from feedmill.text.escaping import inert
+from feedmill.text.escaping import markdown_body, markdown_line
 from feedmill.text.excerpts import cut
 from feedmill.text.plain import one_line
 from feedmill.text.wording import NO_TITLE
@@ -37,7 +37,7 @@ def render(
         f"url:{source.url} domain:{source.domain} type:{feed_type} fetched:{iso(fetched_at)} "
         f"window_days:{settings.days or 'null'} cap:{settings.max_items_per_feed} max_body:{settings.max_body_chars}"
     )
-    header = f"# {one_line(source.name)}\n<!-- {facts.replace('>', '%3E')} -->\n"
+    header = f"# {_line(source.name)}\n<!-- {facts.replace('>', '%3E')} -->\n"
     emitted = Emitted(
         items=len(items),
         full_items=sum(len(body) > FULL_ITEM_CHARS for body in bodies),
@@ -50,10 +50,14 @@ def render(
 def _section(item: Item, body: str) -> str:
     heading = item.heading
     lines = [
-        f"## {one_line(heading.title) or NO_TITLE}",
-        f"- link: {one_line(heading.link)}",
+        f"## {_line(heading.title) or NO_TITLE}",
+        f"- link: {_line(heading.link)}",
         f"- published: {iso(heading.date) if heading.date else '(no date)'}",
     ]
-    optional = {"author": one_line(item.author), "enclosure": one_line(item.enclosure_url)}
+    optional = {"author": _line(item.author), "enclosure": _line(item.enclosure_url)}
     lines += [f"- {label}: {value}" for label, value in optional.items() if value]
-    return "\n".join([*lines, "", inert(body) or "(no body content)", ""])
+    return "\n".join([*lines, "", markdown_body(body) or "(no body content)", ""])
+
+
+def _line(text: str) -> str:
+    return markdown_line(one_line(text))
