@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
-COMMAND_ONLY := listparser markdown-it-py mdurl pygments rich shtab
+COMMAND_ONLY := awscrt markdown-it-py mdurl pygments rich shtab
 
-.PHONY: run test lint invoke validate serve lock clean
+.PHONY: run test test-lowest lint invoke validate serve lock clean
 
 # The main job, on FEEDS="URL-or-file ..." if given, else on a sample site served on loopback.
 run: .venv/installed
@@ -12,6 +12,13 @@ run: .venv/installed
 
 test: lint
 	$(BIN)/pytest -q -n auto
+
+# The tests, or those in TESTS="...", with the lowest versions that pyproject.toml allows.
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
+	$(COMPILE) pyproject.toml --all-extras --python .venv-lowest --resolution lowest-direct -o .venv-lowest/floors.txt
+	$(BIN)/uv pip install -q --python .venv-lowest -r .venv-lowest/floors.txt --group dev -e .
+	.venv-lowest/bin/pytest -q $(or $(TESTS),-n auto)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -40,7 +47,7 @@ lock: $(BIN)/uv
 		$(addprefix --no-emit-package ,$(COMMAND_ONLY)) -o layers/feedmill/requirements.txt
 
 clean:
-	rm -rf .venv .venv-sam .aws-sam sample-run
+	rm -rf .venv .venv-lowest .venv-sam .aws-sam sample-run
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "feedmill needs Python 3.11 or later: make PYTHON=...")'

@@ -1,5 +1,9 @@
+import atexit
+import importlib
 import itertools
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -21,6 +25,27 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     SAM_CLI_TELEMETRY="0",
 )
+
+OFFLINE = Path(__file__).parent / "support" / "offline"
+descriptor, os.environ["REAL_HOSTS_LOG"] = tempfile.mkstemp(prefix="real-hosts-")
+os.close(descriptor)
+REAL_HOSTS = Path(os.environ["REAL_HOSTS_LOG"])
+atexit.register(REAL_HOSTS.unlink)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(OFFLINE)]))
+importlib.import_module("support.offline.sitecustomize")
+
+
+@pytest.fixture(autouse=True)
+def real_hosts():
+    """A look-up of a real host fails the test, though the code took it for a dead one. `.example` names are dead."""
+
+    def taken():
+        hosts = REAL_HOSTS.read_text().split()
+        REAL_HOSTS.write_text("")
+        return hosts
+
+    yield taken
+    assert taken() == [], "the test reached for real hosts"
 
 
 @pytest.fixture

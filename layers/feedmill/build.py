@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 
 LAMBDA_PYTHON = "3.13"
+SERVICES = {"dynamodb", "events", "s3", "sqs", "ssm"}
+NOT_FOR_FUNCTIONS = ("__pycache__", "cli", "local", "mcp", "reading")
 
 _HERE = Path(__file__).resolve().parent
 _ROOT = _HERE.parent.parent
-_SERVICES = {"dynamodb", "s3", "sqs"}
-_NOT_FOR_FUNCTIONS = ("__pycache__", "cli", "local", "reading")
 
 
 def find_python(version: str) -> str | None:
@@ -37,10 +37,10 @@ def find_python(version: str) -> str | None:
 
 def build(target: Path, version: str) -> None:
     _install(target, version)
-    shutil.copytree(_ROOT / "shared/feedmill", target / "feedmill", ignore=shutil.ignore_patterns(*_NOT_FOR_FUNCTIONS))
+    shutil.copytree(_ROOT / "shared/feedmill", target / "feedmill", ignore=shutil.ignore_patterns(*NOT_FOR_FUNCTIONS))
     shutil.rmtree(target / "bin", ignore_errors=True)
     for service in (target / "botocore/data").iterdir():
-        if service.is_dir() and service.name not in _SERVICES:
+        if service.is_dir() and service.name not in SERVICES:
             shutil.rmtree(service)
     if python := find_python(version):
         # Lambda cannot write bytecode, and packaging resets the file times that the usual kind is checked by.
@@ -57,7 +57,8 @@ def _install(target: Path, version: str) -> None:
         command = [uv, "pip", "install", "--python", sys.executable, "--link-mode=copy"]
         command += ["--python-platform", "x86_64-manylinux_2_28"]
     else:
-        command = [sys.executable, "-m", "pip", "install", "--no-compile"]
+        # An older pip holds each wheel to the Python that runs it, and not to the one that we name.
+        command = [sys.executable, "-m", "pip", "install", "--no-compile", "--ignore-requires-python"]
         command += ["--platform", "manylinux_2_28_x86_64", "--platform", "manylinux2014_x86_64"]
     command += ["-q", "--no-deps", "--only-binary", ":all:", "--python-version", version, "--target", str(target)]
     subprocess.run([*command, "-r", str(_HERE / "requirements.txt")], check=True)

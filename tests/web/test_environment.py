@@ -6,6 +6,9 @@ import threading
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
+import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from feedmill import urls
 
@@ -135,3 +138,23 @@ def test_a_proxy_that_we_cannot_use_is_not_gone_around(site, new_visitor, monkey
     error = new_visitor().feed_error(site.url())
     assert (error.code, error.is_unreachable) == ("url_error:the proxy is not an http(s) URL", True)
     assert site.requests == []
+
+
+def test_a_root_with_no_key_identifier_is_accepted_as_browsers_do(new_site, new_visitor, monkeypatch, tmp_path):
+    """From Python 3.13, the default is to refuse it."""
+    root, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    root.issue_cert("127.0.0.2").configure_cert(context)
+    full = x509.load_pem_x509_certificate(root.cert_pem.bytes())
+    key = serialization.load_pem_private_key(root.private_key_pem.bytes(), None)
+    bare = (
+        x509.CertificateBuilder(full.issuer, full.subject, key.public_key(), full.serial_number)
+        .not_valid_before(full.not_valid_before_utc)
+        .not_valid_after(full.not_valid_after_utc)
+        .add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
+        .sign(key, hashes.SHA256())
+    )
+    (tmp_path / "root.pem").write_bytes(bare.public_bytes(serialization.Encoding.PEM))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "root.pem"))
+    named, unnamed, visitor = new_site(tls=context), new_site(tls=context), new_visitor()
+    assert visitor.feed(named.put("/", "feed")).body == b"feed"
+    assert "mismatch" in visitor.feed_error(unnamed.url()).code

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from feedmill import times
 from feedmill.settings import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES
+from feedmill.web import waits
 from feedmill.web.errors import FetchError
 from feedmill.web.robots import Rules
 from support.sites import Answer, redirect
@@ -159,6 +160,33 @@ def test_we_never_sleep_past_the_time_to_finish(site, visitor):
     finish_by = times.now() + timedelta(seconds=5)
     visitor.page(site.url("/a"), finish_by=finish_by)
     assert visitor.page_error(site.url("/a"), finish_by=finish_by).wait_until > finish_by
+
+
+def test_a_patient_caller_sleeps_for_any_turn_before_its_time_to_finish(site, visitor, monkeypatch):
+    monkeypatch.setattr(waits, "MAX_CRAWL_DELAY_SLEEP", timedelta())
+    delay(site, 1)
+    url, finish_by = site.put("/a", "page"), times.now() + timedelta(minutes=1)
+    visitor.page(url)
+    assert visitor.page_error(url, finish_by=finish_by).wait_until
+    assert visitor.page(url, finish_by=finish_by, patient=True).body == b"page"
+
+
+def test_runs_that_overlap_keep_the_delay_between_them(site, new_visitor, at_once):
+    delay(site, 0.4)
+    url, began = site.put("/a", "page"), times.now().timestamp()
+    at_once(lambda visitor: visitor.page(url), [new_visitor(), new_visitor()] * 2)
+    assert [hit.at >= began + 0.4 * place for place, hit in enumerate(site.hits("/a"))] == [True] * 4
+
+
+def test_what_a_clock_that_was_a_year_ahead_stored_is_over(site, store, new_visitor, skip_ahead):
+    site.put("/robots.txt", "User-agent: *\nCrawl-delay: 60\nDisallow: /b")
+    skip_ahead(days=365)
+    new_visitor().page(site.put("/a", Answer(status=429)))
+    skip_ahead(days=-365)
+    delay(site, 60)
+    assert new_visitor().page(site.put("/b", "page")).body == b"page"
+    assert new_visitor().page_error(site.url("/b")).code.startswith("crawl_delay:")
+    assert store.paused_until(site.host) <= times.now()
 
 
 def test_one_turn_covers_a_pages_redirects(site, visitor):

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedmill.web.domains import site_of
+from support.sites import Answer
 
 
 @pytest.mark.parametrize(
@@ -29,3 +30,9 @@ def test_a_site_is_a_registrable_domain_or_an_address(url, site):
 @given(st.text(), st.integers(1, 300))
 def test_any_host_gives_a_site_of_bounded_length(text, repeats):
     assert len(site_of(f"http://{text * repeats}/")) <= 253
+
+
+def test_runs_that_overlap_share_the_limit_on_open_requests(site, new_visitor, at_once):
+    url = site.put("/a", Answer(delay=0.2))
+    at_once(lambda visitor: visitor.feed(url), [new_visitor(), new_visitor()] * 3)
+    assert site.most_open == 2

@@ -1,0 +1,88 @@
+import errno
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
+
+from feedmill.model import Source
+from feedmill.rules.book import Rules
+from feedmill.settings import MAX_REDIRECTS
+from feedmill.urls import with_login
+from feedmill.web import room
+from feedmill.web.errors import Cause, FetchError
+from support.sites import Answer, redirect
+
+LARGE = b"x" * (room.SMALL_BYTES + 1)
+
+
+@pytest.fixture
+def access(site):
+    return Rules(trusts_feed_hosts=True).access([Source(site.url())])
+
+
+@pytest.fixture
+def room_for_one(monkeypatch):
+    monkeypatch.setattr(room, "ROOM", room.Room(len(LARGE)))
+
+
+def test_a_refresh_takes_cookies_along_and_moves_nothing(site, visitor, access):
+    site.put("/b", redirect(site.put("/c", "page"), 301))
+    with visitor.client.open_page(site.put("/a", Answer(headers={"Set-Cookie": "ok=1"})), access) as trip:
+        reply = trip.follow("b")
+    assert (reply.url, reply.body, reply.moved_to) == (site.url("/c"), b"page", None)
+    assert site.hits("/c")[0].headers["Cookie"] == "ok=1"
+
+
+def test_a_refresh_is_held_to_all_that_a_redirect_is(site, new_site, visitor, access):
+    def refusal(*locations):
+        with visitor.client.open_page(site.put("/a", "stub"), access) as trip, pytest.raises(FetchError) as caught:
+            list(map(trip.follow, locations))
+        return caught.value.cause
+
+    site.put("/robots.txt", "User-agent: *\nDisallow: /closed")
+    assert refusal(new_site().url()) is Cause.PRIVATE_ADDRESS
+    assert refusal("/closed") is Cause.ROBOTS_DISALLOWED
+    assert refusal("file:///etc/hosts") is Cause.INVALID_URL
+    assert refusal(*[site.put("/r", redirect("/a"))] * (MAX_REDIRECTS // 2), "/a") is Cause.TOO_MANY_REDIRECTS
+
+
+def test_a_refresh_takes_no_password_to_another_host(site, new_site, visitor):
+    other, access = new_site(), Rules(flags={"allow_private_hosts": True}).access([])
+    with visitor.client.open_feed(with_login(site.put("/a", "stub"), "me:pw"), access) as trip:
+        trip.follow(other.url())
+    assert ["Authorization" in each.requests[0].headers for each in (site, other)] == [True, False]
+
+
+@pytest.mark.usefixtures("room_for_one")
+def test_a_large_body_waits_for_room_past_its_timeout_and_holds_up_no_small_one(site, new_visitor, access):
+    client, large = new_visitor(timeout=1, per_host=1).client, site.put("/large", LARGE)
+    with ThreadPoolExecutor() as threads:
+        with client.open_feed(large, access):
+            second = threads.submit(client.get_feed, large, access)
+            assert not wait([second], 1.2).done
+            assert threads.submit(client.get_feed, site.put("/small", "feed"), access).result(10).body == b"feed"
+        assert second.result(10).body == LARGE
+    assert len(site.hits("/large")) == 2
+
+
+def test_threads_that_hold_one_body_and_want_another_all_finish(at_once):
+    shared, all_hold_one = room.Room(3), threading.Barrier(3)
+
+    def take_two(name):
+        with shared.take(1):
+            all_hold_one.wait(10)
+            with shared.take(5):
+                return name
+
+    assert at_once(take_two, "abc") == ["a", "b", "c"]
+
+
+@pytest.mark.usefixtures("room_for_one")
+def test_with_a_full_disk_a_large_body_is_asked_for_again_when_there_is_room(site, visitor, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", full)
+    assert visitor.feed(site.put("/large", LARGE)).body == LARGE
+    assert len(site.requests) == 2
