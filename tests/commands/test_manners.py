@@ -156,6 +156,25 @@ def test_credentials_reach_their_host_and_show_nowhere(feedmill, site, new_site,
     assert not [text for text in shown if "s3cr" in text]
 
 
+@pytest.mark.parametrize(
+    "lead_to",
+    [
+        pytest.param(lambda url: redirect(url, 301), id="moved"),
+        pytest.param(
+            lambda url: f'<html><link rel="alternate" type="application/rss+xml" href="{url}">', id="advertised"
+        ),
+    ],
+)
+def test_a_password_does_not_follow_its_feed_to_another_host(feedmill, site, new_site, lead_to):
+    other = new_site()
+    url = site.put("/old", lead_to(publish(other, "tides"))).replace("//", "//ann:s3cret@")
+    for sources in ([url], ["--all"]):
+        assert feedmill.run(*sources, "--allow-private-hosts").code == 0
+    assert ["Authorization" in request.headers for request in site.hits("/old")] == [True]
+    assert len(other.hits("/feed.xml")) == 2
+    assert not [request.path for request in other.requests if "Authorization" in request.headers]
+
+
 @pytest.mark.parametrize(("dead", "alive", "tries"), [(5, 0, 0), (5, 1, 1), (4, 0, 1)])
 def test_when_many_sites_are_tried_and_none_answers_no_try_is_used_up(feedmill, site, dead, alive, tries):
     old_database(site.url("/feed"))

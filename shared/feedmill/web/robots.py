@@ -9,12 +9,11 @@ from protego import Protego
 
 from feedmill import times
 from feedmill.model import Reply, Robots
-from feedmill.settings import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, ROBOTS_FAILURE_LIFETIME, ROBOTS_LIFETIME
+from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, ROBOTS_FAILURE_LIFETIME, ROBOTS_LIFETIME
 from feedmill.web import errors
 from feedmill.web.errors import FetchError
 from feedmill.web.keyed import Recent, Slots
 from feedmill.web.ports import SiteStore
-from feedmill.web.waits import CLOCK_SLACK
 
 _PRODUCT_TOKEN = "feedmill"
 # Parsed rules take many times the memory of their text. A short file, or none, counts as one of the least size.

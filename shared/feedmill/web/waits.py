@@ -9,13 +9,10 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from feedmill import times
-from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, MAX_PAUSE
+from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY_SLEEP, MAX_PAUSE
 from feedmill.web import errors
 from feedmill.web.keyed import Recent, Slots
 from feedmill.web.ports import SiteStore
-
-# Machines that share a store may differ by this much.
-CLOCK_SLACK = timedelta(minutes=1)
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _REMEMBERED_SITES = 1024
@@ -149,7 +146,7 @@ class CrawlDelays:
 
 
 def visit(sites: SiteStore | None, name: str, most: int) -> AbstractContextManager[object]:
-    return sites.visit(name, most) if sites and hasattr(sites, "visit") else nullcontext()
+    return sites.visit(name, most) if sites else nullcontext()
 
 
 def _next_whole_second(moment: datetime) -> datetime:

@@ -13,6 +13,7 @@ from feedmill.text.query import read_query
 Feeds = Sequence[Feed | Source]
 
 _ID_DIGITS = 20
+_ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY)
 
 
 def owed(
@@ -56,7 +57,7 @@ def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Conte
     """Ids sort by time, and a retraction comes before what replaces the text."""
     when = row.updated_at
     digest = sha256("\n".join([destination, entry_id, kind, row.source_url, row.text_hash or "", times.stamp(when)]))
-    its_id = f"msg_{when:%Y%m%d%H%M%S%f}{int(kind is not DeliveryType.RETRACTED)}{digest[:_ID_DIGITS]}"
+    its_id = f"msg_{when:%Y%m%d%H%M%S%f}{_ORDER.index(kind)}{digest[:_ID_DIGITS]}"
     return Delivery(its_id, destination, entry_id, kind, created_at=when, due_at=when)
 
 

@@ -1,0 +1,63 @@
+"""Delivering on a laptop: every destination at once, so that none holds up another."""
+
+from collections.abc import Callable
+from functools import partial
+
+from feedmill.local.store.database import Database
+from feedmill.pipeline.deliveries import sending
+from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.workplace import Workplace, bare_workplace
+from feedmill.rules.book import Rules
+from feedmill.rules.values import Destination
+from feedmill.text.wording import counted
+
+
+def check_destinations(rules: Rules) -> None:
+    for destination in rules.config.destinations:
+        sending.check(destination)
+
+
+def deliver_due(db: Database, workplace: Workplace, note: Callable[[str], None]) -> None:
+    """The end of a run. A destination to which another run is sending is left to that one."""
+
+    def send(destination: Destination) -> sending.Sent:
+        with db.locks.if_free(_lock_name(destination)) as is_ours:
+            return sending.send_due(workplace, destination) if is_ours else sending.Sent()
+
+    for name, sent in _to_each(workplace.rules, send).items():
+        if sent.count:
+            note(f"Sent {counted(sent.count, 'delivery', 'deliveries')} to {name}")
+        if sent.error:
+            note(f"Could not deliver to {name} ({sent.error}); a later run tries again")
+
+
+def deliver_all(db: Database, workplace: Workplace, note: Callable[[str], None]) -> dict[str, sending.Sent]:
+    def send(destination: Destination) -> sending.Sent:
+        with db.locks.hold(
+            _lock_name(destination), partial(note, f"Waiting for a run that sends to {destination.name}")
+        ):
+            return sending.send_due(workplace, destination, everything=True)
+
+    return _to_each(workplace.rules, send)
+
+
+def deliver_samples(rules: Rules) -> dict[str, sending.Sent]:
+    with bare_workplace(rules) as workplace:
+        return _to_each(rules, partial(sending.send_sample, workplace))
+
+
+def _to_each(rules: Rules, send: Callable[[Destination], sending.Sent]) -> dict[str, sending.Sent]:
+    """By name, in the config's order."""
+    results = {destination.name: sending.Sent() for destination in rules.config.destinations}
+
+    def job(destination: Destination) -> None:
+        results[destination.name] = send(destination)
+
+    with Scheduler(per_host=1) as scheduler:
+        for destination in rules.config.destinations:
+            scheduler.add(destination.name, partial(job, destination))
+    return results
+
+
+def _lock_name(destination: Destination) -> str:
+    return f"deliver {destination.name}"
