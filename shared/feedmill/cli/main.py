@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from feedmill.cli import completion, digest, feeds, fulltext, prune, pull, run, search, snapshots, status
+from feedmill.cli import completion, deliver, digest, feeds, fulltext, prune, pull, run, search, snapshots, status
 from feedmill.cli.parsing import Parser
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
@@ -24,7 +24,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"feedmill {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (run, status, search, digest, prune, feeds, snapshots, fulltext, pull, completion):
+    for group in (run, status, search, digest, deliver, prune, feeds, snapshots, fulltext, pull, completion):
         group.add_commands(commands)
     return parser
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from feedmill import times
 from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local.crawl import crawl
+from feedmill.local.deliver import check_destinations, deliver_due
 from feedmill.local.fulltext import SyncResult, text_work
 from feedmill.local.progress import Progress
 from feedmill.local.store import journal
@@ -33,6 +34,7 @@ class RunResult:
 def run(
     path: Path, sources: Sequence[Source], *, poll_all: bool, out_dir: Path, rules: Rules, progress: Progress
 ) -> RunResult:
+    check_destinations(rules)
     with open_database(path, for_crawling=True) as db, local_workplace(db, rules, progress.note) as workplace:
         store, result = SqliteFeeds(db), None
         for folder in journal.close_broken_crawls(db):
@@ -44,6 +46,7 @@ def run(
                 result = crawl(db, workplace, named, due, out_dir, work, progress)
             work.begin(select(db, Selection(), rules, times.now()))
             work.take_in_what_others_left()
+        deliver_due(db, workplace, progress.note)
         return RunResult(result, work.result(), store.next_due_at())
 
 
