@@ -72,6 +72,7 @@ def test_the_markdown_and_the_manifest_have_every_field(feedmill, site, tmp_path
                 "items_total": 4,
                 "items_in_window": 2,
                 "items_emitted": 2,
+                "items_skipped": 0,
                 "no_date_items": 1,
                 "items_dropped_dateless": 1,
                 "full_items": 1,
@@ -89,6 +90,7 @@ def test_the_markdown_and_the_manifest_have_every_field(feedmill, site, tmp_path
             "gated": 0,
             "bozo_recovered": 0,
             "items_emitted": 2,
+            "items_skipped": 0,
             "est_tokens": tokens,
         },
     }

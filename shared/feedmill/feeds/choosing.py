@@ -34,13 +34,18 @@ def newest_first(dates: Dates, places: Iterable[int]) -> list[int]:
     return sorted(places, key=lambda place: dates[place] or _LONG_AGO, reverse=True)
 
 
-def by_window(dates: Dates, places: Sequence[int], days: int | None, cap: int, now: datetime) -> Choice:
-    """The newest in the window; if it is empty, the undated ones."""
+def by_window(dates: Dates, places: Sequence[int], days: int | None, now: datetime) -> Choice:
+    """Those in the window, newest first; if it is empty, the undated ones."""
     undated = [place for place in places if not dates[place]]
     if recent := in_window(dates, places, days, now):
-        return Choice(newest_first(dates, recent)[:cap], len(undated) if days else 0)
-    return Choice(undated[:cap])
+        return Choice(newest_first(dates, recent), len(undated) if days else 0)
+    return Choice(undated)
 
 
 def since(dates: Dates, places: Iterable[int], time: datetime) -> list[int]:
     return [place for place in places if (date := dates[place]) and date >= time]
+
+
+def not_before(dates: Dates, places: Iterable[int], time: datetime | None) -> list[int]:
+    """An undated item may be of any age, and is kept."""
+    return [place for place in places if not (time and (date := dates[place]) and date < time)]

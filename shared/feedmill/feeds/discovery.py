@@ -1,14 +1,20 @@
-"""The feeds that a web page advertises."""
+"""What to try when a source turns out to be a web page."""
 
 import re
+import shlex
 from collections.abc import Mapping
 
 from lxml import etree
 
+from feedmill.feeds.kinds import addresses
+from feedmill.feeds.kinds.news import Leads
 from feedmill.feeds.parsing.text import written_url
 from feedmill.model import Reply
+from feedmill.settings import MAX_ROBOTS_BYTES
 from feedmill.text.decoding import to_utf8
-from feedmill.urls import host_of, is_web_url, resolve, without_login
+from feedmill.text.plain import one_line
+from feedmill.text.refresh import refresh_target
+from feedmill.urls import LISTING_PREFIX, host_of, is_web_url, resolve, without_login
 
 # Some pages have a megabyte of script before their links.
 _MAX_PAGE_BYTES = 5_000_000
@@ -18,6 +24,12 @@ _FEED_WORD = re.compile(r"(?<![a-z])(feeds?|rss|atom)(?![a-z])", re.IGNORECASE)
 _FEED_PATH = re.compile(r"(/(feed|rss|atom)/?|\.(rss|atom)|\b(feed|rss|atom|index)\.xml|/feed\.json)$", re.IGNORECASE)
 _NO_FEED = re.compile(r"oembed|/wp-json/|[?&]rest_route=|sitemap|foaf", re.IGNORECASE)
 _COMMENTS = re.compile(r"\b(comments|[ck]omment(are|aires|i)|comentarios)\b|comments-rss", re.IGNORECASE)
+_USUAL_FEEDS = ("feed", "rss", "feed.xml", "rss.xml", "atom.xml", "index.xml")
+_USUAL_SITEMAPS = ("/sitemap.xml", "/sitemap_index.xml")
+_SITEMAP_LINE = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]{1,500})(?![^\s#])", re.IGNORECASE | re.MULTILINE)
+_MOST_SITEMAPS = 50
+_SAYS_ARTICLE = re.compile(rb"""og:type["']?\s+content=["']?article|article:published_time""", re.IGNORECASE)
+_NAMES_A_FEED = re.compile(r"\.(xml|rss|atom|rdf|json)$")
 
 
 class _Links:
@@ -32,6 +44,46 @@ class _Links:
 
     def close(self) -> None:
         pass
+
+
+def leads_of(reply: Reply) -> Leads:
+    feeds, url = advertised_feeds(reply), reply.url
+    says_article = addresses.looks_like_story(url) or _SAYS_ARTICLE.search(reply.body, 0, _MAX_PAGE_BYTES)
+    return Leads(None if feeds else refresh_of(reply), feeds, bool(says_article) and addresses.may_be_article(url))
+
+
+def refresh_of(reply: Reply) -> str | None:
+    return refresh_target(to_utf8(reply.body[:_MAX_PAGE_BYTES], reply.charset).decode(errors="replace"), reply.url)
+
+
+def usual_feeds(page_url: str) -> list[str]:
+    """Below the page, and then below the site's root if the page is next to that. None for a feed that is broken."""
+    folders = addresses.folders_of(page_url)
+    if folders and (_FEED_WORD.search(folders[-1]) or _NAMES_A_FEED.search(folders[-1])):
+        return []
+    page = re.split("[?#]", page_url)[0]
+    is_file = bool(re.search(r"//.*/[^/]*\.\w{3,4}$", page))
+    bases = [page if is_file else page.rstrip("/") + "/", *([resolve(page, "/")] if len(folders) == 1 else [])]
+    return list(dict.fromkeys(resolve(base, name) for base in bases for name in _USUAL_FEEDS))
+
+
+def usual_sitemaps(site_url: str) -> list[str]:
+    return [resolve(site_url, path) for path in _USUAL_SITEMAPS]
+
+
+def named_sitemaps(robots: Reply) -> list[str]:
+    lines = robots.body[:MAX_ROBOTS_BYTES].decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    urls = (one_line(without_login(resolve(robots.url, written))) for written in _SITEMAP_LINE.findall(lines))
+    return list(dict.fromkeys(filter(is_web_url, urls)))[:_MOST_SITEMAPS]
+
+
+def advice(url: str, leads: Leads, sitemaps: list[str]) -> str:
+    """What would work, for a page that led to no feed."""
+    get = f"`feedmill get {shlex.quote(url)}`"
+    if leads.is_article:
+        return f"it looks like an article, which {get} reads; if it lists stories, subscribe to {LISTING_PREFIX}{url}"
+    sitemap = f"the site's sitemap {sitemaps[0]}, or to " if sitemaps else ""
+    return f"subscribe to {sitemap}{LISTING_PREFIX}{url} for the stories that it lists; if it is an article, use {get}"
 
 
 def advertised_feeds(reply: Reply) -> list[str]:

@@ -1,4 +1,8 @@
-"""When a feed is next due."""
+"""When a feed is next due.
+
+The longest waits are `MAX_FAILING_INTERVAL`, a site's `MAX_PAUSE` and a rule's `MAX_EVERY`. All are under `MAX_WAIT`,
+past which the stores take a due time for the work of a wrong clock.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -16,14 +20,17 @@ def entry_gap_seconds(dates: Iterable[datetime | None]) -> int:
     return int((latest[-1] - latest[0]).total_seconds() / (len(latest) - 1)) if len(latest) > 1 else 0
 
 
-def due_after_success(feed: Feed, max_age_seconds: int, now: datetime) -> datetime:
-    """No sooner than the server asks, nor than the feed's pace or its present silence is worth."""
+def due_after_success(feed: Feed, every: timedelta | None, max_age_seconds: int, now: datetime) -> datetime:
+    """Without a rule: no sooner than the server asks, nor than the feed's pace or its present silence is worth."""
+    if every:
+        return now + every
     silence = (now - feed.new_entry_at).total_seconds() if feed.new_entry_at else 0
     wanted = max(max_age_seconds, feed.ttl_seconds, max(feed.entry_gap_seconds, silence) / _POLLS_PER_ENTRY)
     return now + max(MIN_POLL_INTERVAL, timedelta(seconds=min(wanted, MAX_POLL_INTERVAL.total_seconds())))
 
 
-def due_after_failure(failures: int, was_reached: bool, now: datetime) -> datetime:
+def due_after_failure(failures: int, was_reached: bool, every: timedelta | None, now: datetime) -> datetime:
     """A feed that gave no reply may be healthy, and our own network down, so it never waits past a healthy one."""
     longest = MAX_FAILING_INTERVAL if was_reached else MAX_POLL_INTERVAL
-    return now + min(longest, MIN_POLL_INTERVAL * (1 << min(failures - 1, 16)))
+    backoff = min(longest, MIN_POLL_INTERVAL * (1 << min(max(failures - 1, 0), 16)))
+    return now + max(backoff, every or backoff)

@@ -7,7 +7,7 @@ from feedmill.feeds.lists.formats import read_list
 from feedmill.local.files import user_path
 from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES
-from feedmill.urls import is_web_url
+from feedmill.urls import is_source_url
 
 
 def read_sources(given: Iterable[str]) -> list[Source]:
@@ -28,7 +28,7 @@ def read_user_file(name: str) -> bytes:
 
 
 def _sources(given: str) -> list[Source]:
-    if is_web_url(given.strip()):
+    if is_source_url(given.strip()):
         return [Source(given.strip())]
     if given.lower().startswith("feed:"):
         return read_list(given.encode(), given)

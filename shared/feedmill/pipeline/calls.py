@@ -4,7 +4,7 @@ import json
 
 from feedmill.errors import BadInput
 from feedmill.text.plain import one_line
-from feedmill.urls import hide_logins, is_web_url
+from feedmill.urls import hide_logins, is_source_url
 
 _SHOWN_CHARS = 200
 
@@ -13,7 +13,7 @@ def feed_urls(value: object) -> list[str]:
     if not isinstance(value, list) or not value:
         raise BadInput(f"feed-urls-malformed: expected a non-empty JSON array of http(s) URLs, got {_shown(value)}")
     for url in value:
-        if not isinstance(url, str) or not is_web_url(url.strip()):
+        if not isinstance(url, str) or not is_source_url(url.strip()):
             raise BadInput(f"feed-urls-malformed: {_shown(url)} is not an absolute http(s) URL")
     return [url.strip() for url in value]
 

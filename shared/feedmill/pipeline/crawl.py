@@ -4,18 +4,15 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill import times
-from feedmill.feeds.gates import gate_of
 from feedmill.feeds.output import manifest, markdown
 from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings, WrittenFile
-from feedmill.model import Item, Json, Reply, Source
+from feedmill.model import Item, Json, Source
 from feedmill.pipeline.ports import Folder
-from feedmill.pipeline.workers import JobFailed
 from feedmill.settings import CrawlSettings
-from feedmill.text.plain import one_line
 from feedmill.urls import hide_logins
 
 OUT_OF_TIME = Findings(error="OutOfTime: the crawl had to end before this feed was done")
@@ -69,19 +66,4 @@ class Crawl:
 
 
 def mismatched(report: FeedReport) -> FeedReport:
-    return FeedReport(
-        report.source, replace(report.findings, error=manifest.WRITE_MISMATCH), items_new=report.items_new
-    )
-
-
-def refusal(reply: Reply) -> Findings | None:
-    """The findings for a reply whose status says that it holds no feed."""
-    if 200 <= reply.status < 300:
-        return None
-    gate = gate_of(reply)
-    error = gate or one_line(f"HTTPError {reply.status} {reply.reason}")
-    return Findings(reply.status, reply.content_type, gated=gate, error=error)
-
-
-def unreadable(reply: Reply, failure: JobFailed) -> Findings:
-    return Findings(reply.status, reply.content_type, error=f"unparseable: parser gave up ({failure})")
+    return FeedReport(report.source, report.findings.failed(manifest.WRITE_MISMATCH), items_new=report.items_new)

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from feedmill.feeds.kinds.news import News, Visit
 from feedmill.feeds.output import slugs
-from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings
-from feedmill.feeds.replies import Snapshot, read_snapshot
-from feedmill.model import Source
-from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched, refusal, unreadable
+from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
+from feedmill.feeds.replies import read_snapshot
+from feedmill.model import Feed, Source
+from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched
+from feedmill.pipeline.polling.asking import Asker
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
 from feedmill.rules.book import Rules
-from feedmill.settings import MAX_FEED_SECONDS
+from feedmill.urls import login_of, without_login
 from feedmill.web.domains import site_of
-from feedmill.web.errors import FetchError
 
 
 def take_snapshot(
@@ -31,11 +31,11 @@ def take_snapshot(
 
     def take(place: int) -> None:
         source, slug = sources[place], names[place]
-        snapshot = Snapshot(OUT_OF_TIME) if is_out_of_time() else _fetch(workplace, crawl, source)
+        news = News(OUT_OF_TIME) if is_out_of_time() else _fetch(workplace, crawl, source)
         try:
-            done[place] = crawl.report(source, slug, snapshot.findings, snapshot.items)
+            done[place] = crawl.report(source, slug, news.findings, [entry.item for entry in news.entries])
         except OSError:
-            done[place] = mismatched(crawl.report(source, slug, snapshot.findings))
+            done[place] = mismatched(crawl.report(source, slug, news.findings))
 
     with bare_workplace(rules) as workplace, Scheduler(rules.web.per_host) as scheduler:
         for place, source in enumerate(sources):
@@ -52,14 +52,8 @@ def take_snapshot(
     return crawl.result(reports, crawl.manifest(reports), None, fault)
 
 
-def _fetch(workplace: BareWorkplace, crawl: Crawl, source: Source) -> Snapshot:
-    try:
-        reply = workplace.client.get_feed(source.url, workplace.rules.access([source]))
-    except FetchError as error:
-        return Snapshot(Findings(error=error.description))
-    if refused := refusal(reply):
-        return Snapshot(refused)
-    try:
-        return in_worker(MAX_FEED_SECONDS, read_snapshot, reply, crawl.settings, crawl.started)
-    except JobFailed as failure:
-        return Snapshot(unreadable(reply, failure))
+def _fetch(workplace: BareWorkplace, crawl: Crawl, source: Source) -> News:
+    feed = Feed("", without_login(source.url), login_of(source.url), source.name, source.domain, source.folders)
+    visit = Visit(feed, workplace.rules.for_feed(feed), crawl.settings, crawl.started)
+    news = Asker(workplace, visit, job=read_snapshot).ask(feed.url).news
+    return news if news.entries or news.findings.error else News(news.findings.empty(NO_ITEMS_IN_WINDOW))

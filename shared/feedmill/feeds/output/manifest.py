@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from feedmill.feeds import choosing
 from feedmill.feeds.output.markdown import Emitted
-from feedmill.model import PAUSED_UNTIL, Json, Source
+from feedmill.model import Json, Reply, Source
 from feedmill.settings import CrawlSettings
 from feedmill.text.plain import one_line
 from feedmill.times import iso
@@ -22,6 +23,7 @@ WRITE_MISMATCH = "agent-write-mismatch"
 MANIFEST_LOST = "post-write reconciliation failed"
 
 _FAILURES_NAMED = 5
+_COUNTS = ("items_total", "items_in_window", "no_date_items", "items_skipped", "items_left")
 
 
 class CrawlStatus(StrEnum):
@@ -47,13 +49,38 @@ class Findings:
     items_dropped_dateless: int = 0
     latest_item: datetime | None = None
     error: str | None = None
+    items_skipped: int = 0
+    items_left: int = 0
+    is_empty: bool = False
+    """The error says only why there is nothing to read, and nothing has failed."""
+
+    def empty(self, why: str) -> "Findings":
+        return replace(self, error=why, is_empty=True)
+
+    def failed(self, error: str) -> "Findings":
+        return replace(self, error=error, is_empty=False)
+
+    def plus(self, part: "Findings") -> "Findings":
+        """With the counts of another of the source's files."""
+        sums: Json = {name: getattr(self, name) + getattr(part, name) for name in _COUNTS}
+        return replace(self, **sums, latest_item=max(filter(None, [self.latest_item, part.latest_item]), default=None))
 
     @property
     def status(self) -> CrawlStatus:
         if self.error is None:
             return CrawlStatus.CLEAN
-        is_empty = self.error in (ZERO_ENTRIES, NO_ITEMS_IN_WINDOW, NO_NEW_ITEMS) or self.error.startswith(PAUSED_UNTIL)
-        return CrawlStatus.EMPTY if is_empty else CrawlStatus.FAILED
+        return CrawlStatus.EMPTY if self.is_empty else CrawlStatus.FAILED
+
+
+def findings_of(reply: Reply, dates: choosing.Dates, days: int | None, now: datetime) -> Findings:
+    return Findings(
+        http_status=reply.status,
+        content_type=reply.content_type,
+        items_total=len(dates),
+        items_in_window=len(choosing.in_window(dates, range(len(dates)), days, now)),
+        no_date_items=dates.count(None),
+        latest_item=max(filter(None, dates), default=None),
+    )
 
 
 @dataclass(frozen=True)
@@ -104,7 +131,8 @@ def manifest(
             "bozo_recovered": sum(bool(report.findings.bozo and report.emitted.items) for report in reports),
             "items_emitted": sum(report.emitted.items for report in reports),
             "est_tokens": sum(report.emitted.est_tokens for report in reports),
-            **_items_new(reports),
+            "items_skipped": sum(report.findings.items_skipped for report in reports),
+            **_poll_counts(reports),
         },
     }
 
@@ -137,16 +165,18 @@ def summary(
         "manifest_path": manifest_path,
         "char_count": sum(output["char_count"] for output in outputs),
         "item_count": sum(output["item_count"] for output in outputs),
-        **_items_new(reports),
+        **_poll_counts(reports),
         **verdict,
         "window_days": settings.days,
         "per_source_outputs": outputs,
     }
 
 
-def _items_new(reports: Sequence[FeedReport]) -> Json:
+def _poll_counts(reports: Sequence[FeedReport]) -> Json:
+    """A snapshot has none."""
     counts = [report.items_new for report in reports if report.items_new is not None]
-    return {"items_new": sum(counts)} if counts else {}
+    left = sum(report.findings.items_left for report in reports)
+    return {"items_new": sum(counts), "items_left": left} if counts else {}
 
 
 def _feed_record(report: FeedReport) -> Json:
@@ -155,9 +185,9 @@ def _feed_record(report: FeedReport) -> Json:
         "name": report.source.name,
         "url": report.source.url,
         "domain": report.source.domain,
-        **vars(findings),
+        **{name: value for name, value in vars(findings).items() if name not in ("is_empty", "items_left")},
         "latest_item": iso(findings.latest_item) if findings.latest_item else None,
-        **_items_new([report]),
+        **_poll_counts([report]),
         "items_emitted": emitted.items,
         "full_items": emitted.full_items,
         "body_sources": emitted.body_sources,
@@ -167,13 +197,14 @@ def _feed_record(report: FeedReport) -> Json:
 
 
 def _output_record(report: FeedReport) -> Json:
-    status = report.findings.status
+    status, left = report.findings.status, _poll_counts([report]).get("items_left")
     return {
         "feed_url": report.source.url,
         "raw_output_path": report.file.location if report.file else None,
         "item_count": report.emitted.items,
         "char_count": report.file.size if report.file else 0,
         "est_tokens": report.emitted.est_tokens,
+        **({"items_left": left} if left else {}),
         "crawl_status": status.value,
         **({"diagnostic": report.findings.gated or report.findings.error} if status is CrawlStatus.FAILED else {}),
     }

@@ -1,0 +1,1 @@
+"""The kinds of source: feeds, sitemaps and listing pages."""

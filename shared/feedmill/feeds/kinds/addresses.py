@@ -1,0 +1,90 @@
+"""What a URL's own words say of its page, where no feed says anything."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import unquote
+
+_PARTS = re.compile(r"[^/]*//[^/?#]*([^?#]*)\??([^#]*)")
+_PAGE_ENDING = re.compile(r"(/index|/default)?\.(s?html?|php|aspx?|jsp)$")
+_FILE = re.compile(
+    r"\.(jpe?g|png|gif|webp|avif|svg|ico|css|js|json|xml|rss|atom|txt|zip|gz|tgz|exe|dmg|mp[34]|m4a|mov|webm|ics|kml)$"
+)
+_INDEX_WORDS = (
+    "tags?|tagged|categor(?:y|ies|ias?|ie)|kategorien?|authors?|auteurs?|autor(?:es|en)?|topics?|themen?|labels?|"
+    "schlagwort|etiquetas?|taxonomy|search|profiles?|users?|people|staff|contributors?"
+)
+# Some sites file their stories under /category/NAME/, so a name that is followed by a slug is no index.
+_INDEX = re.compile(
+    rf"/(?:{_INDEX_WORDS})(?:/[^/]+)?$|/(?:{_INDEX_WORDS})/[^/]+/[^/-]+(?:-[^/-]+)?$|"
+    r"/(?:page|seite|pagina)[/-]?\d+$|/archives?$|/(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?$"
+)
+_INDEX_QUERY = re.compile(r"(?:^|&)(?:paged?|pg|offset|tag|cat|category|author|s|q|m|share|replytocom|updated-max)=")
+_STANDING_PAGE = re.compile(
+    r"(?:/[a-z]{2}(?:-[a-z]{2})?)?(?:/(?:"
+    r"about(?:-us|-me)?|contact(?:-us)?|privacy(?:-policy)?|terms(?:-of-(?:use|service)|-and-conditions)?|legal|"
+    r"cookies?(?:-policy)?|imprint|impressum|datenschutz|log-?in|sign-?(?:in|up)|register|subscribe|account|cart|"
+    r"newsletters?|careers|pricing|faq|sitemap|feed|rss|404|blogs?|news|posts|articles"
+    r"))?"
+)
+_STORY_FOLDER = re.compile(r"/(?:blogs?|news|posts?|articles?|stor(?:y|ies)|p)/.")
+_DATE = re.compile(r"/((?:19|20)\d\d)[/-]([01]\d)(?:[/-]([0-3]\d))?[/-](?=[^/])")
+_NUMBERED = re.compile(r"\d{4}")
+_WORDS = re.compile(r"[^\W_]+")
+_SLUG_WORDS = 3
+
+
+def may_be_article(url: str) -> bool:
+    """False for a home, tag, author or archive page, a pager, a site's standing pages, and a picture or the like."""
+    path, query = _parts(url)
+    if _INDEX_QUERY.search(query) and not _is_slug(path):
+        return False
+    if _FILE.search(path) or (_INDEX.search(path) and not _is_numbered_post(path)):
+        return False
+    return bool(query) or not _STANDING_PAGE.fullmatch(path)
+
+
+def looks_like_story(url: str) -> bool:
+    path, query = _parts(url)
+    return _is_slug(path) or bool(_NUMBERED.search(f"{path}?{query}") or _STORY_FOLDER.search(path))
+
+
+def is_in_story_folder(url: str) -> bool:
+    return bool(_STORY_FOLDER.search(_parts(url)[0]))
+
+
+def folders_of(url: str) -> list[str]:
+    """The steps of its path, in lower case."""
+    return _parts(url)[0].split("/")[1:]
+
+
+def title_in(url: str) -> str:
+    """A stand-in until the page has been read. Empty if the address is not made of words."""
+    words = _WORDS.findall(unquote(_parts(url)[0].rpartition("/")[2]))
+    return " ".join(words).capitalize() if sum(map(str.isalpha, words)) > 1 else ""
+
+
+def date_of(url: str, claimed: datetime | None) -> datetime | None:
+    """An edit changes the date that a site claims for a page, and not the one in its address."""
+    found = _DATE.search(_parts(url)[0])
+    if not found:
+        return claimed
+    try:
+        start = datetime(int(found[1]), int(found[2]), int(found[3] or 1), tzinfo=UTC)
+    except ValueError:
+        return claimed
+    zones, length = timedelta(days=1), timedelta(days=1 if found[3] else 31)
+    return claimed if claimed and start - zones <= claimed <= start + length + zones else start
+
+
+def _parts(url: str) -> tuple[str, str]:
+    found = _PARTS.match(url.lower())
+    return (_PAGE_ENDING.sub("", found[1].rstrip("/")), found[2]) if found else ("", "")
+
+
+def _is_slug(path: str) -> bool:
+    return len(_WORDS.findall(path.rpartition("/")[2])) >= _SLUG_WORDS
+
+
+def _is_numbered_post(path: str) -> bool:
+    """/posts/2024 is more often a year's archive, but a site that numbers its posts comes to that number too."""
+    return bool(re.search(r"/(?:p|post|node|item|story|article)/\d+$", path))

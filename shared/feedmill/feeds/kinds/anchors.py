@@ -1,0 +1,168 @@
+"""A page's links, each with what its surroundings say of it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+from lxml import etree
+
+from feedmill.model import Reply
+from feedmill.settings import MAX_TITLE_CHARS, MAX_URL_CHARS
+from feedmill.text.dates import read_date
+from feedmill.text.decoding import to_utf8
+from feedmill.text.plain import one_line
+from feedmill.urls import is_web_url, resolve, without_login
+
+Element = etree._Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+_SIDE_TAGS = {"nav", "aside", "footer", "header", "dialog", "menu"}
+_SIDE_ROLES = {"navigation", "complementary", "contentinfo", "banner", "menu", "menubar", "dialog"}
+_SIDE_NAME = re.compile(
+    r"(?<![a-z])(side-?bar|aside|(?:mega|sub|main)?-?menu|nav(?:bar|igation)?|footer|masthead|dropdown|breadcrumbs?|"
+    r"pager|pagination|related|popular|trending|most-?(?:read|viewed)|blogroll|social|share|tags|comments?|"
+    r"widget-area|widget_\w+|secondary)(?![a-z])"
+)
+# Class names that tell of an element's subject or neighbours, and not of what it is.
+_NOT_ITS_OWN = re.compile(r"(?<!\S)(?:tag|category|has|is|no|with|text|bg|border|btn|button)-\S*|\S*[:\[]\S*")
+_CARD_NAME = re.compile(r"(?<![a-z])(post|entry|card|story|teaser|article)(?![a-z])")
+_TITLE_NAME = re.compile(r"title|headline|heading", re.IGNORECASE)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"\b(?:\d{{4}}-\d\d-\d\d|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {_MONTH},? \d{{4}})",
+    re.IGNORECASE,
+)
+_ANY_DATE = re.compile(
+    rf"\b{_MONTH} \d\d?\b|\b\d\d?\.? \w{{3,10}}\.?,? 20\d\d|\b\d\d?[./]\d\d?[./]20\d\d|\b20\d\d[-/.年]\d\d?[-/.月]\d|"
+    r"\b\d+ ?\w{1,7} ago\b",
+    re.IGNORECASE,
+)
+_DATELINE_CHARS = 100
+_SHAPE_DEPTH = 4
+_CARD_DEPTH = 6
+_PROSE_WORDS = 6
+# A box that holds more of the page's text than this is its layout, whatever it is called.
+_LAYOUT_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    element: Element
+    url: str
+    text: str
+    """Its heading's, if it holds one."""
+    shape: str
+    """The tags and classes that lead to it. The links of one list have the same."""
+    is_headline: bool
+    is_in_prose: bool
+    is_at_the_side: bool
+    """In a menu, a sidebar, a footer or the like."""
+
+
+class Document:
+    def __init__(self, reply: Reply) -> None:
+        parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+        root = etree.fromstring(to_utf8(reply.body, reply.charset) or b" ", parser)
+        self.root: Element = etree.Element("html") if root is None else root
+        etree.strip_elements(self.root, "script", "style", "svg", "template", with_tail=False)
+        self.url = reply.url
+        self._base = resolve(reply.url, next((tag.get("href", "").strip() for tag in self.root.iter("base")), ""))
+        self._chars = len(text_of(self.root))
+        self._is_side = cache(self._lies_at_the_side)
+
+    @property
+    def title(self) -> str:
+        return next((text_of(title)[:MAX_TITLE_CHARS] for title in self.root.iter("title")), "")
+
+    def url_of(self, element: Element) -> str:
+        """Empty if it leads to no web page."""
+        href = element.get("href", "").strip()
+        url = one_line(without_login(resolve(self._base, href))) if 0 < len(href) <= MAX_URL_CHARS else ""
+        return url if is_web_url(url) else ""
+
+    def anchors(self, elements: Iterable[Element]) -> list[Anchor]:
+        return [self._anchor(element, url) for element in elements if (url := self.url_of(element))]
+
+    def _anchor(self, element: Element, url: str) -> Anchor:
+        line = [element, *ancestors(element, _SHAPE_DEPTH)]
+        inner = next(element.iter(*HEADINGS), None)
+        if inner is None:
+            inner = next((each for each in element.iterdescendants() if is_named_title(each)), None)
+        text = (inner is not None and text_of(inner)) or text_of(element)
+        is_headline = inner is not None or any(each.tag in HEADINGS or is_named_title(each) for each in line[:3])
+        return Anchor(
+            element,
+            url,
+            text[:MAX_TITLE_CHARS],
+            " ".join(map(_step, line)),
+            is_headline=is_headline and bool(text),
+            is_in_prose=not is_headline and _is_in_prose(element),
+            is_at_the_side=self._is_side(element),
+        )
+
+    def _lies_at_the_side(self, element: Element) -> bool:
+        parent = element.getparent()
+        if parent is None or element.tag in ("body", "main"):
+            return False
+        if self._is_side(parent):
+            return True
+        if element.tag in ("header", "footer") and _is_in_card(element):
+            return False
+        is_named = element.tag in _SIDE_TAGS or element.get("role") in _SIDE_ROLES or _SIDE_NAME.search(_name(element))
+        return bool(is_named) and len(text_of(element)) <= self._chars * _LAYOUT_SHARE
+
+
+def text_of(element: Element) -> str:
+    text = "".join(map(str, element.itertext())) if len(element) < 2 else " ".join(map(str, element.itertext()))
+    return one_line(text)
+
+
+def ancestors(element: Element, most: int = _CARD_DEPTH) -> Iterator[Element]:
+    return (each for each, _ in zip(element.iterancestors(), range(most), strict=False))
+
+
+def is_named_title(element: Element) -> bool:
+    return bool(_TITLE_NAME.search(element.get("class", "") + element.get("itemprop", "")))
+
+
+def shows_date(card: Element) -> bool:
+    return next(card.iter("time"), None) is not None or any(map(_ANY_DATE.search, _datelines(card)))
+
+
+def date_in(card: Element) -> datetime | None:
+    written = (time.get("datetime", "") for time in card.iter("time"))
+    said = (found[0] for line in _datelines(card) if (found := _DATE.search(line)))
+    return read_date(next(written, "")) or read_date(next(said, ""))
+
+
+def _datelines(card: Element) -> Iterator[str]:
+    return (line for text in card.itertext() if len(line := str(text).strip()) <= _DATELINE_CHARS)
+
+
+def _name(element: Element) -> str:
+    name = _NOT_ITS_OWN.sub("", f"{element.get('class', '')[:500]} {element.get('id', '')[:500]}")
+    return re.sub("(?<=[a-z])(?=[A-Z])", "-", name).lower()
+
+
+def _step(element: Element) -> str:
+    """Only the first class, without digits: the others often tell one post from the next."""
+    first_class = next(iter(element.get("class", "").split()), "")
+    return f"{element.tag!s}.{re.sub('[0-9]+', '', first_class)}"
+
+
+def _is_in_card(element: Element) -> bool:
+    return any(
+        each.tag in ("article", "li", "main") or (each.tag != "body" and _CARD_NAME.search(_name(each)))
+        for each in ancestors(element, 3)
+    )
+
+
+def _is_in_prose(element: Element) -> bool:
+    """Words lead up to it in its line, or a sentence goes on after it."""
+    previous, parent = element.getprevious(), element.getparent()
+    before = (previous.tail if previous is not None else parent is not None and parent.text) or ""
+    words_before, after = len(re.findall(r"[^\W\d]{2,}", _ANY_DATE.sub("", before))), (element.tail or "").split()
+    return words_before > 1 or (len(after) >= _PROSE_WORDS and after[0][0].islower() and after[0] != "by")

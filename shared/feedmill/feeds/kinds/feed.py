@@ -1,0 +1,193 @@
+"""RSS, Atom and JSON Feed."""
+
+import time
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from feedmill.feeds import choosing
+from feedmill.feeds.discovery import leads_of
+from feedmill.feeds.gates import gate_of
+from feedmill.feeds.identity import Recognition, recognise
+from feedmill.feeds.kinds import seen
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit
+from feedmill.feeds.kinds.paging import next_paged
+from feedmill.feeds.kinds.sieve import is_skipped
+from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings, findings_of
+from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
+from feedmill.feeds.schedule import entry_gap_seconds
+from feedmill.model import Heading, Item, NewEntry, Reply
+from feedmill.settings import MAX_FEED_SECONDS
+
+_EMPTY_BODY_BYTES = 40
+# Reading an item whole is slow, and the rest of the time limit is for finding them and for a slow machine.
+_READING_SECONDS = MAX_FEED_SECONDS / 4
+_READING_CHARS = 40_000_000
+# Once the cap is reached, items are read only to count the skipped ones.
+_MOST_SIFTED_PAST_CAP = 1000
+
+
+@dataclass
+class _Haul:
+    items: dict[int, Item] = field(default_factory=dict)
+    skipped: int = 0
+    left: int = 0
+    """Past the cap."""
+    unread: list[int] = field(default_factory=list)
+    """There was no time or room for these."""
+
+
+def snapshot(reply: Reply, visit: Visit) -> News:
+    parsed, dates, findings = _survey(reply, visit)
+    if findings.error:
+        return _no_entries(reply, parsed, findings)
+    choice = choosing.by_window(dates, range(len(dates)), visit.settings.days, visit.now)
+    haul = _haul(parsed, choice.places, visit, most=len(dates), cap=visit.settings.max_items_per_feed)
+    findings = replace(findings, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
+    # Nothing is stored, so no entry needs a name.
+    entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in haul.items.values()]
+    return News(findings if entries else findings.empty(NO_ITEMS_IN_WINDOW), entries)
+
+
+def news(reply: Reply, visit: Visit) -> News:
+    parsed, dates, findings = _survey(reply, visit)
+    if findings.error:
+        return _no_entries(reply, parsed, findings)
+    memory = visit.memory
+    never_whole = seen.unpack(seen.Format.CUT_OFF_FEED, memory.marks)[1]
+    marks = never_whole if seen.is_packed(memory.marks) else memory.marks
+    recognition = _recognise(parsed, marks, visit)
+    strangers = {stranger.place: stranger for stranger in recognition.strangers}
+
+    # New means unseen, except that subscribing does not pull in the archive.
+    if marks and not never_whole:
+        sure, newest = list(strangers), choosing.Choice([])
+    elif memory.adopted_until and not marks:
+        undated = [place for place in strangers if not dates[place]]
+        sure, newest = choosing.since(dates, strangers, memory.adopted_until) + undated, choosing.Choice([])
+    else:
+        sure, newest = _first_choice(dates, list(strangers), len(_whole_headings(parsed)), bool(marks), visit)
+    places = choosing.newest_first(dates, sorted({*sure, *newest.places}))
+    haul = _haul(parsed, places, visit, cap=visit.settings.max_items_per_feed, beyond_cap=set(sure))
+
+    new_marks: bytes | None = recognition.marks_without(haul.unread) if haul.unread else recognition.marks
+    if new_marks and parsed.is_cut_off and (never_whole or not marks):
+        new_marks = None if memory.adopted_until else seen.pack(seen.Format.CUT_OFF_FEED, {}, new_marks)
+    left = 0 if memory.adopted_until else len(strangers) - len(places) + haul.left
+    return News(
+        replace(findings, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
+        [strangers[place].as_entry(item) for place, item in haul.items.items()],
+        new_marks if new_marks != memory.marks else None,
+        parsed.title,
+        parsed.site_url,
+        parsed.ttl_seconds,
+        entry_gap_seconds(dates),
+        recognition.corrections,
+        has_more=bool(haul.unread),
+    )
+
+
+def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past:
+    parsed, dates, findings = _survey(reply, visit)
+    if findings.error:
+        return Past(fault=None if findings.is_empty else findings.error)
+    strangers = {stranger.place: stranger for stranger in _recognise(parsed, b"", visit).strangers}
+    places = choosing.newest_first(dates, choosing.not_before(dates, strangers, since))
+    haul = _haul(parsed, places[start:], visit)
+    is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
+    older = parsed.older_url or (next_paged(reply.url) if is_wordpress else "")
+    return Past(
+        [strangers[place].as_entry(item) for place, item in haul.items.items()],
+        frozenset(seen.page_name(heading.link) for heading in parsed.headings if heading.link),
+        [older] if older and places else [],
+        haul.skipped,
+        len(places) - len(haul.unread) if haul.unread else None,
+        has_dates=any(dates),
+    )
+
+
+def _first_choice(
+    dates: choosing.Dates, unseen: list[int], count: int, was_cut_off: bool, visit: Visit
+) -> tuple[list[int], choosing.Choice]:
+    """Until a feed has come whole: the items that are surely news, and those that may be taken up to the cap."""
+    settings = visit.settings
+    # If the feed was empty at its last poll, what was published since is no archive.
+    sure = choosing.since(dates, unseen, visit.last_success) if visit.last_success else []
+    known = set(range(count)).difference(unseen) if was_cut_off else set()
+    if not known:
+        return sure, choosing.by_window(dates, unseen, settings.days, visit.now)
+    # Earlier replies reached as far as the last known item. What follows it is the archive, coming to light.
+    last_known = max(known)
+    newest = choosing.by_window(dates, range(count), settings.days, visit.now).places[: settings.max_items_per_feed]
+    sure += [place for place in unseen if place < last_known]
+    return sure, choosing.Choice(sorted(set(newest).intersection(unseen)))
+
+
+def _haul(
+    parsed: ParsedFeed,
+    places: list[int],
+    visit: Visit,
+    *,
+    most: int = MAX_POLL_ENTRIES,
+    cap: int | None = None,
+    beyond_cap: set[int] | None = None,
+) -> _Haul:
+    """Read these items in turn. One that a rule skips does not count towards the cap."""
+    haul, chars, stop_at = _Haul(), 0, time.monotonic() + _READING_SECONDS
+    for turn, place in enumerate(places):
+        is_past_cap = cap is not None and len(haul.items) >= cap and place not in (beyond_cap or ())
+        is_spent = len(haul.items) >= most or chars > _READING_CHARS or time.monotonic() > stop_at
+        if is_past_cap and (is_spent or not visit.rules.sieves or turn >= _MOST_SIFTED_PAST_CAP):
+            haul.left += 1
+        elif is_spent:
+            haul.unread.append(place)
+        elif is_skipped(item := _item(parsed, place, visit.now), visit.rules):
+            haul.skipped += 1
+        elif is_past_cap:
+            haul.left += 1
+        else:
+            haul.items[place] = item
+            chars += len(item.body) + len(item.body_html) + len(item.summary)
+    return haul
+
+
+def _item(parsed: ParsedFeed, place: int, now: datetime) -> Item:
+    (item,) = parsed.items([place])
+    heading = replace(item.heading, date=choosing.believable(item.heading.date, now))
+    return replace(item, heading=heading, updated_at=choosing.believable(item.updated_at, now))
+
+
+def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
+    """Half an item would pass for a new one, now or when it comes whole."""
+    return parsed.headings[:-1] if parsed.has_half_an_item else parsed.headings
+
+
+def _recognise(parsed: ParsedFeed, marks: bytes, visit: Visit) -> Recognition:
+    headings, url = _whole_headings(parsed), visit.feed.url
+    return recognise(headings, parsed.items, marks, url, parsed.site_url, body_digest=parsed.body_digest)
+
+
+def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, choosing.Dates, Findings]:
+    parsed = parse_feed(reply)
+    dates = [choosing.believable(heading.date, visit.now) for heading in parsed.headings]
+    findings = replace(
+        findings_of(reply, dates, visit.settings.days, visit.now),
+        feed_type=parsed.feed_type,
+        bozo=parsed.malformed is not None,
+        bozo_exception=parsed.malformed,
+    )
+    return parsed, dates, findings if dates else _why_no_entries(reply, parsed, findings)
+
+
+def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> Findings:
+    if gate := gate_of(reply):
+        return replace(findings.failed(gate), gated=gate)
+    if len(reply.body) < _EMPTY_BODY_BYTES:
+        return findings.failed(f"empty body (HTTP {reply.status})")
+    if parsed.is_html:
+        return findings.failed(f"not a feed (got {reply.content_type or 'text/html'})")
+    return findings.failed(f"unparseable: {parsed.malformed}") if parsed.malformed else findings.empty(ZERO_ENTRIES)
+
+
+def _no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> News:
+    leads = leads_of(reply) if parsed.is_html and not findings.gated else None
+    return News(findings, title=parsed.title, leads=leads)

@@ -1,0 +1,119 @@
+"""A web page that lists stories."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from feedmill.feeds import choosing
+from feedmill.feeds.discovery import refresh_of
+from feedmill.feeds.gates import gate_of
+from feedmill.feeds.kinds import seen
+from feedmill.feeds.kinds.anchors import Document
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit, bare_entry, bare_item
+from feedmill.feeds.kinds.paging import older_listing
+from feedmill.feeds.kinds.seen import Seen, page_name
+from feedmill.feeds.kinds.sieve import is_skipped
+from feedmill.feeds.kinds.stories import Story, guessed_stories, selected_stories
+from feedmill.feeds.memory import repeated
+from feedmill.feeds.output.manifest import findings_of
+from feedmill.feeds.schedule import entry_gap_seconds
+from feedmill.model import Reply
+
+FEED_TYPE = "listing"
+
+# So many unseen links in an odd place are news all the same. More are the past, brought up by a redesign.
+_FEW = 5
+_LEAST_RELINKED = 3
+# A page gives a day without its zone.
+_DATE_SLACK = timedelta(days=1, hours=12)
+
+
+def news(reply: Reply, visit: Visit) -> News:
+    document = Document(reply)
+    stories = _stories(document, visit)
+    dates = [story.heading.date for story in stories]
+    findings = replace(findings_of(reply, dates, visit.settings.days, visit.now), feed_type=FEED_TYPE, bozo=False)
+    if not stories:
+        gate = gate_of(reply)
+        leads = None if gate else Leads(refresh_of(reply))
+        return News(replace(findings.failed(gate or _no_links(visit)), gated=gate), leads=leads)
+
+    before = Seen(seen.unpack(seen.Format.LISTING, visit.memory.marks)[1])
+    unseen = _unseen(stories, before)
+    items = {place: bare_item(stories[place].heading) for place in unseen}
+    kept = [place for place in unseen if not is_skipped(items[place], visit.rules)]
+    taken = _worth_taking(stories, unseen, kept, before, visit)
+    after = before.plus(name for story in stories for name in (_page(story), _title(story), _shape(story)))
+    return News(
+        replace(findings, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
+        [bare_entry(items[place]) for place in taken],
+        seen.pack(seen.Format.LISTING, {}, after.marks) if after != before else None,
+        document.title,
+        reply.url,
+        entry_gap_seconds=entry_gap_seconds(dates),
+    )
+
+
+def past(reply: Reply, visit: Visit, since: datetime | None, _start: int) -> Past:
+    document = Document(reply)
+    headings = [story.heading for story in _stories(document, visit)]
+    pages = frozenset(page_name(heading.link) for heading in headings)
+    dates = [heading.date for heading in headings]
+    places = choosing.not_before(dates, range(len(headings)), since)
+    items = [bare_item(headings[place]) for place in places]
+    entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
+    older = older_listing(document, pages) if places else ""
+    return Past(entries, pages, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
+
+
+def _stories(document: Document, visit: Visit) -> list[Story]:
+    selector = visit.rules.links
+    stories = selected_stories(document, selector) if selector else guessed_stories(document)
+    return [
+        replace(story, heading=replace(story.heading, date=choosing.believable(story.heading.date, visit.now)))
+        for story in stories[:MAX_POLL_ENTRIES]
+    ]
+
+
+def _no_links(visit: Visit) -> str:
+    if visit.rules.links:
+        return f"no story links: nothing on the page matches the rule links = {visit.rules.links!r}"
+    return "no story links on the page; if it shows some without JavaScript, the rule `links` can name them"
+
+
+def _unseen(stories: list[Story], before: Seen) -> list[int]:
+    """A title may come again, as "Weekly notes" does. Several at once mean that the site has changed its addresses."""
+    unseen = [place for place, story in enumerate(stories) if _page(story) not in before]
+    recurring = repeated(story.heading.title for story in stories) | {""}
+    relinked = {
+        place for place in unseen if stories[place].heading.title not in recurring and _title(stories[place]) in before
+    }
+    return [place for place in unseen if place not in relinked] if len(relinked) >= _LEAST_RELINKED else unseen
+
+
+def _worth_taking(stories: list[Story], unseen: list[int], kept: list[int], before: Seen, visit: Visit) -> list[int]:
+    """News stands ahead of what we know, in a list that we know."""
+    dates, settings = [story.heading.date for story in stories], visit.settings
+    if not before.marks:
+        in_window = choosing.by_window(dates, kept, settings.days, visit.now).places
+        return sorted(in_window)[: settings.max_items_per_feed]
+    known = sorted(set(range(len(stories))).difference(unseen))
+    first_known, last_known = (known[0], known[-1]) if known else (len(stories), 0)
+    doubtful = {place for place in kept if place >= last_known or _shape(stories[place]) not in before}
+    if len(doubtful) <= _FEW:
+        return kept
+    since = (visit.last_success or visit.now) - _DATE_SLACK
+    ahead = [place for place in sorted(doubtful) if place < first_known and not dates[place]]
+    trusted = {*choosing.since(dates, doubtful, since), *ahead[: settings.max_items_per_feed]}
+    return [place for place in kept if place in trusted or place not in doubtful]
+
+
+def _page(story: Story) -> str:
+    return page_name(story.heading.link)
+
+
+def _title(story: Story) -> str:
+    return f"title\n{story.heading.title.casefold()}"
+
+
+def _shape(story: Story) -> str:
+    return f"shape\n{story.shape}"

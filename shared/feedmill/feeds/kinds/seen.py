@@ -1,0 +1,83 @@
+"""The memory of a source that gives bare links: a sorted run of short hashes, and a few notes. It never forgets."""
+
+import json
+import re
+import struct
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from hashlib import blake2b
+
+from feedmill.feeds.memory import LaterFormat
+from feedmill.model import Json
+from feedmill.urls import canonical
+
+_MARK_BYTES = 6
+_FIRST_BYTE = 0xFF
+# `_FIRST_BYTE`, which no feed's memory starts with; the format; and the length of the notes.
+_HEADER = struct.Struct(">BBI")
+_ADDRESS = re.compile(r"(?:[^/]*//)?(?:www\.)?([^/?#]*)([^?#]*)([^#]*)", re.IGNORECASE)
+
+
+class Format(IntEnum):
+    """A changed format takes a new number."""
+
+    CUT_OFF_FEED = 1
+    SITEMAP = 2
+    LISTING = 3
+
+
+@dataclass(frozen=True)
+class Seen:
+    marks: bytes = b""
+
+    def __contains__(self, name: str) -> bool:
+        return self._find(_mark(name))[1]
+
+    def plus(self, names: Iterable[str]) -> "Seen":
+        pieces, start = [], 0
+        for mark in sorted(set(map(_mark, names))):
+            offset, is_there = self._find(mark)
+            if not is_there:
+                pieces += [self.marks[start:offset], mark]
+                start = offset
+        return Seen(b"".join([*pieces, self.marks[start:]]))
+
+    def _find(self, mark: bytes) -> tuple[int, bool]:
+        marks = self.marks
+        starts = range(0, len(marks), _MARK_BYTES)
+        offset = _MARK_BYTES * bisect_left(starts, mark, key=lambda start: marks[start : start + _MARK_BYTES])
+        return offset, marks.startswith(mark, offset)
+
+
+def page_name(url: str) -> str:
+    """What a site's spellings of one address have in common."""
+    found = _ADDRESS.match(canonical(url) if "?" in url else url)
+    assert found
+    return found[1].lower() + found[2].rstrip("/") + found[3]
+
+
+def pack(form: Format, notes: Json, marks: bytes) -> bytes:
+    packed_notes = zlib.compress(json.dumps(notes).encode())
+    return _HEADER.pack(_FIRST_BYTE, form, len(packed_notes)) + packed_notes + marks
+
+
+def is_packed(memory: bytes) -> bool:
+    return memory.startswith(bytes([_FIRST_BYTE]))
+
+
+def unpack(form: Format, memory: bytes) -> tuple[Json, bytes]:
+    """Empty if the memory is of another kind of source, so that a source which changes its kind starts anew."""
+    if not is_packed(memory):
+        return {}, b""
+    _, found, length = _HEADER.unpack_from(memory)
+    if found > max(Format):
+        raise LaterFormat
+    end = _HEADER.size + length
+    return (json.loads(zlib.decompress(memory[_HEADER.size : end])), memory[end:]) if found == form else ({}, b"")
+
+
+def _mark(name: str) -> bytes:
+    return blake2b(name.encode(errors="replace"), digest_size=_MARK_BYTES).digest()

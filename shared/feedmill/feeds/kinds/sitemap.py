@@ -1,0 +1,200 @@
+"""A sitemap, which may be an index of many files. They are read one at a time, into one `Survey`."""
+
+from dataclasses import astuple, dataclass, field, replace
+from datetime import datetime, timedelta
+from urllib.parse import urljoin
+
+from feedmill.feeds import choosing
+from feedmill.feeds.kinds import addresses, seen
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit, bare_entry, bare_item
+from feedmill.feeds.kinds.seen import Seen, page_name
+from feedmill.feeds.kinds.sieve import is_skipped
+from feedmill.feeds.kinds.sitemap_files import File, to_ask
+from feedmill.feeds.kinds.sitemap_xml import Location, SitemapFile, read_sitemap
+from feedmill.feeds.output.manifest import ZERO_ENTRIES, Findings, findings_of
+from feedmill.model import Item, Memory, Notice, Reply
+from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
+from feedmill.urls import host_of
+
+FEED_TYPE = "sitemap"
+ROOT = ""
+"""The name of the source's own file, whose address may move."""
+
+# So many unseen URLs in one file are news, though dated before our time or not at all. More are a site's past.
+_MOST_BACKDATED = 10
+_MOST_UNDATED = 1000
+_DATE_SLACK = timedelta(days=1)
+_MAX_FILES = 100_000
+_MAX_LASTMOD_CHARS = 40
+
+
+@dataclass
+class Survey:
+    visit: Visit
+    findings: Findings
+    site_url: str
+    files: dict[str, File]
+    seen: Seen
+    began: datetime
+    """When we first saw an article here."""
+    horizon: datetime | None
+    """The newest date that the sitemap had then."""
+    is_first: bool
+    is_index: bool = False
+    items: list[Item] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    has_more: bool = False
+
+    def to_ask(self) -> list[str]:
+        return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.visit.now)
+
+    def news(self, marks_before: bytes) -> News:
+        fault = self.faults[0] if self.faults else None
+        findings = replace(self.findings, bozo=bool(fault), bozo_exception=fault and fault[:200])
+        if not self.seen.marks and not self.has_more:
+            return News(findings.failed(fault) if fault else findings.empty(ZERO_ENTRIES))
+        files = {url: astuple(file) for url, file in self.files.items()}
+        notes = {"began": exact_stamp(self.began), "horizon": optional_stamp(self.horizon), "files": files}
+        marks = seen.pack(seen.Format.SITEMAP, notes, self.seen.marks)
+        return News(
+            findings,
+            [bare_entry(item) for item in _newest_first(self.items)],
+            marks if marks != marks_before else None,
+            host_of(self.site_url),
+            self.site_url,
+            has_more=self.has_more,
+            notice=fault and f"{Notice.PARTLY_READ}:{fault[:500]}",
+        )
+
+
+def resumed(reply: Reply, visit: Visit) -> Survey:
+    """For an index that has not changed, though its files may have."""
+    notes, marks = seen.unpack(seen.Format.SITEMAP, visit.memory.marks)
+    files = {url: File(*values) for url, values in notes.get("files", {}).items()}
+    return Survey(
+        replace(visit, memory=Memory()),
+        Findings(reply.status, reply.content_type, FEED_TYPE),
+        urljoin(reply.url, "/"),
+        {ROOT: File(), **files},
+        Seen(marks),
+        min((marks and read_stamp(notes["began"])) or visit.now, visit.now),
+        read_stamp(notes.get("horizon")),
+        is_first=not marks,
+        is_index=True,
+    )
+
+
+def survey(reply: Reply, visit: Visit) -> Survey:
+    return with_file(reply, resumed(reply, visit), ROOT)
+
+
+def with_file(reply: Reply, survey: Survey, name: str) -> Survey:
+    content, file = read_sitemap(reply), survey.files[name]
+    if name == ROOT:
+        survey.is_index = content.is_index
+    if content.fault:
+        survey.faults.append(f"{name}: {content.fault}" if name else content.fault)
+    _list_children(survey, name, content)
+    is_done = _take_articles(survey, file, content.articles, reply)
+    survey.has_more |= not is_done
+    if content.is_whole and is_done:
+        file.is_archive, file.read_lastmod = False, file.lastmod
+    return survey
+
+
+def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past:
+    """`visit.memory`, if it is a sitemap's, is the one that the next poll would leave."""
+    content = read_sitemap(reply)
+    notes, marks = seen.unpack(seen.Format.SITEMAP, visit.memory.marks)
+    files = [File(*values) for values in notes.get("files", {}).values()]
+    articles = content.articles
+    if marks and not any(file.is_archive for file in files):
+        articles = [each for each in articles if page_name(each.url) in Seen(marks)]
+    dates = [choosing.believable(each.date, visit.now) for each in articles]
+    fresh = set() if marks else set(_fresh(dates, list(range(len(dates))), visit.last_success or visit.now))
+    places = [place for place in choosing.not_before(dates, range(len(dates)), since) if place not in fresh]
+    places = choosing.newest_first(dates, places)
+    end = start + MAX_POLL_ENTRIES
+    items = [bare_item(articles[place].heading(dates[place])) for place in places[start:end]]
+    entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
+    changed = [read_stamp(child.lastmod) for child in content.children]
+    children = choosing.newest_first(changed, choosing.not_before(changed, range(len(changed)), since))
+    further = [content.children[place].url for place in children]
+    rest = end if end < len(places) else None
+    return Past(entries, frozenset(), further, len(items) - len(entries), rest, content.fault, any(dates))
+
+
+def _list_children(survey: Survey, name: str, content: SitemapFile) -> None:
+    files, listed = survey.files, {child.url: child for child in content.children}
+    gone = [url for url, file in files.items() if file.parent == name and url != ROOT and url not in listed]
+    # A file that we never got to read may only have been renamed.
+    is_archive = files[name].is_archive or any(files[url].is_archive for url in gone)
+    for url in gone if content.is_whole else []:
+        del files[url]
+    for url, child in listed.items():
+        if url in files or len(files) < _MAX_FILES:
+            files.setdefault(url, File(name, is_archive=is_archive)).lastmod = child.lastmod[:_MAX_LASTMOD_CHARS]
+
+
+def _take_articles(survey: Survey, file: File, articles: list[Location], reply: Reply) -> bool:
+    """False if some of its news must wait for the next poll."""
+    visit, settings = survey.visit, survey.visit.settings
+    names = [page_name(each.url) for each in articles]
+    dates = [choosing.believable(each.date, visit.now) for each in articles]
+    found = findings_of(reply, dates, settings.days, visit.now)
+    distinct = dict(zip(reversed(names), reversed(range(len(names))), strict=True))
+    unseen = sorted(place for name, place in distinct.items() if name not in survey.seen)
+
+    def item(place: int) -> Item:
+        return bare_item(articles[place].heading(dates[place]))
+
+    kept = [place for place in unseen if not is_skipped(item(place), visit.rules)] if visit.rules.sieves else unseen
+    before, waiting = len(survey.items), set()
+    if survey.is_first:
+        survey.horizon = max(filter(None, [survey.horizon, found.latest_item]), default=None)
+        cap = settings.max_items_per_feed
+        places = choosing.by_window(dates, _stories_first(articles, kept), settings.days, visit.now).places[:cap]
+        survey.items = _newest_first([*survey.items, *map(item, places)])[:cap]
+    else:
+        places = choosing.newest_first(dates, _news_among(kept, dates, file, survey))
+        room = MAX_POLL_ENTRIES - before
+        survey.items += map(item, places[:room])
+        waiting = set(places[room:])
+    survey.seen = survey.seen.plus(names[place] for place in unseen if place not in waiting)
+    if unseen:
+        had_news = not survey.is_first and len(survey.items) > before
+        file.newest = stamp(visit.now) if had_news else optional_stamp(found.latest_item) or file.newest
+    left = len(kept) - len(waiting) - (len(survey.items) - before)
+    survey.findings = survey.findings.plus(replace(found, items_skipped=len(unseen) - len(kept), items_left=left))
+    return not waiting
+
+
+def _news_among(unseen: list[int], dates: choosing.Dates, file: File, survey: Survey) -> list[int]:
+    if file.is_archive:
+        return _fresh(dates, unseen, survey.began)
+    recent = choosing.since(dates, unseen, min(survey.horizon or survey.began, survey.began) - _DATE_SLACK)
+    undated = [place for place in unseen if not dates[place]]
+    backdated = sorted(set(unseen).difference(recent, undated))
+    # While a part of the archive is unread, an old URL may have shifted here from there.
+    is_all_known = not any(each.is_archive for each in survey.files.values())
+    return [
+        *recent,
+        *(backdated if is_all_known and len(backdated) <= _MOST_BACKDATED else []),
+        *(undated if len(undated) <= (_MOST_UNDATED if is_all_known else _MOST_BACKDATED) else []),
+    ]
+
+
+def _fresh(dates: choosing.Dates, places: list[int], since: datetime) -> list[int]:
+    """None if most are, for some sites stamp every URL with the time at which the file was made."""
+    fresh = choosing.since(dates, places, since)
+    return [] if len(fresh) > max(1, len(dates) / 2) else fresh
+
+
+def _stories_first(articles: list[Location], places: list[int]) -> list[int]:
+    return sorted(places, key=lambda place: not addresses.is_in_story_folder(articles[place].url))
+
+
+def _newest_first(items: list[Item]) -> list[Item]:
+    """Where dates do not tell, a blog's posts come before a site's other pages."""
+    items = sorted(items, key=lambda item: not addresses.is_in_story_folder(item.heading.link))
+    return [items[place] for place in choosing.newest_first([item.heading.date for item in items], range(len(items)))]

@@ -1,0 +1,174 @@
+"""Which of a page's links are its stories.
+
+Links that have the same shape make a list. The list whose links look most like stories is the page's main one, and
+it shows what a story's address looks like on this site.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+from feedmill.feeds.kinds import addresses
+from feedmill.feeds.kinds.anchors import (
+    HEADINGS,
+    Anchor,
+    Document,
+    Element,
+    ancestors,
+    date_in,
+    is_named_title,
+    shows_date,
+    text_of,
+)
+from feedmill.feeds.kinds.seen import page_name
+from feedmill.model import Heading
+from feedmill.settings import MAX_TITLE_CHARS
+from feedmill.text.plain import one_line
+from feedmill.urls import host_of
+
+_NOT_STORIES = {"tag", "category", "author", "next", "prev", "me", "license"}
+_TITLE_CHARS = 18
+# Each sign of a story counts 1. A list needs this many on average to be the main one, or to stand beside it.
+_LEAST_FOR_MAIN = 2.0
+_LEAST_FOR_LIKE = 2.5
+_LEAST_FOR_UNLIKE = 4.0
+# Past this many links, a longer list is no likelier to be the main one.
+_LONG_LIST = 20
+
+
+@dataclass(frozen=True)
+class Story:
+    heading: Heading
+    shape: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Link:
+    anchor: Anchor
+    card: Element
+    """The largest box around it that holds no other link of its list."""
+    title: str
+
+
+def guessed_stories(document: Document) -> list[Story]:
+    anchors = [
+        anchor
+        for anchor in _leading_away(document, document.root.iter("a"))
+        if addresses.may_be_article(anchor.url)
+        and not (anchor.is_in_prose or anchor.is_at_the_side)
+        and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
+    ]
+    lists = [(fmean(_signs(link, document.url) for link in links), links) for links in _lists(anchors)]
+    lists = [each for each in lists if each[0] >= _LEAST_FOR_MAIN]
+    if not lists:
+        return []
+    best, main = max(lists, key=lambda each: each[0] ** 3 * math.log(1 + min(len(each[1]), _LONG_LIST)))
+    forms = {_form(link.anchor.url) for link in main}
+    cards = {link.card for link in main} if len(main) > 1 else set()
+    hosts = {host_of(link.anchor.url) for link in main} | {host_of(document.url)}
+    others = [
+        link
+        for signs, links in lists
+        for link in links
+        if links is not main
+        and signs >= (min(best, _LEAST_FOR_LIKE) if _form(link.anchor.url) in forms else _LEAST_FOR_UNLIKE)
+        and host_of(link.anchor.url) in hosts
+        and cards.isdisjoint(link.anchor.element.iterancestors())
+    ]
+    return _stories(anchors, [*main, *others])
+
+
+def selected_stories(document: Document, selector: str) -> list[Story]:
+    """The selector may name the links, what holds them, or what is in them."""
+    from lxml.cssselect import CSSSelector
+
+    chosen = CSSSelector(selector, translator="html")(document.root)
+    anchors = _leading_away(document, (link for element in chosen for link in _link_at(element)))
+    return _stories(anchors, [link for links in _lists(anchors) for link in links])
+
+
+def _link_at(element: Element) -> list[Element]:
+    if element.get("href"):
+        return [element]
+    inner = element.findall(".//a[@href]")
+    headlines = [link for heading in element.iter(*HEADINGS) for link in heading.findall(".//a[@href]")]
+    return headlines or inner or list(element.iterancestors("a"))[:1]
+
+
+def _leading_away(document: Document, elements: Iterable[Element]) -> list[Anchor]:
+    here = page_name(document.url)
+    return [anchor for anchor in document.anchors(elements) if page_name(anchor.url) != here]
+
+
+def _lists(anchors: list[Anchor]) -> list[list[_Link]]:
+    by_shape: defaultdict[str, dict[str, Anchor]] = defaultdict(dict)
+    for anchor in anchors:
+        by_shape[anchor.shape].setdefault(page_name(anchor.url), anchor)
+    return [_links(list(alike.values())) for alike in by_shape.values()]
+
+
+def _links(alike: list[Anchor]) -> list[_Link]:
+    held = Counter(box for anchor in alike for box in ancestors(anchor.element))
+    repeats = Counter(anchor.text for anchor in alike)
+    links = []
+    for anchor in alike:
+        # A link that is alone of its kind has no neighbour to show where its card ends.
+        boxes = [box for box in ancestors(anchor.element) if held[box] == 1][: None if len(alike) > 1 else 2]
+        card = next((box for box in boxes if box.tag == "article"), boxes[-1] if boxes else anchor.element)
+        says_its_title = anchor.is_headline or (len(anchor.text) >= _TITLE_CHARS and repeats[anchor.text] == 1)
+        links.append(_Link(anchor, card, anchor.text if says_its_title else _title_beside(anchor, card)))
+    return links
+
+
+def _title_beside(anchor: Anchor, card: Element) -> str:
+    """For a picture, or a "Read more". A headline that is itself a link belongs to that link."""
+    headlines = (each for each in card.iter() if each.tag in HEADINGS or is_named_title(each))
+    headline = next(headlines, None)
+    if headline is not None and headline.find(".//a") is None and next(headline.iterancestors("a"), None) is None:
+        return text_of(headline)[:MAX_TITLE_CHARS]
+    return anchor.text or one_line(anchor.element.get("aria-label") or anchor.element.get("title") or "")
+
+
+def _signs(link: _Link, page_url: str) -> float:
+    anchor, section = link.anchor, addresses.folders_of(page_url)
+    folders = addresses.folders_of(anchor.url)
+    is_on_site = host_of(anchor.url).removeprefix("www.") == host_of(page_url).removeprefix("www.")
+    return sum(
+        [
+            anchor.is_headline or link.title not in ("", anchor.text),
+            len(link.title.encode()) >= _TITLE_CHARS,
+            addresses.looks_like_story(anchor.url),
+            shows_date(link.card) or addresses.date_of(anchor.url, None) is not None,
+            is_on_site,
+            (link.card.tag == "article") / 2,
+            (is_on_site and bool(section) and folders[: len(section)] == section) / 2,
+            -(not link.title),
+        ]
+    )
+
+
+def _form(url: str) -> tuple[str, int, str]:
+    """What the addresses of one site's stories have in common."""
+    folders = addresses.folders_of(url)
+    return host_of(url), len(folders), re.sub("[0-9]+", "0", folders[0]) if len(folders) > 1 else ""
+
+
+def _stories(anchors: list[Anchor], links: list[_Link]) -> list[Story]:
+    """In the page's order, each once."""
+    best: dict[str, _Link] = {}
+    for link in sorted(links, key=lambda link: not link.anchor.is_headline):
+        best.setdefault(page_name(link.anchor.url), link)
+    chosen = {link.anchor for link in links}
+    names = dict.fromkeys(page_name(anchor.url) for anchor in anchors if anchor in chosen)
+    return [_story(best[name]) for name in names]
+
+
+def _story(link: _Link) -> Story:
+    url = link.anchor.url.partition("#")[0]
+    date = addresses.date_of(url, date_in(link.card))
+    return Story(
+        Heading(url, url, url, link.title[:MAX_TITLE_CHARS] or addresses.title_in(url), date), link.anchor.shape
+    )

@@ -1,0 +1,124 @@
+"""Asks one address for a source's news."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from http import HTTPStatus
+
+from feedmill.feeds.kinds import sitemap
+from feedmill.feeds.kinds.news import News, Visit
+from feedmill.feeds.kinds.sitemap import Survey
+from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, Findings
+from feedmill.feeds.replies import read_news
+from feedmill.model import Memory, Notice, Reply
+from feedmill.pipeline.polling.access import NotRead, body_hash, is_success, read, trip_to
+from feedmill.pipeline.polling.sitemaps import with_children
+from feedmill.pipeline.workplace import BareWorkplace
+from feedmill.text.anubis import is_anubis_gate
+from feedmill.text.plain import sha256
+from feedmill.web.errors import FetchError
+
+# `Feed.body_hash` is the hash, a slash, and one of these if the same body may not mean the same news.
+_INDEX = "index"
+
+
+@dataclass(frozen=True)
+class Answer:
+    news: News
+    reply: Reply | None = None
+    """Without its body, and with only the validators that the next poll may send."""
+    wait_until: datetime | None = None
+    body_hash: str | None = None
+    is_our_fault: bool = False
+
+    @property
+    def is_source(self) -> bool:
+        return self.reply is not None and self.news.findings.status is not CrawlStatus.FAILED
+
+
+@dataclass(frozen=True)
+class Asker:
+    workplace: BareWorkplace
+    visit: Visit
+    recall: Callable[[], Memory] = Memory
+    """Most polls end at a 304, and never need the memory."""
+    job: Callable[[Reply, Visit], News | Survey] = read_news
+
+    def ask(self, url: str) -> Answer:
+        feed = self.visit.feed
+        validators = (feed.etag, feed.last_modified) if self._knows_last_reply() else (None, None)
+        try:
+            with trip_to(url, feed, self.workplace, *validators) as trip:
+                answer, survey = self._answer(trip.reply, any(validators))
+                while answer.news.leads and answer.news.leads.refresh:
+                    answer, survey = self._answer(trip.follow(answer.news.leads.refresh), any(validators))
+                    # The page that sent us on would take the feed's validators for its own.
+                    answer = _without_validators(answer)
+        except FetchError as error:
+            findings = Findings(error=error.description, is_empty=error.wait_until is not None)
+            return Answer(News(findings), wait_until=error.wait_until)
+        if survey is None:
+            return answer
+        answer_survey, marks_before = survey
+        news = with_children(answer_survey, self.workplace).news(marks_before)
+        is_settled = news.marks is not None or news.findings.error is None
+        answer = replace(answer, news=news)
+        return answer if is_settled else replace(_without_validators(answer), body_hash=None)
+
+    def _answer(self, reply: Reply, is_conditional: bool) -> tuple[Answer, tuple[Survey, bytes] | None]:
+        """A sitemap's files are asked for once this reply's body has been let go."""
+        feed = self.visit.feed
+        known_hash, _, manner = (feed.body_hash or "").partition("/")
+        kept = replace(reply, body=b"")
+        if reply.status == HTTPStatus.NOT_MODIFIED and is_conditional:
+            # A 304 need not repeat the validators.
+            kept = replace(kept, etag=reply.etag or feed.etag, last_modified=reply.last_modified or feed.last_modified)
+        elif not (is_success(reply) and self._knows_last_reply() and body_hash(reply) == known_hash):
+            return self._read(reply, kept)
+        notice = None if feed.error else feed.notice  # What was wrong with the body still is.
+        unchanged = News(Findings(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
+        answer = Answer(unchanged, kept, body_hash=feed.body_hash)
+        if manner != _INDEX:
+            return answer, None
+        visit = replace(self.visit, memory=self.recall())
+        return answer, (sitemap.resumed(kept, visit), visit.memory.marks)
+
+    def _read(self, reply: Reply, kept: Reply) -> tuple[Answer, tuple[Survey, bytes] | None]:
+        visit = replace(self.visit, memory=self.recall()) if is_success(reply) else self.visit
+        try:
+            result = read(self.job, reply, visit)
+        except NotRead as failure:
+            news = News(failure.findings, notice=_notice(reply, failure.findings))
+            return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault), None
+        if isinstance(result, Survey):
+            manner = _INDEX if result.is_index else self._manner()
+            answer = Answer(News(result.findings), kept, body_hash=f"{body_hash(reply)}/{manner}")
+            return answer, (result, visit.memory.marks)
+        news = replace(result, notice=_notice(reply, result.findings))
+        return Answer(news, kept, body_hash=f"{body_hash(reply)}/{self._manner()}"), None
+
+    def _manner(self) -> str:
+        """Another `links` rule finds other stories in the same page."""
+        links = self.visit.rules.links
+        return sha256(links)[:8] if links else ""
+
+    def _knows_last_reply(self) -> bool:
+        feed = self.visit.feed
+        _, slash, manner = (feed.body_hash or "").partition("/")
+        if slash:
+            return manner in (_INDEX, self._manner())
+        # Release 0.1 wrote no slash, and took a sitemap for an empty feed without a title.
+        return not feed.body_hash or bool(feed.title or feed.site_url)
+
+
+def _without_validators(answer: Answer) -> Answer:
+    return replace(answer, reply=answer.reply and replace(answer.reply, etag=None, last_modified=None))
+
+
+def _notice(reply: Reply, findings: Findings) -> str | None:
+    if findings.status is not CrawlStatus.FAILED:
+        return None
+    if is_anubis_gate(reply.body):
+        return Notice.ANUBIS_GATE
+    is_refused = findings.gated or reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+    return Notice.HEADERS_REFUSED if is_refused and reply.had_rule_headers else None
