@@ -1,0 +1,189 @@
+"""A subscription's past: what its first crawl left, then its older pages, then its site's sitemap.
+
+Nothing is kept of the walk itself. The store knows what it holds, so a walk can be stopped and made again.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import partial
+from http import HTTPStatus
+
+from feedmill import times
+from feedmill.errors import BadInput, FeedmillError
+from feedmill.feeds.kinds import addresses, sitemap
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Past, Visit
+from feedmill.feeds.kinds.seen import page_name
+from feedmill.feeds.replies import read_past
+from feedmill.model import Feed, Memory, NewEntry
+from feedmill.pipeline.polling.access import NotRead, body_hash, read, trip_to
+from feedmill.pipeline.polling.asking import Answer, Asker
+from feedmill.pipeline.polling.finding import find, site_sitemaps
+from feedmill.pipeline.workplace import Workplace
+from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
+from feedmill.web.errors import FetchError
+
+MAX_OLDER_PAGES = 10_000
+
+_ENTRIES_AT_ONCE = 200
+_LONGEST_CRAWL_DELAY = timedelta(minutes=10)
+_MOST_FAULTS = 20
+_PAST_THE_END = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+
+
+@dataclass
+class Walked:
+    feed_url: str
+    entries_new: int = 0
+    skipped: int = 0
+    undated: int = 0
+    """Left out, since we cannot tell whether they are as recent as was asked."""
+    news: int = 0
+    """Left to the next poll."""
+    reached_limit: bool = False
+    faults: list[str] = field(default_factory=list)
+    untried: dict[str, None] = field(default_factory=dict)
+    """Ids of entries, newest first, with those that an earlier walk stored."""
+
+
+def backfill(
+    workplace: Workplace, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
+) -> Walked:
+    """The entries are stored as due. Their text is for the caller or for the next run to fetch."""
+    feed = _subscription(workplace, without_login(url))
+    walk = _Walk(workplace, feed, since, note)
+    walked = walk.walked
+    for entries in walk.pages():
+        waiting = deque(entries)
+        while waiting:
+            room = _ENTRIES_AT_ONCE if limit is None else min(limit - walked.entries_new, _ENTRIES_AT_ONCE)
+            _store(workplace, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], walked)
+            if walked.entries_new == limit:
+                return replace(walked, reached_limit=True)
+    return walked
+
+
+def _subscription(workplace: Workplace, url: str) -> Feed:
+    store = workplace.stores.feeds
+    feed = store.feed(url) or store.feed(LISTING_PREFIX + url)
+    feed = feed or next((each for each in store.feeds() if each.moved_to == url), None)
+    if feed is None:
+        shown = hide_logins(url)
+        raise BadInput(f"{shown} is not a subscription; `feedmill run` or `feedmill feeds add` makes it one")
+    return feed
+
+
+def _store(workplace: Workplace, feed: Feed, entries: list[NewEntry], walked: Walked) -> None:
+    now = times.now()
+    for listed in workplace.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
+        walked.entries_new += listed.listed_at == now
+        if listed.is_untried:
+            walked.untried[listed.entry_id] = None
+
+
+class _Walk:
+    def __init__(self, workplace: Workplace, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
+        self.walked = Walked(feed.url)
+        self._workplace, self._feed, self._since, self._note = workplace, feed, since, note
+        rules = workplace.rules
+        self._visit = Visit(feed, rules.for_feed(feed), rules.items, times.now())
+        self._has_dates = False
+        self._met_keys: set[str] = set()
+        self._met_pages: set[str] = set()
+
+    def pages(self) -> Iterator[list[NewEntry]]:
+        answer = self._leave_the_news()
+        assert answer.reply is not None
+        url = answer.reply.url
+        if answer.news.findings.feed_type == sitemap.FEED_TYPE:
+            memory = Memory(answer.news.marks) if answer.news.marks else self._recall()
+            self._visit = replace(self._visit, memory=memory)
+            yield from self._sitemaps([url], folder=[])
+            return
+        yield from self._older_pages(url, (answer.body_hash or "").partition("/")[0])
+        site_url = url if is_listing(self._feed.url) else answer.news.site_url or url
+        yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._workplace), self._folder(url))
+
+    def _recall(self) -> Memory:
+        return self._workplace.stores.feeds.memory(self._feed)
+
+    def _leave_the_news(self) -> Answer:
+        """Polls without saving anything, to learn what the next poll will take."""
+        unconditional = replace(self._feed, etag=None, last_modified=None, body_hash=None)
+        answer, _ = find(Asker(self._workplace, replace(self._visit, feed=unconditional), self._recall))
+        news = answer.news
+        if not answer.is_source or answer.wait_until:
+            raise FeedmillError(f"{self._feed.url} could not be read: {news.findings.error}")
+        if news.has_more and (news.findings.feed_type != sitemap.FEED_TYPE or len(news.entries) >= MAX_POLL_ENTRIES):
+            raise FeedmillError(f"{self._feed.url} has more news than one poll takes; let `feedmill run` catch up")
+        self.walked.news = len(news.entries)
+        self._met_keys.update(entry.story_key for entry in news.entries)
+        self._met_pages.update(page_name(link) for entry in news.entries if (link := entry.item.heading.link))
+        return answer
+
+    def _older_pages(self, url: str, polled_hash: str) -> Iterator[list[NewEntry]]:
+        prefix, listed = LISTING_PREFIX * is_listing(self._feed.url), set[str]()
+        for number in range(MAX_OLDER_PAGES):
+            count, further = len(listed), []
+            for past, found_hash in self._readings(prefix + url, read_past, is_older=number > 0):
+                if number == 0 and found_hash != polled_hash:  # It may have gained an item in between.
+                    self._leave_the_news()
+                    polled_hash = found_hash
+                yield self._unmet(past)
+                self._met_pages |= past.pages
+                listed.update(past.pages, (entry.story_key for entry in past.entries))
+                further = past.further
+            # A server that does not know of pages gives the first one again.
+            if not further or len(listed) == count:
+                return
+            url = further[0]
+        self.walked.faults.append(f"only the first {MAX_OLDER_PAGES:,} older pages were read")
+
+    def _sitemaps(self, urls: list[str], folder: list[str]) -> Iterator[list[NewEntry]]:
+        waiting, known = deque(urls), set(urls)
+        while waiting and len(self.walked.faults) < _MOST_FAULTS:
+            for past, _ in self._readings(waiting.popleft(), sitemap.past):
+                children = [url for url in past.further if url not in known]
+                known.update(children)
+                waiting.extendleft(reversed(children))
+                yield [entry for entry in self._unmet(past) if _is_in(folder, entry.item.heading.link)]
+
+    def _readings(self, url: str, job: Callable[..., Past], *, is_older: bool = False) -> Iterator[tuple[Past, str]]:
+        self._note(f"Reading {address_of(url)} ({self.walked.entries_new:,} stored so far)")
+        try:
+            with trip_to(url, self._feed, self._workplace, wait=_LONGEST_CRAWL_DELAY) as trip:
+                reading = partial(read, job, trip.reply, self._visit, self._since)
+                past, found_hash = reading(0), body_hash(trip.reply)
+                # An older page that is no feed any more is the end of them.
+                if past.fault and not is_older:
+                    self.walked.faults.append(f"{url}: {past.fault}")
+                yield past, found_hash
+                while past.rest:
+                    yield (past := reading(past.rest)), found_hash
+        except (FetchError, NotRead) as error:
+            if not (is_older and isinstance(error, NotRead) and error.findings.http_status in _PAST_THE_END):
+                self.walked.faults.append(f"{address_of(url)}: {error}")
+
+    def _unmet(self, past: Past) -> list[NewEntry]:
+        """A sitemap may spell an address otherwise than the feed does."""
+        self._has_dates |= past.has_dates
+        self.walked.skipped += past.skipped
+        entries = [
+            entry
+            for entry in past.entries
+            if entry.story_key not in self._met_keys
+            and (entry.shares_page or page_name(entry.item.heading.link) not in self._met_pages)
+        ]
+        dated = [entry for entry in entries if entry.item.heading.date or not (self._since and self._has_dates)]
+        self.walked.undated += len(entries) - len(dated)
+        return dated
+
+    def _folder(self, url: str) -> list[str]:
+        """Of a source such as /blog/feed.xml whose stories all lie beside it: the rest of the site is not its past."""
+        folder = addresses.folders_of(url)[:1]
+        return folder if self._met_pages and all(_is_in(folder, f"//{page}") for page in self._met_pages) else []
+
+
+def _is_in(folder: list[str], url: str) -> bool:
+    return addresses.folders_of(url)[: len(folder)] == folder
