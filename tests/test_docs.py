@@ -102,6 +102,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def test_help_lists_every_command_once_with_the_everyday_ones_first(feedmill):
+    listed = re.findall(r"^  ([a-z-]+)  +\w", feedmill("--help").out, re.MULTILINE)
+    assert (listed[0], sorted(listed)) == ("run", sorted(build_parser().commands))
+
+
 def test_the_version_is_printed(feedmill):
     assert feedmill("--version").out == f"feedmill {VERSION}\n"
 

@@ -4,28 +4,63 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from feedmill.cli import completion, deliver, digest, feeds, fulltext, prune, pull, run, search, snapshots, status
+from feedmill.cli import (
+    backfill,
+    completion,
+    deliver,
+    digest,
+    feeds,
+    fulltext,
+    prune,
+    pull,
+    run,
+    search,
+    snapshots,
+    status,
+)
 from feedmill.cli.parsing import Parser
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
+_MODULES = (run, status, search, digest, feeds, backfill, deliver, prune, pull, snapshots, fulltext, completion)
+_COMMANDS_BY_JOB = {
+    "every day": "run status search show digest",
+    "sources": "feeds backfill",
+    "sending text onward": "export deliver mcp",
+    "upkeep": "sync prune completion",
+    "an AWS stack": " pull",
+    "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
+}
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+class _MainParser(Parser):
+    commands: Mapping[str, Parser]
+
+    def format_help(self) -> str:
+        """argparse would list the commands in one block."""
+        groups = [
+            "\n".join([f"{job}:", *(f"  {name:<14}{self.commands[name].summary}" for name in names.split())])
+            for job, names in _COMMANDS_BY_JOB.items()
+        ]
+        return "\n\n".join([self.format_usage().rstrip(), str(self.description), *groups, str(self.epilog)]) + "\n"
+
+
 def build_parser() -> Parser:
-    parser = Parser(
+    parser = _MainParser(
         prog="feedmill",
         description="Feeds in, clean full text out.",
         example="feedmill run https://example.org/feed.xml\nfeedmill search 'tide tables'\nfeedmill run --help",
     )
     parser.add_argument("--version", action="version", version=f"feedmill {VERSION}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (run, status, search, digest, deliver, prune, feeds, snapshots, fulltext, pull, completion):
-        group.add_commands(commands)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
+    for module in _MODULES:
+        module.add_commands(commands)
+    parser.commands = commands.choices
     return parser
 
 

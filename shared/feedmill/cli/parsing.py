@@ -12,7 +12,8 @@ Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, *, example: str, description: str, **options: Any) -> None:
+    def __init__(self, *, example: str, description: str, summary: str = "", **options: Any) -> None:
+        self.summary = summary
         super().__init__(
             description=textwrap.fill(description, 79),
             epilog=f"example:\n{textwrap.indent(example, '  ')}",
@@ -29,7 +30,7 @@ def add_command(
 ) -> Parser:
     """The handler returns the exit code. A command that only holds other commands has none."""
     description = f"{summary[0].upper()}{summary[1:]}. {details}"
-    parser = commands.add_parser(name, help=summary, description=description, example=example)
+    parser = commands.add_parser(name, help=summary, summary=summary, description=description, example=example)
     parser.set_defaults(handler=handler)
     return parser
 
