@@ -1,13 +1,25 @@
 import pytest
 
-from feedmill.articles.feed_text import own_text, whole_article
+from feedmill.articles.candidates import Extent
+from feedmill.articles.feed_text import read_feed_text
 from feedmill.model import Article, Extractor
+from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
 from support.pages import STORY, TEXT, URL, paragraphs, witness
 
 PLAIN = TextSettings()
 HTML = paragraphs(STORY)
 FOOTER = f'<p>The post <a href="{URL}">Ferry</a> is from <a href="/">Harbour News</a>.</p>'
+
+
+def whole_article(told, settings):
+    found = read_feed_text(told, PageRules(settings))
+    return found.article if found and found.extent is Extent.ARTICLE else None
+
+
+def own_text(told, settings):
+    found = read_feed_text(told, PageRules(settings))
+    return found.article if found and found.extent is not Extent.LABEL else None
 
 
 @pytest.mark.parametrize(

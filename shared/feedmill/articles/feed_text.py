@@ -1,51 +1,105 @@
-"""The text that the feed itself gives for an entry."""
+"""The text that the feed itself gives for an entry, and how it stands to the page's."""
 
 import re
 from collections.abc import Sequence
+from html import escape, unescape
 
+from feedmill.articles.candidates import Extent, FeedText
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, BodySource, Extractor
-from feedmill.settings import TextSettings
+from feedmill.rules.values import PageRules
 from feedmill.text.blocks import Block, Kind, flow, plain_text, read_blocks
+from feedmill.text.words import phrases, share, words
 from feedmill.text.writing import write
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80
 _ARTICLE_CHARS = 600
+_ARTICLE_PARAGRAPHS = 3
 _LONGEST_ABSTRACT_CHARS = 2000
+_MORE_THAN_A_SUMMARY = 1.2
 _LABEL_CHARS = 40
 _FOOTER_CHARS = 200
+_NOTICE_CHARS = 1000
+_OPENING_CHARS = 200
+_MOST = 0.6
+_REMARK_WORDS = 6
+# A remark shares a subject with its article, and so many a phrase, but no passage of this many words.
+_PASSAGE_WORDS = 12
+_LEAST_REPEATED = 0.3
+_COMPARED_PASSAGES = 50
 _ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»›→\s]*$")
+_MARKDOWN_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 
 
-def whole_article(witness: Witness, settings: TextSettings) -> Article | None:
-    """The feed's text, if it is the article and not a summary or a cut-off excerpt."""
-    blocks = read_blocks(witness.body_html)
-    text = plain_text(blocks)
-    if not text or len(text) < settings.min_chars or _is_cut_off(blocks, witness.url):
+def read_feed_text(witness: Witness, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
+    """None if it has no words. `page_top` is the start of the page's markup, which may hold its summary."""
+    blocks = read_blocks(witness.body_html) or read_blocks(escape(witness.title) if witness.is_self_post else "")
+    if not blocks:
         return None
-    if not _is_more_than_a_summary(blocks, text, witness):
-        return None
-    return Article(write(blocks, settings.text_format, witness.url), Extractor.FEED)
+    text, page_text = plain_text(blocks), _MARKDOWN_ADDRESS.sub("", page_text)
+    is_on_page = bool(page_text) and share(phrases(text), phrases(page_text)) > _MOST
+    is_all_of_page = is_on_page and len(page_text) <= _MORE_THAN_A_SUMMARY * len(text) + len(witness.title)
+    extent = _extent(blocks, text, witness, rules, is_all_of_page)
+    return FeedText(
+        Article(write(blocks, rules.settings.text_format, witness.url), Extractor.FEED),
+        extent,
+        is_fuller=bool(page_text) and _is_teaser_of(page_text, text),
+        is_on_page=is_on_page,
+        is_remark=bool(page_text) and not witness.is_media and _is_remark(blocks, page_text, page_top),
+    )
 
 
-def own_text(witness: Witness, settings: TextSettings) -> Article | None:
-    """Whatever the feed says, unless that is only the label of a link, such as "Comments"."""
-    blocks = read_blocks(witness.body_html)
-    words = " ".join(block.text for block in blocks)
+def _extent(blocks: Sequence[Block], text: str, witness: Witness, rules: PageRules, is_all_of_page: bool) -> Extent:
+    if _is_label(blocks) and not (witness.is_self_post or is_all_of_page):
+        return Extent.LABEL
+    is_cut_off = _is_cut_off(blocks, witness.url)
+    if not is_cut_off and len(text) >= rules.settings.min_chars and _is_more_than_a_summary(blocks, text, witness):
+        return Extent.ARTICLE
+    is_content = witness.body_source is BodySource.CONTENT and words(text) != words(witness.summary)
+    is_whole = not is_cut_off and (is_content or is_all_of_page or not witness.title)
+    # An episode's notes often end in a link to its page, and a microblog's post may well trail off.
+    is_musing = not witness.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], witness.url)
+    return Extent.POST if is_whole or witness.is_media or is_musing else Extent.EXCERPT
+
+
+def _is_label(blocks: Sequence[Block]) -> bool:
+    text = " ".join(block.text for block in blocks)
     is_all_links = not any(char.isalnum() for block in blocks for char in _unlinked(block))
-    is_one_word = words.isascii() and words.isalpha()
-    if len(words) < _LABEL_CHARS and (is_all_links or is_one_word):
-        return None
-    return Article(write(blocks, settings.text_format, witness.url), Extractor.FEED)
+    return len(text) < _LABEL_CHARS and (is_all_links or (text.isascii() and text.isalpha()))
+
+
+def _is_teaser_of(text: str, whole: str) -> bool:
+    """The page gives the article's opening or a mere notice, and lacks much of the rest."""
+    if len(text) >= len(whole) or (len(text) >= _MOST * len(whole) and share(phrases(whole), phrases(text)) >= _MOST):
+        return False
+    return len(text) < _NOTICE_CHARS or share(phrases(whole[:_OPENING_CHARS]), phrases(text)) > _MOST
+
+
+def _is_remark(blocks: Sequence[Block], page_text: str, page_top: bytes) -> bool:
+    """Quotations and an aggregator's lines of links and counts are not the feed's own words."""
+    own = [block for block in blocks if not block.box.quotes and len(words(_unlinked(block))) >= _REMARK_WORDS]
+    said = [words(block.text) for block in own]
+    if not said:
+        return False
+    page = " ".join(words(page_text))
+    top = unescape(page_top.decode(errors="replace"))
+    if re.search(r"\W+".join(re.findall(r"\w+", own[0].text)[:_PASSAGE_WORDS]), top):
+        return False
+    passages = [
+        " ".join(each[start : start + _PASSAGE_WORDS])
+        for each in said
+        for start in range(0, max(len(each) - _PASSAGE_WORDS, 0) + 1, _PASSAGE_WORDS)
+    ][:_COMPARED_PASSAGES]
+    return sum(passage in page for passage in passages) < _LEAST_REPEATED * len(passages)
 
 
 def _is_more_than_a_summary(blocks: Sequence[Block], text: str, witness: Witness) -> bool:
     """A full-content element is believed unless it repeats a short summary. A description must look the part."""
     paragraphs = sum(len(part) >= _PARAGRAPH_CHARS for block in blocks for part in _unlinked(block).splitlines())
     if witness.body_source is BodySource.CONTENT:
-        return paragraphs > 1 or len(text) >= _ARTICLE_CHARS or len(text) > 1.2 * len(witness.summary)
-    return len(text) >= (_ARTICLE_CHARS if paragraphs >= 3 else _LONGEST_ABSTRACT_CHARS)
+        return paragraphs > 1 or len(text) >= _ARTICLE_CHARS or len(text) > _MORE_THAN_A_SUMMARY * len(witness.summary)
+    return len(text) >= (_ARTICLE_CHARS if paragraphs >= _ARTICLE_PARAGRAPHS else _LONGEST_ABSTRACT_CHARS)
 
 
 def _is_cut_off(blocks: Sequence[Block], url: str) -> bool:

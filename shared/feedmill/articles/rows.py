@@ -1,38 +1,83 @@
 """What a try does to an entry's row."""
 
+from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from feedmill.model import Article, Attempt, Content, Credits, Entry, Failure, State, Status
-from feedmill.settings import MAX_RETRY_WAIT, TextSettings
+from feedmill.model import Article, Attempt, Content, Credits, Entry, Failure, Setback, State, Status
+from feedmill.rules.values import PageRules
+from feedmill.settings import MAX_RETRY_WAIT, MAX_URL_CHARS, TextFormat, TextSettings
 from feedmill.text.plain import sha256
+from feedmill.version import VERSION
+
+_PATIENT_TRIES = 6
+_PATIENT_SPAN = timedelta(days=2)
+# A post may go live after its item, but hardly later than this.
+_FRESH_FOR = timedelta(days=7)
+_MAX_DOUBLINGS = 16
+_MAX_CODE_CHARS = 300
+_MAX_COMMENTARY_CHARS = 50_000
+
+
+def rules_for(row: Content | None, rules: PageRules) -> PageRules:
+    """A row keeps its format unless another is asked for. Where it is not noted, a headline's sign gives it away."""
+    if rules.asks_for_format or not (row and row.text):
+        return rules
+    had = row.text_format or (TextFormat.MARKDOWN if row.text.startswith("# ") else rules.settings.text_format)
+    return replace(rules, settings=replace(rules.settings, text_format=had))
+
+
+def passing_setbacks(entry: Entry, row: Content | None, rules: PageRules, now: datetime) -> set[Setback]:
+    """Those that get more tries than `max_retries`, since nobody asked for that number."""
+    if rules.asks_for_retries:
+        return set()
+    born = entry.published_at or entry.first_seen_at
+    is_fresh = born and not entry.is_backfill and (row.created_at if row else now) - born < _FRESH_FOR
+    return {Setback.PASSING, Setback.ABSENT} if is_fresh else {Setback.PASSING}
 
 
 def after_attempt(
-    row: Content | None, attempt: Attempt, settings: TextSettings, now: datetime
+    row: Content | None, attempt: Attempt, settings: TextSettings, now: datetime, passing: Container[Setback] = ()
 ) -> tuple[Content, State]:
     tried = Content(
         status=Status.FAILED,
-        source_url=attempt.source_url,
+        source_url=attempt.source_url[:MAX_URL_CHARS],
         final_url=attempt.final_url,
         http_status=attempt.http_status,
         fetched_at=now,
         created_at=row.created_at if row else now,
         updated_at=now,
+        notice=_code(attempt.result.notice),
     )
     if isinstance(attempt.result, Article):
-        return _after_text(row, tried, attempt.result)
-    return _after_failure(row, tried, attempt.result, settings)
+        return _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
+    return _after_failure(row, tried, attempt.result, settings, attempt.result.setback in passing)
 
 
-def credits_from(content: Content, entry: Entry) -> Credits:
-    """The page fills in what the feed left out."""
-    facts = content.facts
+def credits_from(article: Article, entry: Entry) -> Credits:
+    """The page fills in what the feed left out or guessed. Who linked to an article did not write it."""
+    facts, is_guess = article.facts, entry.is_bare_link
+    author = facts.author or "" if article.is_linked else facts.author if is_guess or not entry.author else None
     return Credits(
-        None if entry.title else facts.title,
-        None if entry.author else facts.author,
-        None if entry.published_at else facts.published_at,
+        facts.title if is_guess or not entry.title else None,
+        None if author == entry.author else author,
+        facts.published_at if is_guess or not entry.published_at else None,
     )
+
+
+def credited(entry: Entry, credits: Credits) -> Entry:
+    return replace(entry, **{name: value for name, value in vars(credits).items() if value is not None})
+
+
+def with_commentator(content: Content, row: Content | None, entry: Entry) -> Content:
+    """Once the article is credited to its own author, only the row knows the blogger."""
+    author = row.commentary_author if row and row.commentary else entry.author or None
+    return replace(content, commentary_author=author) if content.commentary else content
+
+
+def without_text(row: Content) -> Content:
+    """For a text that has turned out to be a wall."""
+    return replace(row, status=Status.FAILED, text=None, text_hash=None)
 
 
 def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[Content, State]:
@@ -43,6 +88,8 @@ def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[
         text=article.text,
         text_hash=sha256(article.text),
         facts=article.facts,
+        partial=_code(article.partial),
+        commentary=article.commentary and article.commentary[:_MAX_COMMENTARY_CHARS],
     )
     if row is None:
         return ready, State.READY_NEW
@@ -50,25 +97,51 @@ def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[
 
 
 def _after_failure(
-    row: Content | None, tried: Content, failure: Failure, settings: TextSettings
+    row: Content | None, tried: Content, failure: Failure, settings: TextSettings, may_pass: bool
 ) -> tuple[Content, State]:
     """Good text outlives a bad fetch."""
-    tries = (row.retry_count if row else 0) + (failure.wait_until is None)
-    failed = replace(tried, last_error=failure.error, retry_count=tries)
-    if row and row.status is Status.READY:
-        kept = replace(failed, status=Status.READY, text=row.text, text_hash=row.text_hash, facts=row.facts)
-        return replace(kept, extractor=row.extractor, final_url=row.final_url), State.READY_RETAINED
-    next_retry_at = _retry_time(failure, tries, settings, tried.updated_at)
-    failed = replace(failed, extractor=failure.extractor, next_retry_at=next_retry_at, is_final=failure.is_final)
+    is_our_bug = failure.setback is Setback.OUR_BUG
+    tries = (row.retry_count if row else 0) + (failure.wait_until is None and not is_our_bug)
+    failed = replace(
+        row if row and row.status is Status.READY else tried,
+        source_url=tried.source_url,
+        http_status=tried.http_status,
+        fetched_at=tried.fetched_at,
+        updated_at=tried.updated_at,
+        notice=tried.notice,
+        last_error=_code(failure.error),
+        retry_count=tries,
+        next_retry_at=None,
+        faulty_release=VERSION if is_our_bug else None,
+    )
+    if failed.status is Status.READY:
+        return failed, State.READY_RETAINED
+    failed = replace(failed, extractor=failure.extractor, is_final=failure.is_final)
+    if not (failure.is_final or is_our_bug) and _has_tries_left(row, failed, failure, settings, may_pass):
+        failed = replace(failed, next_retry_at=failure.wait_until or failed.updated_at + retry_wait(tries, settings))
     return failed, State.FAILED_UPDATED if row else State.FAILED_NEW
 
 
-def _retry_time(failure: Failure, tries: int, settings: TextSettings, now: datetime) -> datetime | None:
-    if failure.is_final or 0 < settings.max_retries <= tries:
-        return None
-    return failure.wait_until or now + retry_wait(tries, settings)
+def _has_tries_left(
+    row: Content | None, failed: Content, failure: Failure, settings: TextSettings, may_pass: bool
+) -> bool:
+    tries = failed.retry_count
+    if not 0 < settings.max_retries <= tries:
+        return True
+    if row and row.next_retry_at is None and not row.faulty_release:  # It had been given up, and was forced.
+        return False
+    if failure.wait_until:
+        return True
+    # The planned waits, not the clock: time in which we were offline or switched off gave the site no chance.
+    waited = sum((retry_wait(each, settings) for each in range(1, min(tries, _MAX_DOUBLINGS))), timedelta())
+    span = waited or failed.updated_at - failed.created_at
+    return may_pass and (tries < _PATIENT_TRIES or span < _PATIENT_SPAN)
 
 
 def retry_wait(tries: int, settings: TextSettings) -> timedelta:
-    minutes = settings.retry_backoff_minutes << min(tries - 1, 16)
+    minutes = settings.retry_backoff_minutes << min(tries - 1, _MAX_DOUBLINGS)
     return timedelta(minutes=min(minutes, MAX_RETRY_WAIT // timedelta(minutes=1)))
+
+
+def _code(code: str | None) -> str | None:
+    return code and code[:_MAX_CODE_CHARS]

@@ -9,9 +9,12 @@ from feedmill.model import BodySource
 class Witness:
     url: str
     """The URL that we asked for."""
-    title: str
-    summary: str
-    body_html: str
-    body_source: BodySource
+    title: str = ""
+    summary: str = ""
+    body_html: str = ""
+    body_source: BodySource = BodySource.NONE
     known_text: str = ""
     """The ready text that an earlier try took from the page."""
+    is_media: bool = False
+    is_self_post: bool = False
+    """On an aggregator, a post whose link leads back to itself."""

@@ -1,0 +1,163 @@
+"""From words at places on sheets of paper back to paragraphs. Distances are in heights of the type."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median_high
+from typing import NamedTuple
+
+from feedmill.articles.kinds.paragraphs import run_on
+
+_GUTTER = 1.0
+_COLUMN_WORDS = 3
+_COLUMN_ROWS = 4
+_INDENT = 0.6
+_OTHER_SIZE = 0.15
+_WIDE_LEADING = 1.3
+_USUAL_LEADING = 1.2
+# Shares of the width of the lines around.
+_FULL_LINE = 0.9
+_SHORT_LINE = 0.6
+_NEIGHBOURS = 4
+# The share of a sheet's height, and the number of rows, in which a running head can stand.
+_MARGIN = 0.16
+_HEAD_ROWS = 2
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*\d{0,2}$")
+_PAGE_NUMBER = re.compile(r"\W*(?:#|[ivx]{1,5})\W*")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_BULLETS = tuple("•◦▪‣●")
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    right: float
+    bottom: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: list[list[Word]]
+    middle: float
+    bottom: float
+    top: float
+
+
+class _Line(NamedTuple):
+    text: str
+    left: float
+    right: float
+    bottom: float
+    height: float
+
+
+def paragraphs_of(sheets: Iterable[Sheet]) -> list[str]:
+    read = [(list(map(_line, _by_column(sheet))), sheet.bottom, sheet.top) for sheet in sheets]
+    leading = _leading([line for lines, _, _ in read for line in lines])
+    edges = [_at_the_edges(*each, leading) for each in read]
+    seen = Counter(head for edge in edges for head in set(map(_as_head, edge)))
+    lines = [
+        line
+        for (sheet, _, _), edge in zip(read, edges, strict=True)
+        for line in sheet
+        if line not in edge or not (seen[_as_head(line)] > 1 or _PAGE_NUMBER.fullmatch(_as_head(line)))
+    ]
+    spellings = {word for line in lines for word in _WORD.findall(line.text.lower())}
+    paragraphs: list[list[str]] = []
+    for place, line in enumerate(lines):
+        if not place or _starts_paragraph(lines, place, leading):
+            paragraphs.append([])
+        paragraphs[-1].append(line.text)
+    return [_unbroken(paragraph, spellings) for paragraph in paragraphs]
+
+
+def _line(words: Sequence[Word]) -> _Line:
+    bottom, height = median_high(word.bottom for word in words), median_high(word.height for word in words)
+    left, right = min(word.left for word in words), max(word.right for word in words)
+    return _Line(" ".join(word.text for word in words), left, right, bottom, max(height, 1))
+
+
+def _by_column(sheet: Sheet) -> Iterator[list[Word]]:
+    """Some programs draw two columns a row at a time."""
+    halves = [_halves(row, sheet.middle) for row in sheet.rows]
+    for is_parted, run in groupby(zip(sheet.rows, halves, strict=True), lambda pair: pair[1] is not None):
+        rows, parts = zip(*run, strict=True)
+        if is_parted and sum(min(map(len, part)) >= _COLUMN_WORDS for part in parts) >= _COLUMN_ROWS:
+            yield from (part[side] for side in (0, 1) for part in parts if part[side])
+        else:
+            yield from rows
+
+
+def _halves(row: list[Word], middle: float) -> tuple[list[Word], list[Word]] | None:
+    left, right = [word for word in row if word.right <= middle], [word for word in row if word.left >= middle]
+    has_gutter = not (left and right) or right[0].left - left[-1].right > _GUTTER * right[0].height
+    return (left, right) if has_gutter and len(left) + len(right) == len(row) else None
+
+
+def _leading(lines: Sequence[_Line]) -> float:
+    """The usual step from one line down to the next."""
+    steps = sorted(step for a, b in pairwise(lines) if 0.5 < (step := (a.bottom - b.bottom) / b.height) < 2.5)
+    return steps[len(steps) // 3] if steps else _USUAL_LEADING
+
+
+def _at_the_edges(lines: Sequence[_Line], bottom: float, top: float, leading: float) -> set[_Line]:
+    """The lines in a sheet's top and bottom margins that stand apart from the rest."""
+    found: set[_Line] = set()
+    for edge in (bottom, top):
+        inwards = sorted(lines, key=lambda line: abs(line.bottom - edge))
+        rows = 0
+        for count, (line, inner) in enumerate(pairwise(inwards), start=1):
+            step = abs(line.bottom - inner.bottom) / min(line.height, inner.height)
+            rows += step > 0.5
+            if rows > _HEAD_ROWS or abs(line.bottom - edge) > _MARGIN * (top - bottom):
+                break
+            if step > _WIDE_LEADING * leading:
+                found.update(inwards[:count])
+    return found
+
+
+def _as_head(line: _Line) -> str:
+    """A page number may stand at either end, by turns."""
+    head = re.sub(r"\d+", "#", line.text)
+    return head.strip("# ") or head
+
+
+def _starts_paragraph(lines: Sequence[_Line], place: int, leading: float) -> bool:
+    before, line = lines[place - 1], lines[place]
+    step = (before.bottom - line.bottom) / line.height
+    is_below = step > 0 and line.left < before.right
+    if line.text.startswith(_BULLETS):
+        return True
+    if abs(step) < 0.5:  # The same row goes on, as after a raised figure.
+        return False
+    if line.text[0].islower() and not _SENTENCE_END.search(before.text) and (before.text.endswith("-") or not is_below):
+        return False
+    if is_below and step > _WIDE_LEADING * leading:
+        return True
+    if abs(before.height - line.height) > _OTHER_SIZE * line.height and not line.text[0].islower():
+        return True
+    widest = max(each.right - each.left for each in lines[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+    fullness = (before.right - before.left) / max(widest, 1)
+    if not _SENTENCE_END.search(before.text):
+        return fullness < _SHORT_LINE and not line.text[0].islower()
+    after = lines[min(place + 1, len(lines) - 1)]
+    is_indented = line.left - (before if is_below else after).left > _INDENT * line.height
+    first_word = (line.right - line.left) * (len(line.text.split()[0]) + 1) / len(line.text)
+    return is_indented or fullness + first_word / max(widest, 1) < _FULL_LINE
+
+
+def _unbroken(lines: Sequence[str], spellings: set[str]) -> str:
+    """A hyphen at a line's end goes, unless the word has one of its own."""
+    text = lines[0]
+    for line in lines[1:]:
+        start, end = _WORD.findall(text[-60:-1])[-1:], _WORD.findall(line[:60])[:1]
+        if not (text.endswith(("-", "\xad", "‐")) and text[-2:-1].isalnum() and start and end):
+            text = run_on(text, line)
+            continue
+        whole, parted = f"{start[0]}{end[0]}".lower(), f"{start[0]}-{end[0]}".lower()
+        is_own = parted in spellings or "-" in whole or not (text[-2].isalpha() and line[0].islower())
+        text = text + line if is_own and whole not in spellings else text[:-1] + line
+    return text

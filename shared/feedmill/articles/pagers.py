@@ -1,0 +1,109 @@
+"""Finding the next page of an article, which the next post is not.
+
+A page's address is the first page's with a number added or changed. Blogs mark the next post `rel="next"` too, so
+that alone tells nothing.
+"""
+
+import re
+from urllib.parse import unquote
+
+from lxml.html import HtmlElement
+
+from feedmill.articles.candidates import NextPage
+from feedmill.articles.links import base_of, html_of, tree_of, unlinked_letters
+from feedmill.urls import host_of, is_web_url, page_of, resolve, without_login
+
+_PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"
+_ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
+_NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{_PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
+_BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={_ENDING})")
+_LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
+_LABEL_CHARS = 20
+_PAGER_LETTERS = 25
+_PAGER_CHARS = 200
+
+
+def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, NextPage | None]:
+    """For page `number` of the article at `first_url`: its markup without the pager, and the page after it."""
+    if number == 1 and not _may_have_a_second(html):
+        return html, None
+    root, first = tree_of(html), _address(first_url)
+    base = base_of(root, url)
+    pages: list[NextPage] = []
+    pager: list[HtmlElement] = []
+    for element in root.xpath("//a[@href] | //link[@rel='next'][@href]"):
+        link = without_login(resolve(base, element.get("href").strip())).partition("#")[0]
+        if not is_web_url(link) or _host(link) != _host(first_url):
+            continue
+        place, is_sure = _place(_address(link), first, element)
+        if place == number + 1 and _address(link) != _address(url):
+            pages.append(NextPage(link, is_sure))
+        if place and not element.get("href").startswith("#"):
+            pager.append(element)
+    if number == 1 and not pages:
+        return html, None
+    for box in {box for box in map(_pager_around, pager) if box is not None}:
+        box.drop_tree()
+    return html_of(root), max(pages, key=lambda page: page.is_sure, default=None)
+
+
+def _may_have_a_second(html: str) -> bool:
+    """Spares most pages a second parse."""
+    return bool(re.search(r"""2(?<=[-_/,.~=a-z]2)(?:/|\.[a-z]{3,5})?["'&#?>]|2(?<=>2)<""", html))
+
+
+def _place(link: str, first: str, element: HtmlElement) -> tuple[int | None, bool]:
+    """Which page of the article the link leads to, if any, and whether its address leaves no doubt."""
+    text = element.text_content().strip()
+    label = _LABEL.fullmatch(text) if len(text) < _LABEL_CHARS else None
+    labelled = int(label[1]) if label else None
+    is_next = "next" in element.get("rel", "").lower().split()
+    stems = {first, *(_without(found, first) for found in _numbers(first) if int(found.groups()[-1]) <= 1)}
+    if link in stems:
+        return 1, False
+    for found in _NAMED_NUMBER.finditer(link):
+        if _without(found, link) in stems:
+            return int(found[1]), True
+    for found in _BARE_NUMBER.finditer(link):
+        sign, place, rest = found[1], int(found[2]), _without(found, link)
+        # After `/story`, `/story/2` is a page. But `/story-2` may be a namesake, and `/posts/2` follows `/posts/1`.
+        if rest == first and sign == "/" and "/" in first:
+            return place, True
+        if rest in stems and (labelled == place or (is_next and rest == first and sign != "-")):
+            return place, rest == first and sign != "-" and labelled == place
+    return (labelled if is_next else None), False
+
+
+def _numbers(address: str) -> list[re.Match[str]]:
+    return [*_NAMED_NUMBER.finditer(address), *_BARE_NUMBER.finditer(address)]
+
+
+def _without(found: re.Match[str], address: str) -> str:
+    rest = address[: found.start()] + address[found.end() :]
+    return _plain(rest if "?" in rest else rest.replace("&", "?", 1))
+
+
+def _address(url: str) -> str:
+    return _plain(unquote(page_of(url)).lower().removeprefix("www."))
+
+
+def _plain(address: str) -> str:
+    return re.sub(r"(?:/|/index\.\w+|\.s?html?)(?=$|\?)", "", address)
+
+
+def _host(url: str) -> str:
+    return host_of(url).removeprefix("www.")
+
+
+def _pager_around(link: HtmlElement) -> HtmlElement | None:
+    """The largest element around it that holds only links and labels. A headline may link to its own page."""
+    found = None
+    for box in (link, *link.iterancestors()):
+        if box.tag in ("h1", "h2") or box.xpath(".//h1 | .//h2"):
+            return None if box.tag in ("h1", "h2") else found
+        if box.tag in ("body", "head") or len(" ".join(box.text_content().split())) > _PAGER_CHARS:
+            break
+        if unlinked_letters(box) > _PAGER_LETTERS:
+            return None if found is link else found
+        found = box
+    return found

@@ -1,0 +1,136 @@
+"""Trying stored entries, and saving what comes of it."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from feedmill import times
+from feedmill.articles import rows
+from feedmill.model import SAVED_PAGES, Article, Attempt, Content, Credits, Entry, Failure
+from feedmill.pipeline.deliveries.owing import owed
+from feedmill.pipeline.fulltext.finding import Finding, Search, page_url
+from feedmill.pipeline.fulltext.outcomes import Outcome
+from feedmill.pipeline.fulltext.visits import Visitor
+from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.values import PageRules
+from feedmill.settings import OUTAGE_SITES
+from feedmill.text.plain import sha256
+from feedmill.urls import address_of, without_login
+from feedmill.web.domains import site_of
+
+_REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
+
+
+class Fetcher:
+    """Fetches entries' text, from any number of threads. Call `finish` when they are done."""
+
+    def __init__(self, workplace: Workplace, on_outcome: Callable[[Outcome], None]) -> None:
+        self._workplace = workplace
+        self._store = workplace.stores.texts
+        self._on_outcome = on_outcome
+        self._network_works = False
+        self._silent_sites: set[str] = set()
+        self._unreached: list[tuple[str, Attempt]] = []
+        self._home_sites: dict[str, set[str]] = {}
+        self._comparing = threading.Lock()
+
+    def fetch(self, entry: Entry, finish_by: datetime | None = None, patient: bool = False) -> None:
+        """Only a patient fetch sleeps long for a `Crawl-delay`, and none past `finish_by`."""
+        row = self._store.content(entry.id)
+        finding = self._search(entry, row, finish_by, patient).find()
+        attempt, result = finding.attempt, finding.attempt.result
+        is_unreachable = isinstance(result, Failure) and result.is_unreachable
+        if attempt.http_status or is_unreachable:
+            self.note_request(attempt.source_url, was_answered=not is_unreachable)
+        if isinstance(result, Failure) and is_unreachable and not (self._network_works or result.wait_until):
+            self._unreached.append((entry.id, attempt))
+        elif isinstance(result, Article) and not result.is_confirmed:
+            with self._comparing:  # The first entry to claim a text must have stored it before the second looks.
+                finding = self._unless_repeated(entry, row, finding, result)
+                self._save(entry, row, finding.attempt, finding.rules)
+        else:
+            self._save(entry, row, attempt, finding.rules)
+
+    def note_request(self, url: str, *, was_answered: bool) -> None:
+        """Any request, a feed's too, tells of our network. Once a site has answered, one that does not is at fault."""
+        if was_answered:
+            self._network_works = True
+        elif len(self._silent_sites) < OUTAGE_SITES:
+            self._silent_sites.add(site_of(url))
+
+    def finish(self) -> None:
+        """Record the entries whose sites gave no reply. If many were tried and none answered, they lose no try."""
+        unreached, self._unreached = self._unreached, []
+        is_outage = not self._network_works and len(self._silent_sites) >= OUTAGE_SITES
+        later = times.now() + rows.retry_wait(1, self._workplace.rules.text)
+        for entry_id, attempt in unreached:
+            assert isinstance(attempt.result, Failure)
+            result = replace(attempt.result, wait_until=later) if is_outage else attempt.result
+            self.record(entry_id, self._store.content(entry_id), replace(attempt, result=result))
+
+    def record(self, entry_id: str, row: Content | None, attempt: Attempt) -> None:
+        """For a failure that is known only after `fetch` has ended."""
+        if entry := self._store.entry(entry_id):
+            rules = self._workplace.rules.for_page(self._workplace.feeds_of(entry), attempt.source_url)
+            self._save(entry, row, attempt, rules)
+
+    def _search(
+        self, entry: Entry, row: Content | None, finish_by: datetime | None = None, patient: bool = False
+    ) -> Search:
+        visitor = Visitor(self._workplace, self._workplace.feeds_of(entry), row, finish_by, patient)
+        return Search(entry, visitor, partial(self._is_home, entry))
+
+    def _is_home(self, entry: Entry, url: str) -> bool:
+        site = site_of(url)
+        feed_urls = [each for each in entry.feed_urls[:1] if each != SAVED_PAGES]
+        return all(site == site_of(address_of(each)) or site in self._other_sites_of(each) for each in feed_urls)
+
+    def _other_sites_of(self, feed_url: str) -> set[str]:
+        """A feed that a service hosts names its own site. We know of that once its first poll is saved."""
+        if feed_url in self._home_sites:
+            return self._home_sites[feed_url]
+        feed = self._workplace.stores.feeds.feed(feed_url)
+        sites = {site_of(url) for url in (feed.site_url, feed.moved_to) if url} if feed else set()
+        if feed and feed.success_at:
+            self._home_sites[feed_url] = sites
+        return sites
+
+    def _save(
+        self, entry: Entry, row: Content | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
+    ) -> None:
+        now, result = times.now(), attempt.result
+        before = rows.without_text(row) if row and is_taken_back else row
+        passing = rows.passing_setbacks(entry, row, rules, now)
+        content, state = rows.after_attempt(before, attempt, rules.settings, now, passing)
+        content = rows.with_commentator(content, row, entry)
+        credits = rows.credits_from(result, entry) if isinstance(result, Article) else Credits()
+        deliveries = []
+        if destinations := self._workplace.rules.config.destinations:
+            entry = rows.credited(self._store.entry(entry.id) or entry, credits)  # Another feed may list it by now.
+            feeds = self._workplace.feeds_of(entry)
+            deliveries = owed(destinations, entry, feeds, row, content, is_taken_back=is_taken_back)
+        self._store.save_content(entry.id, content, credits, deliveries)
+        self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
+
+    def _unless_repeated(self, entry: Entry, row: Content | None, finding: Finding, article: Article) -> Finding:
+        """A text that comes back for two entries of a feed, and bears out neither, is a wall. Both lose it."""
+        attempt = finding.attempt
+        is_listed = entry.feed_urls and entry.feed_urls[0] != SAVED_PAGES
+        scope = entry.feed_urls[0] if is_listed else site_of(attempt.source_url)
+        other_id = self._store.claim_text(sha256(f"{scope}\n{article.text}"), entry.id)
+        other = self._store.entry(other_id) if other_id else None
+        if other is None or (entry.title and other.title == entry.title):
+            return finding
+        other_url = without_login(page_url(other.canonical_url, other.url))
+        if other_url in (attempt.source_url, attempt.final_url):  # Two links to one article.
+            return finding
+        held = self._store.content(other.id)
+        if held and held.text == article.text:
+            if held.final_url == attempt.source_url or (article.is_linked and held.final_url == attempt.final_url):
+                return finding
+            refused = Attempt(other_url, _REPEATED_TEXT, held.final_url, held.http_status)
+            instead = self._search(other, rows.without_text(held)).find_without_page(refused)
+            self._save(other, held, instead.attempt, instead.rules, is_taken_back=True)
+        return self._search(entry, row).find_without_page(replace(attempt, result=_REPEATED_TEXT))

@@ -1,0 +1,82 @@
+"""The text of single pages, with no feed and no store."""
+
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+
+from feedmill import times
+from feedmill.articles.witness import Witness
+from feedmill.model import Article, Attempt, Entry, Failure, PageFacts, Reply, Source
+from feedmill.pipeline import jobs
+from feedmill.pipeline.fulltext.finding import Finding, Search
+from feedmill.pipeline.fulltext.visits import Visitor
+from feedmill.pipeline.saving import checked_url
+from feedmill.pipeline.workers import in_worker
+from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
+from feedmill.rules.book import Rules
+from feedmill.settings import MAX_PAGE_SECONDS
+from feedmill.urls import without_login
+
+
+@dataclass(frozen=True)
+class PageText:
+    """A page's text, or in `error` the reason why it has none."""
+
+    url: str
+    final_url: str | None
+    http_status: int | None
+    title: str | None
+    author: str | None
+    published_at: str | None
+    language: str | None
+    text: str | None
+    text_format: str
+    extractor: str
+    partial: bool
+    partial_cause: str | None
+    notice: str | None
+    error: str | None
+
+
+def get(url: str, rules: Rules) -> PageText:
+    with bare_workplace(rules) as workplace:
+        return page_text(find_at(workplace, checked_url(url)))
+
+
+def find_at(workplace: BareWorkplace, url: str, *, keeps_body: bool = False) -> Finding:
+    """The URL counts as its own feed, so its host is trusted as a feed's would be."""
+    visitor = Visitor(workplace, [Source(without_login(url))], keeps_bodies=keeps_body, given_url=url)
+    return Search(Entry("", url, is_bare_link=True), visitor).find()
+
+
+def find_in_file(workplace: BareWorkplace, name: str, body: bytes, content_type: str) -> Finding:
+    """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
+    reply = Reply("", HTTPStatus.OK, body=body, content_type=content_type)
+    visitor = Visitor(workplace, [])
+    if len(body) > workplace.rules.web.max_bytes:
+        return Finding(Attempt(name, Failure("too_large")), visitor.rules(""))
+    reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, jobs.own_address, reply))
+    rules = visitor.rules(reply.url)
+    result = visitor.read(jobs.survey, reply, Witness(reply.url), rules).result
+    return Finding(Attempt(name, result), rules, reply)
+
+
+def page_text(finding: Finding) -> PageText:
+    attempt, result = finding.attempt, finding.attempt.result
+    article = result if isinstance(result, Article) else None
+    facts = article.facts if article else PageFacts()
+    return PageText(
+        url=attempt.source_url,
+        final_url=attempt.final_url,
+        http_status=attempt.http_status,
+        title=facts.title,
+        author=facts.author,
+        published_at=times.iso(facts.published_at) if facts.published_at else None,
+        language=facts.language,
+        text=article.text if article else None,
+        text_format=finding.rules.settings.text_format.value,
+        extractor=result.extractor.value,
+        partial=bool(article and article.partial),
+        partial_cause=article.partial if article else None,
+        notice=result.notice and str(result.notice),
+        error=result.error if isinstance(result, Failure) else None,
+    )
