@@ -2,7 +2,6 @@
 
 import pytest
 
-from feedmill.model import Extractor
 from support.pages import STORY, SUMMARY, TEXT, TITLE, URL, article, document, paragraphs, read, witness
 
 CONSENT = [
@@ -231,13 +230,3 @@ def test_an_edit_gets_through_when_the_feed_says_nothing():
 
 def test_the_article_replaces_a_wall_that_once_got_through():
     assert read(article(), witness(known_text="\n\n".join(LONG_CONSENT))).text == TEXT
-
-
-def test_a_teaser_loses_to_the_feeds_whole_article():
-    found = read(article(paragraphs([*STORY[:2], *LOGIN])), witness(content=paragraphs(STORY + REWRITE)))
-    assert (found.text, found.extractor, found.facts.title) == ("\n\n".join(STORY + REWRITE), Extractor.FEED, TITLE)
-
-
-def test_a_whole_page_wins_over_the_same_article_in_the_feed():
-    told = witness(content=paragraphs([*STORY, "This story first appeared in Harbour News."]))
-    assert read(article(), told).extractor is Extractor.TRAFILATURA

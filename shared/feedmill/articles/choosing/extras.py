@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from feedmill.articles.choosing.links import ends_in_sign_up, is_all_link, is_other_story, leads_within_site
 from feedmill.articles.choosing.measures import Tally, chars, holds, places_in, prose
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind
-from feedmill.text.words import words
 
 _LEAST_ARTICLE_CHARS = 250
 _MAX_NOTICE_CHARS = 400
@@ -17,9 +17,6 @@ _MAX_LABEL_CHARS = 40
 _MAX_RELATED = 10
 _MAX_BLURB_CHARS = 250
 _MAX_CARD_BLOCKS = 5
-_LEAST_HEADLINE_WORDS = 4
-_SIGN_UP = re.compile(r"/(subscribe|subscription|newsletter)s?/?(\?|#|$)", re.IGNORECASE)
-_ELSEWHERE = re.compile("#|[a-z]+:", re.IGNORECASE)
 _COMMENTS = re.compile(
     r"(\d*) ?(?:[ck]omm?ent(?:s|are?|aires?|arios?|ários?|i|o|arze|arer)?|reacties"
     r"|комментари[ийяев]+|(?:件の)?コメント|条?评论|댓글) ?(?:[(（](\d+)[)）])?:?",
@@ -36,11 +33,6 @@ def without_extras(page: Page, places: list[int], headline: int | None) -> list[
     return kept if is_enough else places
 
 
-def cites_a_source(block: Block, page: Page) -> bool:
-    """A list item that names a page on another site is the author's, though it looks like a related link."""
-    return _names_a_page(block) and (link := _first_link(block)).startswith("http") and not _is_on_site(link, page)
-
-
 def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
     """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
     text = Tally(page, places, chars)
@@ -49,7 +41,7 @@ def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
         is_brief = text[box] <= min(_MAX_NOTICE_CHARS, text.total / 2) and box.end - box.start <= _MAX_NOTICE_BLOCKS
         return is_brief and not holds(box, headline)
 
-    links = [page.blocks[place].box for place in places if _ends_in_sign_up(page.blocks[place])]
+    links = [page.blocks[place].box for place in places if ends_in_sign_up(page.blocks[place])]
     closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
     found = []
     for box in page.email_boxes[:_MAX_NOTICES] + links[:_MAX_NOTICES] + closing:
@@ -60,15 +52,9 @@ def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
     return places_in(sorted(found, key=lambda box: (box.start, -box.end)))
 
 
-def _ends_in_sign_up(block: Block) -> bool:
-    runs = (run for run in reversed(block.runs) if any(map(str.isalnum, run.text)))
-    last = next(runs, None) if block.linked else None
-    return bool(last and last.link and _SIGN_UP.search(last.link))
-
-
 def _related_links(page: Page, places: list[int]) -> Iterator[int]:
     """A short list of the site's other stories, with the label above it."""
-    for are_stories, run in groupby(places, lambda place: _is_other_story(page.blocks[place], page)):
+    for are_stories, run in groupby(places, lambda place: _is_listed_story(page.blocks[place], page)):
         items = list(run)
         box = page.blocks[items[0]].box.list_box
         is_whole_list = box and box.end - box.start == len(items) <= _MAX_RELATED
@@ -83,7 +69,7 @@ def _related_cards(page: Page, places: list[int]) -> list[int]:
         block = page.blocks[places[position]]
         if chars(block) > _MAX_BLURB_CHARS or start - position > _MAX_CARD_BLOCKS:
             break
-        if block.kind is Kind.HEADING and _links_within_site(block, page):
+        if block.kind is Kind.HEADING and is_all_link(block) and leads_within_site(block, page):
             start, cards = position, cards + 1
         elif block.kind is not Kind.PARAGRAPH:
             text = Tally(page, places, prose)
@@ -92,25 +78,8 @@ def _related_cards(page: Page, places: list[int]) -> list[int]:
     return []
 
 
-def _is_other_story(block: Block, page: Page) -> bool:
-    return _names_a_page(block) and _links_within_site(block, page)
-
-
-def _names_a_page(block: Block) -> bool:
-    return bool(block.bullet and block.linked) and len(words(block.text)) >= _LEAST_HEADLINE_WORDS
-
-
-def _links_within_site(block: Block, page: Page) -> bool:
-    return block.linked >= 0.9 * chars(block) and _is_on_site(_first_link(block), page)
-
-
-def _first_link(block: Block) -> str:
-    return next(run.link for run in block.runs if run.link is not None)
-
-
-def _is_on_site(link: str, page: Page) -> bool:
-    site = "/".join(page.declared.get("canonical", "").split("/")[:3]) + "/"
-    return not link.startswith("//") and (link.startswith(site) or not _ELSEWHERE.match(link))
+def _is_listed_story(block: Block, page: Page) -> bool:
+    return bool(block.bullet) and is_other_story(block, page)
 
 
 def _is_label(block: Block) -> bool:

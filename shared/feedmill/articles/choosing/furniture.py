@@ -4,7 +4,7 @@ from collections import Counter
 
 from feedmill.articles.choosing.measures import holds, places_in, prose
 from feedmill.articles.page import Page
-from feedmill.text.blocks import Box
+from feedmill.text.blocks import HEADINGS, Box
 
 _TAGS = {"aside", "button", "dialog", "fieldset", "figcaption", "footer", "form", "label", "menu", "nav", "noscript"}
 _ROLES = {
@@ -23,8 +23,11 @@ _NAMES = _OVERLAYS | {
     *("author", "authors", "avatar", "badge", "badges", "bio", "byline", "signature"),
     *("caption", "credit", "date", "meta", "nocontent", "tags", "timestamp"),
 }
+_NEVER_FURNITURE = {"body", "main", "pre", "tr"}
 _LEAST_ARTICLE_CHARS = 250
 _BYLINE_BLOCKS = 10
+_LEAST_SHARE_WITH_HEADLINE = 0.3
+_TIMES_THE_REST = 3
 
 
 def without_furniture(page: Page, headline: int | None, opening: int | None, *, keep_comments: bool) -> list[int]:
@@ -39,8 +42,12 @@ def without_furniture(page: Page, headline: int | None, opening: int | None, *, 
 def _looks_like_furniture(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:
     if box.tag in _TAGS or box.attributes.get("role") in _ROLES:
         return True
+    if unwanted.isdisjoint(names):
+        return False
     # A quoted post is part of the article, though its wrapper may be named `social-embed`.
-    return not unwanted.isdisjoint(names) and "embed" not in names and box.tag not in ("body", "main", "pre", "tr")
+    # So is a heading whose class makes room for a bar, as `anchorWithStickyNavbar` does.
+    is_exempt = "embed" in names or (box.tag in HEADINGS and "anchor" in names) or box.tag in _NEVER_FURNITURE
+    return not is_exempt
 
 
 def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, opening: int | None) -> set[Box]:
@@ -58,11 +65,13 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
 
     def holds_article(box: Box) -> bool:
         if holds(box, headline) or (holds(box, opening) and box not in never_text):
-            return own_prose[box] > 0.3 * free_prose
+            return own_prose[box] > _LEAST_SHARE_WITH_HEADLINE * free_prose
         if (headline is not None and box.end <= headline) or (box in never_text and free_prose):
             return False
         follows_headline = headline is not None and box.start - headline < _BYLINE_BLOCKS and box.tag != "aside"
-        return own_prose[box] > max(_LEAST_ARTICLE_CHARS, free_prose if follows_headline else 3 * free_prose)
+        return own_prose[box] > max(
+            _LEAST_ARTICLE_CHARS, free_prose if follows_headline else _TIMES_THE_REST * free_prose
+        )
 
     found = set(filter(holds_article, suspects))
     # An article that is cut into sections gives them one class.

@@ -1,6 +1,6 @@
 """Measures of a page's boxes: how much of which text each holds, and where the article starts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from feedmill.articles.page import Page
@@ -13,6 +13,7 @@ _DENSE_PROSE_CHARS = 25
 _DENSE_SENTENCE_ENDS = tuple("。！？」")
 SENTENCE_ENDS = (*'.!?"”»)؟।', *_DENSE_SENTENCE_ENDS)
 MAX_HEADLINE_CHARS = 300
+DATA_KINDS = (Kind.CODE, Kind.ROW)
 
 
 def chars(block: Block) -> int:
@@ -28,6 +29,10 @@ def prose(block: Block) -> int:
 
 def is_mostly_links(block: Block) -> bool:
     return block.linked > len(block.text) / 2
+
+
+def is_sentence(block: Block) -> bool:
+    return prose(block) > 0 or (block.text.endswith(SENTENCE_ENDS) and not is_mostly_links(block))
 
 
 class Tally:
@@ -46,6 +51,12 @@ class Tally:
 
 def holds(box: Box, place: int | None) -> bool:
     return place is not None and box.start <= place < box.end
+
+
+def outwards(box: Box | None) -> Iterator[Box]:
+    while box:
+        yield box
+        box = box.parent
 
 
 def outermost(boxes: Iterable[Box]) -> list[Box]:

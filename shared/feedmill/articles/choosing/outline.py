@@ -10,7 +10,6 @@ from typing import cast
 
 from lxml.etree import ElementDefaultClassLookup, HTMLParser, SubElement
 from lxml.html import HtmlElement
-from trafilatura import bare_extraction
 
 from feedmill.articles.page import Page
 from feedmill.text.blocks import HEADINGS, Block, Box
@@ -23,11 +22,14 @@ _NUMBER = re.compile(r"§([0-9]+)§")
 _MAX_BLOCKS = 5000
 _MAX_BLOCK_CHARS = 2000
 _MAX_DEPTH = 40
+_MAX_LINKED_SHARE = 0.25
 
 
 def picked_by_trafilatura(page: Page, places: list[int]) -> set[int]:
     if not 0 < len(places) <= _MAX_BLOCKS:
         return set()
+    from trafilatura import bare_extraction
+
     document = bare_extraction(_outline(page, places), fast=True, include_comments=False, output_format="txt")
     return set(map(int, _NUMBER.findall(getattr(document, "raw_text", None) or "")))
 
@@ -67,7 +69,7 @@ def _likeness(block: Block) -> tuple[Box | None, str] | None:
 
 
 def _is_plain(block: Block) -> bool:
-    return block.linked < len(block.text) / 4
+    return block.linked < _MAX_LINKED_SHARE * len(block.text)
 
 
 def _element_for(box: Box, made: dict[Box, tuple[HtmlElement, int]]) -> HtmlElement:

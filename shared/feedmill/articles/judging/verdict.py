@@ -92,12 +92,6 @@ def loses_known_text(ties: Ties, text: str) -> Cause | None:
     return Cause.UNRELATED if was_borne_out or len(text) < len(known) or not _shares_subject(ties) else None
 
 
-def is_teaser_of(text: str, whole: str) -> bool:
-    """The page gives the article's opening or a mere notice, and lacks much of the rest."""
-    lacks_much = len(text) < 0.6 * len(whole) or (len(text) < len(whole) and share(phrases(whole), phrases(text)) < 0.6)
-    return lacks_much and (len(text) < _NOTICE_CHARS or _opens_like(text, whole))
-
-
 def _is_notice(ties: Ties) -> bool:
     """A few lines, straight under a headline of their own."""
     places, headline = ties.body.places, ties.body.headline
