@@ -7,7 +7,7 @@ Parameters:
     Type: String
     Default: ""
     MaxLength: 3000 # A function's environment holds 4 KB in all.
-    AllowedPattern: '^$|^\s*https?://[\s\S]+$'
+    AllowedPattern: '^$|^\s*(page\+)?https?://[\s\S]+$'
     ConstraintDescription: must be http(s) URLs, separated by commas or spaces
     Description: The first feeds, separated by commas or spaces. Each is subscribed once.
   AlarmEmail:
@@ -25,15 +25,32 @@ Parameters:
     MinValue: 0
     Description: A page with less text than this fails.
   MaxRetries:
-    Type: Number
-    Default: 3
-    MinValue: 0
-    Description: Tries at one page. 0 means no limit.
+    Type: String
+    Default: ""
+    AllowedPattern: '^\d*$'
+    ConstraintDescription: must be a whole number, or empty
+    Description: Tries at one page. 0 means no limit. If empty, 3, and more for a cause that may pass.
   RetryBackoffMinutes:
     Type: Number
     Default: 30
     MinValue: 0
     Description: The wait after a page's first failure. It doubles with each further one.
+  Days:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[1-9]\d*$'
+    ConstraintDescription: must be a whole number from 1, or empty
+    Description: A crawl leaves out items older than this. If empty, it takes any age.
+  MaxItemsPerFeed:
+    Type: Number
+    Default: 15
+    MinValue: 1
+    Description: How many items a feed's first crawl takes, and how many its markdown holds.
+  MaxBodyChars:
+    Type: Number
+    Default: 8000
+    MinValue: 1
+    Description: How much of each item the markdown holds.
   IgnoreRobots:
     Type: String
     Default: "false"
@@ -59,15 +76,16 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 7, 14, 30, 60, 90, 180, 365]
     Description: How long logs are kept.
+  # With dispatch and the archive, these fit the 10 functions at once that a new account may run.
   CrawlConcurrency:
     Type: Number
-    Default: 10
+    Default: 4
     MinValue: 2
     MaxValue: 1000
     Description: The most crawl functions that the queue runs at once.
   FulltextConcurrency:
     Type: Number
-    Default: 10
+    Default: 4
     MinValue: 2
     MaxValue: 1000
     Description: The most fulltext functions that run at once.
@@ -76,8 +94,20 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Create a CloudWatch dashboard.
+  EnableEvents:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Put an event on the default EventBridge bus for each ready text.
+  EnableArchive:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Keep every text in the bucket as gzipped JSON lines, with a Glue table for Athena.
 
 Conditions:
+  HasEvents: !Equals [!Ref EnableEvents, "true"]
+  HasArchive: !Equals [!Ref EnableArchive, "true"]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDashboard: !Equals [!Ref EnableDashboard, "true"]
   ExpiresCrawls: !Not [!Equals [!Ref CrawlRetentionDays, 0]]
@@ -205,6 +235,7 @@ Resources:
     Properties:
       QueueName: !Sub ${AWS::StackName}-feeds.fifo
       FifoQueue: true
+      ContentBasedDeduplication: true # For users' own calls. The functions give each message an id.
       DeduplicationScope: messageGroup
       FifoThroughputLimit: perMessageGroupId
       SqsManagedSseEnabled: true
@@ -295,7 +326,12 @@ Resources:
         LogGroup: !Ref CrawlLogs
       Environment:
         Variables:
+          FEED_DEAD_LETTER_QUEUE_URL: !Ref FeedDeadLetterQueue
           TEXT_RETENTION_DAYS: !Ref TextRetentionDays
+          DAYS: !Ref Days
+          MAX_ITEMS_PER_FEED: !Ref MaxItemsPerFeed
+          MAX_BODY_CHARS: !Ref MaxBodyChars
+          IGNORE_ROBOTS: !Ref IgnoreRobots
       Events:
         Feeds:
           Type: SQS
@@ -319,6 +355,8 @@ Resources:
         LogGroup: !Ref FulltextLogs
       Environment:
         Variables:
+          ENTRY_DEAD_LETTER_QUEUE_URL: !Ref EntryDeadLetterQueue
+          ENABLE_EVENTS: !Ref EnableEvents
           TEXT_FORMAT: !Ref TextFormat
           MIN_CHARS: !Ref MinChars
           MAX_RETRIES: !Ref MaxRetries
@@ -372,7 +410,7 @@ Resources:
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/due
               - Effect: Allow
-                Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
@@ -399,20 +437,27 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
-                Resource: [!Sub "${Bucket.Arn}/crawls/*", !Sub "${Bucket.Arn}/memory/*"]
-              - Effect: Allow
-                Action: s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/entries/*
+                Resource:
+                  - !Sub ${Bucket.Arn}/crawls/*
+                  - !Sub ${Bucket.Arn}/entries/*
+                  - !Sub ${Bucket.Arn}/memory/*
+                  - !Sub ${Bucket.Arn}/robots/*
               - Effect: Allow
                 Action: s3:ListBucket # Without it, S3 answers 403 for a key that is not there.
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt FeedQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt FeedDeadLetterQueue.Arn
+              - Effect: Allow
+                Action: ssm:GetParameters
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/feedmill/${AWS::StackName}/*
               - Effect: Allow
                 Action: [sqs:SendMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt EntryQueue.Arn
@@ -444,8 +489,14 @@ Resources:
                 Action: s3:ListBucket # Without it, S3 answers 403 for a key that is not there.
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt EntryQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt EntryQueue.Arn, !GetAtt EntryDeadLetterQueue.Arn]
+              - Effect: Allow
+                Action: ssm:GetParameters
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/feedmill/${AWS::StackName}/*
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt FulltextLogs.Arn
@@ -469,7 +520,7 @@ Resources:
   FeedDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The crawl function has failed five times on a message.
+      AlarmDescription: The crawl function could not read a message, or has failed five times on one.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt FeedDeadLetterQueue.QueueName }]
@@ -499,7 +550,7 @@ Resources:
   EntryDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The fulltext function has failed five times on a message.
+      AlarmDescription: The fulltext function could not read a message, or has failed five times on one.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt EntryDeadLetterQueue.QueueName }]
@@ -620,6 +671,156 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # Events, if EnableEvents is true
+
+  EventsPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasEvents
+    Properties:
+      RoleName: !Ref FulltextRole
+      PolicyName: events
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+            Condition:
+              StringEquals:
+                events:source: feedmill
+
+  EventsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasEvents
+    Properties:
+      AlarmDescription: EventBridge has refused events for half an hour.
+      Namespace: feedmill
+      MetricName: EventsFailed
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # The archive, if EnableArchive is true. It shares the role and the log of dispatch, which never reads a page either.
+
+  ArchiveFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasArchive
+    DependsOn: ArchivePolicy
+    Properties:
+      Description: Adds new texts to the archive in the bucket
+      CodeUri: functions/archive
+      Role: !GetAtt DispatchRole.Arn
+      MemorySize: 1024
+      Timeout: 900
+      LoggingConfig:
+        LogFormat: JSON
+        LogGroup: !Ref DispatchLogs
+      Events:
+        Hour:
+          Type: ScheduleV2
+          Properties:
+            Name: !Sub ${AWS::StackName}-hour
+            ScheduleExpression: rate(1 hour)
+
+  ArchivePolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasArchive
+    Properties:
+      RoleName: !Ref DispatchRole
+      PolicyName: archive
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: dynamodb:Query
+            Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/changed"]
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/entries/*
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub ${Bucket.Arn}/archive/*
+          - Effect: Allow
+            Action: s3:ListBucket # Without it, S3 answers 403 for a key that is not there.
+            Resource: !GetAtt Bucket.Arn
+
+  ArchiveDatabase:
+    Type: AWS::Glue::Database
+    Condition: HasArchive
+    Properties:
+      CatalogId: !Ref AWS::AccountId
+      DatabaseInput:
+        # Glue wants lower case, which a stack's name need not be. The first part of the stack's id is.
+        Name: !Sub
+          - feedmill_${Id}
+          - Id: !Select [0, !Split ["-", !Select [2, !Split ["/", !Ref AWS::StackId]]]]
+        Description: !Sub The archive of the stack ${AWS::StackName}
+
+  ArchiveTable:
+    Type: AWS::Glue::Table
+    Condition: HasArchive
+    Properties:
+      CatalogId: !Ref AWS::AccountId
+      DatabaseName: !Ref ArchiveDatabase
+      TableInput:
+        Name: entries
+        TableType: EXTERNAL_TABLE
+        PartitionKeys: [{ Name: day, Type: string }]
+        Parameters: # Athena works out the days' folders, so no partition has to be added.
+          classification: json
+          compressionType: gzip
+          projection.enabled: "true"
+          projection.day.type: date
+          projection.day.format: yyyy-MM-dd
+          projection.day.range: 2026-01-01,NOW
+        StorageDescriptor:
+          Location: !Sub s3://${Bucket}/archive/
+          InputFormat: org.apache.hadoop.mapred.TextInputFormat
+          OutputFormat: org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat
+          SerdeInfo:
+            SerializationLibrary: org.openx.data.jsonserde.JsonSerDe
+          Columns:
+            - { Name: id, Type: string }
+            - { Name: title, Type: string }
+            - { Name: url, Type: string }
+            - { Name: feeds, Type: "array<struct<name:string,url:string,domain:string,folders:array<string>>>" }
+            - { Name: author, Type: string }
+            - { Name: published_at, Type: string }
+            - { Name: got_at, Type: string }
+            - { Name: language, Type: string }
+            - { Name: categories, Type: array<string> }
+            - { Name: enclosure_url, Type: string }
+            - { Name: status, Type: string }
+            - { Name: partial, Type: boolean }
+            - { Name: final_url, Type: string }
+            - { Name: content_hash, Type: string }
+            - { Name: error, Type: string }
+            - { Name: summary, Type: string }
+            - { Name: text, Type: string }
+            - { Name: commentary, Type: string }
+            - { Name: commentary_author, Type: string }
+
+  ArchiveAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasArchive
+    Properties:
+      AlarmDescription: The archive function has not finished a run for three hours.
+      Namespace: feedmill
+      MetricName: EntriesArchived
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: SampleCount
+      Period: 3600
+      EvaluationPeriods: 3
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Condition: HasDashboard
@@ -696,6 +897,12 @@ Outputs:
     Value: !Ref FulltextLogs
   AlarmTopicArn:
     Value: !Ref AlarmTopic
+  ArchiveDatabaseName:
+    Condition: HasArchive
+    Value: !Ref ArchiveDatabase
+  ArchiveFunctionName:
+    Condition: HasArchive
+    Value: !Ref ArchiveFunction
   DashboardName:
     Condition: HasDashboard
     Value: !Ref Dashboard

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).parent.parent
 FUNCTIONS = ("dispatch", "crawl", "fulltext")
+"""Those that every stack has."""
 QUEUES = {"crawl": "FEED_QUEUE_URL", "fulltext": "ENTRY_QUEUE_URL"}
 """The variable that names the queue that feeds each function."""
 
@@ -55,9 +56,11 @@ def create_stack(
 
     def environment(function: str) -> Environment:
         blocks = [read_template()["Globals"]["Function"], properties(function)]
-        return {key: values[to["Ref"]] for block in blocks for key, to in block["Environment"]["Variables"].items()}
+        variables = [block["Environment"]["Variables"] for block in blocks if "Environment" in block]
+        return {key: values[to["Ref"]] for each in variables for key, to in each.items()}
 
-    return {function: environment(function) for function in FUNCTIONS}
+    optional = ["archive"] if values["EnableArchive"] == "true" else []
+    return {function: environment(function) for function in [*FUNCTIONS, *optional]}
 
 
 def take_batch(sqs: "SQSClient", queue_url: str) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from feedmill import times
+from feedmill.aws import clients
 from feedmill.aws.store import entries
 from feedmill.errors import BadInput
 from feedmill.model import Source
@@ -88,11 +89,32 @@ def test_a_bad_call_gets_its_error_code_and_touches_nothing(aws, wire, event, me
     assert wire.calls == []
 
 
-def test_a_users_message_subscribes_and_a_bad_one_fails_alone(aws, site):
-    bad = [record("not json"), record({"feed_urls": "x"})]
+def test_a_users_message_subscribes_and_a_bad_one_is_a_dead_letter_at_once(aws, site):
+    bad = ["not jsön", '{"feed_urls": "x"}']
+    for body in [bad[0], json.dumps({"feed_urls": [publish(site, "tides")]}), bad[1]]:
+        clients.sqs().send_message(QueueUrl=aws.config.feed_queue.url, MessageBody=body, MessageGroupId=site.host)
 
-    assert aws.deliver("crawl", [bad[0], record({"feed_urls": [publish(site, "tides")]}), bad[1]]) == bad
-    assert list(aws.states()) == ["Report on tides"]
+    assert aws.deliver("crawl", aws.take("crawl")) == []
+
+    assert (list(aws.states()), aws.dead_letters("crawl")) == (["Report on tides"], bad)
+
+
+def test_a_bad_message_fails_if_it_cannot_be_set_aside(aws, wire):
+    def refuse(call, send):
+        raise refusal()
+
+    wire.answer, bad = refuse, [record("{")]
+    assert aws.deliver("crawl", bad) == bad
+
+
+def test_scheduled_crawls_take_settings_from_parameters_under_the_pushed_file(deploy, site):
+    aws = deploy(FeedUrls=publish(site, *"abc"), Days=9, MaxItemsPerFeed=1, MaxBodyChars=30)
+    aws.push("max_items_per_feed = 2")
+    aws.tick()
+
+    assert len(aws.states()) == 2
+    assert any(b"window_days:9 cap:2 max_body:30" in data for data in aws.files().values())
+    assert aws.crawl(publish(site, *"defg", path="/other.xml"), max_items_per_feed=3)["item_count"] == 3
 
 
 def test_a_scheduled_batch_with_nothing_new_writes_nothing_to_the_bucket(aws, site, wait, wire):
@@ -238,18 +260,26 @@ def test_a_storage_fault_fails_only_the_message_of_its_feed(deploy, new_site, wi
     assert list(aws.states()) == ["Report on tides"]
 
 
-def test_a_feed_whose_file_does_not_read_back_is_crawled_again(aws, site, wire, wait):
+@pytest.mark.parametrize("lost", [".md", "manifest.json"])
+def test_a_feed_is_not_saved_unless_its_file_and_the_manifest_read_back(aws, site, wire, wait, lost):
     aws.crawl(publish(site, "older"))
     publish(site, "tides", "older")
     wait(days=1)
     aws.dispatch()
     records = aws.take("crawl")
-    wire.answer = lambda call, send: send(Body=b"") if b"## " in call.request.get("Body", b"") else send()
+    before = feeds(aws)
+    wire.answer = lambda call, send: (
+        send(Body=b"") if call.operation == "PutObject" and call.request["Key"].endswith(lost) else send()
+    )
     assert aws.deliver("crawl", records) == records
+    assert feeds(aws) == before
 
     wire.answer = None
     assert aws.deliver("crawl", records) == []
-    assert any(b"## Report on tides" in data for data in aws.files().values())
+    files = aws.files()
+    manifests = [json.loads(data) for uri, data in files.items() if uri.endswith(".json") and data]
+    named = [feed["out_file"] for manifest in manifests for feed in manifest["feeds"] if feed["out_file"]]
+    assert sum(b"## Report on tides" in files[uri] for uri in named) == 1
 
 
 def test_a_burst_too_large_for_one_invocation_is_finished_by_the_next(deploy, site, wire, monkeypatch):

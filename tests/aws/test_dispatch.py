@@ -5,7 +5,10 @@ import pytest
 from feedmill import times
 from feedmill.aws import dispatch, queues
 from feedmill.aws.batches import Unfinished
-from feedmill.model import Source
+from feedmill.model import Content, Heading, Item, NewEntry, Source, Status
+from feedmill.text.plain import sha256
+from feedmill.version import VERSION
+from support.sites import Answer
 from support.stack import Context, bodies
 from support.writing import publish
 
@@ -53,10 +56,16 @@ def test_dispatch_pages_through_the_index_and_never_scans(aws, wire):
 
     aws.dispatch()
 
-    assert {call.operation for call in wire.calls} == {"Query", "UpdateItem", "SendMessageBatch"}
+    assert {call.operation for call in wire.calls} == {
+        "Query",
+        "GetItem",
+        "BatchGetItem",
+        "PutItem",
+        "SendMessageBatch",
+    }
     assert {call.request["IndexName"] for call in wire.named("Query")} == {"due"}
     assert sorted(queued_urls(aws)) == sorted(urls)
-    assert len({item["due_shard"] for item in aws.items()}) > 4
+    assert len({item["due_shard"] for item in aws.items() if "url" in item}) > 4
 
 
 def test_work_that_waits_in_a_backlog_is_sent_again_ever_more_rarely(aws, wait):
@@ -66,6 +75,66 @@ def test_work_that_waits_in_a_backlog_is_sent_again_ever_more_rarely(aws, wait):
         sent_at += [hour] * aws.dispatch()["feeds_queued"]
         wait(hours=1)
     assert sent_at == [0, 1, 3, 7]
+
+
+def test_a_feed_gets_a_lease_only_if_the_next_tick_finds_it_unpolled(aws, site, wait, wire):
+    subscribe(aws, [publish(site, "tides"), "https://a.test/feed"])
+    wire.calls.clear()
+    aws.dispatch()
+    assert wire.named("UpdateItem") == []
+    aws.deliver("crawl", [record for record in aws.take("crawl") if site.host in record["body"]])
+
+    sent = []
+    for minutes in (5, 5, 45, 6):
+        wait(minutes=minutes)
+        aws.dispatch()
+        sent.append(queued_urls(aws).count("https://a.test/feed"))
+    assert sent == [0, 0, 0, 1]
+
+
+def test_work_that_a_clock_far_ahead_put_off_is_due_now(aws, site, wait):
+    url = publish(site, "dead")
+    site.put("/posts/dead", Answer(status=500))
+    wait(days=365)
+    aws.crawl(url)
+    aws.drain()
+    wait(days=-365)
+    publish(site, "tides", "dead")
+
+    aws.tick()
+
+    assert [state["status"] for state in aws.states().values()] == ["ready"] * 2
+    assert aws.dispatch() == {"feeds_queued": 0, "entries_queued": 0}
+
+
+def test_a_feeds_past_is_sent_in_shares_behind_its_news(aws, site, monkeypatch):
+    monkeypatch.setattr(dispatch, "_BACKFILL_PER_SITE", 2)
+    monkeypatch.setattr(dispatch, "_BACKFILL_PER_TICK", 3)
+    store = aws.open().subscriptions
+    feed = store.subscribe(Source(publish(site, "news")), times.now())
+    links = [site.url(f"/old/{n}") for n in range(5)]
+    past = [NewEntry(sha256(link), Item(Heading(link=link)), link, False, False, is_backfill=True) for link in links]
+    store.add_entries(feed, past, times.now())
+
+    assert [aws.dispatch()["entries_queued"] for _ in range(3)] == [2, 1, 0]
+    aws.take("fulltext")
+    assert aws.dispatch()["entries_queued"] == 2
+    assert len(list(aws.open().untried())) == 5
+
+
+def test_an_entry_that_met_a_bug_is_tried_again_by_another_release(aws, site, monkeypatch):
+    aws.crawl(publish(site, "tides"))
+    records, now = aws.take("fulltext"), times.now()
+    broken = Content(Status.FAILED, site.url("/posts/tides"), now, now, now, faulty_release=VERSION)
+    aws.open().texts.save_content(bodies(records)[0]["entry_id"], broken)
+    aws.deliver("fulltext", records)
+    aws.tick()
+    assert site.hits("/posts/tides") == []
+
+    for module in ("store.due", "tries"):
+        monkeypatch.setattr(f"feedmill.aws.{module}.VERSION", "9.0")
+    aws.tick()
+    assert aws.states()["Report on tides"]["status"] == "ready"
 
 
 def test_an_index_that_lags_makes_nothing_be_sent_twice(aws, wire):

@@ -13,7 +13,7 @@ from feedmill.aws import clients
 from feedmill.aws.store import keys
 from feedmill.aws.store.texts import DynamoTexts
 from support.sites import Answer
-from support.stack import Death, refusal
+from support.stack import Death, again, refusal
 from support.writing import paragraphs, rss, story
 
 READS = ("GetItem", "BatchGetItem", "Query", "GetObject")
@@ -73,7 +73,7 @@ def run_until_settled(aws, wait, shuffle=lambda records: records):
             for _ in range(2):
                 with contextlib.suppress(Death):
                     records = records and aws.deliver(function, records)
-                records = [{**record, "attributes": {"ApproximateReceiveCount": "2"}} for record in records]
+                records = again(records)
         items = aws.items()
         feeds = [item for item in items if item["pk"].startswith("feed#")]
         is_open = any("due_at" in item for item in items if item["sk"] == "state")

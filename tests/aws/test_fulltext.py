@@ -1,4 +1,5 @@
 import json
+import logging
 import time
 from dataclasses import replace
 
@@ -6,11 +7,12 @@ import pytest
 
 from feedmill import times
 from feedmill.articles.rows import after_attempt
+from feedmill.aws import clients
 from feedmill.model import Article, Attempt, Extractor, Failure
 from feedmill.settings import TextSettings
 from feedmill.web.client import Client
 from support.sites import Answer
-from support.stack import Context, Death, record, refusal
+from support.stack import Context, Death, again, record, refusal
 from support.writing import page, paragraphs, publish
 
 
@@ -46,7 +48,8 @@ def test_the_stack_can_keep_markdown(deploy, site):
     assert "## Next week" in text_of(aws, "tides")
 
 
-def test_a_failed_page_is_retried_through_dispatch_until_its_tries_are_used(aws, site, wait):
+def test_a_failed_page_is_retried_through_dispatch_until_its_tries_are_used(deploy, site, wait):
+    aws = deploy(MaxRetries=3)
     records = events_of(aws, site, "dead")
     site.put("/posts/dead", Answer(status=500))
     assert aws.deliver("fulltext", records) == []
@@ -86,7 +89,7 @@ def test_robots_txt_is_read_once_for_all_invocations(aws, site):
     assert "due_at" not in aws.states()["Report on b"]
 
 
-def test_only_a_bad_message_or_a_storage_fault_fails_and_neither_costs_a_try(aws, site, wire):
+def test_only_a_storage_fault_fails_a_message_and_it_costs_no_try(aws, site, wire):
     good, unlucky = events_of(aws, site, "a", "b")
     unlucky_id = json.loads(unlucky["body"])["entry_id"]
     bad = [record("{"), record({"entry_id": "x" * 5000}), record({"version": 2, "entry_id": unlucky_id})]
@@ -98,9 +101,12 @@ def test_only_a_bad_message_or_a_storage_fault_fails_and_neither_costs_a_try(aws
         return send()
 
     wire.answer = refuse_one_text
-    assert aws.deliver("fulltext", [*bad, unlucky, unknown, good]) == [*bad, unlucky]
+    assert aws.deliver("fulltext", [*bad, unlucky, unknown, good]) == [unlucky]
+    assert aws.dead_letters("fulltext") == [each["body"] for each in bad]
     for _ in range(3):
+        (unlucky,) = again([unlucky])
         assert aws.deliver("fulltext", [unlucky]) == [unlucky]
+    assert [call.request["VisibilityTimeout"] for call in wire.named("ChangeMessageVisibility")] == [10, 30, 60, 120]
     wire.answer = None
     assert aws.deliver("fulltext", [unlucky]) == []
     assert progress(aws, "a") == progress(aws, "b") == ("ready", 0, None)
@@ -116,9 +122,10 @@ def test_near_its_deadline_the_function_leaves_the_rest_due_at_once(aws, site):
     assert progress(aws, "a") == progress(aws, "b") == ("ready", 0, None)
 
 
-def test_a_page_that_kills_the_function_uses_up_its_own_tries_and_no_others(aws, site, wait, wire, monkeypatch):
+def test_a_page_that_kills_the_function_uses_up_its_own_tries_and_no_others(deploy, site, wait, wire, monkeypatch):
+    aws = deploy(MaxRetries=3)
     records = events_of(aws, site, "a", "poison", "b", "c")
-    get_page, deaths, dying = Client.get_page, [], []
+    open_page, deaths, dying = Client.open_page, [], []
 
     def die_on_poison(client, url, access, **options):
         if url.endswith("poison"):
@@ -126,14 +133,14 @@ def test_a_page_that_kills_the_function_uses_up_its_own_tries_and_no_others(aws,
             dying.append(True)
             raise Death
         time.sleep(0.05)  # So that the others are under way.
-        return get_page(client, url, access, **options)
+        return open_page(client, url, access, **options)
 
     def nothing_after_death(call, send):
         if dying:
             raise Death
         return send()
 
-    monkeypatch.setattr(Client, "get_page", die_on_poison)
+    monkeypatch.setattr(Client, "open_page", die_on_poison)
     wire.answer = nothing_after_death
 
     def deliveries_needed(records):
@@ -143,17 +150,18 @@ def test_a_page_that_kills_the_function_uses_up_its_own_tries_and_no_others(aws,
                 return delivery
             except Death:
                 dying.clear()
+                records = again(records)
         pytest.fail("the batch would be a dead letter")
 
     assert deliveries_needed(records) == 3
     assert {progress(aws, name) for name in "abc"} == {("ready", 0, None)}
-    assert progress(aws, "poison") == ("failed", 2, "function_crashed")
-    for _ in range(2):
+    assert progress(aws, "poison") == ("failed", 1, "function_crashed")
+    for _ in range(3):
         wait(days=1)
         aws.dispatch()
         deliveries_needed(aws.take("fulltext"))
     assert progress(aws, "poison") == ("failed", 3, "function_crashed")
-    assert len(deaths) == 3
+    assert len(deaths) == 4
 
 
 @pytest.mark.parametrize(
@@ -200,6 +208,35 @@ def test_retention_gives_every_item_of_an_entry_the_same_end(deploy, site):
     assert len(ends) == 4
     assert ends == [pytest.approx(time.time() + 10 * 86400, abs=60)] * 4
     assert not any("ttl" in item for item in aws.items() if item["pk"].startswith(("feed#", "memory#")))
+
+
+def test_a_write_that_botocore_had_to_repeat_is_no_lost_race(aws, site, wait):
+    events_of(aws, site, "tides")
+    wait(hours=1)
+
+    def lose_the_first_answer(attempts, **_):
+        return 0 if attempts == 1 else None  # The seconds to wait before another attempt.
+
+    hooks, event = clients.dynamodb().meta.events, "needs-retry.dynamodb.UpdateItem"
+    hooks.register_first(event, lose_the_first_answer)
+    try:
+        aws.tick()
+    finally:
+        hooks.unregister(event, lose_the_first_answer)
+    assert progress(aws, "tides") == ("ready", 0, None)
+
+
+def test_what_the_library_logs_is_a_json_line_with_its_traceback_and_no_secret(aws, site, logs):
+    aws.push(f'[[rule]]\nhost = "{site.host}"\nheaders = {{ Cookie = "${{PASS}}" }}', PASS='open"sesame')
+    aws.crawl(publish(site, "tides"))
+    try:
+        raise KeyError('open"sesame')
+    except KeyError:
+        logging.getLogger("feedmill.pipeline").exception("a bug")
+
+    assert (logs[-1]["level"], logs[-1]["service"]) == ("ERROR", aws.name)
+    assert logs[-1]["exception"].startswith("Traceback")
+    assert "sesame" not in str(logs)
 
 
 def test_logs_name_the_crawl_the_feed_and_the_entry(aws, site, logs):

@@ -3,17 +3,21 @@ import json
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import boto3
 import pytest
 
 from dev.template import FUNCTIONS, QUEUES, ROOT, properties, read_template
 from feedmill.aws.config import read_config
+from feedmill.aws.queues import Queue
+from feedmill.aws.rules import forget_rules
 from feedmill.aws.store import due
 from feedmill.aws.telemetry import Metric
-from feedmill.settings import TextSettings, WebSettings
+from feedmill.rules.book import Rules
+from feedmill.settings import CrawlSettings, TextSettings, WebSettings
 from support.sites import Answer, redirect
-from support.stack import Context, deployed
+from support.stack import Context, deployed, record, refusal
 from support.writing import item, publish, rss
 
 PLACE = "us-east-1:123456789012"
@@ -36,6 +40,12 @@ def of_type(kind):
 def needed(call):
     """The IAM action and resource that AWS checks for a call."""
     request = call.request
+    if call.service == "ssm":
+        return f"ssm:{call.operation}", f"arn:aws:ssm:{PLACE}:parameter{request['Names'][0]}"
+    if call.service == "events":
+        return f"events:{call.operation}", f"arn:aws:events:{PLACE}:event-bus/default"
+    if call.operation == "TransactWriteItems":  # It needs the actions of its parts, which are also used singly.
+        return "dynamodb:PutItem", f"arn:aws:dynamodb:{PLACE}:table/{request['TransactItems'][1]['Put']['TableName']}"
     if call.service == "s3":
         return f"s3:{call.operation}", f"arn:aws:s3:::{request['Bucket']}/{request['Key']}"
     if call.service == "sqs":
@@ -53,19 +63,27 @@ def granted(aws, function):
         "Bucket": f"arn:aws:s3:::{aws.config.bucket.name}",
         "FeedQueue": f"arn:aws:sqs:{PLACE}:{aws.name}-feeds.fifo",
         "EntryQueue": f"arn:aws:sqs:{PLACE}:{aws.name}-entries.fifo",
+        "FeedDeadLetterQueue": f"arn:aws:sqs:{PLACE}:{aws.name}-feeds-dead.fifo",
+        "EntryDeadLetterQueue": f"arn:aws:sqs:{PLACE}:{aws.name}-entries-dead.fifo",
         f"{function.capitalize()}Logs": "its own logs",
+        **dict(zip(["AWS::Region", "AWS::AccountId"], PLACE.split(":"), strict=True)),
+        "AWS::Partition": "aws",
+        "AWS::StackName": aws.name,
     }
 
     def arn(resource):
         text = resource.get("Fn::Sub") or "${" + ".".join(resource["Fn::GetAtt"]) + "}"
-        return re.sub(r"\$\{(\w+)\.Arn}", lambda found: arns[found[1]], text)
+        return re.sub(r"\$\{([\w:]+)(?:\.Arn)?}", lambda found: arns[found[1]], text)
 
     def listed(value):
         return value if isinstance(value, list) else [value]
 
-    (policy,) = RESOURCES[properties(function)["Role"]["Fn::GetAtt"][0]]["Properties"]["Policies"]
+    role = properties(function)["Role"]["Fn::GetAtt"][0]
+    added = [each["Properties"] for each in of_type("AWS::IAM::RolePolicy").values()]
+    policies = RESOURCES[role]["Properties"]["Policies"] + [each for each in added if each["RoleName"]["Ref"] == role]
     return {
         (action, arn(resource))
+        for policy in policies
         for statement in policy["PolicyDocument"]["Statement"]
         for action in listed(statement["Action"])
         for resource in listed(statement["Resource"])
@@ -79,13 +97,21 @@ def use_every_feature(aws, site, monkeypatch):
     # Two entries that give one unrelated text both lose it, which deletes the first one's.
     walls = [item(title, site.put(f"/{title}", f"<p>{'Nothing to see. ' * 400}</p>")) for title in ("Alpha", "Omega")]
     site.put("/old.xml", redirect(site.put("/walls.xml", rss(*walls)), 301))
+    aws.push(f'[[deliver]]\nname = "hook"\nto = "{site.put("/hook", "")}"\nsecret = "${{KEY}}"', KEY="a secret")
     aws.tick()
+    for function in QUEUES:
+        forget_rules()
+        aws.deliver(function, [record("{")])
+        with monkeypatch.context() as patched:
+            patched.setattr(Queue, "send", Mock(side_effect=refusal()))
+            aws.deliver(function, [record("{")])
     aws.crawl(publish(site, "a", "b"))
     aws.crawl(site.url("/feed.xml"), snapshot=True)
     aws.deliver("fulltext", aws.take("fulltext"), Context(1))
     aws.tick()
     aws.crawl(publish(site, "c", "a", "b"))
     aws.drain()
+    aws.invoke("archive", {})
 
 
 def test_each_role_allows_the_calls_that_its_function_makes_and_no_other_action(site, wire, monkeypatch):
@@ -93,10 +119,10 @@ def test_each_role_allows_the_calls_that_its_function_makes_and_no_other_action(
 
     def note(call, send):
         if aws.running:
-            made[aws.running].add(needed(call))
+            made[aws.running.replace("archive", "dispatch")].add(needed(call))
         return send()
 
-    with deployed(FeedUrls=site.url("/old.xml")) as aws:
+    with deployed(FeedUrls=site.url("/old.xml"), EnableEvents="true", EnableArchive="true") as aws:
         wire.answer = note
         use_every_feature(aws, site, monkeypatch)
         for function, calls in made.items():
@@ -114,7 +140,15 @@ def test_the_parameters_defaults_are_the_laptops():
     defaults = {name: each["Default"] for name, each in read_template()["Parameters"].items()}
     with deployed(**defaults) as aws:
         for config in (read_config(aws.environments["fulltext"]), aws.config):
-            assert (config.text, config.web, config.text_retention) == (TextSettings(), WebSettings(), None)
+            rules = Rules(defaults=config.settings)
+            assert (rules.text, rules.web, rules.items) == (TextSettings(), WebSettings(), CrawlSettings())
+            assert (rules.asks_for_retries, config.text_retention, config.sends_events) == (False, None, False)
+
+
+def test_the_default_concurrency_fits_a_new_account():
+    limits = [each["Default"] for name, each in read_template()["Parameters"].items() if name.endswith("Concurrency")]
+    on_schedules = len(of_type("AWS::Serverless::Function")) - len(limits)
+    assert sum(limits) + on_schedules <= 10
 
 
 @pytest.mark.parametrize("function", QUEUES)

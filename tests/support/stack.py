@@ -10,6 +10,7 @@ import contextlib
 import functools
 import io
 import json
+import logging
 import os
 import runpy
 import threading
@@ -23,6 +24,7 @@ from moto.core.botocore_stubber import BotocoreStubber
 from dev import template
 from feedmill.aws import clients
 from feedmill.aws.config import read_config
+from feedmill.aws.rules import forget_rules
 from feedmill.aws.stack import open_stack
 
 
@@ -30,7 +32,10 @@ from feedmill.aws.stack import open_stack
 def deployed(name="feedmill-test", **parameters):
     """Unless told otherwise, the stack may reach loopback, where the tests' sites are."""
     with mock_aws(config={"core": {"reset_boto3_session": False}}), _one_request_at_a_time():
-        yield MotoStack(name, {"AllowPrivateHosts": "true", **parameters})
+        forget_rules()
+        library = logging.getLogger("feedmill")
+        with mock.patch.multiple(library, handlers=[], propagate=True):  # The functions take this logger over.
+            yield MotoStack(name, {"AllowPrivateHosts": "true", **parameters})
 
 
 class Death(BaseException):
@@ -97,9 +102,17 @@ class MotoStack:
     def drain(self):
         """Work off both queues, ten messages at a time."""
         for function in template.QUEUES:
-            records = self.take(function)
-            for start in range(0, len(records), 10):
-                assert self.deliver(function, records[start : start + 10]) == []
+            while records := self.take(function):
+                for start in range(0, len(records), 10):
+                    assert self.deliver(function, records[start : start + 10]) == []
+
+    def dead_letters(self, function):
+        """Empty the function's dead-letter queue, and return the bodies."""
+        queue = self.config.feed_dead_letters if function == "crawl" else self.config.entry_dead_letters
+        return [record["body"] for record in template.take_batch(clients.sqs(), queue.url)]
+
+    def push(self, toml, **variables):
+        return self.open().push(toml.encode(), "feedmill.toml", variables)
 
     def tick(self):
         self.dispatch()
@@ -134,6 +147,15 @@ def record(body, deliveries=1):
     """A message that no function sent."""
     body = body if isinstance(body, str) else json.dumps(body)
     return {"messageId": str(uuid.uuid4()), "body": body, "attributes": {"ApproximateReceiveCount": str(deliveries)}}
+
+
+def again(records):
+    """As SQS gives them the next time."""
+    counts = (int(record["attributes"]["ApproximateReceiveCount"]) for record in records)
+    return [
+        {**record, "attributes": {**record["attributes"], "ApproximateReceiveCount": str(count + 1)}}
+        for record, count in zip(records, counts, strict=True)
+    ]
 
 
 def bodies(records):

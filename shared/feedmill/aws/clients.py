@@ -38,6 +38,14 @@ def sqs() -> "SQSClient":
     return cast("SQSClient", _client("sqs"))
 
 
+def ssm() -> Any:
+    return _client("ssm")
+
+
+def eventbridge() -> Any:
+    return _client("events")
+
+
 def cloudformation() -> "CloudFormationClient":
     return cast("CloudFormationClient", _client("cloudformation"))
 

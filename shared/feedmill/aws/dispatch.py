@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, takewhile, zip_longest
 
 from feedmill import times
 from feedmill.aws import events, telemetry
@@ -14,10 +14,11 @@ from feedmill.aws.config import Config
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store import due
 from feedmill.aws.store.keys import Kind
+from feedmill.aws.store.sent import SentFeeds
 from feedmill.aws.store.subscriptions import DynamoSubscriptions
-from feedmill.aws.store.table import Row
+from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.telemetry import Metric, log
-from feedmill.urls import hide_logins, is_web_url
+from feedmill.urls import hide_logins, is_source_url
 
 # More than two open requests can get through before the next tick.
 _MOST_PER_SITE = 5000
@@ -46,16 +47,19 @@ def dispatch(config: Config, context: Context) -> dict[str, int]:
 
     feed_turns = chunks(_in_turns(feeds, _MOST_PER_SITE, events.FEEDS_PER_MESSAGE), _LEASES_AT_ONCE)
     entry_turns = chunks(_in_turns(entries, share, 1), _LEASES_AT_ONCE)
+    sent = SentFeeds(config.table, now)
     queued = {"feeds_queued": 0, "entries_queued": 0}
     for some_feeds, some_entries in zip_longest(feed_turns, entry_turns):
         if end.is_near():
             break
-        queued["feeds_queued"] += _send_feeds(config, _leased(config, some_feeds or [], now))
-        queued["entries_queued"] += _send_entries(config, _leased(config, some_entries or [], now))
+        queued["feeds_queued"] += _send_feeds(config, some_feeds or [], sent)
+        queued["entries_queued"] += _send_entries(config, some_entries or [], now)
+    sent.save()
 
+    _call_destinations(config, now, end)
     for some in chunks(_backfill(config, now, end), _LEASES_AT_ONCE):
         if not end.is_near():
-            queued["entries_queued"] += _send_entries(config, _leased(config, some, now))
+            queued["entries_queued"] += _send_entries(config, some, now)
 
     due_times = (times.read_stamp(rows[0]["due_at"]) or now for rows in chain(feeds.values(), entries.values()))
     telemetry.measure({Metric.OVERDUE_SECONDS: int((now - min([now, *due_times])).total_seconds())})
@@ -65,11 +69,18 @@ def dispatch(config: Config, context: Context) -> dict[str, int]:
 
 def _first_feeds(parameter: str) -> Iterator[str]:
     # A URL may hold a comma, so only one before a space or another URL separates two.
-    for url in filter(None, re.split(r"[,;]*(?:\s+|$)|[,;]+(?=https?://)", parameter)):
-        if is_web_url(url):
+    for url in filter(None, re.split(r"[,;]*(?:\s+|$)|[,;]+(?=(?:page\+)?https?://)", parameter)):
+        if is_source_url(url):
             yield url
         else:
             log.warning("FeedUrls holds a value that is not an http(s) URL", extra={"feed_url": hide_logins(url)})
+
+
+def _call_destinations(config: Config, now: datetime, deadline: Deadline) -> None:
+    """One message for each that has something due. The index holds only their short names."""
+    found = takewhile(lambda _: not deadline.is_near(), due.find_due(config.table, Kind.DELIVERY, now))
+    samples = config.table.get_many({row["pk"]: key_of(row) for row in found}.values())  # The last due stays longest.
+    config.entry_queue.send(events.delivery_message(row["destination"]) for row in samples.values())
 
 
 def _backfill(config: Config, now: datetime, deadline: Deadline) -> Iterator[Row]:
@@ -100,19 +111,25 @@ def _in_turns(sites: BySite, share: int, per_turn: int) -> Iterator[Row]:
         waiting = [rest for rest, turn in turns if turn]
 
 
-def _leased(config: Config, found: list[Row], now: datetime) -> list[Row]:
+def _leased(lease: Callable[[Row], Row | None], found: list[Row]) -> list[Row]:
     with ThreadPoolExecutor(_THREADS) as threads:
-        return list(filter(None, threads.map(lambda row: due.take_lease(config.table, row, now), found)))
+        return list(filter(None, threads.map(lease, found)))
 
 
-def _send_feeds(config: Config, feeds: list[Row]) -> int:
+def _send_feeds(config: Config, found: list[Row], sent: SentFeeds) -> int:
+    first = {key_of(row): row for row in found if sent.is_first_send(row) and sent.has_room(len(found))}
+    # The index may be behind.
+    unleased = [row for key, row in config.table.get_many(first).items() if row.get("due_at") == first[key]["due_at"]]
+    feeds = unleased + _leased(sent.lease, [row for row in found if key_of(row) not in first])
     urls = defaultdict(list)
     for feed in feeds:
         urls[feed["site"]].append(feed["url"])
     config.feed_queue.send(chain.from_iterable(events.feed_messages(*batch) for batch in urls.items()))
+    sent.note(unleased)
     return len(feeds)
 
 
-def _send_entries(config: Config, states: list[Row]) -> int:
+def _send_entries(config: Config, found: list[Row], now: datetime) -> int:
+    states = _leased(lambda row: due.take_lease(config.table, row, now), found)
     config.entry_queue.send(map(events.entry_message, states))
     return len(states)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedmill.aws.queues import Message
-from feedmill.aws.store.keys import cut, is_entry_id
+from feedmill.aws.store.keys import cut, is_entry_id, short_name
+from feedmill.aws.store.subscriptions import check_length
 from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
 from feedmill.pipeline import calls
-from feedmill.settings import SNAPSHOT_DAYS, CrawlSettings
 
 EVENT_VERSION = 1
 
@@ -19,21 +19,15 @@ FEEDS_PER_MESSAGE = 20
 MAX_FEEDS_PER_CALL = 5000
 _URL_BYTES_PER_MESSAGE = 64_000
 _URL_BYTES_IN_EVENT = 2000
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """A message as Lambda hands it over."""
-
-    message_id: str
-    body: str
-    is_repeat: bool
+_OPTIONS = {"days": calls.at_least_one, "max_items_per_feed": calls.max_items, "max_body_chars": calls.at_least_one}
 
 
 @dataclass(frozen=True)
 class CrawlCall:
     feed_urls: list[str]
-    settings: CrawlSettings
+    page_urls: list[str]
+    options: dict[str, int]
+    """The crawl settings that it gives, which count as flags."""
     is_snapshot: bool = False
     is_scheduled: bool = False
     """It names subscriptions that were due, and makes none."""
@@ -45,55 +39,38 @@ class EntryEvent:
     crawl_id: str | None
 
 
-def read_deliveries(event: object) -> list[Delivery] | None:
-    """None if the event is not from a queue."""
-    if not isinstance(event, dict) or not isinstance(event.get("Records"), list):
-        return None
-    return [
-        Delivery(
-            record["messageId"], record["body"], int(record.get("attributes", {}).get("ApproximateReceiveCount", 1)) > 1
-        )
-        for record in event["Records"]
-    ]
+@dataclass(frozen=True)
+class DeliveryCall:
+    """Something is due for a destination."""
 
-
-def batch_reply(failed: Iterable[Delivery]) -> dict[str, Any]:
-    """Only these come back. Lambda advises failing a FIFO group's later messages too, but we need no order."""
-    message_ids = dict.fromkeys(delivery.message_id for delivery in failed)
-    return {"batchItemFailures": [{"itemIdentifier": message_id} for message_id in message_ids]}
-
-
-def decoded(body: str) -> object:
-    """The body as JSON, or as it is, for the reader to refuse in its own words."""
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return body
+    destination: str
 
 
 def read_crawl_call(event: object) -> CrawlCall:
     if not isinstance(event, dict):
         raise BadInput('feed-urls-malformed: expected an object such as {"feed_urls": ["https://example.com/feed"]}')
     _check_version(event)
-    urls = calls.feed_urls(event.get("feed_urls"))
-    if len(urls) > MAX_FEEDS_PER_CALL:
-        raise BadInput(f"feed-urls-malformed: one call takes {MAX_FEEDS_PER_CALL:,} URLs, and this has {len(urls):,}")
-    is_snapshot, usual = _flag(event, "snapshot"), CrawlSettings()
-    given = {**vars(usual), "days": SNAPSHOT_DAYS if is_snapshot else None}
-    given.update((name, event[name]) for name in vars(usual) if event.get(name) is not None)
-    settings = CrawlSettings(
-        days=None if given["days"] is None else calls.at_least_one("days", given["days"]),
-        max_items_per_feed=calls.max_items("max_items_per_feed", given["max_items_per_feed"]),
-        max_body_chars=calls.at_least_one("max_body_chars", given["max_body_chars"]),
-    )
-    return CrawlCall(urls, settings, is_snapshot, _flag(event, "scheduled") and not is_snapshot)
+    is_snapshot = _flag(event, "snapshot")
+    pages = [] if event.get("page_urls") is None else _page_urls(event["page_urls"])
+    feeds = [] if pages and not event.get("feed_urls") else calls.feed_urls(event.get("feed_urls"))
+    if len(feeds) > MAX_FEEDS_PER_CALL:
+        raise BadInput(f"feed-urls-malformed: one call takes {MAX_FEEDS_PER_CALL:,} URLs, and this has {len(feeds):,}")
+    if pages and is_snapshot:
+        raise BadInput("page-urls-malformed: a snapshot stores nothing, so it takes no page_urls")
+    for url in [] if is_snapshot else feeds:
+        check_length(url)
+    options = {name: check(name, event[name]) for name, check in _OPTIONS.items() if event.get(name) is not None}
+    return CrawlCall(feeds, pages, options, is_snapshot, _flag(event, "scheduled") and not (is_snapshot or pages))
 
 
-def read_entry_event(event: object) -> EntryEvent:
-    if not isinstance(event, dict) or not is_entry_id(str(event.get("entry_id"))):
-        raise BadInput("expected an object with the entry_id of a stored entry")
-    _check_version(event)
-    return EntryEvent(str(event["entry_id"]), event.get("crawl_id"))
+def read_fulltext_call(event: object) -> EntryEvent | DeliveryCall:
+    if isinstance(event, dict):
+        _check_version(event)
+        if is_entry_id(str(event.get("entry_id"))):
+            return EntryEvent(str(event["entry_id"]), event.get("crawl_id"))
+        if isinstance(event.get("deliver"), str):
+            return DeliveryCall(event["deliver"])
+    raise BadInput("expected an object with the entry_id of a stored entry")
 
 
 def feed_messages(site: str, urls: Iterable[str]) -> Iterator[Message]:
@@ -117,6 +94,17 @@ def entry_message(state: Row, crawl_id: str | None = None) -> Message:
         "crawl_id": crawl_id,
     }
     return Message(state["site"], json.dumps(event))
+
+
+def delivery_message(destination: str) -> Message:
+    """In a group of its own, so that one function at a time calls a receiver, and no site waits for it."""
+    return Message(f"deliver#{short_name(destination)}", json.dumps({"version": EVENT_VERSION, "deliver": destination}))
+
+
+def _page_urls(value: object) -> list[str]:
+    if not (isinstance(value, list) and value and all(isinstance(url, str) for url in value)):
+        raise BadInput("page-urls-malformed: expected a non-empty JSON array of http(s) URLs")
+    return value
 
 
 def _check_version(event: dict[str, Any]) -> None:

@@ -17,16 +17,16 @@ from feedmill.aws.store.entries import introduction
 from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.table import Row
 from feedmill.aws.telemetry import Metric, log
-from feedmill.aws.workplace import stack_rules, stack_workplace
-from feedmill.feeds.output import slugs
+from feedmill.aws.workplace import stack_workplace
 from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
-from feedmill.model import Feed, Json, Source
+from feedmill.model import Feed, Json
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl
 from feedmill.pipeline.polling import Poll, Poller
+from feedmill.pipeline.rounds import turns
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.book import Rules
 from feedmill.settings import CrawlSettings
-from feedmill.web.domains import site_of
 
 
 @dataclass(frozen=True)
@@ -45,34 +45,45 @@ def new_crawl(config: Config, settings: CrawlSettings) -> Crawl:
 
 def poll_feeds(
     feeds: Sequence[Feed],
-    settings: CrawlSettings,
+    rules: Rules,
     config: Config,
     deadline: Deadline,
     threads: int,
     *,
     is_scheduled: bool,
 ) -> Polled:
-    work = _Work(new_crawl(config, settings), config, deadline)
-    names = slugs.unique(slugs.url_slug(feed.url) for feed in feeds)
+    work = _Work(new_crawl(config, rules.items), config, deadline)
     with (
-        stack_workplace(config, stack_rules(config), deadline) as workplace,
-        Scheduler(config.web.per_host, threads) as scheduler,
+        stack_workplace(config, rules, deadline) as workplace,
+        Scheduler(rules.web.per_host, threads) as scheduler,
     ):
-        for feed, slug in zip(feeds, names, strict=True):
-            scheduler.add(site_of(feed.url), partial(work.poll, workplace, feed, slug))
+        for _, feed, slug, site in turns(feeds):
+            scheduler.add(site, partial(work.poll, workplace, feed, slug))
     work.send_events()
 
-    reports = [work.report(feed, slug) for feed, slug in zip(feeds, names, strict=True)]
+    reports = [work.report(feed, slug) for _, feed, slug, _ in turns(feeds)]
     if is_scheduled:  # The feeds that were not polled will be in a later crawl.
         reports = [report for feed, report in zip(feeds, reports, strict=True) if feed in work.polls]
     has_news = any(report.findings.status is not CrawlStatus.EMPTY for report in reports)
     summary = work.write_manifest(reports) if has_news or not is_scheduled else {}
 
-    with Scheduler(config.web.per_host, threads) as scheduler:
+    with Scheduler(rules.web.per_host, threads) as scheduler:
         for feed in feeds:
             scheduler.add(feed.id, partial(work.save, feed))
     work.measure()
     return Polled(summary, work.faults)
+
+
+def send_events(config: Config, states: Sequence[Row], crawl_id: str | None) -> None:
+    """What a site has beyond its share of the queue stays due, and dispatch sends it."""
+    share = config.entry_queue.site_share(max(Counter(state["site"] for state in states).values(), default=0))
+    sent: Counter[str] = Counter()
+    messages = []
+    for state in states:
+        sent[state["site"]] += 1
+        if sent[state["site"]] <= share:
+            messages.append(events.entry_message(state, crawl_id))
+    config.entry_queue.send(messages)
 
 
 class _Work:
@@ -98,30 +109,21 @@ class _Work:
             return
         for entry, listed in poll.entries:
             if listed.is_untried and not entry.is_backfill:
-                self._untried.setdefault(listed.entry_id, introduction(feed, entry))
+                self._untried.setdefault(listed.entry_id, introduction(feed.url, entry))
         self.polls[feed] = replace(poll, entries=[])
         findings = poll.report.findings
         details = {"status": findings.status, "items_new": poll.report.items_new, "error": findings.error}
         log.info("feed polled", extra={"crawl_id": self._crawl_id, "feed_url": feed.url, **details})
 
     def send_events(self) -> None:
-        """What a site has beyond its share of the queue stays due, and dispatch sends it."""
-        queue, states = self._config.entry_queue, self._untried.values()
-        share = queue.site_share(max(Counter(state["site"] for state in states).values(), default=0))
-        sent: Counter[str] = Counter()
-        messages = []
-        for state in states:
-            sent[state["site"]] += 1
-            if sent[state["site"]] <= share:
-                messages.append(events.entry_message(state, self._crawl_id))
-        queue.send(messages)
+        send_events(self._config, list(self._untried.values()), self._crawl_id)
 
     def report(self, feed: Feed, slug: str) -> FeedReport:
         if feed in self.polls:
             return self.polls[feed].report
         fault = self.faults.get(feed.url)
         findings = Findings(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
-        return self._crawl.report(Source(feed.url, feed.name, feed.domain), slug, findings, items_new=0)
+        return self._crawl.report(feed.source, slug, findings, items_new=0)
 
     def write_manifest(self, reports: Sequence[FeedReport]) -> Json:
         """A feed whose file did not read back is not saved, so its entries will be in a later crawl's markdown."""

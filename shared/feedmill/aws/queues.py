@@ -21,7 +21,6 @@ _SITE_SHARE_WHEN_DEEP = 20
 class Message(NamedTuple):
     group: str
     body: str
-    """In ASCII, so its length is its size."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,10 @@ class Queue:
                 for n, (group, body) in enumerate(batch)
             ]
             until_done(self._send, entries, "accept all the messages sent")
+
+    def return_after(self, receipt: str, seconds: int) -> None:
+        """Have a received message come again so soon, and not after the queue's visibility timeout."""
+        clients.sqs().change_message_visibility(QueueUrl=self.url, ReceiptHandle=receipt, VisibilityTimeout=seconds)
 
     def depth(self) -> int:
         """Messages waiting or being worked on, approximately."""
@@ -60,7 +63,7 @@ class Queue:
 def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
     batch: list[Message] = []
     for message in messages:
-        size = sum(len(body) for _, body in [*batch, message])
+        size = sum(len(body.encode()) for _, body in [*batch, message])
         if batch and (len(batch) == _MESSAGES_PER_BATCH or size > _BYTES_PER_BATCH):
             yield batch
             batch = []

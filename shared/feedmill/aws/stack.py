@@ -2,31 +2,35 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain
 
-from boto3.dynamodb.conditions import Attr
 from botocore import exceptions
 
-from feedmill import times
-from feedmill.aws import clients, events
+from feedmill.aws import clients, requeueing
 from feedmill.aws.batches import chunks
 from feedmill.aws.config import read_config
+from feedmill.aws.pushing import Pushed, push
 from feedmill.aws.queues import Queue
+from feedmill.aws.rules import fresh_rules
 from feedmill.aws.store import attributes, due
+from feedmill.aws.store.deliveries import DynamoDeliveries
 from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.keys import Kind
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
-from feedmill.aws.workplace import stack_rules, stack_workplace
+from feedmill.aws.workplace import stack_workplace
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.model import EntryState, Status, StoredEntry
+from feedmill.pipeline.scope import Scope
 from feedmill.pipeline.workplace import Workplace
 from feedmill.rules.book import Rules
+from feedmill.rules.config import Use
+from feedmill.settings import Selection, TextSettings
 from feedmill.text.plain import one_line
 
 _QUEUES = {
@@ -36,6 +40,12 @@ _QUEUES = {
     "entry_dead_letters": "ENTRY_DEAD_LETTER_QUEUE_URL",
 }
 _AT_ONCE = 100
+_SIGN_IN_ERRORS = (
+    exceptions.LoginError,
+    exceptions.SSOError,
+    exceptions.TokenRetrievalError,
+    exceptions.CredentialRetrievalError,
+)
 
 
 class Stack:
@@ -46,15 +56,21 @@ class Stack:
         self.table_name = self._config.table.name
         self.subscriptions = DynamoFeeds(self._config)
         self.texts = DynamoTexts(self._config)
+        self.deliveries = DynamoDeliveries(self._config.table)
         self.sites = DynamoSites(self._config)
-        self.text_settings = self._config.text
-        self.web_settings = self._config.web
 
-    def rules(self) -> Rules:
-        return stack_rules(self._config)
+    @property
+    def text_settings(self) -> TextSettings:
+        return self.rules().text
 
-    def workplace(self, flags: Mapping[str, object]) -> AbstractContextManager[Workplace]:
-        return stack_workplace(self._config, replace(self.rules(), flags=flags))
+    def rules(self, uses: Collection[Use] = ()) -> Rules:
+        """The pushed file over the parameters. With no use, no variable's value is read."""
+        return fresh_rules(self._config, uses)
+
+    def workplace(
+        self, flags: Mapping[str, object], uses: Collection[Use] = (Use.REQUESTS,)
+    ) -> AbstractContextManager[Workplace]:
+        return stack_workplace(self._config, replace(self.rules(uses), flags=flags))
 
     def queue_depths(self) -> dict[str, int]:
         return {name: queue.depth() for name, queue in self._queues.items()}
@@ -63,28 +79,17 @@ class Stack:
         """Every entry, in no order."""
         return map(attributes.read_entry_state, chain(changed_states(self._config.table), self._untried_states()))
 
+    def queue_entries(
+        self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
+    ) -> int:
+        """Queue the failures that are due, or every entry that has been tried, and count them."""
+        return requeueing.queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
+
     def queue_failures(self, limit: int, max_retries: int, now: datetime) -> int:
-        """Queue the failed entries that are due and have tries left, and count them. 0 means no limit, for both."""
-        table, stamp = self._config.table, times.stamp(now)
-        failures = (
-            state
-            for state in changed_states(table)
-            if state["status"] == Status.FAILED
-            and not state.get("is_final")
-            and not 0 < max_retries <= state["retry_count"]
-            and state.get("next_retry_at", stamp) <= stamp
-        )
-        queued = 0
-        for chunk in chunks(islice(sorted(failures, key=lambda state: state["retry_count"]), limit or None), _AT_ONCE):
-            taken = []
-            for state in chunk:
-                lease = {**due.entry_due_from(state, now), **due.leased(0, now)}
-                is_unchanged = Attr("revision").eq(state["revision"])
-                taken.append(table.update(key_of(state), {**lease, "next_retry_at": stamp}, is_unchanged))
-            messages = [events.entry_message(state) for state in taken if state]
-            self._config.entry_queue.send(messages)
-            queued += len(messages)
-        return queued
+        return self.queue_entries(Selection(limit=limit, only_failed=True), {"max_retries": max_retries}, None, now)
+
+    def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
+        return push(self._config, data, name, environment)
 
     def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]:
         """The id of each entry that was tried since then, with the time of its last change, earliest first."""
@@ -121,6 +126,7 @@ def open_stack(name: str) -> Stack:
         ) from None
     values = {given["ParameterKey"]: given["ParameterValue"] for given in described.get("Parameters", [])}
     values |= {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
+    values["PowertoolsServiceName"] = described["StackName"]
     try:
         return Stack({re.sub(r"(?<=.)(?=[A-Z])", "_", key).upper(): value for key, value in values.items()})
     except KeyError:
@@ -140,6 +146,11 @@ def explained() -> Iterator[None]:
         raise BadInput("No AWS credentials were found. Set AWS_PROFILE, or run `aws configure`.") from None
     except exceptions.ProfileNotFound as error:
         raise BadInput(f"{error}. Check AWS_PROFILE.") from None
+    except exceptions.MissingDependencyException:
+        raise BadInput("A profile from `aws login` needs one more package: pip install 'botocore[crt]'") from None
+    except _SIGN_IN_ERRORS as error:
+        advice = "Sign in again, as with `aws login` or `aws sso login`."
+        raise FeedmillError(f"Your AWS sign-in did not work: {one_line(str(error))} {advice}") from None
     except exceptions.ClientError as error:
         code, advice = error.response["Error"].get("Code", ""), "Try again later."
         if "AccessDenied" in code:

@@ -1,16 +1,31 @@
 """JSON logs, and the metrics that the alarms watch. Both go to stdout, which CloudWatch reads."""
 
 import enum
-from collections.abc import Mapping
+import logging
+import os
+from collections.abc import Callable, Mapping
 
 from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
+from aws_lambda_powertools.logging.types import LogRecord
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from feedmill.aws.deadline import Context
 
 _NAMESPACE = "feedmill"
 
-log = Logger(utc=True, use_rfc3339=True, json_default=str)
+
+class _Formatter(LambdaPowertoolsFormatter):
+    hide: Callable[[str], str] = str
+
+    def serialize(self, log: LogRecord) -> str:
+        hidden = {name: self.hide(value) if isinstance(value, str) else value for name, value in log.items()}
+        return self.json_serializer(hidden)
+
+
+_formatter = _Formatter(utc=True, use_rfc3339=True, json_default=str, serialize_stacktrace=False)
+# Named, or it would take the stack's name, and a stack called feedmill would share the library's logger.
+log = Logger(service="feedmill-functions", logger_formatter=_formatter)
 
 
 class Metric(enum.StrEnum):
@@ -20,10 +35,21 @@ class Metric(enum.StrEnum):
     ENTRIES_TRIED = "EntriesTried"
     ENTRIES_FAILED = "EntriesFailed"
     OVERDUE_SECONDS = "OverdueSeconds"
+    EVENTS_FAILED = "EventsFailed"
+    ENTRIES_ARCHIVED = "EntriesArchived"
 
 
 def begin(context: Context) -> None:
-    log.append_keys(request_id=getattr(context, "aws_request_id", None), location=None)
+    """From now on, what the library logs goes where our own lines do."""
+    service = os.environ.get("POWERTOOLS_SERVICE_NAME")
+    log.append_keys(request_id=getattr(context, "aws_request_id", None), service=service, location=None)
+    library = logging.getLogger("feedmill")
+    library.addHandler(log.registered_handler)
+    library.propagate = False  # Lambda's own handler would print each line again, with its secrets.
+
+
+def hide_in_logs(hide: Callable[[str], str]) -> None:
+    _formatter.hide = hide
 
 
 def measure(values: Mapping[Metric, int]) -> None:

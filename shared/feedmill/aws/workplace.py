@@ -9,17 +9,11 @@ from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.pipeline.workplace import Stores, Workplace, open_workplace
-from feedmill.rules.book import Rules, as_flags
-
-
-def stack_rules(config: Config) -> Rules:
-    return Rules(defaults=as_flags(config.web, config.text))
+from feedmill.rules.book import Rules
 
 
 def stack_workplace(
-    config: Config, rules: Rules, deadline: Deadline | None = None
+    config: Config, rules: Rules, deadline: Deadline | None = None, texts: DynamoTexts | None = None
 ) -> AbstractContextManager[Workplace]:
-    return open_workplace(
-        rules,
-        Stores(DynamoFeeds(config, deadline), DynamoTexts(config), DynamoSites(config), DynamoDeliveries(config.table)),
-    )
+    feeds, deliveries = DynamoFeeds(config, deadline), DynamoDeliveries(config.table)
+    return open_workplace(rules, Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries))

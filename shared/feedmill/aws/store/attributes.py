@@ -13,6 +13,7 @@ from feedmill.model import (
     Content,
     ContentLine,
     Credits,
+    Entry,
     EntryState,
     Feed,
     Heading,
@@ -20,6 +21,7 @@ from feedmill.model import (
     NewEntry,
     PageFacts,
     Status,
+    StoredEntry,
 )
 from feedmill.settings import TextFormat
 
@@ -95,6 +97,30 @@ def read_entry_state(state: Row) -> EntryState:
     status = Status(state["status"]) if "status" in state else None
     known = {"id": state["entry_id"], "url": state["source_url"], "status": status}
     return EntryState(**{**_fields(EntryState, state), **known})
+
+
+def read_entry(entry_id: str, stored: StoredEntry) -> Entry:
+    entry, item, credits = stored.entry, stored.entry.item, stored.credits
+    return Entry(
+        id=entry_id,
+        url=item.heading.link,
+        canonical_url=entry.canonical_url,
+        title=credits.title or item.heading.title,
+        summary=item.summary,
+        body_html=item.body_html,
+        body_source=item.body_source,
+        shares_page=entry.shares_page,
+        feed_urls=tuple(listing.feed_url for listing in stored.listings),
+        author=item.author,
+        published_at=credits.published_at or item.heading.date,
+        first_seen_at=stored.listings[0].listed_at.replace(microsecond=0),
+        categories=item.categories,
+        enclosure_url=item.enclosure_url,
+        is_media=item.is_media,
+        transcript_url=item.transcript_url,
+        is_bare_link=item.is_bare_link,
+        is_backfill=entry.is_backfill,
+    )
 
 
 def encode_entry(entry: NewEntry) -> bytes:

@@ -9,7 +9,12 @@ from feedmill.aws import clients
 from feedmill.aws.store.keys import MAX_INLINE_BYTES
 from feedmill.aws.store.table import Row
 
-_CONTENT_TYPES = {"md": "text/markdown; charset=utf-8", "txt": "text/plain; charset=utf-8", "json": "application/json"}
+_CONTENT_TYPES = {
+    "md": "text/markdown; charset=utf-8",
+    "txt": "text/plain; charset=utf-8",
+    "json": "application/json",
+    "gz": "application/gzip",
+}
 
 
 @dataclass(frozen=True)

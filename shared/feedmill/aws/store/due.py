@@ -16,11 +16,13 @@ from boto3.dynamodb.conditions import Key as KeyName
 from feedmill import times
 from feedmill.aws.store.keys import DUE_INDEX, Kind, shard_name, shard_of
 from feedmill.aws.store.table import Key, Row, Table, key_of
-from feedmill.settings import MAX_PAUSE as MAX_WAIT
+from feedmill.settings import MAX_WAIT
 from feedmill.version import VERSION
 
 FIRST_LEASE = timedelta(hours=1)
 _MOST_DOUBLINGS = 4
+UNSENT: Row = {"sends": 0}
+"""For work that is due again at once, whose due time alone may not tell it from work that was just sent."""
 
 
 def due_from(kind: Kind, its_id: str, time: datetime | None) -> Row:
@@ -73,4 +75,5 @@ def take_lease(table: Table, found: Row, now: datetime) -> Row | None:
 
 def give_back(table: Table, key: Key, now: datetime) -> None:
     """For work that we had no time to start: the next tick sends it again."""
-    table.update(key, {"due_at": times.stamp(now), "sends": None}, Attr("sends").exists() & Attr("due_at").exists())
+    was_sent = Attr("sends").exists() | Attr("due_at").lte(times.stamp(now))
+    table.update(key, {"due_at": times.stamp(now), **UNSENT}, was_sent & Attr("due_at").exists())

@@ -53,12 +53,14 @@ def correct_link(config: Config, feed: Feed, correction: Correction, now: dateti
         return None
     if (entry := _stored(config, entry_id)) is None:
         return None
+    if entry.item.heading.link == correction.link and introduction(feed.url, entry).items() <= state.items():
+        return None
     item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
     entry = replace(entry, item=item, canonical_url=correction.canonical_url)
     _put_item(config, entry, state.get("ttl"))
     changes = {
         **dict.fromkeys(_OF_TRIES),
-        **introduction(feed, entry),
+        **introduction(feed.url, entry),
         **due.entry_due_from(state, now),
         "revision": state["revision"] + 1,
     }
@@ -66,11 +68,11 @@ def correct_link(config: Config, feed: Feed, correction: Correction, now: dateti
     return Listed(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
 
 
-def introduction(feed: Feed, entry: NewEntry) -> Row:
+def introduction(feed_url: str, entry: NewEntry) -> Row:
     """The part of an entry's state that its event is made from."""
     url = page_url(entry.canonical_url, entry.item.heading.link)
     site = keys.short_name(site_of(url) or "no-site")
-    return {"entry_id": entry_id_of(entry.story_key), "source_url": cut(url), "site": site, "feed_url": feed.url}
+    return {"entry_id": entry_id_of(entry.story_key), "source_url": cut(url), "site": site, "feed_url": feed_url}
 
 
 def _create(config: Config, feed: Feed, entry: NewEntry, now: datetime) -> Row:
@@ -80,7 +82,7 @@ def _create(config: Config, feed: Feed, entry: NewEntry, now: datetime) -> Row:
     state = {
         "version": ITEM_VERSION,
         "ttl": ttl,
-        **introduction(feed, entry),
+        **introduction(feed.url, entry),
         "title": cut(entry.item.heading.title),
         "first_seen_at": times.exact_stamp(now),
         "revision": 0,
@@ -115,7 +117,9 @@ def _list(table: Table, state: Row, feed: Feed, now: datetime) -> str:
     key = entry_key(entry_id, keys.LISTING + feed.id)
     listed_at: str = _put_unless_there(table, key, {**listing, "listed_at": times.exact_stamp(now)})["listed_at"]
     stamp = times.stamp(times.now())
-    table.update(entry_key(entry_id), {"changed_at": stamp}, Attr("changed_at").lt(stamp))  # So that `pull` sees it.
+    # The new time is for `pull` to see.
+    if not table.update(entry_key(entry_id), {"has_listings": True, "changed_at": stamp}, Attr("changed_at").lt(stamp)):
+        table.update(entry_key(entry_id), {"has_listings": True}, Attr("pk").exists())
     return listed_at
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from boto3.dynamodb.conditions import Attr, ConditionBase
 
@@ -13,10 +13,9 @@ from feedmill.aws.store.entries import add_entries, correct_link
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, feed_key
 from feedmill.aws.store.subscriptions import IS_ACTIVE, DynamoSubscriptions, retired
 from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry
+from feedmill.settings import CLOCK_SLACK
 
 _NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is_active", "due_at")
-# No poll runs longer, so one that seems to have begun this much later was timed by a wrong clock.
-_LONGEST_POLL = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class DynamoFeeds(DynamoSubscriptions):
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         table, row = self.config.table, attributes.feed_row(feed)
-        is_from_wrong_clock = Attr("checked_at").gt(times.exact_stamp(times.now() + _LONGEST_POLL))
+        is_from_wrong_clock = Attr("checked_at").gt(times.exact_stamp(times.now() + CLOCK_SLACK))
         is_latest: ConditionBase = Attr("checked_at").not_exists() | is_from_wrong_clock
         if row["checked_at"]:
             is_latest |= Attr("checked_at").lte(row["checked_at"])
@@ -52,7 +51,10 @@ class DynamoFeeds(DynamoSubscriptions):
             packed = self.config.bucket.pack(f"memory/{feed.id}", marks)
             table.put(keys.memory_key(feed.id), {**memory, **packed}, is_latest)
         outcome = {name: value for name, value in row.items() if name not in _NOT_A_POLLS_TO_CHANGE}
-        then = due.due_from(Kind.FEED, feed.id, feed.due_at or times.now()) if feed.is_active else retired(feed.id)
+        now = times.now()
+        then = due.due_from(Kind.FEED, feed.id, feed.due_at or now) if feed.is_active else retired(feed.id)
+        if feed.is_active and (feed.due_at or now) <= now:
+            then |= due.UNSENT
         if feed.moved_to and (table.get(keys.moved_key(feed.moved_to)) or {}).get("feed_id") != feed.id:
             table.put(keys.moved_key(feed.moved_to), {"version": ITEM_VERSION, "feed_id": feed.id})
         if not table.update(feed_key(feed.id), {**outcome, **then}, is_latest & IS_ACTIVE):

@@ -22,6 +22,13 @@ STATE = "state"
 ITEM = "item"
 LISTING = "listing#"
 
+EVENT_BUS = ":events"
+"""The destination whose deliveries go to EventBridge."""
+
+CONFIG_KEY = Key("stack", "config")
+SENT_KEY = Key("stack", "sent")
+ARCHIVE_KEY = Key("stack", "archive")
+
 _ID_DIGITS = 24
 _PLAIN_NAME = re.compile(r"[\x21-\x7e]{1,100}")
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from boto3.dynamodb.conditions import Attr
 from boto3.dynamodb.conditions import Key as KeyName
 
+from feedmill import times
 from feedmill.aws.config import Config
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, cut, feed_id_of, feed_key
@@ -14,7 +15,7 @@ from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
 from feedmill.model import Feed, Source
 from feedmill.text.plain import one_line
-from feedmill.urls import login_of, without_login
+from feedmill.urls import address_of, login_of, without_login
 from feedmill.web.domains import site_of
 
 IS_ACTIVE = Attr("is_active").eq(True)
@@ -46,6 +47,11 @@ class DynamoSubscriptions:
         feed_id = self._id_of(without_login(url))
         return self.config.table.update(feed_key(feed_id), retired(feed_id), IS_ACTIVE) is not None
 
+    def hasten(self, feed: Feed, due_at: datetime) -> None:
+        """Unless it is being polled, or is due sooner."""
+        is_later = Attr("sends").not_exists() & Attr("due_at").gt(times.stamp(due_at))
+        self.config.table.update(feed_key(feed.id), {"due_at": times.stamp(due_at)}, is_later)
+
     def feeds(self) -> Iterator[Feed]:
         for shard in keys.SHARDS:
             rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(Kind.FEED, shard)))
@@ -56,7 +62,7 @@ class DynamoSubscriptions:
         keys = list(dict.fromkeys(feed_key(feed_id_of(url)) for url in urls))
         found = self.config.table.get_many(keys)
         rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
-        return [attributes.read_feed(row) for row in rows if "sends" in row or due.has_come(row["due_at"], now)]
+        return [attributes.read_feed(row) for row in rows if row.get("sends") or due.has_come(row["due_at"], now)]
 
     def _id_of(self, url: str) -> str:
         """Of the feed that has this URL, else of one that has moved to it, else the id that a new one gets."""
@@ -76,8 +82,14 @@ def _subscription(source: Source) -> Row:
     check_length(source.url)
     url = without_login(source.url)
     given = {"login": login_of(source.url), "name": cut(source.name), "domain": cut(source.domain)}
-    given["folders"] = attributes.packed_folders(source.folders)
-    row = {"version": ITEM_VERSION, "url": url, "site": keys.short_name(site_of(url)), "is_active": True}
+    row: Row = {
+        "version": ITEM_VERSION,
+        "url": url,
+        "site": keys.short_name(site_of(address_of(url))),
+        "is_active": True,
+    }
+    if source.domain:
+        row["folders"] = attributes.packed_folders(source.folders) or None
     return {**row, **{name: value for name, value in given.items() if value}}
 
 

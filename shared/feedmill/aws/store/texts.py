@@ -12,9 +12,11 @@ from boto3.dynamodb.conditions import Key as KeyName
 from feedmill import times
 from feedmill.aws.config import Config
 from feedmill.aws.store import attributes, due, keys
+from feedmill.aws.store.deliveries import delivery_item
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
-from feedmill.model import Content, ContentLine, Credits, Delivery, Entry, Listing, Status, StoredEntry
+from feedmill.model import Content, ContentLine, Credits, Delivery, DeliveryType, Entry, Listing, Status, StoredEntry
+from feedmill.pipeline.deliveries.owing import new_delivery
 from feedmill.web.keyed import Recent
 
 _REMEMBERED_ENTRIES = 1024
@@ -28,50 +30,31 @@ class DynamoTexts:
         self._table = config.table
         self._bucket = config.bucket
         self._last_read: Recent[Row] = Recent(_REMEMBERED_ENTRIES)
+        self._just_read: dict[str, Row] = {}
+        self._sends_events = config.sends_events
+        self.owed_to: set[str] = set()
+        """The destinations for which it has recorded a delivery."""
 
     def entry(self, entry_id: str) -> Entry | None:
         stored = self.as_listed(entry_id)
-        if stored is None:
+        return attributes.read_entry(entry_id, stored) if stored else None
+
+    def entry_with_state(self, entry_id: str) -> tuple[Entry, Row] | None:
+        """For a try that is about to begin, whose first look at the content then needs no read of the state."""
+        if (found := self._read(entry_id)) is None:
             return None
-        entry, item, credits = stored.entry, stored.entry.item, stored.credits
-        return Entry(
-            id=entry_id,
-            url=item.heading.link,
-            canonical_url=entry.canonical_url,
-            title=credits.title or item.heading.title,
-            summary=item.summary,
-            body_html=item.body_html,
-            body_source=item.body_source,
-            shares_page=entry.shares_page,
-            feed_urls=tuple(listing.feed_url for listing in stored.listings),
-            author=item.author,
-            published_at=credits.published_at or item.heading.date,
-            first_seen_at=stored.listings[0].listed_at.replace(microsecond=0),
-            categories=item.categories,
-            enclosure_url=item.enclosure_url,
-            is_media=item.is_media,
-            transcript_url=item.transcript_url,
-            is_bare_link=item.is_bare_link,
-            is_backfill=entry.is_backfill,
-        )
+        self._just_read[entry_id] = found[1]
+        return attributes.read_entry(entry_id, found[0]), found[1]
 
     def as_listed(self, entry_id: str) -> StoredEntry | None:
         """All but its content."""
-        if not keys.is_entry_id(entry_id):
-            return None
-        all_but_text = KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").lte(keys.STATE)
-        rows = {row["sk"]: row for row in self._table.query(all_but_text)}
-        state, data = rows.pop(keys.STATE, None), self._bucket.unpack(rows.pop(keys.ITEM, None))
-        if state is None or data is None:
-            return None
-        listed = [(state["first_seen_at"], state["feed_url"])]
-        listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
-        listings = tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed)
-        entry = attributes.decode_entry(data)
-        return StoredEntry(entry, listings, None, attributes.read_credits(state, entry.item.heading))
+        found = self._read(entry_id)
+        return found[0] if found else None
 
     def content(self, entry_id: str) -> Content | None:
-        state = self._table.get(entry_key(entry_id)) if keys.is_entry_id(entry_id) else None
+        if not keys.is_entry_id(entry_id):
+            return None
+        state = self._just_read.pop(entry_id, None) or self._table.get(entry_key(entry_id))
         if state is None:
             return None
         self._last_read.put(entry_id, state)
@@ -83,6 +66,7 @@ class DynamoTexts:
     def save_content(
         self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
     ) -> None:
+        self._just_read.pop(entry_id, None)
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
         if before is None:
             return
@@ -99,10 +83,10 @@ class DynamoTexts:
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,
         }
-        after = self._revise(before, changes)
+        after = self._revise(before, changes, [*deliveries, *self._event(before, content)])
         # Text is still welcome if the result that came in between was a failure.
         while after and content.status is Status.READY and after.get("status") != Status.READY:
-            after = self._revise(after, changes)
+            after = self._revise(after, changes, [*deliveries, *self._event(after, content)])
         if after:
             self._last_read.put(entry_id, after)
             for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
@@ -123,11 +107,34 @@ class DynamoTexts:
         states = changed_states(self._table, backwards=True, page_size=0 if status else limit)
         return islice((attributes.read_line(row) for row in states if status in (None, row["status"])), limit or None)
 
-    def _revise(self, state: Row, changes: Row) -> Row | None:
+    def _read(self, entry_id: str) -> tuple[StoredEntry, Row] | None:
+        if not keys.is_entry_id(entry_id):
+            return None
+        all_but_text = KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").lte(keys.STATE)
+        rows = {row["sk"]: row for row in self._table.query(all_but_text)}
+        state, data = rows.pop(keys.STATE, None), self._bucket.unpack(rows.pop(keys.ITEM, None))
+        if state is None or data is None:
+            return None
+        listed = [(state["first_seen_at"], state["feed_url"])]
+        listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
+        listings = tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed)
+        entry = attributes.decode_entry(data)
+        return StoredEntry(entry, listings, None, attributes.read_credits(state, entry.item.heading)), state
+
+    def _revise(self, state: Row, changes: Row, deliveries: Sequence[Delivery]) -> Row | None:
         """Make the changes unless another result has come since `state` was read. Returns the state as it now is."""
-        key, revision = key_of(state), state["revision"]
-        saved = self._table.update(key, {**changes, "revision": revision + 1}, Attr("revision").eq(revision))
-        return saved or self._table.get(key)
+        key, is_unchanged = key_of(state), Attr("revision").eq(state["revision"])
+        changes = {**changes, "revision": state["revision"] + 1}
+        if not deliveries:
+            return self._table.update(key, changes, is_unchanged) or self._table.get(key)
+        if self._table.update_and_put(key, changes, is_unchanged, dict(map(delivery_item, deliveries))):
+            self.owed_to.update(delivery.destination for delivery in deliveries)
+        return self._table.get(key)
+
+    def _event(self, state: Row, content: Content) -> list[Delivery]:
+        if not self._sends_events or content.text_hash in (None, state.get("content_hash")):
+            return []
+        return [new_delivery(keys.EVENT_BUS, state["entry_id"], DeliveryType.READY, content)]
 
     def _save_text(self, state: Row, content: Content) -> None:
         assert content.text is not None

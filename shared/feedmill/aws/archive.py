@@ -1,0 +1,138 @@
+"""The archive function: each text as a line of a gzipped file in the bucket, once.
+
+An entry's state names the text that has been archived. A file's name and entries are noted in the table before it is
+written, so a run that broke off is finished by writing the same file again.
+"""
+
+import gzip
+import io
+import json
+import secrets
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import cache
+from itertools import groupby
+
+from boto3.dynamodb.conditions import Attr
+
+from feedmill import times
+from feedmill.aws import telemetry
+from feedmill.aws.batches import chunks
+from feedmill.aws.config import Config
+from feedmill.aws.deadline import Context, Deadline
+from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.store.keys import ARCHIVE_KEY, ITEM_VERSION, entry_key
+from feedmill.aws.store.table import ABSENT, Row, key_of
+from feedmill.aws.store.texts import DynamoTexts, changed_states
+from feedmill.aws.telemetry import Metric, log
+from feedmill.model import Source
+from feedmill.pipeline.views import EntryView, entry_view
+
+_ROWS_PER_FILE = 10_000
+_CHARS_PER_FILE = 200_000_000
+# The index lags behind the table, and a result may be stored a while after its time was taken.
+_OVERLAP = timedelta(minutes=10)
+# A file that is started just in time is still finished.
+_RESERVE = 0.5
+_GZIP_LEVEL = 6
+_AT_ONCE = 32
+_THREADS = 16
+
+
+def archive(config: Config, context: Context) -> dict[str, int]:
+    telemetry.begin(context)
+    deadline, done = Deadline(context, _RESERVE), {"files": 0, "rows": 0}
+    for plan in _plans(config):
+        done["rows"] += _carry_out(plan, config)
+        done["files"] += 1
+        if deadline.is_near():
+            break
+    telemetry.measure({Metric.ENTRIES_ARCHIVED: done["rows"]})
+    log.info("archived", extra=done)
+    return done
+
+
+def _plans(config: Config) -> Iterator[Row]:
+    """The file that a run left unfinished, then new ones until nothing is left or another run comes between."""
+    plan, now = config.table.get(ARCHIVE_KEY) or {}, times.now()
+    if "file" in plan:
+        yield plan
+    until = times.read_stamp(plan.get("until"))
+    changes = changed_states(config.table, until - _OVERLAP if until and until <= now else None)
+    for states in _in_files(_unarchived(config, changes)):
+        is_latest = Attr("revision").eq(plan["revision"]) if plan else ABSENT
+        plan = {
+            "version": ITEM_VERSION,
+            "file": f"archive/day={_day(states[0])}/{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}.jsonl.gz",
+            "entry_ids": " ".join(state["entry_id"] for state in states),
+            "until": min(states[-1]["changed_at"], times.stamp(now)),
+            "revision": plan.get("revision", 0) + 1,
+        }
+        if not config.table.put(ARCHIVE_KEY, plan, is_latest):
+            return
+        yield plan
+
+
+def _unarchived(config: Config, changes: Iterator[Row]) -> Iterator[Row]:
+    """The index may not yet show what has just been archived, so the table has the last word."""
+    seen = set()
+    for chunk in chunks(filter(_has_new_text, changes), _AT_ONCE):
+        states = config.table.get_many(map(key_of, chunk))
+        for found in chunk:
+            if found["entry_id"] not in seen and _has_new_text(states.get(key_of(found), {})):
+                seen.add(found["entry_id"])
+                yield found
+
+
+def _has_new_text(state: Row) -> bool:
+    return state.get("content_hash") not in (None, state.get("archived_hash"))
+
+
+def _in_files(waiting: Iterator[Row]) -> Iterator[list[Row]]:
+    for _, of_one_day in groupby(waiting, _day):
+        states: list[Row] = []
+        chars = 0
+        for state in of_one_day:
+            if len(states) == _ROWS_PER_FILE or chars > _CHARS_PER_FILE:
+                yield states
+                states, chars = [], 0
+            states.append(state)
+            chars += state["content_length"]
+        yield states
+
+
+def _day(state: Row) -> str:
+    return str(state["changed_at"].partition("T")[0])
+
+
+def _carry_out(plan: Row, config: Config) -> int:
+    """Returns the number of rows."""
+
+    def mark(entry_id: str, text_hash: str) -> None:
+        config.table.update(entry_key(entry_id), {"archived_hash": text_hash}, Attr("pk").exists())
+
+    hashes = {}
+    with ThreadPoolExecutor(_THREADS) as threads:
+        packed = io.BytesIO()
+        with gzip.open(packed, "wt", _GZIP_LEVEL, encoding="utf-8", errors="replace") as lines:
+            for view in _views(plan["entry_ids"].split(), config, threads):
+                print(json.dumps(view.as_json(), ensure_ascii=False), file=lines)
+                hashes[str(view.id)] = view.content_hash
+        config.bucket.write(plan["file"], packed.getvalue())
+        list(threads.map(mark, hashes, hashes.values()))
+    config.table.update(ARCHIVE_KEY, {"file": None, "entry_ids": None}, Attr("revision").eq(plan["revision"]))
+    return len(hashes)
+
+
+def _views(entry_ids: Sequence[str], config: Config, threads: ThreadPoolExecutor) -> Iterator[EntryView]:
+    """Less those that have lost their text since the file was planned."""
+    texts, feed = DynamoTexts(config), cache(DynamoFeeds(config).feed)
+
+    def view_of(entry_id: str) -> EntryView | None:
+        entry = texts.entry(entry_id)
+        feeds = [feed(url) or Source(url) for url in entry.feed_urls] if entry else []
+        return entry_view(entry, feeds, texts.content(entry_id)) if entry else None
+
+    for chunk in chunks(entry_ids, _AT_ONCE):
+        yield from (view for view in threads.map(view_of, chunk) if view and view.text)

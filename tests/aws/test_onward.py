@@ -1,0 +1,183 @@
+"""Texts that leave the table: for a receiver, for EventBridge and for the archive."""
+
+import dataclasses
+import gzip
+import json
+import re
+
+import duckdb
+import pytest
+from botocore.exceptions import ClientError
+
+from dev.listener import listen_for_events
+from dev.template import ROOT, read_template
+from feedmill.aws import archive
+from feedmill.pipeline.views import EntryView
+from support.sites import Answer
+from support.stack import Death, refusal
+from support.writing import page, paragraphs, publish
+
+
+def hook(name, receiver):
+    return f'[[deliver]]\nname = "{name}"\nto = "{receiver.url("/in")}"\n'
+
+
+def titles(receiver):
+    return sorted(json.loads(hit.body)["data"]["title"][-1] for hit in receiver.hits("/in"))
+
+
+def owed(aws):
+    return [item["destination"] for item in aws.items() if item["pk"].startswith("deliveries#")]
+
+
+def test_a_receiver_that_is_down_misses_nothing_and_holds_up_no_other(aws, new_site, wait):
+    site, up, down = new_site(), new_site(), new_site()
+    up.put("/in", "")
+    down.put("/in", Answer(status=500))
+    aws.push(hook("up", up) + hook("down", down))
+    aws.crawl(publish(site, "a", "b"))
+    aws.drain()
+    assert (titles(up), owed(aws)) == (["a", "b"], ["down"] * 2)
+
+    down.put("/in", "")
+    down.requests.clear()
+    wait(days=2)
+    aws.tick()
+    assert (titles(up), titles(down), owed(aws)) == (["a", "b"], ["a", "b"], [])
+
+
+@pytest.mark.parametrize("operation", ["TransactWriteItems", "SendMessageBatch"])
+@pytest.mark.parametrize("takes_effect", [False, True])
+def test_a_death_never_leaves_a_text_without_its_delivery(aws, site, wire, wait, operation, takes_effect):
+    site.put("/in", "")
+    aws.push(hook("hook", site))
+    aws.crawl(publish(site, "a"))
+
+    def die(call, send):
+        if call.operation == operation:
+            if takes_effect:
+                send()
+            raise Death
+        return send()
+
+    wire.answer = die
+    with pytest.raises(Death):
+        aws.drain()
+    wire.answer = None
+    wait(hours=1)
+    aws.tick()
+    assert titles(site) == ["a"]
+
+
+def test_what_a_removed_destination_was_owed_is_kept_for_a_week(aws, site, wait):
+    aws.push(hook("gone", site))
+    aws.crawl(publish(site, "a"))
+    aws.drain()
+    aws.push("")
+    left = []
+    for days in (6, 2):
+        wait(days=days)
+        aws.tick()
+        left.append(owed(aws))
+    assert left == [["gone"], []]
+
+
+def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy, site, wire):
+    aws, received = deploy(EnableEvents="true"), listen_for_events()
+    aws.crawl(publish(site, "tides", "dead"))
+    site.put("/posts/dead", Answer(status=404))
+    refused = {"FailedEntryCount": 1, "Entries": [{"ErrorCode": "ThrottlingException"}]}
+    wire.answer = lambda call, send: refused if call.operation == "PutEvents" else send()
+    aws.drain()
+    assert '"EventsFailed":[1' in aws.printed.getvalue()
+
+    wire.answer = None
+    aws.tick()
+    aws.tick()
+
+    (detail,) = [event["detail"] for event in received()]
+    (text,) = [item for item in aws.items() if detail["text_key"].items() <= item.items()]
+    assert (detail["version"], detail["stack"], detail["title"]) == (1, aws.name, "Report on tides")
+    assert paragraphs("Report on tides")[-1] in text["content_text"]
+
+
+def test_a_stack_without_the_options_pays_nothing_for_them(aws, site, wire):
+    aws.crawl(publish(site, "tides"))
+    aws.tick()
+    assert {call.service for call in wire.calls} == {"dynamodb", "s3", "sqs"}
+    assert wire.named("TransactWriteItems") == []
+
+
+def query(aws, folder, sql):
+    """On a copy of the archive, by the manual's own view of it."""
+    for uri, data in aws.files("archive/").items():
+        (path := folder / uri.split("/", 3)[3]).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    view = re.search("CREATE VIEW.*?;", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)[0]
+    with duckdb.connect() as db:
+        return db.execute(view.replace("s3://BUCKET", str(folder)) + sql).fetchall()
+
+
+def test_the_archive_has_exports_lines_in_a_folder_for_each_day(deploy, site, wait, feedmill, tmp_path):
+    aws = deploy(EnableArchive="true")
+    for names in ("ab", "cab"):
+        aws.crawl(publish(site, *names, "dead"))
+        site.put("/posts/dead", Answer(status=404))
+        aws.drain()
+        wait(days=1)
+
+    assert aws.invoke("archive", {}) == {"files": 2, "rows": 3}
+
+    assert query(aws, tmp_path, "SELECT count(*) FROM entries GROUP BY day ORDER BY day") == [(2,), (1,)]
+    feedmill("pull", "--stack", aws.name)
+    exported = {line["title"]: line for line in map(json.loads, feedmill("export").out.splitlines())}
+    lines = [line for data in aws.files("archive/").values() for line in gzip.decompress(data).splitlines()]
+    for line in map(json.loads, lines):
+        assert line == {**exported.pop(line["title"]), "id": aws.states()[line["title"]]["entry_id"]}
+    assert not exported
+
+
+def test_only_a_new_text_is_archived_again(deploy, site, feedmill, tmp_path):
+    aws = deploy(EnableArchive="true")
+    aws.crawl(publish(site, "a", "b"))
+    aws.drain()
+    aws.invoke("archive", {})
+    site.put("/posts/a", page("Report on a").replace("</p>", " And one thing more.</p>", 1))
+    for state in aws.states().values():
+        feedmill("fetch-entry", "--stack", aws.name, "--entry-id", state["entry_id"])
+
+    assert [aws.invoke("archive", {})["rows"] for _ in range(2)] == [1, 0]
+    assert query(aws, tmp_path, "SELECT count(*) FROM entries GROUP BY title ORDER BY title") == [(2,), (1,)]
+
+
+def test_no_row_is_lost_or_doubled_wherever_a_run_breaks_off(deploy, site, wire, monkeypatch, tmp_path):
+    monkeypatch.setattr(archive, "_ROWS_PER_FILE", 2)
+    aws, count = deploy(EnableArchive="true"), 0
+    for writes in range(1, 7):
+        for takes_effect in (False, True):
+            names = [f"n{count + n}" for n in range(3)]
+            aws.crawl(publish(site, *names, path=f"/{count}.xml"))
+            aws.drain()
+            count += len(names)
+            wire.calls.clear()
+
+            def break_off(call, send, writes=writes, takes_effect=takes_effect):
+                made = wire.named("PutItem", "UpdateItem", "PutObject")
+                if len(made) < writes:
+                    return send()
+                if takes_effect and call is made[writes - 1]:
+                    send()
+                raise refusal()
+
+            wire.answer = break_off
+            with pytest.raises(ClientError):
+                aws.invoke("archive", {})
+            wire.answer = None
+            aws.invoke("archive", {})
+    assert query(aws, tmp_path, "SELECT count(*), count(DISTINCT id) FROM entries") == [(count, count)]
+
+
+def test_the_glue_table_has_exports_fields():
+    table = read_template()["Resources"]["ArchiveTable"]["Properties"]["TableInput"]
+    columns = [column["Name"] for column in table["StorageDescriptor"]["Columns"]]
+    assert columns == [field.name for field in dataclasses.fields(EntryView)]
