@@ -1,18 +1,21 @@
 """The text of single pages, with no feed and no store."""
 
+import contextlib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from http import HTTPStatus
 
 from feedmill import times
 from feedmill.articles.witness import Witness
-from feedmill.model import Article, Attempt, Entry, Failure, PageFacts, Reply, Source
+from feedmill.model import Article, Attempt, Content, Entry, Extractor, Failure, PageFacts, Reply, Source
 from feedmill.pipeline import jobs
 from feedmill.pipeline.fulltext.finding import Finding, Search
 from feedmill.pipeline.fulltext.visits import Visitor
 from feedmill.pipeline.saving import checked_url
-from feedmill.pipeline.workers import in_worker
+from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
 from feedmill.rules.book import Rules
+from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_PAGE_SECONDS
 from feedmill.urls import without_login
 
@@ -37,20 +40,37 @@ class PageText:
     error: str | None
 
 
+@dataclass(frozen=True)
+class ShownBlock:
+    text: str
+    kept: bool
+    selector: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    rules: tuple[str, ...]
+    blocks: tuple[ShownBlock, ...]
+    """Of the first page, if it is HTML."""
+
+
 def get(url: str, rules: Rules) -> PageText:
     with bare_workplace(rules) as workplace:
         return page_text(find_at(workplace, checked_url(url)))
 
 
-def find_at(workplace: BareWorkplace, url: str, *, keeps_body: bool = False) -> Finding:
+def find_at(
+    workplace: BareWorkplace, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
+) -> Finding:
     """The URL counts as its own feed, so its host is trusted as a feed's would be."""
-    visitor = Visitor(workplace, [Source(without_login(url))], keeps_bodies=keeps_body, given_url=url)
+    feeds = [Source(without_login(url))]
+    visitor = Visitor(workplace, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
     return Search(Entry("", url, is_bare_link=True), visitor).find()
 
 
-def find_in_file(workplace: BareWorkplace, name: str, body: bytes, content_type: str) -> Finding:
+def find_in_file(workplace: BareWorkplace, name: str, body: bytes) -> Finding:
     """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
-    reply = Reply("", HTTPStatus.OK, body=body, content_type=content_type)
+    reply = Reply("", HTTPStatus.OK, body=body)
     visitor = Visitor(workplace, [])
     if len(body) > workplace.rules.web.max_bytes:
         return Finding(Attempt(name, Failure("too_large")), visitor.rules(""))
@@ -58,6 +78,24 @@ def find_in_file(workplace: BareWorkplace, name: str, body: bytes, content_type:
     rules = visitor.rules(reply.url)
     result = visitor.read(jobs.survey, reply, Witness(reply.url), rules).result
     return Finding(Attempt(name, result), rules, reply)
+
+
+def explanation(finding: Finding) -> Explanation:
+    reply, blocks = finding.reply, []
+    if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
+        with contextlib.suppress(JobFailed):  # The finding has that failure too.
+            blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, finding.rules)
+    return Explanation(finding.rules.applied, tuple(ShownBlock(*block) for block in blocks))
+
+
+def stored_text(url: str, row: Content | None, rules: Rules) -> PageText:
+    """With no row, the entry has been pruned."""
+    result: Article | Failure = Failure((row and row.last_error) or "pruned", notice=row.notice if row else None)
+    if row and row.text:
+        result = Article(row.text, Extractor.NONE, row.facts, partial=row.partial, notice=row.notice)
+    attempt = Attempt(url, result, row.final_url, row.http_status) if row else Attempt(url, result)
+    page = page_text(Finding(attempt, PageRules(rules.text)))
+    return replace(page, extractor=row.extractor, text_format=row.text_format or page.text_format) if row else page
 
 
 def page_text(finding: Finding) -> PageText:

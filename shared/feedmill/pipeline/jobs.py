@@ -34,3 +34,12 @@ def own_address(reply: Reply) -> str:
     from feedmill.articles import extraction, links
 
     return links.own_address(extraction.kind_of(reply)[1])
+
+
+def explain(reply: Reply, rules: PageRules) -> list[tuple[str, bool, str]]:
+    """Each block's text, whether it is kept, and a selector for it."""
+    from feedmill.articles import explaining, extraction
+
+    kind, source = extraction.kind_of(reply)
+    blocks = explaining.explain(source, Witness(reply.url), rules) if kind is extraction.Kind.HTML else []
+    return [(block.text, block.is_kept, block.selector) for block in blocks]

@@ -19,6 +19,11 @@ _NO_TEXT = unsupported(PDF_TYPE)
 # PDFium gives this for a hyphen at a line's end, and no line break after it.
 _LAST_HYPHEN = "\x02"
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_FIGURE = re.compile("[-−+0-9]")
+_RAISED = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LOWERED = str.maketrans("-−+0123456789", "₋₋₊₀₁₂₃₄₅₆₇₈₉")
+# A share of the height of the word's first letter.
+_SHIFT = 0.25
 # A font that does not say which letters it draws gives mostly other signs.
 _LEAST_LETTER_SHARE = 0.4
 _MAX_FACT_CHARS = 500
@@ -69,14 +74,24 @@ def _lines(text: Any) -> Iterator[list[Word]]:
         if found[0] != "\n":
             left, bottom, _, top = text.get_charbox(found.start(), loose=True)
             right = text.get_charbox(found.end() - 1, loose=True)[2]
-            word = found[0].replace(_LAST_HYPHEN, "-").translate(_LIGATURES)
-            line.append(
-                Word(
-                    word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"), left, right, bottom, top - bottom
-                )
-            )
+            line.append(Word(_spelled(text, found, left, bottom, top), left, right, bottom, top - bottom))
         if line and found[0].endswith(("\n", _LAST_HYPHEN)):
             yield line
             line = []
     if line:
         yield line
+
+
+def _spelled(text: Any, word: re.Match[str], left: float, bottom: float, top: float) -> str:
+    """With raised and lowered figures as such, so that 10⁵ does not become 105."""
+    chars, shift = list(word[0]), _SHIFT * (top - bottom)
+    for figure in _FIGURE.finditer(word[0], 1):
+        its_left, its_bottom, _, its_top = text.get_charbox(word.start() + figure.start(), loose=True)
+        if its_left < left + shift:  # The word runs up the sheet, as along an axis.
+            break
+        if its_bottom > bottom + shift:
+            chars[figure.start()] = figure[0].translate(_RAISED)
+        elif its_top < top - shift and its_bottom < bottom:
+            chars[figure.start()] = figure[0].translate(_LOWERED)
+    spelled = "".join(chars).replace(_LAST_HYPHEN, "-").translate(_LIGATURES)
+    return spelled.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # PDFium gives halves of pairs.

@@ -24,7 +24,7 @@ _NEIGHBOURS = 4
 # The share of a sheet's height, and the number of rows, in which a running head can stand.
 _MARGIN = 0.16
 _HEAD_ROWS = 2
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*\d{0,2}$")
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*[\d⁰¹²³⁴-⁹]{0,2}$")
 _PAGE_NUMBER = re.compile(r"\W*(?:#|[ivx]{1,5})\W*")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BULLETS = tuple("•◦▪‣●")
@@ -57,14 +57,7 @@ class _Line(NamedTuple):
 def paragraphs_of(sheets: Iterable[Sheet]) -> list[str]:
     read = [(list(map(_line, _by_column(sheet))), sheet.bottom, sheet.top) for sheet in sheets]
     leading = _leading([line for lines, _, _ in read for line in lines])
-    edges = [_at_the_edges(*each, leading) for each in read]
-    seen = Counter(head for edge in edges for head in set(map(_as_head, edge)))
-    lines = [
-        line
-        for (sheet, _, _), edge in zip(read, edges, strict=True)
-        for line in sheet
-        if line not in edge or not (seen[_as_head(line)] > 1 or _PAGE_NUMBER.fullmatch(_as_head(line)))
-    ]
+    lines = _without_running_heads([lines for lines, _, _ in read], [_at_the_edges(*each, leading) for each in read])
     spellings = {word for line in lines for word in _WORD.findall(line.text.lower())}
     paragraphs: list[list[str]] = []
     for place, line in enumerate(lines):
@@ -119,8 +112,33 @@ def _at_the_edges(lines: Sequence[_Line], bottom: float, top: float, leading: fl
     return found
 
 
-def _as_head(line: _Line) -> str:
-    """A page number may stand at either end, by turns."""
+def _without_running_heads(sheets: Sequence[list[_Line]], edges: Sequence[set[_Line]]) -> list[_Line]:
+    """A place outside the text's usual frame is theirs if a page number stands there, or words that come again."""
+    bodies = [[line.bottom for line in sheet if line not in edge] for sheet, edge in zip(sheets, edges, strict=True)]
+    low, high = (median_high([pick(body) for body in bodies if body] or [0]) for pick in (min, max))
+    signs = Counter(
+        sign
+        for number, edge in enumerate(edges, start=1)
+        for sign in {(_place(line), _as_head(line, number)) for line in edge if not low - 1 < line.bottom < high + 1}
+    )
+    places = {place for (place, head), count in signs.items() if count > 1 or _PAGE_NUMBER.fullmatch(head)}
+    return [
+        line
+        for sheet, edge in zip(sheets, edges, strict=True)
+        for line in sheet
+        if line not in edge or _place(line) not in places
+    ]
+
+
+def _place(line: _Line) -> tuple[int, int]:
+    return round(line.bottom), round(line.height)
+
+
+def _as_head(line: _Line, number: int) -> str:
+    """The words beside the sheet's number may change with the chapter, and with the side of the sheet."""
+    words = line.text.split()
+    if len(words) > 1 and str(number) in (words[0], words[-1]):
+        return "numbered"
     head = re.sub(r"\d+", "#", line.text)
     return head.strip("# ") or head
 

@@ -1,0 +1,118 @@
+"""`feedmill get`."""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from feedmill.cli import flags
+from feedmill.cli.parsing import Commands, add_command
+from feedmill.cli.terminal import say
+from feedmill.errors import BadInput
+from feedmill.text.plain import one_line
+
+if TYPE_CHECKING:
+    from feedmill.local.getting import Got, Wanted
+    from feedmill.pipeline.getting import Explanation, PageText
+    from feedmill.rules.book import Rules
+
+_SHOWN_CHARS = 100
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "get",
+        _get,
+        "print the text of pages, or save them as entries",
+        details="It needs no database and writes nothing, unless you give --save. It exits 1 if a page gave no text.",
+        example="feedmill get https://example.org/story --explain\nfeedmill get reading-list.txt --save",
+    )
+    add = parser.add_argument
+    add("sources", nargs="+", metavar="SOURCE", help="the URL of a page, a list of URLs, or a saved HTML file or PDF")
+    add("--json", action="store_true", help="print a line of JSON for each page")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--explain", action="store_true", help="show the rules that applied, and each block as kept or dropped")
+    mode("--save", action="store_true", help="store the pages as entries, each only once")
+    flags.add_db(parser)
+    flags.add_fetch(parser)
+
+
+def _get(call: argparse.Namespace) -> int:
+    from feedmill.local.getting import get_pages, read_wanted
+    from feedmill.rules.config import Use
+
+    if not (call.save or call.db):
+        del call.db  # So that the config is looked for here.
+    rules = flags.rules(call, tuple(Use) if call.save else [Use.REQUESTS])
+    wanted = read_wanted(call.sources)
+    if call.save:
+        return _save(call, wanted, rules)
+    has_failed = False
+    for place, got in enumerate(get_pages(wanted, rules, explains=call.explain)):
+        has_failed |= got.page.text is None
+        _say_troubles(got.page)
+        if call.json:
+            print(json.dumps({**asdict(got.page), **(asdict(got.explanation) if got.explanation else {})}), flush=True)
+        elif shown := _shown(got):
+            heading = f"{chr(10) if place else ''}==> {one_line(got.page.url)} <==\n" if len(wanted) > 1 else ""
+            print(heading + shown, flush=True)
+    return int(has_failed)
+
+
+def _say_troubles(page: "PageText") -> None:
+    for label, trouble in (("no text", page.error), ("partial", page.partial_cause), ("notice", page.notice)):
+        if trouble:
+            say(f"{label}: {page.url}: {trouble}")
+
+
+def _shown(got: "Got") -> str | None:
+    return "\n".join(map(one_line, _explained(got.page, got.explanation))) if got.explanation else got.page.text
+
+
+def _explained(page: "PageText", explanation: "Explanation") -> list[str]:
+    from feedmill.text.excerpts import cut
+
+    result = page.error or f"{len(page.text or ''):,} characters, by {page.extractor}"
+    return [
+        f"Page: {page.final_url or page.url}",
+        *(f"Rule: {rule}" for rule in explanation.rules or ["none applied"]),
+        f"Text: {result}",
+        "",
+        *(
+            f"{'kept' if block.kept else 'dropped'} | {block.selector} | {cut(block.text, _SHOWN_CHARS)}"
+            for block in explanation.blocks
+        ),
+    ]
+
+
+def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") -> int:
+    from feedmill.cli.progress import shown_progress
+    from feedmill.local.getting import save
+    from feedmill.urls import is_web_url
+
+    if files := [each for each in wanted if not isinstance(each, str)]:
+        raise BadInput(f"--save takes URLs, and {files[0]} is a saved page")
+    urls = [str(each) for each in wanted if is_web_url(str(each))]
+    for line in wanted:
+        if not is_web_url(str(line)):
+            say(f"not saved: {line} is not a valid http(s) URL")
+    path, counts = flags.db_path(call), Counter[str]()
+    with shown_progress() as progress:
+        for saved in save(path, urls, rules, progress):
+            counts.update(
+                ["new" if saved.is_new else "known", "ready" if saved.page.text else "without"]
+                if saved.id
+                else ["known"]
+            )
+            if call.json:
+                print(json.dumps({"id": int(saved.id) if saved.id else None, **asdict(saved.page)}))
+    flags.keep_up_index(call)
+    if not call.json:
+        hint = " (`feedmill status` says why, and `feedmill run` tries again)" if counts["without"] else ""
+        print(f"Entries   {counts['new']:,} new, {counts['known']:,} known")
+        print(f"Text      {counts['ready']:,} ready, {counts['without']:,} without{hint}")
+        print(f"Database  {path}")
+    return int(bool(counts["without"]) or len(urls) < len(wanted))

@@ -1,0 +1,54 @@
+import pytest
+
+from feedmill.articles.pagers import read_pager
+
+SITE = "https://a.example"
+
+
+def next_of(path, markup):
+    found = read_pager(f"<body><h1>Tides</h1><p>Text.</p>{markup}", SITE + path, SITE + path, 1)[1]
+    return found and found.url.removeprefix(SITE)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "label"),
+    [
+        ("/tides/", "/tides/2/", "Next"),
+        ("/tides", "/tides?page=2", "Weiter"),
+        ("/tides?page=1", "/tides?page=2", "»"),
+        ("/show?id=7", "/show?id=7&page=2", "2"),
+        ("/?p=7", "/?p=7&page=2", "2"),
+        ("/tides", "/tides/page/2/", "次へ"),
+        ("/tides", "/tides/seite-2", "Nächste Seite"),
+        ("/tides.html", "/tides_2.html", "2"),
+        ("/tides.html", "/tides-2.html", "<span>2</span>"),
+        ("/tides", "/tides?p=2", "Page 2"),
+        ("/tides/1", "/tides/2", "2"),
+    ],
+)
+def test_a_next_page(first, second, label):
+    assert next_of(first, f'<div><a href="{second}">{label}</a></div>') == second
+
+
+@pytest.mark.parametrize(
+    ("first", "markup"),
+    [
+        ("/tides", '<link rel="next" href="/ferries-2"><a rel="next" href="/ferries-2">Next</a>'),
+        ("/notes", '<a rel="next" href="/notes-2">Notes</a>'),
+        ("/posts/1", '<a rel="next" href="/posts/2">Next post</a>'),
+        ("/?p=1", '<a rel="next" href="/?p=2">Next</a>'),
+        ("/tides-part-1", '<a rel="next" href="/tides-part-2">Part 2</a>'),
+        ("/tides/", '<a href="/tides/comment-page-2/">2</a>'),
+        ("/tides", '<a href="/page/2">2</a><a href="/2026/12/2/">2</a><a href="#fn2">2</a>'),
+        ("/tides", '<a rel="next" href="https://b.example/tides/2">2</a>'),
+    ],
+)
+def test_no_next_page(first, markup):
+    assert next_of(first, markup) is None
+
+
+def test_the_pager_goes_and_a_sentence_with_a_link_stays():
+    sentence = '<p>The whole table of tides is on <a href="/tides/2">the next page</a>, as promised.</p>'
+    html = f'<body><article>{sentence}<div>Pages: <b>1</b> <a href="/tides/2">2</a></div></article>'
+    markup, _ = read_pager(html, f"{SITE}/tides", f"{SITE}/tides", 1)
+    assert f"<article>{sentence}</article>" in markup
