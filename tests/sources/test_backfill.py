@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from support.command import column, titles_in
+from support.sites import Answer
+from support.sources import days_ago, index, listing, post, posts, stored_numbers, urlset
+from support.writing import item, rss
+
+WORDPRESS = "<generator>https://wordpress.org/?v=6.5</generator>"
+
+
+def feed_page(site, numbers, channel=""):
+    return rss(*(item(f"Report on matter {n}", post(site, n), age=24 * n) for n in numbers), channel=channel)
+
+
+def subscribed(feedmill, url):
+    feedmill.run(url, "--max-items-per-feed", 1)
+    return url
+
+
+def atom_link(relation):
+    return f'<atom:link xmlns:atom="http://www.w3.org/2005/Atom" rel="{relation}" href="/older"/>'
+
+
+def test_the_past_is_fetched_and_exported_once_and_the_news_stays_news_on_both_sides(side, site):
+    side.run(url := site.put("/f", feed_page(site, [2], atom_link("next"))))
+    site.put("/older", feed_page(site, [3]))
+    site.put("/sitemap.xml", urlset(posts(site, [1, 2, 3, 4])))
+    site.put("/f", feed_page(site, [1, 2], atom_link("next")))
+    first, second = (side("backfill", url, "--json").json for _ in range(2))
+    assert (first["entries_new"], first["news"], second["entries_new"]) == (2, 1, 0)
+    side.run(url)
+    assert [len(site.hits(f"/posts/story-{n}")) for n in (1, 2, 3, 4)] == [1, 1, 1, 1]
+    assert len(side.exported()) == 4
+    digest = side.feedmill("digest", "--since", "30d").out
+    assert [f"Report on matter {n}" in digest for n in (1, 2, 3, 4)] == [True, True, False, False]
+
+
+def test_a_first_crawl_names_the_command_that_fetches_what_it_left(feedmill, site):
+    url = site.put("/f", feed_page(site, [1, 2, 3]))
+    assert f"2 older entries; `feedmill backfill {url}`" in feedmill("run", url, "--max-items-per-feed", 1).out
+    assert feedmill("backfill", url).out.splitlines() == [
+        "Entries   2 older entries stored",
+        "Text      2 ready, 0 failed",
+    ]
+
+
+@pytest.mark.parametrize("channel", [atom_link("prev-archive"), atom_link("next"), WORDPRESS])
+def test_older_pages_are_followed_to_their_end_even_in_a_circle(feedmill, site, channel):
+    for path in ("/older", "/f?paged=2"):
+        site.put(path, feed_page(site, [3, 4], channel))
+    done = feedmill("backfill", subscribed(feedmill, site.put("/f", feed_page(site, [1, 2], channel))))
+    assert (done.code, "not read" in done.err, stored_numbers()) == (0, False, [1, 2, 3, 4])
+
+
+def test_a_json_feeds_next_url_is_followed(feedmill, site):
+    def put(path, number, **more):
+        items = [{"id": str(number), "url": post(site, number)}]
+        return site.put(path, Answer(json.dumps({"version": "https://jsonfeed.org/version/1", "items": items, **more})))
+
+    feedmill("backfill", subscribed(feedmill, put("/f", 1, next_url=put("/2", 2))))
+    assert stored_numbers() == [1, 2]
+
+
+def test_a_listing_goes_on_by_its_pager_and_then_by_its_part_of_the_sitemap(feedmill, site):
+    site.put("/posts/page/2", listing(site, [3, 4], pager='<a href="/posts/">Newer</a>'))
+    site.put("/robots.txt", Answer(f"Sitemap: {site.url('/map.xml')}", "text/plain"))
+    site.put("/map.xml", urlset([post(site, 4) + "/", post(site, 5), site.url("/docs/manual-6")]))
+    url = "page+" + site.put("/posts/", listing(site, [1, 2], pager='<a href="page/2">2</a>'))
+    feedmill("backfill", subscribed(feedmill, url))
+    assert stored_numbers() == [1, 2, 3, 4, 5]
+
+
+def test_from_and_limit_take_the_newest_and_a_second_call_goes_on(feedmill, site):
+    files = {site.put(f"/{n}.xml", urlset(posts(site, [n + 2, n, n + 1]))): days_ago(n) for n in (7, 1, 4)}
+    url = subscribed(feedmill, site.put("/sitemap.xml", index(files)))
+    steps = []
+    for _ in range(3):
+        feedmill("backfill", url, "--from", days_ago(5.5), "--limit", 3)
+        steps.append(stored_numbers())
+    assert steps == [[1, 2, 3, 4], [1, 2, 3, 4, 5], [1, 2, 3, 4, 5]]
+    assert len(site.hits("/7.xml")) == 1
+
+
+def test_a_sitemaps_news_stays_news(feedmill, site):
+    url = subscribed(feedmill, site.put("/sitemap.xml", urlset(posts(site, [2, 3]))))
+    site.put("/sitemap.xml", urlset(posts(site, [1, 2, 3])))
+    feedmill("backfill", url)
+    assert stored_numbers() == [2, 3]
+    assert titles_in(feedmill.run(url).markdown()) == ["Story 1"]
+
+
+def test_the_rules_hold_for_the_past(feedmill, site, tmp_path):
+    (tmp_path / "feedmill.toml").write_text('[[rule]]\nskip = "title:3"')
+    feedmill("backfill", subscribed(feedmill, site.put("/f", feed_page(site, [1, 2, 3, 4]))))
+    assert stored_numbers() == [1, 2, 4]
+
+
+def test_a_walk_that_was_stopped_is_finished_by_the_next(feedmill, site, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    url = subscribed(feedmill, site.put("/f", feed_page(site, [1, 2, 3])))
+    with monkeypatch.context() as patch:
+        patch.setattr("feedmill.pipeline.backfill.site_sitemaps", stop)
+        assert feedmill("backfill", url).code == 130
+    assert feedmill("backfill", url, "--json").json["entries_new"] == 0
+    assert column("SELECT status FROM entry_content") == ["ready"] * 3
+
+
+def test_bad_calls_say_why_and_ask_for_nothing(feedmill, site):
+    url = subscribed(feedmill, site.put("/f", feed_page(site, [1])))
+    site.requests.clear()
+    calls = [[site.url("/other")], [url, "--from", "soon"], [url, "--limit", 0]]
+    for call, word in zip(calls, ["not a subscription", "--from", "--limit"], strict=True):
+        done = feedmill("backfill", *call)
+        assert (done.code, word in done.err, site.requests) == (2, True, [])

@@ -1,0 +1,125 @@
+"""The readers of sitemaps and listing pages, without a network."""
+
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feedmill.feeds.kinds import addresses, seen
+from feedmill.feeds.kinds.anchors import Document
+from feedmill.feeds.kinds.news import News, Visit
+from feedmill.feeds.kinds.paging import older_listing
+from feedmill.feeds.kinds.sitemap_xml import read_sitemap
+from feedmill.feeds.kinds.stories import guessed_stories, selected_stories
+from feedmill.feeds.memory import LaterFormat
+from feedmill.feeds.replies import read_news, read_past
+from feedmill.model import Feed, Reply
+from feedmill.rules.values import FeedRules
+from feedmill.settings import CrawlSettings
+from feedmill.urls import is_web_url
+from support.writing import STARTED
+
+HOME = "https://a.example"
+TITLES = ["Ferry fares rise in spring", "Library opens late on Fridays", "New lock gates arrive by barge"]
+NEWS_SITEMAP = """\ufeff
+<?xml version="1.0"?><!-- made by hand --><urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"
+ xmlns:n="http://www.google.com/schemas/sitemap-news/0.9"><url><image:image><image:loc>https://a.example/p.jpg
+ </image:loc></image:image><loc> https://a.example/read?id=1&part=2&amp;x=3 </loc><lastmod>2026-03-09</lastmod><n:news>
+ <n:publication_date>2026-03-01T10:00+01:00</n:publication_date><n:title><![CDATA[Fish & chips]]></n:title></n:news>
+ </url><!-- <url><loc>https://a.example/draft</loc></url> --><url><loc>file:///etc/hosts</loc></url>
+ <url><loc>/2019/05/04/old-lock-gates/</loc><lastmod>2026-03-09</lastmod></url></urlset>"""
+CARDS = {
+    "a heading": '<article><header><h2><a href="{url}">{title}</a></h2></header><a href="/by/ann">Ann</a></article>',
+    "a whole card": '<a class="card" href="{url}"><img src="x"><h3>{title}</h3><p>And so on</p></a>',
+    "read more": '<div><h3>{title}</h3><p>And so on</p><a href="{url}">Read more</a></div>',
+    "an overlay": '<div class="relative"><a class="inset-0" href="{url}"></a><h2>{title}</h2></div>',
+    "a picture first": '<div><a href="{url}"><img src="x"></a><div><a href="{url}">{title}</a></div></div>',
+    "a dated line": '<li><span>3 March 2026</span> <a href="{url}">{title}</a></li>',
+    "a bare line": '<p>March 3, 2026: <a href="{url}">{title}</a></p>',
+    "a whole post": '<div class="post"><h1><a href="{url}">{title}</a></h1><p>As we said <a href="/blog/an-old-post">'
+    'in an earlier post of ours</a>.</p><ul><li><a href="/blog/one-more-old-post">One more old post</a></ul></div>',
+}
+
+
+def reply(text, path="/blog/"):
+    return Reply(HOME + path, 200, body=text.encode(errors="replace"))
+
+
+def blog(card):
+    cards = "".join(card.format(url=f"/blog/{title.lower().replace(' ', '-')}", title=title) for title in TITLES)
+    others = "".join(f'<li><a href="/blog/a-favourite-story-{n}">A favourite story, part {n}</a>' for n in range(9))
+    return (
+        f'<body class="has-sidebar"><header><ul>{others}</ul></header><div class="content-sidebar-wrap"><main>{cards}'
+        f'<a href="/blog/page/2/">Older posts from this blog</a></main><div id="sidebar"><ul>{others}</ul></div></div>'
+    )
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_stories_are_found_however_their_cards_are_made(card):
+    assert [story.heading.title for story in guessed_stories(Document(reply(blog(CARDS[card]))))] == TITLES
+
+
+@pytest.mark.parametrize("selector", ["a.card", ".card h3", "main"])
+def test_a_selector_may_name_the_link_or_what_is_in_it_or_around_it(selector):
+    stories = selected_stories(Document(reply(blog(CARDS["a whole card"]))), selector)
+    assert [story.heading.title for story in stories] == TITLES
+
+
+@pytest.mark.parametrize(
+    "pager",
+    [
+        '<a href="/blog/page/1">1</a><a href="/blog/page/9">9</a><a href="/blog/page/3">3</a>',
+        '<link rel="next" href="/blog/page/3">',
+        '<a rel="next" href="/blog/page/1">Newer</a><a href="/blog/page/3">« Older posts</a>',
+    ],
+)
+def test_the_pager_leads_to_the_older_page(pager):
+    assert older_listing(Document(reply(pager, "/blog/page/2")), frozenset()) == f"{HOME}/blog/page/3"
+
+
+def test_a_sitemap_is_read_as_sites_really_write_it():
+    headings = [each.heading(each.date) for each in read_sitemap(reply(NEWS_SITEMAP)).articles]
+    assert [(each.link, each.title, f"{each.date:%F %H}") for each in headings] == [
+        (f"{HOME}/read?id=1&part=2&x=3", "Fish & chips", "2026-03-01 09"),
+        (f"{HOME}/2019/05/04/old-lock-gates/", "Old lock gates", "2019-05-04 00"),
+    ]
+
+
+def test_an_address_tells_an_article_from_an_index():
+    articles = "/2024/05/tides /?p=12 /posts/2024 /archives/123 /category/boats/a-new-ferry /price-tags /news/about.pdf"
+    others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/archive /?cat=3 /a.jpg"
+    assert [path for path in f"{articles} {others}".split() if addresses.may_be_article(HOME + path)] == articles.split()
+
+
+@given(st.lists(st.lists(st.text(max_size=3), max_size=20), max_size=4), st.text(max_size=3))
+def test_the_memory_holds_just_what_it_was_given_in_six_bytes_each(batches, name):
+    memory, names = seen.Seen(), set()
+    for batch in batches:
+        memory, names = memory.plus(batch), names.union(batch)
+    assert all(each in memory for each in names)
+    assert (name in memory, len(memory.marks)) == (name in names, 6 * len(names))
+
+
+def test_a_memory_of_another_kind_is_empty_and_one_of_a_later_release_is_refused():
+    assert seen.unpack(seen.Format.SITEMAP, seen.pack(seen.Format.LISTING, {}, b"123456")) == ({}, b"")
+    with pytest.raises(LaterFormat):
+        seen.unpack(seen.Format.SITEMAP, seen.pack(99, {}, b""))
+
+
+def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
+    chance = random.Random(1)
+    scraps = [*"<>&\"'/\0\ud800#%[", "<![CDATA[", "<!--", "<url>", "</a>", "&#0;", "http://[", "9999", "<x:y:z>", "<?"]
+    visit = Visit(Feed("1", f"page+{HOME}/blog/"), FeedRules(), CrawlSettings(), STARTED)
+    found = 0
+    for _ in range(600):
+        text = chance.choice([NEWS_SITEMAP, blog(chance.choice(list(CARDS.values())))])
+        for _ in range(chance.randrange(8)):
+            start = chance.randrange(len(text) + 1)
+            text = text[:start] + chance.choice(scraps) + text[start + chance.choice([0, 0, 1, 9, 9999]) :]
+        result = read_news(reply(text), visit)
+        entries = (result if isinstance(result, News) else result.news(b"")).entries
+        entries += read_past(reply(text), visit, None, 0).entries
+        assert all(is_web_url(entry.item.heading.link) for entry in entries)
+        found += bool(entries)
+    assert found > 200
