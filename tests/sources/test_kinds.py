@@ -87,9 +87,12 @@ def test_a_sitemap_is_read_as_sites_really_write_it():
 
 
 def test_an_address_tells_an_article_from_an_index():
-    articles = "/2024/05/tides /?p=12 /posts/2024 /archives/123 /category/boats/a-new-ferry /price-tags /news/about.pdf"
-    others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/archive /?cat=3 /a.jpg"
-    assert [path for path in f"{articles} {others}".split() if addresses.may_be_article(HOME + path)] == articles.split()
+    articles = (
+        "/2024/05/tides /?p=12 /p/2024 /p/1899 /archives/123 /category/boats/a-new-ferry /price-tags"
+    )
+    others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/2024 /blog/archive /?cat=3 /a.jpg"
+    found = addresses.articles_among(HOME + path for path in f"{articles} {others}".split())
+    assert found == {HOME + path for path in articles.split()}
 
 
 @given(st.lists(st.lists(st.text(max_size=3), max_size=20), max_size=4), st.text(max_size=3))

@@ -1,6 +1,7 @@
 """What a URL's own words say of its page, where no feed says anything."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
@@ -29,6 +30,7 @@ _STANDING_PAGE = re.compile(
 _STORY_FOLDER = re.compile(r"/(?:blogs?|news|posts?|articles?|stor(?:y|ies)|p)/.")
 _DATE = re.compile(r"/((?:19|20)\d\d)[/-]([01]\d)(?:[/-]([0-3]\d))?[/-](?=[^/])")
 _NUMBERED = re.compile(r"\d{4}")
+_ENDS_IN_NUMBER = re.compile(r"(.*/)\d{4}/?")
 _WORDS = re.compile(r"[^\W_]+")
 _SLUG_WORDS = 3
 
@@ -38,9 +40,17 @@ def may_be_article(url: str) -> bool:
     path, query = _parts(url)
     if _INDEX_QUERY.search(query) and not _is_slug(path):
         return False
-    if _FILE.search(path) or (_INDEX.search(path) and not _is_numbered_post(path)):
+    if _FILE.search(path) or _INDEX.search(path):
         return False
     return bool(query) or not _STANDING_PAGE.fullmatch(path)
+
+
+def articles_among(urls: Iterable[str]) -> set[str]:
+    """/news/2024 is a year's archive, unless the site numbers its stories and has come to that number."""
+    verdicts = {url: may_be_article(url) for url in urls}
+    numbered = {url: found[1] for url in verdicts if (found := _ENDS_IN_NUMBER.fullmatch(url))}
+    counting = {folder for url, folder in numbered.items() if verdicts[url]}
+    return {url for url, verdict in verdicts.items() if verdict or numbered.get(url) in counting}
 
 
 def looks_like_story(url: str) -> bool:
@@ -60,7 +70,7 @@ def folders_of(url: str) -> list[str]:
 def title_in(url: str) -> str:
     """A stand-in until the page has been read. Empty if the address is not made of words."""
     words = _WORDS.findall(unquote(_parts(url)[0].rpartition("/")[2]))
-    return " ".join(words).capitalize() if sum(map(str.isalpha, words)) > 1 else ""
+    return " ".join(words).capitalize() if len(words) > 1 and any(map(str.isalpha, words)) else ""
 
 
 def date_of(url: str, claimed: datetime | None) -> datetime | None:
@@ -83,8 +93,3 @@ def _parts(url: str) -> tuple[str, str]:
 
 def _is_slug(path: str) -> bool:
     return len(_WORDS.findall(path.rpartition("/")[2])) >= _SLUG_WORDS
-
-
-def _is_numbered_post(path: str) -> bool:
-    """/posts/2024 is more often a year's archive, but a site that numbers its posts comes to that number too."""
-    return bool(re.search(r"/(?:p|post|node|item|story|article)/\d+$", path))

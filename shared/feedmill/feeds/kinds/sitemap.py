@@ -41,6 +41,7 @@ class Survey:
     """The newest date that the sitemap had then."""
     is_first: bool
     is_index: bool = False
+    is_unreadable: bool = False
     items: list[Item] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     has_more: bool = False
@@ -51,7 +52,7 @@ class Survey:
     def news(self, marks_before: bytes) -> News:
         fault = self.faults[0] if self.faults else None
         findings = replace(self.findings, bozo=bool(fault), bozo_exception=fault and fault[:200])
-        if not self.seen.marks and not self.has_more:
+        if self.is_unreadable or not (self.seen.marks or self.has_more):
             return News(findings.failed(fault) if fault else findings.empty(ZERO_ENTRIES))
         files = {url: astuple(file) for url, file in self.files.items()}
         notes = {"began": exact_stamp(self.began), "horizon": optional_stamp(self.horizon), "files": files}
@@ -92,6 +93,7 @@ def with_file(reply: Reply, survey: Survey, name: str) -> Survey:
     content, file = read_sitemap(reply), survey.files[name]
     if name == ROOT:
         survey.is_index = content.is_index
+        survey.is_unreadable = not (content.is_whole or content.articles or content.children)
     if content.fault:
         survey.faults.append(f"{name}: {content.fault}" if name else content.fault)
     _list_children(survey, name, content)

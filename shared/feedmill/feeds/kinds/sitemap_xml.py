@@ -86,7 +86,8 @@ def read_sitemap(reply: Reply) -> SitemapFile:
     if is_index:
         children = [each for url, each in found.items() if not _NO_ARTICLES.search(url.lower().rpartition("/")[2])]
         return SitemapFile([], children, is_index, is_whole, fault)
-    articles = [each for url, each in found.items() if each.published or addresses.may_be_article(url)]
+    likely = addresses.articles_among(found)
+    articles = [each for url, each in found.items() if each.published or url in likely]
     return SitemapFile(articles, [], is_index, is_whole, fault)
 
 

@@ -54,10 +54,12 @@ class _Link:
 
 
 def guessed_stories(document: Document) -> list[Story]:
+    anchors = _leading_away(document, document.root.iter("a"))
+    articles = addresses.articles_among(anchor.url for anchor in anchors)
     anchors = [
         anchor
-        for anchor in _leading_away(document, document.root.iter("a"))
-        if addresses.may_be_article(anchor.url)
+        for anchor in anchors
+        if anchor.url in articles
         and not (anchor.is_in_prose or anchor.is_at_the_side)
         and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
     ]
@@ -94,7 +96,7 @@ def _link_at(element: Element) -> list[Element]:
     if element.get("href"):
         return [element]
     inner = element.findall(".//a[@href]")
-    headlines = [link for heading in element.iter(*HEADINGS) for link in heading.findall(".//a[@href]")]
+    headlines = [link for link in inner if [*link.iter(*HEADINGS), *link.iterancestors(*HEADINGS)]]
     return headlines or inner or list(element.iterancestors("a"))[:1]
 
 
