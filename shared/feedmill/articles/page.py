@@ -6,13 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
-from feedmill.text.blocks import HEADINGS, UNSEEN, Block, BlockReader, Box, TooDeep, flattened
+from feedmill.text.blocks.fragments import flattened
+from feedmill.text.blocks.parts import HEADINGS, Attributes, Block, Box, Media
+from feedmill.text.blocks.reader import BlockReader, Closer, Opener, TooDeep
 
-_FOR_SCREEN_READERS = re.compile(r"(?<![\w:-])(sr-only|visually-?hidden|screen-reader-text|headerlink)\b")
 _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}
-_MEDIA = {"img": "img", "amp-img": "img", "video": "video", "audio": "audio", "iframe": "iframe"}
+_MENU_ENDS = ("article", "h1", "main", "p")
+_ACCORDIONS = {"accordion", "faq"}
+_BUTTONS = {"btn", "button"}
 _MENU_DEPTH = 6
 _MAX_SCHEMAS = 10
 _MAX_SCHEMA_CHARS = 200_000
@@ -22,19 +25,6 @@ _ASIDES = re.compile(
     r"(?<!\S)(?:(?:tag|category|has|is|no)-\S*|[^\s:\[]*[:\[]\S*)|[-_](?:with|has|no|and)[-_]\S*|(?:With|And)[A-Z]\S*"
 )
 _NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
-@dataclass(frozen=True, slots=True)
-class Media:
-    """An image, a player or a frame."""
-
-    tag: str
-    """`img`, `video`, `audio` or `iframe`."""
-    attributes: Mapping[str, str]
-    place: int
-    """How many blocks end before it."""
-    box: Box
-    """The smallest box around it that holds text."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +44,8 @@ class Page:
     email_boxes: list[Box]
     """Those with a field for an email address."""
     media: list[Media]
+    scripts: list[str]
+    """The text of its other scripts, in which a framework may have left data."""
 
     def has_schema(self, *types: str) -> bool:
         """Whether JSON-LD or microdata gives one of these schema.org types, or a type named after one."""
@@ -65,72 +57,105 @@ class Page:
 def parse(html: str) -> Page:
     """Raises `TooManyElements`."""
     try:
-        (reader := _PageReader()).read(html)
+        (reader := PageReader()).read(html)
     except TooDeep:
-        (reader := _PageReader()).read(flattened(html))
-    return Page(
-        blocks=reader.blocks,
-        boxes=reader.boxes,
-        names={box: _names(box) for box in reader.boxes},
-        declared={**reader.declared, "title": "".join(reader.title)},
-        schemas=[schema for script in reader.scripts[:_MAX_SCHEMAS] for schema in _schemas(script)],
-        asks_for_password=not all(map(_is_at_the_side, reader.password_boxes[:5])),
-        has_captcha=reader.has_captcha,
-        email_boxes=reader.email_boxes,
-        media=[Media(tag, attributes, place, _with_text(box)) for tag, attributes, place, box in reader.media],
-    )
+        (reader := PageReader()).read(flattened(html))
+    return reader.page()
 
 
-class _PageReader(BlockReader):
+class PageReader(BlockReader):
     def __init__(self) -> None:
         super().__init__()
-        self.declared: dict[str, str] = {}
-        self.scripts: list[list[str]] = []
-        self.title: list[str] = []
-        self.password_boxes: list[Box] = []
-        self.email_boxes: list[Box] = []
-        self.has_captcha = False
-        self.media: list[tuple[str, Mapping[str, str], int, Box]] = []
+        self._declared: dict[str, str] = {}
+        self._json_ld: list[str] = []
+        self._scripts: list[str] = []
+        self._title = ""
+        self._password_boxes: list[Box] = []
+        self._email_boxes: list[Box] = []
+        self._has_captcha = False
 
-    def is_unseen(self, tag: str, attributes: Mapping[str, str]) -> bool:
-        if tag in ("span", "a"):
-            return "class" in attributes and bool(_FOR_SCREEN_READERS.search(attributes["class"]))
-        if tag == "div":
-            self.has_captcha |= "data-sitekey" in attributes
-        elif tag in _MEDIA:
-            self.media.append((_MEDIA[tag], attributes, len(self.blocks), self.box))
-        elif tag == "ul" and _is_in_menu(self.box):
-            self.unseen_until = ("article", "h1", "main", "p")
-            return True
-        elif tag == "input" and attributes.get("type", "").lower() == "password":
-            self.password_boxes.append(self.box)
-        elif tag == "input" and "email" in (attributes.get("type"), attributes.get("name", "").lower()):
-            self.email_boxes.append(self.box)
-        elif tag == "meta":
-            name = attributes.get("property") or attributes.get("name") or attributes.get("itemprop")
-            self._declare(name, attributes.get("content"))
-        elif tag == "link":
-            self._declare(attributes.get("rel"), attributes.get("href"))
-        elif tag == "base":
-            self._declare(tag, attributes.get("href"))
-        elif tag == "html":
-            self._declare("lang", attributes.get("lang") or attributes.get("xml:lang"))
-        elif tag == "time":
-            self._declare(tag, attributes.get("datetime"))
-        elif tag == "title" and not self.title:
-            self.overheard = self.title
-        elif tag == "script" and "ld+json" in attributes.get("type", ""):
-            self.overheard = []
-            self.scripts.append(self.overheard)
-        return tag in UNSEEN
+    def page(self) -> Page:
+        return Page(
+            blocks=self.blocks,
+            boxes=self.boxes,
+            names={box: _names(box) for box in self.boxes},
+            declared={**self._declared, "title": self._title},
+            schemas=[schema for script in self._json_ld[:_MAX_SCHEMAS] for schema in _schemas(script)],
+            asks_for_password=not all(map(_is_at_the_side, self._password_boxes[:5])),
+            has_captcha=self._has_captcha,
+            email_boxes=self._email_boxes,
+            media=self.media,
+            scripts=self._scripts,
+        )
+
+    def open_division(self, tag: str, attributes: Attributes) -> Closer:
+        if "data-sitekey" in attributes:
+            self._has_captcha = True
+        return BlockReader.open_division(self, tag, attributes)
+
+    def _open_list(self, tag: str, attributes: Attributes) -> Closer:
+        return self.skip(until=_MENU_ENDS) if _is_in_menu(self.box) else self.open_box(tag, attributes)
+
+    def _open_input(self, tag: str, attributes: Attributes) -> None:
+        if attributes.get("type", "").lower() == "password":
+            self._password_boxes.append(self.box)
+        elif "email" in (attributes.get("type"), attributes.get("name", "").lower()):
+            self._email_boxes.append(self.box)
+
+    def _open_meta(self, tag: str, attributes: Attributes) -> None:
+        name = attributes.get("property") or attributes.get("name") or attributes.get("itemprop")
+        self._declare(name, attributes.get("content"))
+
+    def _open_head_link(self, tag: str, attributes: Attributes) -> None:
+        self._declare(attributes.get("rel") if tag == "link" else tag, attributes.get("href"))
+
+    def _open_root(self, tag: str, attributes: Attributes) -> None:
+        self._declare("lang", attributes.get("lang") or attributes.get("xml:lang"))
+
+    def _open_time(self, tag: str, attributes: Attributes) -> Closer:
+        self._declare(tag, attributes.get("datetime"))
+        if attributes.get("itemprop") == "datePublished":
+            self._declare("datePublished", attributes.get("datetime"))
+        return None
+
+    def _open_title(self, tag: str, attributes: Attributes) -> Closer:
+        self.skip()
+        return self._close_title
+
+    def _close_title(self) -> None:
+        text = self.take_unseen()
+        self._title = self._title or text
+
+    def open_script(self, tag: str, attributes: Attributes) -> Closer:
+        kind = attributes.get("type", "")
+        if "src" in attributes or kind.startswith("math/"):
+            return super().open_script(tag, attributes)
+        self.skip()
+        return lambda: (self._json_ld if "ld+json" in kind else self._scripts).append(self.take_unseen())
 
     def _declare(self, name: str | None, value: str | None) -> None:
         if name and value:
-            self.declared.setdefault(name.lower(), value)
+            self._declared.setdefault(name.lower(), value)
+
+    openers: ClassVar[Mapping[str, Opener]] = {
+        **BlockReader.openers,
+        "div": open_division,
+        "input": _open_input,
+        "script": open_script,
+        "time": _open_time,
+        "ul": _open_list,
+        "base": _open_head_link,
+        "html": _open_root,
+        "link": _open_head_link,
+        "meta": _open_meta,
+        "title": _open_title,
+    }
 
 
 def _names(box: Box) -> frozenset[str]:
     found = _split(box.attributes.get("class", "")[:_MAX_NAME_CHARS])
+    if box.tag == "summary":
+        return found - _BUTTONS
     anchor = box.attributes.get("id")
     # The id of a heading or a section is often made from its words.
     if not anchor or box.tag in HEADINGS or box.tag == "section" or anchor.count("-") > 2:
@@ -140,13 +165,8 @@ def _names(box: Box) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _split(attribute: str) -> frozenset[str]:
-    return frozenset(map(str.lower, _NAME.findall(_ASIDES.sub("", attribute))))
-
-
-def _with_text(box: Box) -> Box:
-    while box.parent and box.start == box.end:
-        box = box.parent
-    return box
+    found = frozenset(map(str.lower, _NAME.findall(_ASIDES.sub("", attribute))))
+    return found if found.isdisjoint(_ACCORDIONS) else found - _BUTTONS  # Such a button holds a question.
 
 
 def _is_in_menu(box: Box) -> bool:
@@ -164,8 +184,7 @@ def _outwards(box: Box | None) -> Iterator[Box]:
         box = box.parent
 
 
-def _schemas(script: list[str]) -> Iterator[dict[str, Any]]:
-    text = "".join(script)
+def _schemas(text: str) -> Iterator[dict[str, Any]]:
     try:
         found = json.loads(text, strict=False) if len(text) < _MAX_SCHEMA_CHARS else None
     except (ValueError, RecursionError):

@@ -6,36 +6,73 @@ from itertools import groupby
 from urllib.parse import quote
 
 from feedmill.settings import TextFormat
-from feedmill.text.blocks import Block, Kind, Run, flow, join_blocks, laid_out, plain_text
+from feedmill.text.blocks.formulas import written_formula
+from feedmill.text.blocks.fragments import read_fragment
+from feedmill.text.blocks.images import pictures, with_pictures
+from feedmill.text.blocks.layout import flow, in_one_table, join_blocks, laid_out, plain_text
+from feedmill.text.blocks.parts import VERBATIM, Block, Kind, Run
 from feedmill.urls import is_web_url, resolve, without_login
 
 _ESCAPES = str.maketrans({sign: "\\" + sign for sign in "\\`*[]<"})
-# These are signs only as an entity's start, or at a word's edge.
-_SIGN = re.compile(r"&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])")
+# These are signs only as an entity's start, at a word's edge, or in pairs.
+_SIGN = re.compile(r"&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~")
 _LINE_SIGN = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+](?: |$)|[-=]+$|~~~))", re.MULTILINE)
-_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]+)")
+# TeX that stands in a page's text for a script to draw.
+_TEX = re.compile(r"(\$\$[^$]++\$\$|\$(?![\s\d])[^$]++(?<!\s)\$|\\[(\[](?:[^\\]|\\[^()\[\]])++\\[)\]])")
+_SURELY_TEX = re.compile(r"\\[a-zA-Z]{2}|[\w)}][_^][\w{\\]|\w ?= ?\w")
+# A space means nothing to TeX, and keeps these from being a tag, a link or an image.
+_MARKUP_IN_TEX = re.compile(r"<(?=[^\s=])|\](?=[(:])|!(?=\[)")
 _MAX_QUOTES = 8
 _MAX_LINK_CHARS = 1000
+_GARBLED_SHARE = 0.3
 
 
 def write(blocks: Sequence[Block], text_format: TextFormat, base_url: str) -> str:
     if text_format is TextFormat.TEXT:
         return plain_text(blocks)
-    # Markdown wants a rule under the first row of each table.
-    header_rows = {block.box.parent: block for block in reversed(blocks) if block.kind is Kind.ROW}
-    return join_blocks(blocks, lambda block: _markdown(block, base_url, header_rows.get(block.box.parent) is block))
+    blocks = [block for block in blocks if block.kind is not Kind.IMAGE or _address(block.runs[0].link, base_url)]
+    headers = _header_rows(blocks)
+    return join_blocks(blocks, lambda block: _markdown(block, base_url, headers.get(block, 0)))
 
 
-def _markdown(block: Block, base_url: str, is_header_row: bool) -> str:
+def write_html(html: str, text_format: TextFormat, base_url: str, *, images: bool = False) -> str:
+    """All of a feed item's body."""
+    read = read_fragment(html)
+    found = pictures(read.media) if images and text_format is TextFormat.MARKDOWN else {}
+    return write(list(with_pictures(dict(enumerate(read.blocks)), found)), text_format, base_url)
+
+
+def is_garbled(text: str) -> bool:
+    """Read in the wrong encoding, so that too little is left of it."""
+    lost = text.count("\ufffd")
+    return bool(lost) and lost > _GARBLED_SHARE * sum(map(len, text.split()))
+
+
+def _header_rows(blocks: Sequence[Block]) -> dict[Block, int]:
+    """The first row of each table, with the table's width. Markdown cuts off the cells past its header's last."""
+    widths: dict[Block, int] = {}
+    header = last = None
+    for block in blocks:
+        if block.kind is Kind.ROW:
+            header = header if header and last and in_one_table(last, block) else block
+            widths[header] = max(widths.get(header, 0), len(block.cells))
+        last = block
+    return widths
+
+
+def _markdown(block: Block, base_url: str, header_width: int) -> str:
     if block.kind is Kind.CODE:
         fence = _ticks_around(block.text, at_least=3)
-        language = _LANGUAGE.search(" ".join(block.box.attributes.values()))
-        text = f"{fence}{language[1] if language else ''}\n{block.text}\n{fence}"
+        text = f"{fence}{block.language}\n{block.text}\n{fence}"
     elif block.kind is Kind.ROW:
         cells = [_inline(cell, base_url).replace("\n", " ").replace("|", r"\|") for cell in block.cells]
-        text = f"| {' | '.join(cells)} |" + (f"\n|{' --- |' * len(cells)}" if is_header_row else "")
+        cells += [""] * (header_width - len(cells))
+        text = f"| {' | '.join(cells)} |" + (f"\n|{' --- |' * header_width}" if header_width else "")
     elif block.kind is Kind.HEADING:
         text = "#" * int(block.box.tag[1]) + " " + _inline(block.runs, base_url).replace("\n", " ")
+    elif block.kind is Kind.IMAGE:
+        image = block.runs[0]
+        text = f"![{_escaped(' '.join(image.text.split()))}]({_address(image.link, base_url)})"
     else:
         text = _LINE_SIGN.sub(r"\g<0>\\", _inline(block.runs, base_url))
     margin = "> " * min(block.box.quotes, _MAX_QUOTES)
@@ -47,7 +84,7 @@ def _inline(runs: Sequence[Run], base_url: str) -> str:
     for link, linked in groupby(runs, lambda run: run.link):
         by_style = groupby(linked, lambda run: run.style)
         text = "".join(_styled("".join(run.text for run in same), style) for style, same in by_style)
-        if link and (address := _address(link, base_url)):
+        if address := _address(link, base_url):
             text = _wrapped(text, "[", f"]({address})")
             if parts and parts[-1].text.endswith("!"):  # It would turn the link into an image.
                 parts[-1] = Run(parts[-1].text[:-1] + r"\!")
@@ -55,9 +92,9 @@ def _inline(runs: Sequence[Run], base_url: str) -> str:
     return flow(parts)
 
 
-def _address(link: str, base_url: str) -> str | None:
+def _address(link: str | None, base_url: str) -> str | None:
     """Absolute, and only if it leads to another web page."""
-    if link.startswith("#") or len(link) + len(base_url) > _MAX_LINK_CHARS:
+    if not link or link.startswith("#") or len(link) + len(base_url) > _MAX_LINK_CHARS:
         return None
     url = resolve(base_url, link.strip())
     return quote(without_login(url), safe="%/:?#@!$&'*+,;=~[]", errors="replace") if is_web_url(url) else None
@@ -67,7 +104,22 @@ def _styled(text: str, style: str) -> str:
     if style == "`":
         ticks, gap = _ticks_around(text, at_least=1), " " * ("`" in text)
         return _wrapped(text, ticks + gap, gap + ticks)
-    return _wrapped(_SIGN.sub(r"\\\g<0>", text.translate(_ESCAPES)), style, style)
+    if style == VERBATIM:
+        return _harmless(text)
+    parts = [
+        _harmless(written_formula(part).as_run(None).text) if n % 2 and _SURELY_TEX.search(part) else _escaped(part)
+        for n, part in enumerate(_TEX.split(text))
+    ]
+    return _wrapped("".join(parts), style, style)
+
+
+def _escaped(text: str) -> str:
+    return _SIGN.sub(r"\\\g<0>", text.translate(_ESCAPES))
+
+
+def _harmless(tex: str) -> str:
+    """Backslashes would spoil a formula. A backtick could pair with a later one, and so let code out of its span."""
+    return _MARKUP_IN_TEX.sub(r"\g<0> ", tex).replace("`", "‘")
 
 
 def _wrapped(text: str, opening: str, closing: str) -> str:

@@ -1,0 +1,21 @@
+"""HTML as a reader meets it: a row of paragraphs, headings, list items, table rows and code blocks."""
+
+from feedmill.text.blocks.fragments import html_to_text, literal_text, read_blocks
+from feedmill.text.blocks.layout import flow, plain_text
+from feedmill.text.blocks.parts import HEADINGS, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.reader import TooManyElements
+
+__all__ = [
+    "HEADINGS",
+    "Block",
+    "Box",
+    "Kind",
+    "Media",
+    "Run",
+    "TooManyElements",
+    "flow",
+    "html_to_text",
+    "literal_text",
+    "plain_text",
+    "read_blocks",
+]

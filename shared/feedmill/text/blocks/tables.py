@@ -1,0 +1,104 @@
+"""A table's cells, joined into rows in which each stands under its own heading."""
+
+from dataclasses import dataclass, field
+
+from feedmill.text.blocks.code import has_only_numbers, is_gutter
+from feedmill.text.blocks.parts import Block, Box, Kind, Run
+
+_MAX_CELL_CHARS = 400
+_MAX_ROW_BLOCKS = 100
+_MAX_COLUMNS = 64
+_MAX_REPEATED_CHARS = 100
+_TO_THE_END = 10**9
+
+
+@dataclass(slots=True)
+class _Span:
+    """A cell that reaches into later rows."""
+
+    rows_left: int
+    blocks: list[Block]
+
+
+@dataclass(slots=True)
+class Table:
+    cells: list[Box] = field(default_factory=list)
+    """Of the row that is being read."""
+    spans: dict[int, _Span] = field(default_factory=dict)
+    """By column."""
+
+    def end_row(self, row: Box, blocks: list[Block]) -> Block | None:
+        """A row of data becomes one block. A table that only lays out the page stays a run of paragraphs."""
+        cells, self.cells = [cell for cell in self.cells if cell.parent is row], []
+        own = blocks[row.start : row.start + _MAX_ROW_BLOCKS]
+        parts = [own[cell.start - row.start : cell.end - row.start] for cell in cells]
+        columns = self._in_columns(cells, parts)
+        if len(columns) < 2 or not 0 < len(own) < _MAX_ROW_BLOCKS or sum(map(len, parts)) != len(own):
+            return None
+        if any(block.kind in (Kind.ROW, Kind.CODE) for block in own) or any(map(_is_layout, parts)):
+            return None
+        before = blocks[row.start - 1]
+        follows_a_row = before.kind is Kind.ROW and before.box.parent is row.parent
+        if len(cells) == 1 and not (follows_a_row and len(own) == 1):
+            return None
+        runs = [[run for block in part or () for run in (*block.runs, Run(" "))] for part in columns]
+        while columns[-1] is None:
+            columns.pop()
+        text = " | ".join([_text(part or []) for part in columns]).replace("\n", " ").strip()
+        linked = sum(block.linked for part in columns for block in part or ())
+        return Block(Kind.ROW, text, [run for cell in runs for run in cell], row, linked, cells=runs)
+
+    def _in_columns(self, cells: list[Box], parts: list[list[Block]]) -> list[list[Block] | None]:
+        """A tall cell is repeated in each of its rows, if it is short. None fills the rest of a wide one."""
+        above, self.spans = self.spans, {}
+        columns: list[list[Block] | None] = []
+
+        def continue_span() -> None:
+            span = above.pop(len(columns))
+            if span.rows_left > 1:
+                self.spans[len(columns)] = _Span(span.rows_left - 1, span.blocks)
+            columns.append(span.blocks)
+
+        repeatable = _MAX_REPEATED_CHARS - sum(_size(span.blocks) for span in above.values())
+        for cell, part in zip(cells, parts, strict=True):
+            while len(columns) in above:
+                continue_span()
+            first = len(columns)
+            columns += [part, *[None] * (min(_span(cell, "colspan"), _MAX_COLUMNS - first) - 1)]
+            if (rows := _span(cell, "rowspan") or _TO_THE_END) > 1 and first < _MAX_COLUMNS:
+                self.spans |= {column: _Span(rows - 1, []) for column in range(first, len(columns))}
+                if (size := _size(part)) <= repeatable:
+                    self.spans[first].blocks = part
+                    repeatable -= size
+        while above and len(columns) <= max(above):
+            continue_span() if len(columns) in above else columns.append(None)
+        return columns
+
+
+def holds_line_numbers(cell: Box, blocks: list[Block]) -> bool:
+    """For the first cell of a row. Some highlighters give the numbers a column of their own."""
+    if not 0 < len(blocks) - cell.start <= 1 or not has_only_numbers((block := blocks[-1]).text):
+        return False
+    if block.kind is not Kind.CODE:
+        return "class" in cell.attributes and cell.attributes["class"] in ("gutter", "linenos", "rouge-gutter")
+    numbers = block.text.split()
+    counts_lines = len(numbers) > 1 and numbers == [str(line) for line in range(1, len(numbers) + 1)]
+    return counts_lines or is_gutter(cell.attributes) or is_gutter(block.box.attributes)
+
+
+def _span(cell: Box, name: str) -> int:
+    value = cell.attributes.get(name, "").strip()
+    return int(value[:6]) if value.isdecimal() else 1
+
+
+def _size(blocks: list[Block]) -> int:
+    """Addresses count for a tenth. They are repeated too, in markdown."""
+    return sum(len(run.text) + len(run.link or "") // 10 + 1 for block in blocks for run in block.runs)
+
+
+def _text(blocks: list[Block]) -> str:
+    return " ".join([block.text for block in blocks])
+
+
+def _is_layout(blocks: list[Block]) -> bool:
+    return len(text := _text(blocks)) > _MAX_CELL_CHARS and (len(blocks) > 1 or "\n" in text)
