@@ -16,6 +16,7 @@ from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
     from feedmill.pipeline.ports import TextStore
+    from feedmill.pipeline.scope import Scope
     from feedmill.pipeline.workplace import Workplace
     from feedmill.rules.book import Rules
 
@@ -39,7 +40,7 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help=f"entries; 0: all (default: {Selection.limit}, or all of a --feed or --host)",
     )
-    flags.add_switch(sync, "--force", "take every entry, ready ones too")
+    flags.add_switch(sync, "--force", "take every entry, ready ones too; with --stack, queue them")
     flags.add_switch(sync, "--only-failed", "take only failures that are due; with --stack, queue them")
     sync.add_argument("--refetch-days", type=int, metavar="N", help="also take text fetched over N days ago")
     sync.add_argument("--feed", action="append", default=[], help="only this feed's entries, by URL or name")
@@ -80,7 +81,7 @@ def _sync(call: argparse.Namespace) -> int:
         call.limit = 0
     rules = _fetching_rules(call)
     if call.stack:
-        return _queue_failures(call, rules.settings(Selection))
+        return _queue(call, rules, scope)
     with shown_progress() as progress:
         result = sync(flags.db_path(call), rules, progress, scope)
     flags.keep_up_index(call)
@@ -98,12 +99,18 @@ def _fetching_rules(call: argparse.Namespace) -> "Rules":
     return rules
 
 
-def _queue_failures(call: argparse.Namespace, selection: Selection) -> int:
-    if not selection.only_failed:
-        raise BadInput("a stack fetches new entries by itself; with --stack, sync takes --only-failed")
+def _flags_for_a_stack(call: argparse.Namespace, rules: "Rules") -> dict[str, object]:
+    """The settings of a config that the call names count too. Its rules do not: a stack has those that were pushed."""
+    return {**(rules.config.settings if call.config else {}), **rules.flags}
+
+
+def _queue(call: argparse.Namespace, rules: "Rules", scope: "Scope | None") -> int:
+    selection = rules.settings(Selection)
+    if not (selection.only_failed or selection.force):
+        raise BadInput("a stack fetches new entries by itself; with --stack, sync takes --only-failed or --force")
     with flags.stack(call) as stack:
-        max_retries = stack.text_settings.max_retries if call.max_retries is None else call.max_retries
-        _print_fields("FT_SYNC_OK", {"queued": stack.queue_failures(selection.limit, max_retries, times.now())})
+        queued = stack.queue_entries(selection, _flags_for_a_stack(call, rules), scope, times.now())
+    _print_fields("FT_SYNC_OK", {"queued": queued})
     return 0
 
 
@@ -151,8 +158,7 @@ def _workplace(call: argparse.Namespace) -> Iterator["Workplace"]:
 
     rules = _fetching_rules(call)
     if call.stack:
-        given = {**(rules.config.settings if call.config else {}), **rules.flags}
-        with flags.stack(call) as stack, stack.workplace(given) as workplace:
+        with flags.stack(call) as stack, stack.workplace(_flags_for_a_stack(call, rules)) as workplace:
             yield workplace
     else:
         with flags.database(call, for_writing=True) as db, local_workplace(db, rules, say) as workplace:

@@ -13,8 +13,10 @@ from feedmill.cli import (
     digest,
     feeds,
     fulltext,
+    get,
     prune,
     pull,
+    push,
     run,
     search,
     snapshots,
@@ -25,13 +27,28 @@ from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
-_MODULES = (run, status, search, digest, feeds, backfill, deliver, prune, pull, snapshots, fulltext, completion)
+_MODULES = (
+    run,
+    status,
+    search,
+    digest,
+    get,
+    feeds,
+    backfill,
+    deliver,
+    prune,
+    push,
+    pull,
+    snapshots,
+    fulltext,
+    completion,
+)
 _COMMANDS_BY_JOB = {
-    "every day": "run status search show digest",
+    "every day": "run status search show digest get",
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
     "upkeep": "sync prune completion",
-    "an AWS stack": " pull",
+    "an AWS stack": "push pull",
     "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
 }
 _INTERRUPTED = 130

@@ -48,13 +48,12 @@ class _Tally(Progress):
     def entry_done(self, outcome: Outcome) -> None:
         attempt = outcome.attempt
         name = attempt.source_url or f"entry {outcome.entry_id}"
-        self._step(
-            "pages", f"page failed: {name}: {attempt.result.error}" if isinstance(attempt.result, Failure) else None
-        )
+        failure = attempt.result if isinstance(attempt.result, Failure) and not outcome.is_waiting else None
+        self._step("pages", failure and f"page failed: {name}: {failure.error}", is_step=not outcome.is_taken_back)
 
-    def _step(self, kind: str, failure: str | None) -> None:
+    def _step(self, kind: str, failure: str | None, *, is_step: bool = True) -> None:
         with self._lock:
-            self._done[kind] = min(self._done[kind] + 1, self._due[kind])
+            self._done[kind] = min(self._done[kind] + is_step, self._due[kind])
             if failure:
                 self._failed[kind] += 1
                 if self._failed[kind] <= _FAILURES_NAMED:

@@ -76,9 +76,8 @@ def _run(call: argparse.Namespace) -> int:
             say(_nothing_due(result))
         crawled = result.crawl.summary if result.crawl else summary([], rules.items, None, None)
         next_due_at = times.iso(result.next_due_at) if result.next_due_at else None
-        print_json(
-            {"items_new": 0, **crawled, "fulltext": asdict(result.text), "db": str(path), "next_due_at": next_due_at}
-        )
+        text = {"fulltext": asdict(result.text), "waiting": result.waiting}
+        print_json({"items_new": 0, **crawled, **text, "db": str(path), "next_due_at": next_due_at})
     else:
         print("\n".join(_summary_lines(result, path)))
     return 1 if result.crawl and result.crawl.summary["crawl_status"] == CrawlStatus.FAILED else 0
@@ -88,9 +87,10 @@ def _summary_lines(result: "RunResult", path: Path) -> list[str]:
     text = result.text
     ready, failed = text.ready_new + text.ready_updated, text.failed_new + text.failed_updated
     hint = " (`feedmill status` says why)" if failed else ""
-    text_lines = [f"Text      {ready:,} ready, {failed:,} failed{hint}", f"Database  {path}"]
+    waiting = f", {result.waiting:,} waiting" if result.waiting else ""
+    text_lines = [f"Text      {ready:,} ready{waiting}, {failed:,} failed{hint}", f"Database  {path}"]
     if not result.crawl:
-        return [_nothing_due(result), *(text_lines if text.checked else [])]
+        return [_nothing_due(result), *(text_lines if text.checked or waiting else [])]
     summary = result.crawl.summary
     feeds = Counter(output["crawl_status"] for output in summary["per_source_outputs"])
     return [

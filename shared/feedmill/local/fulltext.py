@@ -3,9 +3,9 @@
 import contextlib
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,17 +17,18 @@ from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.selection import select, untried
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.local.workplace import local_workplace
-from feedmill.model import Article, State
 from feedmill.pipeline.due import is_due
-from feedmill.pipeline.fulltext import Fetcher, Outcome, page_url
+from feedmill.pipeline.fulltext import Fetcher, Outcome, Tally, page_url
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.scope import Scope
 from feedmill.pipeline.workplace import Workplace
 from feedmill.rules.book import Rules
-from feedmill.settings import Selection
+from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, Selection
 from feedmill.web.domains import site_of
 
 _SECONDS_BETWEEN_LOOKS = 1.0
+# How long a run sleeps for sites with a long `Crawl-delay`. It then ends before one every ten minutes starts.
+_PATIENCE = timedelta(minutes=9)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class TextWork:
     """Entries that are being fetched in the background. Those of a site that another run is at are left to it."""
 
     def __init__(
-        self, db: Database, workplace: Workplace, scheduler: Scheduler, lanes: Lanes, progress: Progress
+        self, db: Database, workplace: Workplace, scheduler: Scheduler, lanes: Lanes, progress: Progress, is_run: bool
     ) -> None:
         self.fetcher = Fetcher(workplace, self._count)
         self.left: list[int] = []
@@ -58,8 +59,10 @@ class TextWork:
         self._lanes = lanes
         self._progress = progress
         self._begun: set[int] = set()
-        self._states: Counter[State] = Counter()
-        self._unconfirmed: dict[str, State] = {}
+        self._tally = Tally()
+        self._put_off = 0
+        self._is_run = is_run
+        self._patient_until = times.now() + _PATIENCE
         self._lock = threading.Lock()
 
     def begin_early(self, entry_id: int) -> None:
@@ -97,7 +100,13 @@ class TextWork:
             self._scheduler.wait()
 
     def result(self) -> SyncResult:
-        return SyncResult(self._states.total(), **{state.value: count for state, count in self._states.items()})
+        states = self._tally.states
+        return SyncResult(states.total(), **{state.value: count for state, count in states.items()})
+
+    @property
+    def waiting(self) -> int:
+        """For their site, or for another run."""
+        return self._put_off + len(self.left)
 
     def _begin(self, entry_id: int, canonical_url: str, url: str, is_backfill: bool, is_forced: bool) -> None:
         with self._lock:
@@ -111,7 +120,8 @@ class TextWork:
     def _fetch(self, entry_id: int, is_forced: bool) -> None:
         entry = self._texts.entry(str(entry_id))
         if entry and (is_forced or is_due(self._texts.content(entry.id), self._rules, times.now())):
-            self.fetcher.fetch(entry)
+            is_patient = self._is_run and times.now() + MAX_CRAWL_DELAY_SLEEP < self._patient_until
+            self.fetcher.fetch(entry, self._patient_until if is_patient else None, is_patient)
         else:
             self._progress.entries_due(-1)
 
@@ -125,26 +135,23 @@ class TextWork:
         return left
 
     def _count(self, outcome: Outcome) -> None:
-        result = outcome.attempt.result
-        with self._lock:
-            # An unconfirmed text is taken back if another entry gets it too. Its entry still counts once.
-            state, earlier = outcome.state, self._unconfirmed.pop(outcome.entry_id, None)
-            if earlier:
-                self._states[earlier] -= 1
-            if earlier is State.READY_NEW:
-                state = State.FAILED_NEW if state is State.FAILED_UPDATED else State.READY_NEW
-            self._states[state] += 1
-            if isinstance(result, Article) and not result.is_confirmed:
-                self._unconfirmed[outcome.entry_id] = state
+        if outcome.is_waiting and self._is_run:
+            with self._lock:
+                self._put_off += 1
+        else:
+            self._tally.add(outcome)
         self._progress.entry_done(outcome)
 
 
 @contextlib.contextmanager
-def text_work(db: Database, workplace: Workplace, progress: Progress) -> Iterator[TextWork]:
-    """Ends when every entry that was begun is done, or left to another run."""
+def text_work(db: Database, workplace: Workplace, progress: Progress, *, is_run: bool = False) -> Iterator[TextWork]:
+    """Ends when every entry that was begun is done, or left to another run.
+
+    A run sleeps for long delays, and does not count waiting as failing, as the line that `sync` prints must.
+    """
     scheduler = Scheduler(workplace.rules.web.per_host)
     with Lanes(db.locks, scheduler) as lanes, scheduler:
-        work = TextWork(db, workplace, scheduler, lanes, progress)
+        work = TextWork(db, workplace, scheduler, lanes, progress, is_run)
         yield work
     work.fetcher.finish()
 

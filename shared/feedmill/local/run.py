@@ -29,6 +29,8 @@ class RunResult:
     text: SyncResult
     next_due_at: datetime | None
     """When a feed is next due. None if there is no subscription."""
+    waiting: int = 0
+    """Entries that stay due, because their site asks us to wait or another run is at it."""
 
 
 def run(
@@ -41,13 +43,13 @@ def run(
             progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
         named = _named_feeds(store, sources, poll_all)
         due = [] if sources or poll_all else store.due(times.now())
-        with text_work(db, workplace, progress) as work:
+        with text_work(db, workplace, progress, is_run=True) as work:
             if named or due:
                 result = crawl(db, workplace, named, due, out_dir, work, progress)
             work.begin(select(db, Selection(), rules, times.now()))
             work.take_in_what_others_left()
         deliver_due(db, workplace, progress.note)
-        return RunResult(result, work.result(), store.next_due_at())
+        return RunResult(result, work.result(), store.next_due_at(), work.waiting)
 
 
 def _named_feeds(store: SqliteFeeds, sources: Sequence[Source], poll_all: bool) -> list[Feed | Source]:
