@@ -1,6 +1,7 @@
 """What we need to know of a URL. No function here raises, whatever a feed wrote."""
 
 import re
+from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
 _LOGIN = re.compile(r"^([a-z][a-z0-9+.-]*://)([^/?#]*)@", re.IGNORECASE)
@@ -14,6 +15,7 @@ _SCHEME = re.compile(r"^https?://", re.IGNORECASE)
 LISTING_PREFIX = "page+"
 
 
+@lru_cache(maxsize=256)  # Each request has its host looked up a dozen times.
 def host_of(url: str) -> str:
     """In lower case, without a port. Empty if there is none."""
     try:
@@ -25,6 +27,8 @@ def host_of(url: str) -> str:
 def ascii_host(url: str) -> str:
     """For comparing: one spelling for a name in any script, and no final dot."""
     host = host_of(url).rstrip(".")
+    if host.isascii():
+        return host
     try:
         return host.encode("idna").decode()
     except UnicodeError:

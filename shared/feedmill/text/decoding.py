@@ -2,13 +2,15 @@
 
 import codecs
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 16
 _ISO_2022_SHIFT = b"\x1b$"  # That encoding keeps to seven bits, and so passes for UTF-8.
 
 
 def to_utf8(body: bytes, charset: str | None) -> bytes:
     """Bytes that are UTF-8 already are left so, whatever their labels. Others are decoded as a browser would."""
-    if _is_utf8(body) and _ISO_2022_SHIFT not in body:
+    # A search for one byte is many times as quick as for two.
+    is_iso_2022 = _ISO_2022_SHIFT[0] in body and _ISO_2022_SHIFT in body
+    if not is_iso_2022 and (body.isascii() or _is_utf8(body)):
         return body.removeprefix(codecs.BOM_UTF8)
     from w3lib.encoding import html_to_unicode
 

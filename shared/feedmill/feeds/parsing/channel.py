@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from feedmill.feeds.parsing.borders import Layout
 from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
-from feedmill.feeds.parsing.fields import Field, link_of, named, rebased, title_of
+from feedmill.feeds.parsing.fields import Fields, link_of, named, rebased, title_of
 from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
 from feedmill.feeds.parsing.text import absolute_url, distinct_lines, written_url
 
@@ -75,10 +75,10 @@ def authors_of(tokens: Sequence[Token]) -> list[str]:
     return next(filter(None, found.values()), [])
 
 
-def _older_url(fields: Sequence[Field], base: str) -> str:
+def _older_url(fields: Fields, base: str) -> str:
     """RFC 5005: a paged feed goes on with `next`, and an archived one with `prev-archive`."""
     for relation in ("next", "prev-archive"):
-        for _, attributes, _ in named(fields, ["link"]):
+        for attributes, _ in named(fields, ["link"]):
             if attributes.get("rel", "").strip().lower() == relation and attributes.get("href", "").strip():
                 return absolute_url(rebased(base, attributes), written_url(attributes["href"]))
     return ""
@@ -98,7 +98,7 @@ def _feed_type(tags: Sequence[Start], prolog: bytes) -> str | None:
     return by_namespace if root.name in ("rdf:rdf", "entry") else None
 
 
-def _ttl_seconds(fields: Sequence[Field]) -> int:
+def _ttl_seconds(fields: Fields) -> int:
     def said(name: str) -> str:
         return next((field.text.strip().lower() for field in named(fields, [name])), "")
 

@@ -1,8 +1,9 @@
 """The rules that make a heading of an item's child elements, whichever pass found them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 
 from feedmill.feeds.parsing.text import absolute_url, html_title, mended, plain_title, written_url
@@ -44,11 +45,14 @@ HEADING_NAMES = frozenset({"link", _ORIGINAL_LINK, "content", *_TITLES, *_GUIDS,
 
 
 class Field(NamedTuple):
-    """An element, with its name as `standard_name` gives it and its attributes' names in lower case."""
+    """An element, with its attributes' names in lower case."""
 
-    name: str
     attributes: Mapping[str, str]
     text: str = ""
+
+
+Fields = dict[str, list[Field]]
+"""By their names, as `standard_name` gives them."""
 
 
 def standard_name(prefix: str | None, local_name: str, namespace: str | None) -> str:
@@ -66,7 +70,7 @@ def rebased(base: str, attributes: Mapping[str, str]) -> str:
     return inner if is_web_url(inner) and len(inner) <= _MAX_BASE_CHARS else base
 
 
-def heading_of(item: Mapping[str, str], fields: Sequence[Field], base: str, is_atom: bool) -> Heading:
+def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool) -> Heading:
     """`item` holds the attributes of the item's own tag."""
     guid = guid_of(item, fields)
     base = rebased(base, item)
@@ -75,28 +79,28 @@ def heading_of(item: Mapping[str, str], fields: Sequence[Field], base: str, is_a
         written, link = _outside_content(fields, base)
     if not link and is_permalink(guid) and is_web_url(guid.text):
         written, link = guid.text, absolute_url(base, guid.text)
-    for field in named(fields, [_ORIGINAL_LINK]):
+    for field in fields.get(_ORIGINAL_LINK, ()):
         if is_web_url(original := _once_escaped(written_url(mended(field.text)))):
             written, link = written or original, absolute_url(base, original)
     date = _first_date(fields, _PUBLISHED) or updated_at(fields)
     return Heading(guid.text, link, written, title_of(fields, is_atom), date)
 
 
-def guid_of(item: Mapping[str, str], fields: Sequence[Field]) -> Field:
+def guid_of(item: Mapping[str, str], fields: Fields) -> Field:
     for field in named(fields, _GUIDS):
         if text := one_line(mended(field.text)):
-            return Field(field.name, field.attributes, text)
-    return Field("guid", {}, one_line(item.get("rdf:about", "")))
+            return Field(field.attributes, text)
+    return Field({}, one_line(item.get("rdf:about", "")))
 
 
 def is_permalink(guid: Field) -> bool:
     return guid.attributes.get("ispermalink", "").strip().lower() != "false"
 
 
-def link_of(fields: Sequence[Field], base: str) -> tuple[str, str]:
+def link_of(fields: Fields, base: str) -> tuple[str, str]:
     """The link as written, and absolute: RSS's own, else Atom's to a web page, else Atom's to any other form."""
     links = []
-    for field in named(fields, ["link"]):
+    for field in fields.get("link", ()):
         attributes = field.attributes
         written = written_url(attributes.get("href") or mended(field.text))
         if written and attributes.get("rel", "").strip().lower() in ("", "alternate"):
@@ -104,7 +108,7 @@ def link_of(fields: Sequence[Field], base: str) -> tuple[str, str]:
             links.append((rank, written, attributes))
     if not links:
         return "", ""
-    _, written, attributes = min(links, key=lambda link: link[0])
+    _, written, attributes = min(links, key=itemgetter(0))
     written = _once_escaped(written)
     return written, absolute_url(rebased(base, attributes), written)
 
@@ -113,9 +117,9 @@ def is_page_kind(attributes: Mapping[str, str]) -> bool:
     return bool(_PAGE_KIND.search(attributes.get("type", "")))
 
 
-def _outside_content(fields: Sequence[Field], base: str) -> tuple[str, str]:
+def _outside_content(fields: Fields, base: str) -> tuple[str, str]:
     """Atom's `<content src>` says where the entry's content is, and holds none."""
-    for _, attributes, _ in named(fields, ["content"]):
+    for attributes, _ in fields.get("content", ()):
         if (written := written_url(attributes.get("src", ""))) and is_page_kind(attributes):
             return written, absolute_url(rebased(base, attributes), written)
     return "", ""
@@ -126,7 +130,7 @@ def _once_escaped(link: str) -> str:
     return link.replace("&amp;", "&").replace("&#038;", "&")
 
 
-def title_of(fields: Sequence[Field], is_atom: bool) -> str:
+def title_of(fields: Fields, is_atom: bool) -> str:
     for field in named(fields, _TITLES):
         kind = field.attributes.get("type", "text" if is_atom else "html").lower()
         if title := (html_title if kind in ("html", "text/html") else plain_title)(field.text):
@@ -134,15 +138,17 @@ def title_of(fields: Sequence[Field], is_atom: bool) -> str:
     return ""
 
 
-def updated_at(fields: Sequence[Field]) -> datetime | None:
+def updated_at(fields: Fields) -> datetime | None:
     return _first_date(fields, _UPDATED)
 
 
-def named(fields: Sequence[Field], names: Iterable[str]) -> list[Field]:
+def named(fields: Fields, names: Iterable[str]) -> list[Field]:
     """In the order of the names."""
-    return [field for name in names for field in fields if field.name == name]
+    return [field for name in names if name in fields for field in fields[name]]
 
 
-def _first_date(fields: Sequence[Field], names: Iterable[str]) -> datetime | None:
-    texts = {field.name: field.text for field in reversed(fields)}
-    return next((date for name in names if name in texts and (date := read_date(texts[name]))), None)
+def _first_date(fields: Fields, names: Iterable[str]) -> datetime | None:
+    for name in names:
+        if name in fields and (date := read_date(fields[name][0].text)):
+            return date
+    return None

@@ -13,7 +13,7 @@ from feedparser.api import StrictFeedParser
 
 from feedmill.feeds.parsing.bounds import byline
 from feedmill.feeds.parsing.channel import Channel, authors_of
-from feedmill.feeds.parsing.fields import Field, guid_of, is_page_kind, is_permalink, rebased, updated_at
+from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, updated_at
 from feedmill.feeds.parsing.media import File, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
@@ -49,7 +49,7 @@ _Element = tuple[Start, Sequence[Token]]
 
 
 def item_of(
-    heading: Heading, tokens: Sequence[Token], attributes: Mapping[str, str], fields: Sequence[Field], channel: Channel
+    heading: Heading, tokens: Sequence[Token], attributes: Mapping[str, str], fields: Fields, channel: Channel
 ) -> Item:
     """`tokens` are those after the item's own tag."""
     base, guid, elements = rebased(channel.base, attributes), guid_of(attributes, fields), list(_elements(tokens))

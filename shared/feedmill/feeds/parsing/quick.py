@@ -2,20 +2,31 @@
 
 import io
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 from lxml import etree
 
 from feedmill.feeds.parsing.borders import Layout
 from feedmill.feeds.parsing.channel import Channel
-from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, heading_of, standard_name
+from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, Fields, heading_of, standard_name
 from feedmill.feeds.parsing.tags import MAX_ATTRIBUTES
 from feedmill.model import Heading
 from feedmill.settings import MAX_ITEM_TAGS
 
 _START_TAG = re.compile(rb"<[^!?]")
 _ITEM_TAGS = ("{*}item", "{*}entry")
+_SMALL_FEED_BYTES = 1_000_000
+# Started at the root, lxml meets no DTD, and so knows no entity that it could expand or fetch.
+_OPTIONS: dict[str, Any] = {
+    "encoding": "utf-8",
+    "huge_tree": True,
+    "remove_comments": True,
+    "remove_pis": True,
+    "collect_ids": False,
+}
 _ATTRIBUTES = {
     "{http://www.w3.org/XML/1998/namespace}base": "xml:base",
     "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about": "rdf:about",
@@ -32,34 +43,42 @@ class Unsure(Exception):
 def quick_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
     if not _START_TAG.match(layout.data, layout.start):
         raise Unsure("it does not start with an XML element")
-    if _is_crowded(layout):
-        raise Unsure
-    # Started at the root, lxml meets no DTD, and so knows no entity that it could expand or fetch.
-    stream = io.BytesIO(layout.data)
-    stream.seek(layout.start)
-    headings = []
+    items = _items_at_once(layout) if len(layout.data) <= _SMALL_FEED_BYTES else _items_in_turn(layout)
     try:
-        for _, item in etree.iterparse(
-            stream,
-            tag=_ITEM_TAGS,
-            encoding="utf-8",
-            huge_tree=True,
-            remove_comments=True,
-            remove_pis=True,
-            collect_ids=False,
-        ):
-            if _is_item(item) and not any(map(_is_item, item.iterancestors(*_ITEM_TAGS))):
-                headings.append(heading_of(_attributes(item), _fields(item), channel.base, channel.is_atom))
-                item.clear()
-            if layout.has_more_items and len(headings) == len(layout.items):
-                break
+        headings = tuple(
+            heading_of(_attributes(item), _fields(item), channel.base, channel.is_atom)
+            for item in islice(items, len(layout.items) if layout.has_more_items else None)
+        )
     except etree.XMLSyntaxError as error:
         # lxml counts lines from the root, where we started it.
         line = error.position[0] + layout.data.count(b"\n", 0, layout.start)
         raise Unsure(f"line {line}: {str(error.msg).rsplit(', line ', 1)[0]}") from error
     if len(headings) != len(layout.items):
         raise Unsure
-    return tuple(headings)
+    return headings
+
+
+def _items_at_once(layout: Layout) -> Iterator[etree._Element]:
+    """Twice as quick, but the whole tree is in memory."""
+    root = etree.fromstring(layout.data[layout.start :], etree.XMLParser(**_OPTIONS))
+    yield from filter(_is_outermost_item, root.iter(*_ITEM_TAGS))
+
+
+def _items_in_turn(layout: Layout) -> Iterator[etree._Element]:
+    if _is_crowded(layout):
+        raise Unsure
+    stream = io.BytesIO(layout.data)
+    stream.seek(layout.start)
+    for _, item in etree.iterparse(stream, tag=_ITEM_TAGS, **_OPTIONS):
+        if _is_outermost_item(item):
+            yield item
+            item.clear()
+            if (previous := item.getprevious()) is not None and (parent := item.getparent()) is not None:
+                parent.remove(previous)
+
+
+def _is_outermost_item(element: etree._Element) -> bool:
+    return _is_item(element) and not any(map(_is_item, element.iterancestors()))
 
 
 def _is_item(element: etree._Element) -> bool:
@@ -72,12 +91,12 @@ def _is_crowded(layout: Layout) -> bool:
     return any(sum(map(piece.count, b"<=")) > 2 * MAX_ITEM_TAGS for piece in chain([layout.frame()], large_items))
 
 
-def _fields(item: etree._Element) -> list[Field]:
-    return [
-        Field(name, _attributes(child), "" if name == "content" else _text(child))
-        for child in item
-        if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES
-    ]
+def _fields(item: etree._Element) -> Fields:
+    fields: Fields = {}
+    for child in item:
+        if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES:
+            fields.setdefault(name, []).append(Field(_attributes(child), "" if name == "content" else _text(child)))
+    return fields
 
 
 def _text(element: etree._Element) -> str:
@@ -85,7 +104,9 @@ def _text(element: etree._Element) -> str:
 
 
 def _attributes(element: etree._Element) -> dict[str, str]:
-    if len(element.attrib) > MAX_ATTRIBUTES:
+    if not (count := len(element.attrib)):
+        return {}
+    if count > MAX_ATTRIBUTES:
         raise Unsure  # lxml's time to list them grows with the square of their number.
     return {_ATTRIBUTES.get(name) or name.lower(): value for name, value in element.items()}
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, MutableMapping, Sequen
 from dataclasses import dataclass
 from itertools import islice
 
-from feedmill.feeds.parsing.fields import Field, standard_name
+from feedmill.feeds.parsing.fields import Field, Fields, standard_name
 from feedmill.feeds.parsing.text import unescape
 from feedmill.settings import MAX_ELEMENT_CHARS, MAX_ITEM_TAGS
 
@@ -82,12 +82,12 @@ def children(tokens: Sequence[Token], within: Container[str]) -> Iterator[tuple[
         place += 1
 
 
-def fields_in(tokens: Sequence[Token], names: Container[str], within: Container[str]) -> list[Field]:
-    return [
-        Field(tag.name, tag.attributes, text_of(tokens, tag, place))
-        for tag, place in children(tokens, within)
-        if tag.name in names
-    ]
+def fields_in(tokens: Sequence[Token], names: Container[str], within: Container[str]) -> Fields:
+    fields: Fields = {}
+    for tag, place in children(tokens, within):
+        if tag.name in names:
+            fields.setdefault(tag.name, []).append(Field(tag.attributes, text_of(tokens, tag, place)))
+    return fields
 
 
 def text_of(tokens: Sequence[Token], tag: Start, place: int) -> str:
@@ -140,5 +140,7 @@ def _start(tag: re.Match[bytes], namespaces: MutableMapping[str, str]) -> Start:
 
 
 def _name(written: str, namespaces: Mapping[str, str]) -> str:
+    if ":" not in written:
+        return written.lower()
     prefix, _, local_name = written.rpartition(":")
     return standard_name(prefix, local_name, namespaces.get(prefix) if prefix else None)

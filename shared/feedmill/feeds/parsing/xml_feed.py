@@ -3,7 +3,7 @@
 from feedmill.feeds.parsing.borders import Layout, layout_of
 from feedmill.feeds.parsing.channel import Channel, channel_of
 from feedmill.feeds.parsing.digests import xml_body_digest
-from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, heading_of
+from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, heading_of
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.quick import Unsure, quick_headings
 from feedmill.feeds.parsing.tags import Start, Token, fields_in, read_tokens
@@ -51,7 +51,7 @@ def forgiving_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
     return tuple(heading_of(*_parts(tokens), channel.base, channel.is_atom) for tokens in items)
 
 
-def _parts(tokens: list[Token]) -> tuple[dict[str, str], list[Field]]:
+def _parts(tokens: list[Token]) -> tuple[dict[str, str], Fields]:
     """The attributes of an item's own tag, and the fields in it."""
     attributes = tokens[0].attributes if isinstance(tokens[0], Start) else {}
     return attributes, fields_in(tokens[1:], HEADING_NAMES, within=())
