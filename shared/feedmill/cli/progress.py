@@ -49,7 +49,9 @@ class _Tally(Progress):
         attempt = outcome.attempt
         name = attempt.source_url or f"entry {outcome.entry_id}"
         failure = attempt.result if isinstance(attempt.result, Failure) and not outcome.is_waiting else None
-        self._step("pages", failure and f"page failed: {name}: {failure.error}", is_step=not outcome.is_taken_back)
+        self._step(
+            "pages", f"page failed: {name}: {failure.error}" if failure else None, is_step=not outcome.is_taken_back
+        )
 
     def _step(self, kind: str, failure: str | None, *, is_step: bool = True) -> None:
         with self._lock:
