@@ -203,6 +203,8 @@ class Entry:
     transcript_url: str = ""
     is_bare_link: bool = False
     is_backfill: bool = False
+    credited_author: str | None = None
+    """As readers see it, once its page has had a say. None if that is `author`."""
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,11 @@ def _ingest(call: argparse.Namespace) -> int:
 
 
 def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_manifest: bool) -> "CrawlResult":
+    from feedmill.pipeline.workers import start_early
+
+    # A worker takes as long to import its modules as we take for ours.
+    start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items")
+
     from feedmill.local.store.folder import DiskFolder
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot

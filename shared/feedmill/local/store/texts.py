@@ -63,6 +63,8 @@ class SqliteTexts:
             [row["id"], row["first_feed_id"], row["last_feed_id"]],
         )
         summary = str(row["summary"] or "")
+        credited = text_of(row["author"])
+        author = as_feed_said(row["raw_entry_json"]).get("author", "") if row["story_key"] else credited
         return Entry(
             id=str(row["id"]),
             url=row["url"] or "",
@@ -73,9 +75,8 @@ class SqliteTexts:
             body_source=BodySource(row["body_source"] or BodySource.NONE),
             shares_page=bool(row["shares_page"]),
             feed_urls=tuple(without_login(url) for (url,) in feeds),
-            author=as_feed_said(row["raw_entry_json"]).get("author", "")
-            if row["story_key"]
-            else text_of(row["author"]),
+            author=author,
+            credited_author=credited if credited != author else None,
             published_at=read_stamp(row["published_at"]),
             first_seen_at=read_stamp(row["first_seen_at"]),
             categories=categories_of(row["categories"]),
