@@ -1,13 +1,17 @@
 """The public Python API."""
 
+import json
 import subprocess
 import sys
+from dataclasses import FrozenInstanceError
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 import feedmill
-from support.writing import publish
+from feedmill.cli.main import main
+from support.writing import page, paragraphs, publish
 
 
 def test_the_two_stages_and_the_whole_job(site, tmp_path):
@@ -49,3 +53,61 @@ def test_a_script_needs_no_main_guard_and_loads_neither_aws_nor_the_extractor(si
     )
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == "1\nset()\n"
+
+
+@pytest.fixture
+def db(site, tmp_path):
+    feedmill.run([publish(site, "tides", "ferries")], db=tmp_path / "news.db", out_dir=tmp_path)
+    return tmp_path / "news.db"
+
+
+def test_records_are_frozen_and_their_attributes_are_the_commands_keys(db, capsys):
+    def printed(*call):
+        main([*call, "--db", str(db)])
+        return json.loads(capsys.readouterr().out)
+
+    (hit,), (entry,) = feedmill.search("tides", db=db), feedmill.entries(db=db, match="tides")
+    pairs = [(hit, printed("search", "tides", "--json")[0]), (entry, printed("export", "--match", "tides"))]
+    pairs += [(feedmill.digest(db=db, since="2020-01-01"), printed("digest", "--since", "2020-01-01", "--json"))]
+    for record, shown in [*pairs, (feedmill.status(db=db), printed("status", "--json"))]:
+        assert record.as_json() == shown
+        for key in shown:
+            with pytest.raises(FrozenInstanceError):
+                setattr(record, key, getattr(record, key))
+    assert (entry.got_at.tzinfo, entry.feeds[0].name, entry.partial) == (UTC, "Harbour News", False)
+
+
+def test_filters_are_keywords(db):
+    def count(**filters):
+        return len(list(feedmill.entries(db=db, **filters)))
+
+    assert count(since=timedelta(hours=1), feed="harbour", match=["tides", "ferries"]) == 2
+    assert (count(exclude="title:tides"), count(since=datetime.now(UTC) + timedelta(hours=1))) == (1, 0)
+    assert len(feedmill.search("tides zebras", db=db, any=True, limit=1)) == 1
+    with pytest.raises(feedmill.BadInput, match="no feed has the folder"):
+        feedmill.search("tides", db=db, folder="sea")
+    with pytest.raises(feedmill.BadInput, match="limit"):
+        feedmill.search("tides", db=db, limit=-1)
+
+
+def test_only_a_whole_reading_since_last_moves_a_bookmark(db):
+    assert len(list(feedmill.entries(db=db))) == len(feedmill.digest(db=db).stories) == 2
+    next(feedmill.entries(db=db, since="last"))
+    assert [len(list(feedmill.entries(db=db, since="last"))) for _ in range(2)] == [2, 0]
+    assert [len(feedmill.digest(db=db, since="last").stories) for _ in range(2)] == [2, 0]
+
+
+def test_a_config_applies_unless_settings_are_passed(db, tmp_path):
+    config, again = tmp_path / "rules.toml", feedmill.Selection(force=True)
+    config.write_text("[[rule]]\nmin_chars = 90000\n")
+    assert feedmill.sync(db, entries=again, config=config).ready_retained == 2
+    assert feedmill.sync(db, entries=again, config=config, text=feedmill.TextSettings()).ready_unchanged == 2
+
+
+def test_get_gives_a_pages_text_or_the_reason_and_writes_nothing(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = feedmill.get(site.put("/tides", page("Tides")))
+    assert (found.title, found.text, found.error) == ("Tides", "\n\n".join(paragraphs("Tides")), None)
+    assert (feedmill.get(site.url("/gone")).error, list(tmp_path.iterdir())) == ("http_error:404", [])
+    with pytest.raises(feedmill.BadInput):
+        feedmill.get(__file__)

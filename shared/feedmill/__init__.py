@@ -7,7 +7,24 @@ from feedmill.settings import CrawlSettings, Selection, TextFormat, TextSettings
 from feedmill.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from feedmill.api import CrawlResult, RunResult, SyncResult, crawl, run, sync
+    from feedmill.api import (
+        CrawlResult,
+        Digest,
+        EntryView,
+        Hit,
+        PageText,
+        RunResult,
+        StatusReport,
+        SyncResult,
+        crawl,
+        digest,
+        entries,
+        get,
+        run,
+        search,
+        status,
+        sync,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -23,15 +40,25 @@ __all__ = [
     "BadInput",
     "CrawlResult",
     "CrawlSettings",
+    "Digest",
+    "EntryView",
     "FeedmillError",
+    "Hit",
+    "PageText",
     "RunResult",
     "Selection",
+    "StatusReport",
     "SyncResult",
     "TextFormat",
     "TextSettings",
     "WebSettings",
     "__version__",
     "crawl",
+    "digest",
+    "entries",
+    "get",
     "run",
+    "search",
+    "status",
     "sync",
 ]

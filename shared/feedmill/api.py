@@ -1,27 +1,50 @@
 """The Python API. Import these names from `feedmill` itself."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Unpack
 
 from feedmill import times
 from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local import fulltext
+from feedmill.local.config import GivenPath, database_of, local_rules
 from feedmill.local.files import user_path
 from feedmill.local.fulltext import SyncResult
 from feedmill.local.progress import Progress
 from feedmill.local.run import RunResult
 from feedmill.local.run import run as run_locally
 from feedmill.local.sources import read_sources
-from feedmill.local.store.database import database_path
 from feedmill.local.store.folder import DiskFolder
+from feedmill.local.store.records import read_records
 from feedmill.model import Source
-from feedmill.pipeline import calls
+from feedmill.pipeline import calls, getting
 from feedmill.pipeline.crawl import Crawl
+from feedmill.pipeline.getting import PageText
 from feedmill.pipeline.snapshot import take_snapshot
-from feedmill.rules.book import Rules, as_flags
-from feedmill.settings import CRAWLS_DIR, SNAPSHOT_DAYS, CrawlSettings, Selection, TextSettings, WebSettings
+from feedmill.pipeline.views import EntryView
+from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
+from feedmill.reading.digest.document import Digest, Layout, make_digest
+from feedmill.reading.export.entries import export_batch
+from feedmill.reading.filters import FilterWords, read_filters
+from feedmill.reading.opening import for_reading
+from feedmill.reading.search import hits
+from feedmill.reading.search.hits import Hit
+from feedmill.reading.status.report import StatusReport, database_status
+from feedmill.rules.book import as_flags
+from feedmill.rules.config import Use
+from feedmill.settings import (
+    CRAWLS_DIR,
+    DIGEST_TOKENS,
+    SEARCH_LIMIT,
+    SNAPSHOT_DAYS,
+    CrawlSettings,
+    Selection,
+    TextSettings,
+    WebSettings,
+)
 
-__all__ = ["CrawlResult", "RunResult", "SyncResult", "crawl", "run", "sync"]
+__all__ = ["CrawlResult", "Digest", "EntryView", "Hit", "PageText", "RunResult", "StatusReport", "SyncResult"]
+__all__ += ["crawl", "digest", "entries", "get", "run", "search", "status", "sync"]
 
 _Path = str | os.PathLike[str]
 
@@ -30,48 +53,114 @@ def crawl(
     feed_urls: Iterable[str],
     out_dir: _Path,
     *,
-    items: CrawlSettings = CrawlSettings(days=SNAPSHOT_DAYS),
-    web: WebSettings = WebSettings(),
+    items: CrawlSettings | None = None,
+    web: WebSettings | None = None,
+    config: GivenPath = None,
 ) -> CrawlResult:
     """Write a snapshot of the feeds to `out_dir`, as `feedmill crawl` does."""
     urls = calls.feed_urls([feed_urls] if isinstance(feed_urls, str) else list(feed_urls))
+    flags, defaults = as_flags(items, web), {"days": SNAPSHOT_DAYS}
+    rules = local_rules(config, None, flags, [Use.REQUESTS], defaults=defaults, has_database=False)
+    rules.check()
     folder = user_path(out_dir)
     folder.mkdir(parents=True, exist_ok=True)
-    snapshot = Crawl(DiskFolder(folder), items, times.now())
-    return take_snapshot(snapshot, [Source(url) for url in urls], Rules(flags=as_flags(web), trusts_feed_hosts=True))
+    return take_snapshot(Crawl(DiskFolder(folder), rules.items, times.now()), [Source(url) for url in urls], rules)
 
 
 def sync(
-    db: _Path | None = None,
+    db: GivenPath = None,
     *,
-    entries: Selection = Selection(),
-    web: WebSettings = WebSettings(),
-    text: TextSettings = TextSettings(),
+    entries: Selection | None = None,
+    web: WebSettings | None = None,
+    text: TextSettings | None = None,
+    config: GivenPath = None,
 ) -> SyncResult:
     """Fetch the text of stored entries, as `feedmill sync` does."""
-    return fulltext.sync(
-        database_path(db), Rules(flags=as_flags(entries, web, text), trusts_feed_hosts=True), Progress()
-    )
+    defaults = {"max_retries": TextSettings.max_retries}
+    rules = local_rules(config, db, as_flags(entries, web, text), [Use.REQUESTS], defaults=defaults)
+    rules.check()
+    return fulltext.sync(database_of(db, rules), rules, Progress())
 
 
 def run(
     sources: _Path | Iterable[_Path] = (),
     *,
-    db: _Path | None = None,
+    db: GivenPath = None,
     out_dir: _Path = CRAWLS_DIR,
     poll_all: bool = False,
-    items: CrawlSettings = CrawlSettings(),
-    web: WebSettings = WebSettings(),
-    text: TextSettings = TextSettings(),
+    items: CrawlSettings | None = None,
+    web: WebSettings | None = None,
+    text: TextSettings | None = None,
+    config: GivenPath = None,
 ) -> RunResult:
-    """Subscribe, poll and fetch text, as `feedmill run` does."""
+    """Subscribe, poll, fetch text and deliver, as `feedmill run` does."""
+    rules = local_rules(config, db, as_flags(items, web, text), tuple(Use))
+    rules.check()
     return run_locally(
-        database_path(db),
-        read_sources(
-            os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-        ),
+        database_of(db, rules),
+        read_sources(os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)),
         poll_all=poll_all,
         out_dir=user_path(out_dir),
-        rules=Rules(flags=as_flags(items, web, text), trusts_feed_hosts=True),
+        rules=rules,
         progress=Progress(),
     )
+
+
+def get(
+    url: str, *, web: WebSettings | None = None, text: TextSettings | None = None, config: GivenPath = None
+) -> PageText:
+    """The text of one page, as `feedmill get` finds it. Nothing is stored."""
+    rules = local_rules(config, None, as_flags(web, text), [Use.REQUESTS], has_database=False)
+    rules.check()
+    return getting.get(url, rules)
+
+
+def search(
+    query: str,
+    db: GivenPath = None,
+    *,
+    limit: int = SEARCH_LIMIT,
+    any: bool = False,
+    config: GivenPath = None,
+    **filters: Unpack[FilterWords],
+) -> list[Hit]:
+    """The best matches, as `feedmill search` finds them. A limit of 0 means all."""
+    with for_reading(db, config) as (opened, _):
+        return hits.search(opened, query, read_filters(**filters), limit, takes_any=any).hits
+
+
+def entries(
+    db: GivenPath = None, *, with_failed: bool = False, config: GivenPath = None, **filters: Unpack[FilterWords]
+) -> Iterator[EntryView]:
+    """What `feedmill export` writes, one at a time. Only `since="last"` moves its bookmark, after the last one."""
+    chosen = read_filters(**filters)
+    with for_reading(db, config) as (opened, _), sole_reader(opened, Reader.EXPORT, chosen):
+        batch = export_batch(opened, chosen, with_untried=with_failed)
+        yield from (record.view for record in read_records(opened, batch.entry_ids) if record.text or with_failed)
+        if chosen.since_last:
+            move_bookmark(opened, batch)
+
+
+def digest(
+    db: GivenPath = None,
+    *,
+    max_tokens: int = DIGEST_TOKENS,
+    max_per_feed: int | None = None,
+    excerpt_chars: int | None = None,
+    by_folder: bool = False,
+    config: GivenPath = None,
+    **filters: Unpack[FilterWords],
+) -> Digest:
+    """Recent stories, as `feedmill digest` tells them. Only `since="last"` moves its bookmark."""
+    chosen, layout = read_filters(**filters), Layout(max_tokens, max_per_feed, excerpt_chars, by_folder)
+    with for_reading(db, config) as (opened, rules), sole_reader(opened, Reader.DIGEST, chosen):
+        made, batch = make_digest(opened, chosen, layout, rules)
+        if chosen.since_last:
+            move_bookmark(opened, batch)
+    return made
+
+
+def status(db: GivenPath = None, *, config: GivenPath = None) -> StatusReport:
+    """What `feedmill status` reports."""
+    with for_reading(db, config) as (opened, rules):
+        return database_status(opened, rules)

@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from feedmill.reading.digest.sharing import Claim, equal_excerpts, take_turns
 from support.command import sql, titles_in
-from support.writing import paragraphs, rss, story
+from support.writing import paragraphs, publish, rss, story
 
 WIRE = "\n\n".join(paragraphs("wire", 5))
 
@@ -192,6 +193,82 @@ def test_turns_fit_the_room_and_no_feed_gets_two_ahead_of_one_that_waits(wants, 
 
 @given(st.lists(st.text("ab .\n", max_size=200)), st.integers(0, 500))
 def test_excerpts_fit_the_room_and_are_whole_if_they_can_be(texts, room):
-    excerpts = equal_excerpts(texts, room)
+    excerpts = equal_excerpts(texts, room, room)
     assert sum(map(len, excerpts)) <= room
     assert excerpts == texts or sum(map(len, texts)) > room
+
+
+def test_a_heavier_feed_goes_first_and_gives_more_at_each_turn(feedmill, shelf):
+    for feed in ("Mill", "Harbour"):
+        for number in range(20):
+            shelf.add(f"{feed} {number}", feed=feed)
+    Path("feedmill.toml").write_text('[[rule]]\nfeed = "https://mill.example/feed"\nweight = 3\n')
+    feeds = [title.split()[0] for title in titles_in(feedmill("digest", "--max-tokens", 730).out)]
+    assert feeds == ["Mill"] * 6 + ["Harbour"] * 2
+    assert len(stories(feedmill, "--max-per-feed", 2)) == 4
+
+
+def test_excerpt_chars_trades_number_for_depth(feedmill, shelf):
+    for number in range(40):
+        shelf.add(f"Story {number}")
+    none, short, long = (stories(feedmill, "--max-tokens", 1000, "--excerpt-chars", chars) for chars in (0, 100, 1000))
+    assert len(none) > len(short) > len(stories(feedmill, "--max-tokens", 1000)) > len(long) > 0
+    assert all(60 <= each["excerpt_chars"] <= 100 for each in short)
+    assert all(600 <= each["excerpt_chars"] <= 1000 for each in long)
+
+
+def test_by_folder_groups_stories_under_headings_within_the_budget(feedmill, shelf):
+    for title, feed in [("Tides", "Harbour"), ("Flour", "Mill"), ("Ferries", "Quay"), ("Other", "Loose")]:
+        shelf.add(title, feed=feed)
+    feedmill("status")
+    for feed, folder in {"Harbour": "Sea", "Mill": "Land", "Quay": "Sea"}.items():
+        sql("UPDATE feed_state SET domain = ? WHERE feed_id = ?", folder, shelf.feed(feed))
+    headings = [line for line in feedmill("digest", "--by-folder").out.splitlines() if line.startswith("#")]
+    assert headings[1:] == ["# Sea", "## Ferries", "## Tides", "# Land", "## Flour", "# No folder", "## Other"]
+    for budget in range(80, 400, 7):
+        assert len(feedmill("digest", "--by-folder", "--max-tokens", budget).out) <= budget * 4
+
+
+def test_a_partial_text_is_marked_and_gives_way_to_a_whole_copy(feedmill, shelf):
+    shelf.add("Storm", f"{WIRE} Subscribe to read on.")
+    feedmill("status")
+    sql("UPDATE entry_content SET partial_cause = 'paid_preview'")
+    assert ", partial text\n" in feedmill("digest").out
+    assert [each["partial"] for each in stories(feedmill)] == [True]
+    shelf.add("Storm", WIRE, feed="Mill")
+    assert [each["partial"] for each in stories(feedmill)] == [False]
+
+
+def test_the_publisher_is_cited_and_copies_behind_redirectors_are_one_story(feedmill, shelf):
+    shelf.add("Storm", feed="Harbour")
+    shelf.add("Gale", None, feed="Mill")
+    sql("UPDATE entry_content SET final_url = 'https://paper.example/storm?utm_source=' || entry_id")
+    walled = shelf.add("Walled", None, url="https://harbour.example/walled")
+    wall = "final_url = 'https://login.example/in', last_error = 'wrong_page:login_wall'"
+    sql(f"UPDATE entry_content SET {wall} WHERE entry_id = ?", walled)
+    links = [each["links"] for each in stories(feedmill)]
+    assert links == [["https://paper.example/storm"], ["https://harbour.example/walled"]]
+    assert "- link: https://paper.example/storm (Harbour, Mill)\n" in feedmill("digest").out
+
+
+@pytest.mark.parametrize("headline", ["# Tides: a guide", "## [Tides: a *guide*](https://a.example/)", "# A guide"])
+def test_a_markdown_texts_headline_is_not_repeated(feedmill, shelf, headline):
+    shelf.add("Tides: a guide", f"{headline}\n\nThe text.")
+    assert feedmill("digest").out.endswith(", id 1\n\nThe text.\n")
+
+
+def test_a_cut_code_span_does_not_bring_its_markup_to_life(feedmill, shelf):
+    shelf.add("Code", f"`<img src=x> {'word ' * 200}`")
+    assert "<img" not in MarkdownIt().render(feedmill("digest", "--excerpt-chars", 100).out)
+
+
+def test_what_a_backfill_found_is_searched_and_exported_but_is_no_news(feedmill, site, shelf):
+    feedmill.run(publish(site, "tides"))
+    sql("UPDATE entry_details SET is_backfill = 1")
+    assert stories(feedmill, "--since", "last") == stories(feedmill) == []
+    assert shelf.found("tides") == [feedmill("export").json["title"]]
+
+
+def test_a_text_that_a_wrong_clock_dated_ahead_is_not_news_every_day(feedmill, shelf):
+    shelf.add("From next year", hours_ago=-24 * 365)
+    assert stories(feedmill) == []

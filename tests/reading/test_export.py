@@ -1,8 +1,10 @@
 import csv
+import hashlib
 import io
 import json
 import re
 import stat
+from html import unescape
 from pathlib import Path
 
 import feedparser
@@ -12,9 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from feedmill.pipeline.views import entry_view
 from feedmill.text.escaping import markdown_article
 from support.command import sql
-from support.writing import item, paragraphs, prose_html, rss
+from support.old_tools import old_entry
+from support.writing import item, page, paragraphs, prose_html, rss
 
 
 @pytest.fixture
@@ -28,7 +32,7 @@ def test_jsonl_has_a_line_for_each_article_and_says_what_it_left_out(feedmill, s
     done = feedmill("export", "--format", "jsonl")
     article = json.loads(done.out)
     assert article["text"] == "\n\n".join(paragraphs("episode"))
-    assert article["feeds"] == [{"name": "Harbour News", "url": site.url("/feed"), "domain": ""}]
+    assert article["feeds"] == [{"name": "Harbour News", "url": site.url("/feed"), "domain": "", "folders": []}]
     assert (article["author"], article["categories"]) == ("Ann", ["sea"])
     assert article["enclosure_url"] == "https://cdn.example/1.mp3?a=1&b=2"
     assert "Left out 1 entry without text" in done.err
@@ -121,3 +125,76 @@ def test_a_row_that_another_tool_replaces_with_the_same_text_is_not_exported_aga
     assert feedmill("export", "--since", "last").out.count("\n") == 1
     sql("INSERT OR REPLACE INTO entry_content SELECT * FROM entry_content")
     assert feedmill("export", "--since", "last").out == ""
+
+
+def test_with_failed_has_every_entry_and_only_texts_have_a_hash(feedmill, episode):
+    old_entry("Untried", "https://harbour.example/untried")
+    lines = {line["status"]: line for line in map(json.loads, feedmill("export", "--with-failed").out.splitlines())}
+    assert lines["ready"]["content_hash"] == hashlib.sha256(lines["ready"]["text"].encode()).hexdigest()
+    assert lines["failed"].items() >= {"text": None, "content_hash": None, "summary": "In brief."}.items()
+    assert (lines["waiting"]["title"], lines["waiting"]["partial"]) == ("Untried", False)
+
+
+def test_csv_keeps_its_first_columns_in_their_places(feedmill, episode):
+    header, row = csv.reader(io.StringIO(feedmill("export", "--format", "csv").out))
+    first = (
+        "id title url feed feed_url domain author published_at got_at language categories enclosure_url summary text"
+    )
+    assert header[:14] == first.split()
+    assert row[header.index("partial")] == "false"
+
+
+def test_the_view_that_deliveries_send_is_the_line_that_export_writes(side, site):
+    ready = item("Report on tides", site.put("/1", page("Report on tides")), author="Ann", category="sea")
+    side.run(site.put("/feed", rss(ready, item("Gone", site.url("/gone"), age=2, content="<p>In brief.</p>"))))
+    with side.stores() as (feeds, texts):
+        ids = [line.entry_id for line in texts.content_lines(None, 0)]
+        views = [entry_view(texts.entry(each), list(feeds.feeds()), texts.content(each)).as_json() for each in ids]
+    lines = [json.loads(line) for line in side.exported("--with-failed")]
+    own = {"id": None} if side.where else {}  # A pulled copy numbers its entries.
+    assert len(lines) == 2
+    assert {line["title"]: line | own for line in lines} == {view["title"]: view | own for view in views}
+
+
+def store_as(text_format):
+    sql("UPDATE entry_content SET text_format = ?", text_format)
+
+
+@pytest.mark.parametrize("text_format", ["markdown", None])
+def test_atom_renders_markdown_as_safe_html(feedmill, shelf, text_format):
+    table, unsafe = "| a |\n| --- |\n| ~~b~~ |", "<script>x</script> [c](javascript:x) ![d](data:image/png;x) [e](/f)"
+    shelf.add("Tides", f"# Tides\n\n## Fares\n\n[See](https://a.example/)\n\n```\n<b>\n```\n\n{table}\n\n{unsafe}")
+    feedmill("status")
+    store_as(text_format)
+    html = feedparser.parse(feedmill("export", "--format", "atom").out.encode(), sanitize_html=False).entries[0].summary
+    assert html.startswith('<h2>Fares</h2>\n<p><a href="https://a.example/">See</a></p>\n<pre><code>&lt;b&gt;')
+    assert ("<td><s>b</s></td>" in html, html.count("href"), "<img" in html, "<script" in html) == (
+        True,
+        1,
+        False,
+        False,
+    )
+
+
+@pytest.mark.parametrize("text_format", ["markdown", "text"])
+def test_only_a_text_stored_as_markdown_has_images(feedmill, shelf, tmp_path, text_format):
+    shelf.add("Tides", "A chart:\n\n![Chart](https://a.example/chart.png)")
+    feedmill("status")
+    store_as(text_format)
+    feedmill("export", "--format", "markdown", "--out", "notes")
+    (file,) = tmp_path.rglob("*.md")
+    outputs = MarkdownIt().render(file.read_text()), unescape(feedmill("export", "--format", "atom").out)
+    assert ["<img" in each for each in outputs] == [text_format == "markdown"] * 2
+
+
+def test_a_link_blogs_words_are_searched_shown_and_exported(feedmill, shelf, tmp_path):
+    shelf.add("Tides")
+    assert shelf.found("splendid") == []
+    sql("UPDATE entry_content SET commentary = 'A splendid <b>piece.', commentary_author = 'Bo'")
+    assert "splendid" in feedmill("search", "splendid", "--json").json[0]["snippet"]
+    assert "> Bo comments:\n> A splendid" in feedmill("show", 1).out
+    assert feedmill("export").json.items() >= {"commentary": "A splendid <b>piece.", "commentary_author": "Bo"}.items()
+    assert "A splendid" in feedmill("export", "--format", "csv").out
+    assert "A splendid &amp;lt;b&amp;gt;" in feedmill("export", "--format", "atom").out
+    feedmill("export", "--format", "markdown", "--out", "notes")
+    assert "# Tides\n\n> Bo comments:\n> \n> A splendid \\<b>" in next(tmp_path.rglob("*.md")).read_text()

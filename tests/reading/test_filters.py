@@ -1,12 +1,21 @@
 import json
+import os
+import subprocess
+from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
 from feedmill.errors import BadInput
+from feedmill.local.store.database import database_path, open_database
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.reading.bookmarks import Reader, move_bookmark, take_batch
 from feedmill.reading.export import formats
+from feedmill.reading.filters import Filters
 from feedmill.text.periods import read_past
-from support.command import sql, titles_in
+from support.command import PROGRAM, sql, titles_in
 from support.writing import publish
 
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
@@ -133,3 +142,75 @@ def test_an_export_that_breaks_off_moves_nothing_and_leaves_the_old_file(feedmil
     assert (tmp_path / "out.jsonl").read_text() == "old"
     assert not list(tmp_path.glob("*partial"))
     assert "Story" in feedmill("export", "--since", "last").out
+
+
+def test_a_folder_takes_in_those_within_it(feedmill, site, new_site, exported):
+    inner = f'<outline text="Sea"><outline type="rss" xmlUrl="{publish(site, "tides")}"/></outline>'
+    beside = f'<outline type="rss" xmlUrl="{publish(new_site(), "moons")}"/>'
+    Path("list.opml").write_text(f'<opml><body><outline text="Science">{inner}{beside}</outline></body></opml>')
+    feedmill.run("list.opml")
+    assert feedmill("export", "--folder", "sea").json["feeds"][0]["folders"] == ["Science", "Sea"]
+    assert len(exported("--folder", "science")) == 2
+    assert exported("--domain", "Science", "--since", "last") == []
+
+
+def test_saved_pages_are_a_feed_to_filter_by_but_no_subscription(feedmill, shelf):
+    shelf.add("Other")
+    entry_id = shelf.add("Saved")
+    with open_database(database_path(None)) as db:
+        saved = SqliteFeeds(db).saved_pages(NOW)
+    sql("UPDATE entries SET first_feed_id = ?1, last_feed_id = ?1 WHERE id = ?2", saved.id, entry_id)
+    assert feedmill("export", "--feed", "saved").json["feeds"][0]["name"] == "Saved pages"
+    assert feedmill("status", "--json").json["feeds"]["total"] == 1
+
+
+@pytest.mark.parametrize("call", [["search", "x"], ["show", 1], ["digest"], ["export"], ["status"], ["mcp"]])
+def test_every_reading_command_checks_its_config(feedmill, shelf, call):
+    Path("bad.toml").write_text("[[rule]]\nwieght = 2\n")
+    done = feedmill(*call, "--config", "bad.toml")
+    assert (done.code, "weight" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("call", [["export"], ["digest", "--max-tokens", "900000"]])
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_overlapping_calls_give_each_entry_once_and_a_killed_one_loses_nothing(shelf, call, is_killed):
+    for number in range(3):
+        shelf.add(f"Story {number}", f"Word{number} " * 40_000)
+
+    def start():
+        return subprocess.Popen([*PROGRAM, *call, "--since", "last"], bufsize=0, stdout=PIPE, stderr=PIPE)
+
+    with start() as first:
+        assert first.stdout.read(1)  # It now waits for us to read on.
+        with start() as second:
+            assert second.stderr.readline().startswith(b"Waiting for another")
+            if is_killed:
+                first.kill()
+            counts = [each.communicate()[0].count(b"Story ") for each in (first, second)]
+    assert counts[1] == 3 if is_killed else counts == [3, 0]
+
+
+def test_a_slow_look_at_the_last_day_does_not_set_the_bookmark_back(shelf, exported):
+    shelf.add("First")
+    with open_database(database_path(None)) as db:
+        slow = take_batch(db, Reader.EXPORT, Filters())
+        shelf.add("Second")
+        assert exported("--since", "last") == ["First", "Second"]
+        move_bookmark(db, replace(slow, entry_ids=[]))
+    assert exported("--since", "last") == []
+
+
+@pytest.mark.parametrize("was_indexed", [False, True])
+def test_a_read_only_folder_is_read_and_left_alone(feedmill, shelf, exported, monkeypatch, tmp_path, was_indexed):
+    shelf.add("Herons")
+    if was_indexed:
+        shelf.found("herons")
+    shelf.add("Otters")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # Root may write anywhere.
+    for call in (["search", "otters"], ["show", 2], ["digest"], ["export", "--match", "otters"], ["status"]):
+        done = feedmill(*call)
+        assert (done.code, done.err, "Otters" in done.out or "2 ready" in done.out) == (0, "", True)
+    done = feedmill("export", "--since", "last")
+    assert (done.code, done.out.count("\n"), "bookmark cannot move" in done.err) == (0, 2, True)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

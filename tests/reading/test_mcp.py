@@ -1,11 +1,14 @@
 import asyncio
+import os
 import sys
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
 from feedmill.mcp.server import build_server
+from feedmill.web import dialer
 from support.command import PROGRAM, titles_in
+from support.writing import page, paragraphs
 
 
 def call(tool, **arguments):
@@ -19,11 +22,11 @@ def call(tool, **arguments):
 def test_an_agent_searches_and_reads_over_stdio(shelf, tmp_path):
     async def visit():
         server = StdioServerParameters(
-            command=PROGRAM[0], args=[*PROGRAM[1:], "mcp", "--db", str(tmp_path / "feedmill.db")]
+            command=PROGRAM[0], args=[*PROGRAM[1:], "mcp", "--db", str(tmp_path / "feedmill.db")], env=dict(os.environ)
         )
         async with Client(server) as client:
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"search", "show", "digest", "status"}
+            assert {tool.name for tool in tools} == {"search", "show", "digest", "status", "feeds", "get"}
             assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
             shelf.add("Otters", "They swim at dusk.")
             (hit,) = (await client.call_tool("search", {"query": "dusk"})).structured_content["hits"]
@@ -59,3 +62,30 @@ def test_without_the_extra_the_command_says_how_to_get_it(feedmill, monkeypatch)
     monkeypatch.setitem(sys.modules, "mcp.server", None)
     done = feedmill("mcp")
     assert (done.code, "pip install '.[mcp]'" in done.err) == (1, True)
+
+
+def test_a_question_falls_back_on_any_word_and_says_so(shelf):
+    shelf.add("Talks", "China made one demand on tariffs.")
+    found = call("search", query="what did China demand about tariffs in the trade deal?").structured_content
+    assert ([hit["title"] for hit in found["hits"]], "any of them" in found["note"]) == (["Talks"], True)
+    assert "note" not in call("search", query="china tariffs").structured_content
+
+
+def test_feeds_lists_the_subscriptions_without_their_logins(feedmill):
+    Path("list.tsv").write_text("Harbour\thttps://ann:secret@harbour.example/feed\tSea\n")
+    feedmill("feeds", "add", "list.tsv")
+    harbour = {"name": "Harbour", "url": "https://harbour.example/feed", "domain": "Sea", "folders": ["Sea"]}
+    assert call("feeds").structured_content == {"feeds": [harbour]}
+
+
+def test_get_reads_only_public_pages_and_sends_no_rules_headers(shelf, site, monkeypatch):
+    url = site.put("/tides", page("Tides"))
+    Path("saved.html").write_text(page("Saved"))
+    rule = f'[[rule]]\nhost = "{site.host}"\nheaders = {{ Cookie = "secret" }}\n'
+    Path("feedmill.toml").write_text(f"allow_private_hosts = true\n{rule}")
+    assert "private_address" in call("get", url=url).content[0].text
+    assert all(call("get", url=name).is_error for name in ("saved.html", Path("saved.html").absolute().as_uri()))
+    assert site.requests == []
+    monkeypatch.setattr(dialer, "is_public", lambda address: address == site.host)
+    assert call("get", url=url).structured_content["text"] == "\n\n".join(paragraphs("Tides"))
+    assert [request.headers["Cookie"] for request in site.hits("/tides")] == [None]

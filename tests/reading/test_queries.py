@@ -81,16 +81,12 @@ def test_a_query_has_the_key_that_bookmarks_were_stored_under(query, key):
     assert read_query(query).key == key
 
 
-def nested(depth):
-    return "tea" + " coffee OR -(title:tea" * depth + ")" * depth
-
-
 def test_the_index_takes_the_deepest_brackets_that_we_do(shelf):
     shelf.add("Tea", "Coffee.")
     for opening in (" coffee OR (title:tea", " -z coffee OR (title:tea -y", " -(title:z -x"):
         assert shelf.found("tea" + opening * MAX_BRACKET_DEPTH + ")" * MAX_BRACKET_DEPTH) == ["Tea"]
     with pytest.raises(BadInput, match="brackets"):
-        read_query(nested(80))
+        read_query("tea" + " coffee OR -(title:tea" * 80 + ")" * 80)
 
 
 WORDS = ["tea", "team", "Café", "cafe", "C++", "c", "東京", "京", "น้ำ", "a-b", "b", "OR", "%41", "½"]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from feedmill.reading.search import hits, ranking
+from feedmill.reading.search import hits, index, ranking
 from support.command import column, sql
 from support.old_tools import four_column_database, old_entry
 from support.writing import item, paragraphs, publish, rss
@@ -254,3 +254,34 @@ def test_a_summary_that_another_tool_stored_is_read_as_text(feedmill, shelf, sto
     entry_id = shelf.add("Failed", None, summary=stored)
     assert feedmill("show", str(entry_id), "--json").json["summary"] == shown
     assert (shelf.found("otters"), shelf.found("href")) == (["Failed"], [])
+
+
+def test_any_ranks_by_the_rare_words_however_many_entries_have_the_common_ones(shelf, monkeypatch):
+    monkeypatch.setattr(hits, "MAX_RANKED_MATCHES", 5)
+    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 5)
+    shelf.add("Talks", "China made one demand on tariffs.")
+    shelf.add("Shops", "New tariffs on eels.")
+    for number in range(9):
+        shelf.add(f"What the day brought, {number}", "What did the rain do?")
+    question = "what did China demand about the tariffs?"
+    assert shelf.found(question) == []
+    assert shelf.found(question, "--any", "--limit", 2) == ["Talks", "Shops"]
+    assert shelf.found("china tariffs -eels", "--any") == shelf.found("china tariffs url:1", "--any") == ["Talks"]
+
+
+def test_a_query_of_unwanted_fields_lists_the_rest(shelf):
+    shelf.add("Sponsored: eels")
+    shelf.add("Otters")
+    assert shelf.found("-title:sponsored") == ["Otters"]
+
+
+def test_an_entry_that_changes_while_it_is_folded_is_indexed_as_it_ends_up(shelf, monkeypatch):
+    entry_id, record_of = shelf.add("Story", "About otters."), index.record_of
+
+    def with_a_writer_beside_it(row):
+        if "otters" in row["text"]:
+            shelf.set_text(entry_id, "About eels.")  # It would find the database locked if we held a transaction.
+        return record_of(row)
+
+    monkeypatch.setattr(index, "record_of", with_a_writer_beside_it)
+    assert (shelf.found("eels"), shelf.found("otters")) == (["Story"], [])

@@ -1,11 +1,20 @@
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
 import pytest
 
+from feedmill import times
 from feedmill.aws import clients
+from feedmill.local.store.database import database_path, open_database
+from feedmill.local.store.deliveries import SqliteDeliveries
+from feedmill.model import PAUSED_UNTIL, Delivery, DeliveryType, Status
+from feedmill.version import VERSION
 from support.command import sql
 from support.old_tools import old_entry
 from support.sites import Answer
 from support.stack import deployed
-from support.writing import item, publish, rss, story
+from support.writing import item, page, publish, rss, story
 
 
 @pytest.fixture
@@ -82,3 +91,89 @@ def test_a_stack_also_shows_its_queues_and_dead_letters(feedmill, feeds):
     assert (status["feeds"]["failing"], status["feeds"]["gated"]) == (1, 1)
     assert status["entries"].items() >= {"ready": 3, "failed_by_cause": {"http_error:404": 2}}.items()
     assert "1 message went to a dead-letter queue" in shown
+
+
+def test_a_day_counts_the_entries_first_seen_on_it(side, site):
+    late = site.put("/late", Answer(status=500))
+    side.run(site.put("/feed", rss(story(site, "tides"), item("Late report", late))))
+    first_day = str(times.now().date())
+    site.put("/late", page("Late report"))
+    side.wait(days=1)
+    side.run()
+    entries = side("status", "--json").json["entries"]
+    assert (entries["ready"], {day: count for day, count in entries["per_day"].items() if count}) == (2, {first_day: 2})
+
+
+def test_what_a_user_could_mend_in_a_row_is_told_alike_on_both_sides(side, site):
+    soon = times.now() + timedelta(hours=1)
+    failed = {"status": Status.FAILED, "text": None}
+    changes = {
+        "paid": {"partial": "paid_preview"},
+        "picked": {"notice": "select_missed:div.story > p"},
+        "refused": {**failed, "last_error": "http_error:403", "retry_count": 1, "notice": "headers_refused"},
+        "hidden": {**failed, "last_error": "hidden_target:google_news", "retry_count": 1, "is_final": True},
+        "buggy": {**failed, "last_error": "internal_error:KeyError", "faulty_release": VERSION},
+        "delayed": {**failed, "last_error": "crawl_delay:soon", "retry_count": 1, "next_retry_at": soon},
+    }
+    side.run(publish(site, *changes))
+    with side.stores() as (_, texts):
+        for line in list(texts.content_lines(None, 0)):
+            texts.save_content(line.entry_id, replace(texts.content(line.entry_id), **changes[line.title.split()[-1]]))
+    status = side("status", "--json").json
+    counts = {"total": 6, "ready": 2, "partial": 1, "failed": 3, "waiting_by_cause": {"crawl_delay": 1}}
+    assert status["entries"].items() >= {**counts, "partial_by_host": {"127.0.0.2": 1}}.items()
+    for words in ("`div.story > p` matched nothing", "refuses the headers", "Google News", "bug in feedmill", "cookie"):
+        assert [line for line in status["advice"] if words in line and line.startswith("127.0.0.2")], words
+    assert "  partial  1 127.0.0.2\n" in side("status").out
+
+
+def test_only_a_rule_that_is_for_nothing_is_named(feedmill, shelf):
+    shelf.add("Linked", url="https://www.paper.example/1")
+    targets = ['host = "harbour.example"', 'host = "paper.example"', 'feed = "https://harbour.example/feed"']
+    targets += ['host = "habour.example"', 'feed = "https://paper.example/"', 'folder = "Sea"']
+    Path("rules.toml").write_text("".join(f"[[rule]]\n{target}\nmin_chars = 9\n" for target in targets))
+    unused = [line for line in feedmill("status", "--json", "--config", "rules.toml").json["advice"] if "rule" in line]
+    assert len(unused) == 3
+    for line, name in zip(unused, ["habour.example", "https://paper.example/", "Sea"], strict=True):
+        assert (name in line, "matches no feed" in line) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("error", "http_status", "notice", "advice"),
+    [
+        ("gated:cloudflare-js-challenge", 200, "anubis_gate", "a plain user_agent"),
+        ("HTTPError 401 Unauthorized", 401, "headers_refused", "refuses the headers"),
+        ("HTTPError 401 Unauthorized", 401, None, "wants a login"),
+        ("HTTPError 503 Not Found in 404 places", 503, None, "in trouble"),
+        ("URLError: no route to 404.example", None, None, "could not be reached"),
+        ("no story links; name them", 200, None, "`links` selector"),
+        ("InternalError: KeyError", 200, None, "bug in feedmill"),
+        (None, 200, "partly_read:2 of its files could not be read", "2 of its files could not be read"),
+    ],
+)
+def test_a_feeds_advice_goes_by_its_cause(feedmill, shelf, error, http_status, notice, advice):
+    feedmill("status")
+    sql("UPDATE feeds SET last_error = ?, last_status = ?, last_checked_at = ?", error, http_status, shelf.stamp(0))
+    sql("UPDATE feed_state SET notice = ?", notice)
+    (line,) = feedmill("status", "--json").json["advice"]
+    assert (line.startswith("Harbour: "), advice in line) == (True, True)
+
+
+def test_a_feed_whose_site_is_paused_is_waiting(feedmill, shelf):
+    sql("UPDATE feeds SET last_error = ?, last_checked_at = ?", f"{PAUSED_UNTIL}{shelf.stamp(-1)}", shelf.stamp(0))
+    status = feedmill("status", "--json").json
+    assert (status["feeds"]["waiting"], status["feeds"]["failing"], status["advice"]) == (1, 0, [])
+
+
+def test_a_clock_that_jumped_is_noticed(feedmill, shelf):
+    sql("UPDATE feeds SET last_checked_at = ?", shelf.stamp(hours_ago=-24 * 365))
+    assert "check the clock" in feedmill("status", "--json").json["advice"][0]
+
+
+def test_a_destination_that_is_behind_is_named(feedmill, shelf):
+    now, entry_id = times.now(), str(shelf.add("Story"))
+    with open_database(database_path(None)) as db:
+        SqliteDeliveries(db).save(Delivery("1", "alerts", entry_id, DeliveryType.READY, now, now, 1, "http_error:500"))
+    (behind,) = feedmill("status", "--json").json["deliveries"]
+    assert behind == {"name": "alerts", "waiting": 1, "oldest_at": times.stamp(now), "error": "http_error:500"}
+    assert "alerts is 1 delivery behind (http_error:500)" in feedmill("status").out

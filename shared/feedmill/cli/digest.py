@@ -4,13 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.filters import add_filters, filters
-from feedmill.cli.parsing import Commands, add_command, positive
+from feedmill.cli.parsing import Commands, add_command, count, positive
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import FeedmillError
-from feedmill.settings import CHARS_PER_TOKEN, DIGEST_TOKENS, ExportFormat
+from feedmill.settings import CHARS_PER_TOKEN, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS, ExportFormat
 from feedmill.text.wording import counted
 
 
@@ -21,12 +20,16 @@ def add_commands(commands: Commands) -> None:
         _digest,
         "print recent stories as one markdown document for a language model",
         details="Every story gets an excerpt before any gets long, and every feed is heard before any is heard twice.",
-        example="feedmill digest --max-tokens 8000\nfeedmill digest --since last --domain science --max-per-feed 3",
+        example="feedmill digest --max-tokens 8000\nfeedmill digest --since last --folder science --max-per-feed 3",
     )
     budget_help = f"the budget, at {CHARS_PER_TOKEN} characters a token (default: %(default)s)"
     digest.add_argument("--max-tokens", type=positive, default=DIGEST_TOKENS, metavar="N", help=budget_help)
     digest.add_argument("--max-per-feed", type=positive, metavar="N", help="stories from one feed (default: no limit)")
+    depth_help = f"the length of each excerpt (default: {USEFUL_EXCERPT_CHARS}, and more if room is left)"
+    digest.add_argument("--excerpt-chars", type=count, metavar="N", help=depth_help)
+    digest.add_argument("--by-folder", action="store_true", help="group the stories under their feeds' folders")
     flags.add_db(digest)
+    flags.add_config(digest)
     flags.add_json(digest)
     add_filters(digest, default_since="24h")
 
@@ -40,26 +43,31 @@ def add_commands(commands: Commands) -> None:
     formats = [form.value for form in ExportFormat]
     export.add_argument("--format", type=str.lower, choices=formats, help="default: as --out's suffix says, else jsonl")
     export.add_argument("--out", metavar="PATH", help="a file, or for markdown a folder (default: stdout)")
+    export.add_argument("--with-failed", action="store_true", help="include entries without text")
     flags.add_db(export)
+    flags.add_config(export)
     add_filters(export, default_since="any time")
 
-    summary = "serve search, show, digest and status to an agent, by MCP on stdio"
-    flags.add_db(add_command(commands, "mcp", _serve, summary, example="feedmill mcp --db ~/feeds/feedmill.db"))
+    summary = "let an agent search and read your articles, by MCP on stdio"
+    serve = add_command(commands, "mcp", _serve, summary, example="feedmill mcp --db ~/feeds/feedmill.db")
+    flags.add_db(serve)
+    flags.add_config(serve)
 
 
 def _digest(call: argparse.Namespace) -> int:
-    from feedmill.reading.bookmarks import move_bookmark
-    from feedmill.reading.digest.document import make_digest
+    from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
+    from feedmill.reading.digest.document import Layout, make_digest
 
-    chosen = filters(call)
-    with flags.database(call) as db:
-        digest = make_digest(db, chosen, call.max_tokens, call.max_per_feed, times.now(), say)
+    chosen, layout = filters(call), Layout(call.max_tokens, call.max_per_feed, call.excerpt_chars, call.by_folder)
+    rules = flags.rules(call)
+    with flags.database(call) as db, sole_reader(db, Reader.DIGEST, chosen, say):
+        digest, batch = make_digest(db, chosen, layout, rules, say)
         if call.json:
             print_json(digest.as_json())
         else:
             sys.stdout.write(digest.markdown)
         sys.stdout.flush()
-        move_bookmark(db, digest.batch, digest.delivered)
+        move_bookmark(db, batch)
     return 0
 
 
@@ -68,7 +76,7 @@ def _export(call: argparse.Namespace) -> int:
 
     out, chosen = flags.out_path(call), filters(call)
     with flags.database(call) as db:
-        done = export(db, chosen, ExportFormat(call.format or _format_of(out)), out, times.now(), say)
+        done = export(db, chosen, ExportFormat(call.format or _format_of(out)), out, say, with_failed=call.with_failed)
     if out:
         say(f"Exported {counted(done.written, 'article')} to {out}")
     if done.without_text:
@@ -88,5 +96,5 @@ def _serve(call: argparse.Namespace) -> int:
         raise FeedmillError(f"MCP is an optional extra: `pip install '.[mcp]'` in a clone ({error})") from None
     with flags.database(call) as db:  # A wrong path is better told now than at the agent's first call.
         path = db.path
-    build_server(path).run()
+    build_server(path, call.config).run()
     return 0

@@ -1,9 +1,8 @@
-"""The flags that choose entries, and the opening of the database that they choose from."""
+"""The flags that choose entries."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from feedmill import times
 from feedmill.cli.parsing import Parser
 
 if TYPE_CHECKING:
@@ -14,20 +13,20 @@ def add_filters(parser: Parser, *, default_since: str) -> None:
     group = parser.add_argument_group("filters (all but --since may be repeated)")
     since_help = f"text that we got since then: 24h, 7d, a date, or last (default: {default_since})"
     group.add_argument("--since", metavar="WHEN", help=since_help)
-    for flag, metavar, help_text in (
+    for names, metavar, help_text in (
         ("--feed", "FEED", "a feed's URL, name or title"),
-        ("--domain", "NAME", "a list's third column, or an OPML folder"),
+        ("--folder --domain", "NAME", "a list's third column, or an OPML folder with those within it"),
         ("--match", "QUERY", "only entries that match this search query"),
         ("--exclude", "QUERY", "no entries that match this search query"),
     ):
-        group.add_argument(flag, action="append", default=[], metavar=metavar, help=help_text)
+        group.add_argument(*names.split(), action="append", default=[], metavar=metavar, help=help_text)
     _let_queries_start_with_a_dash(parser)
 
 
 def filters(call: argparse.Namespace) -> "Filters":
     from feedmill.reading.filters import read_filters
 
-    return read_filters(call.since, call.feed, call.domain, call.match, call.exclude, times.now())
+    return read_filters(since=call.since, feed=call.feed, folder=call.folder, match=call.match, exclude=call.exclude)
 
 
 def _let_queries_start_with_a_dash(parser: Parser) -> None:

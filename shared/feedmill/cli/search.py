@@ -14,8 +14,10 @@ from feedmill.settings import SEARCH_LIMIT
 
 if TYPE_CHECKING:
     from feedmill.local.store.records import Record
+    from feedmill.pipeline.views import EntryFacts
     from feedmill.reading.search.hits import Results
 
+_QUERY_HELP = 'words, "a phrase", this OR that, -without, prefix*, (brackets), title: author: category: url:'
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")
 
 
@@ -28,15 +30,18 @@ def add_commands(commands: Commands) -> None:
         details="An entry must have every word. Case and accents do not matter.",
         example="feedmill search tide tables\nfeedmill search '\"spring tide\" OR neap -moon harb*' --since 7d --json",
     )
-    search.add_argument("query", nargs="*", metavar="QUERY", help='words, "a phrase", this OR that, -without, prefix*')
+    search.add_argument("query", nargs="*", metavar="QUERY", help=_QUERY_HELP)
+    search.add_argument("--any", action="store_true", help="rank the entries that have any of the words")
     search.add_argument("--limit", type=count, default=SEARCH_LIMIT, metavar="N", help="0: all (default: %(default)s)")
     flags.add_db(search)
+    flags.add_config(search)
     flags.add_json(search)
     add_filters(search, default_since="any time")
 
     show = add_command(commands, "show", _show, "print one article", example="feedmill show 1")
     show.add_argument("id", metavar="ID", help="as search and digest give it")
     flags.add_db(show)
+    flags.add_config(show)
     flags.add_json(show)
 
 
@@ -45,7 +50,7 @@ def _search(call: argparse.Namespace) -> int:
 
     query, chosen = " ".join(call.query), filters(call)
     with flags.database(call) as db:
-        results = search(db, query, chosen, call.limit, say)
+        results = search(db, query, chosen, call.limit, say, takes_any=call.any)
     if call.json:
         print_json([hit.as_json() for hit in results.hits])
     elif not results.hits:
@@ -62,12 +67,11 @@ def _search(call: argparse.Namespace) -> int:
 def _hits(results: "Results") -> Iterator[str]:
     from feedmill.text.wording import NO_TITLE
 
-    margin = " " * (2 + max(len(str(hit.record.id)) for hit in results.hits))
+    margin = " " * (2 + max(len(str(hit.id)) for hit in results.hits))
     for hit in results.hits:
-        record = hit.record
-        title = wrapped(f"{record.id:<{len(margin)}}{record.title or NO_TITLE}", margin)
-        snippet = wrapped(margin + hit.snippet, margin) if hit.snippet != record.title else []
-        source = " · ".join(filter(None, [*_source(record), record.url]))
+        title = wrapped(f"{hit.id:<{len(margin)}}{hit.title or NO_TITLE}", margin)
+        snippet = wrapped(margin + hit.snippet, margin) if hit.snippet != hit.title else []
+        source = " · ".join(filter(None, [*_source(hit), hit.url]))
         yield "\n".join(
             [
                 *(styled(line, Style.BOLD) for line in title),
@@ -83,7 +87,7 @@ def _show(call: argparse.Namespace) -> int:
     with flags.database(call) as db:
         record = find_record(db, call.id)
     if call.json:
-        print_json(record.as_json())
+        print_json(record.view.as_json())
     else:
         print("\n".join(_article(record)))
     return 0
@@ -95,8 +99,15 @@ def _article(record: "Record") -> Iterator[str]:
     yield from (styled(line, Style.BOLD) for line in wrapped(record.title or NO_TITLE))
     byline = " · ".join(filter(None, [record.author, *_source(record)]))
     enclosure = record.enclosure_url and f"Enclosure: {record.enclosure_url}"
-    yield from (styled(line, Style.DIM) for line in (byline, record.url, enclosure) if line)
-    if not record.has_text:
+    yield from (styled(line, Style.DIM) for line in (byline, record.cited_url, enclosure) if line)
+    if record.commentary:
+        yield ""
+        for line in [record.commentary_credit, *record.commentary.split("\n")]:
+            yield from wrapped(f"> {line}".rstrip(), "> ")
+    if record.partial:
+        yield ""
+        yield styled("This text is partial; `feedmill status` says why.", Style.YELLOW)
+    if not record.text:
         why = f"The page failed ({record.error})" if record.error else "The page has not been fetched yet"
         yield ""
         yield styled(why + ("; this is the feed's summary." if record.body else "."), Style.YELLOW)
@@ -105,6 +116,6 @@ def _article(record: "Record") -> Iterator[str]:
         yield from wrapped(line, " " * (margin.end() if margin else 0))
 
 
-def _source(record: "Record") -> list[str]:
+def _source(record: "EntryFacts") -> list[str]:
     date = record.published_at or record.got_at
     return [", ".join(feed.name for feed in record.feeds), str(date.date()) if date else ""]

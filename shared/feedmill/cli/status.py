@@ -1,9 +1,9 @@
 """`feedmill status`."""
 
 import argparse
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from itertools import dropwhile
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,9 @@ from feedmill.text.plain import one_line
 from feedmill.text.wording import ago
 
 if TYPE_CHECKING:
-    from feedmill.reading.status.report import Report
-    from feedmill.reading.status.tally import Tally
+    from feedmill.reading.status.report import EntryCounts, StatusReport
 
+_STATES = ("ready", "waiting", "failed")
 _MARGIN = " " * 11
 _FEEDS_OF_A_KIND = 5
 _HOSTS = 5
@@ -36,71 +36,77 @@ def add_commands(commands: Commands) -> None:
         example="feedmill status\nfeedmill status --stack feedmill --json",
     )
     flags.add_db(parser, or_stack=True)
+    flags.add_config(parser)
     flags.add_json(parser)
 
 
 def _status(call: argparse.Namespace) -> int:
     from feedmill.reading.status.report import database_status, stack_status
 
-    now = times.now()
     if call.stack:
         with flags.stack(call) as stack:
-            report = stack_status(stack.subscriptions.feeds(), stack.entry_states(), stack.queue_depths(), now)
+            rules = flags.rules(call) if call.config else stack.rules()
+            report = stack_status(stack, rules)
     else:
+        rules = flags.rules(call)
         with flags.database(call) as db:
-            report = database_status(db, now)
+            report = database_status(db, rules)
     if call.json:
         print_json(report.as_json())
     else:
-        parts = [_feeds(report, now), _entries(report.tally), _hosts(report.tally), _queues(report.queues)]
-        parts += [_chart(report.tally), _advice(report.advice)]
+        parts = [_feeds(report), _entries(report.entries), _hosts(report.entries), _deliveries(report)]
+        parts += [_queues(report.queues), _chart(report.entries.per_day), _advice(report.advice)]
         print("\n\n".join(filter(None, map("\n".join, parts))))
     return 0
 
 
-def _feeds(report: "Report", now: datetime) -> Iterator[str]:
+def _feeds(report: "StatusReport") -> Iterator[str]:
     from feedmill.reading.status.health import Health
 
-    polled = f"; last poll {ago(report.last_poll_at, now)}" if report.last_poll_at else ""
-    present = {health: count for health, count in report.health_counts.items() if count}
-    yield _title("Feeds") + (_counts(present) or "none") + polled
-    for health in (Health.FAILING, Health.GATED, Health.QUIET):
-        feeds = [each for each in report.feeds if each.health is health]
+    polled = f"; last poll {ago(report.last_poll_at, times.now())}" if report.last_poll_at else ""
+    counts = {health.value: count for health in reversed(Health) if (count := getattr(report.feeds, health))}
+    yield _title("Feeds") + (_counts(counts) or "none") + polled
+    for health in Health:
+        feeds = [each for each in report.feeds.problems if each.state == health]
         for each in feeds[:_FEEDS_OF_A_KIND]:
-            yield _label(health) + "  ".join(filter(None, [each.name, styled(one_line(each.feed.url), Style.DIM)]))
+            yield _label(health) + "  ".join(filter(None, [each.name, styled(one_line(each.url), Style.DIM)]))
             yield from wrapped(_MARGIN + each.why, _MARGIN)
         if feeds[_FEEDS_OF_A_KIND:]:
             yield f"{_label(health)}{len(feeds) - _FEEDS_OF_A_KIND:,} more, which --json lists"
 
 
-def _entries(tally: "Tally") -> Iterator[str]:
-    from feedmill.reading.status.report import STATES
+def _entries(entries: "EntryCounts") -> Iterator[str]:
+    retried = f" ({entries.to_be_retried:,} to be tried again)" if entries.to_be_retried else ""
+    yield _title("Entries") + _counts({state: getattr(entries, state) for state in _STATES}) + retried
+    details = {"partial": entries.partial_by_host, "waiting": entries.waiting_by_cause}
+    for state, counts in {**details, "failed": entries.failed_by_cause}.items():
+        if counts:
+            yield _label(state) + f"\n{_MARGIN}".join(_commonest(counts))
 
-    retried = f" ({tally.to_be_retried:,} to be tried again)" if tally.to_be_retried else ""
-    yield _title("Entries") + _counts({state: tally.states[state] for state in STATES}) + retried
-    for state in STATES:
-        if tally.causes[state]:
-            yield _label(state) + f"\n{_MARGIN}".join(_causes(tally.causes[state]))
 
-
-def _causes(causes: Counter[str]) -> list[str]:
-    named = causes.most_common(_CAUSES)
-    if others := causes.total() - sum(count for _, count in named):
-        named.append(("other causes", others))
+def _commonest(counts: Mapping[str, int]) -> list[str]:
+    named = list(counts.items())[:_CAUSES]
+    if others := sum(counts.values()) - sum(count for _, count in named):
+        named.append(("others", others))
     width = max(len(f"{count:,}") for _, count in named)
-    return [f"{count:>{width},} {cause}" for cause, count in named]
+    return [f"{count:>{width},} {name}" for name, count in named]
 
 
-def _hosts(tally: "Tally") -> Iterator[str]:
-    from feedmill.reading.status.report import STATES
+def _hosts(entries: "EntryCounts") -> Iterator[str]:
+    if hosts := entries.by_host[:_HOSTS]:
+        width = max(len(_MARGIN), *(len(each.host) for each in hosts))
+        yield _title("Hosts") + " " * (width + 2 - len(_MARGIN)) + "".join(f"{state:>9}" for state in _STATES)
+        for each in hosts:
+            counts = "".join(f"{getattr(each, state):>9,}" for state in _STATES)
+            yield f"  {each.host:<{width}}{counts}  {next(iter(each.failed_by_cause), '')}".rstrip()
 
-    if hosts := tally.worst_hosts()[:_HOSTS]:
-        width = max(len(_MARGIN), *map(len, hosts))
-        yield _title("Hosts") + " " * (width + 2 - len(_MARGIN)) + "".join(f"{state:>9}" for state in STATES)
-        for host in hosts:
-            counts = "".join(f"{tally.states_by_host[host][state]:>9,}" for state in STATES)
-            cause = "".join(f"  {cause}" for cause, _ in tally.failures_by_host[host].most_common(1))
-            yield f"  {host:<{width}}{counts}{cause}"
+
+def _deliveries(report: "StatusReport") -> Iterator[str]:
+    if report.deliveries:
+        yield _title("Deliveries") + f"{sum(each.waiting for each in report.deliveries):,} waiting"
+    for each in report.deliveries:
+        oldest = f", the oldest from {ago(each.oldest_at, times.now())}" if each.oldest_at else ""
+        yield f"{_label('behind')}{each.name}: {each.waiting:,}{oldest}"
 
 
 def _queues(depths: Mapping[str, int] | None) -> Iterator[str]:
@@ -108,19 +114,16 @@ def _queues(depths: Mapping[str, int] | None) -> Iterator[str]:
         yield _title("Queues") + _counts({name.replace("_", " "): depth for name, depth in depths.items()})
 
 
-def _chart(tally: "Tally") -> Iterator[str]:
+def _chart(days: Mapping[str, int]) -> Iterator[str]:
     """From the first day with an entry."""
-    most = max(tally.days.values())
-    yield _title("Per day") + (
-        "entries that came in (UTC)" if most else f"no entries in the last {len(tally.days)} days"
-    )
-    first = next((day for day, count in tally.days.items() if count), None)
-    for day, count in tally.days.items():
-        if first and day >= first:
-            yield f"  {day:%a %d %b}  {count:>{len(f'{most:,}')},} {'█' * ceil(count / most * _BAR_CELLS)}".rstrip()
+    most = max(days.values())
+    yield _title("Per day") + ("entries that came in (UTC)" if most else f"no entries in the last {len(days)} days")
+    for day, count in dropwhile(lambda pair: not pair[1], days.items()):
+        bar = "█" * ceil(count / most * _BAR_CELLS)
+        yield f"  {date.fromisoformat(day):%a %d %b}  {count:>{len(f'{most:,}')},} {bar}".rstrip()
 
 
-def _advice(advice: list[str]) -> Iterator[str]:
+def _advice(advice: Sequence[str]) -> Iterator[str]:
     yield _title("To do").rstrip() if advice else _title("To do") + "nothing"
     for line in advice:
         yield from wrapped(f"  - {line}", "    ")

@@ -4,7 +4,7 @@ No string holds a control code or a login.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
@@ -15,12 +15,15 @@ from feedmill.times import stamp
 from feedmill.urls import hide_logins, is_web_url, without_login
 
 WAITING = "waiting"
+OUR_BUG = "internal_error"
+
+_WAITS = ("crawl_delay", "site_paused")
 
 
 @dataclass(frozen=True)
 class View:
     def as_json(self) -> Json:
-        return {field.name: _as_json(getattr(self, field.name)) for field in fields(self)}
+        return {name: _as_json(value) for name, value in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,17 @@ class EntryView(EntryFacts):
         """The text, else what the feed said."""
         return self.text or self.summary or ""
 
+    @property
+    def commentary_credit(self) -> str:
+        return f"{self.commentary_author or (self.feeds[0].name if self.feeds else 'The feed')} comments:"
+
     def document(self) -> Document:
         return Document(self.title, self.body, self.author or "", self.categories, self.url, self.commentary or "")
 
 
 def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | None) -> EntryView:
     text = printable(content.text or "") if content and content.status is Status.READY else ""
-    is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at)
+    is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at, content.last_error)
     status = Status.READY.value if text else WAITING if is_waiting else Status.FAILED.value
     return EntryView(
         id=int(entry.id) if entry.id.isdecimal() and len(entry.id) < len(str(2**63)) else entry.id,
@@ -109,9 +116,10 @@ def feed_view(feed: Feed | Source) -> FeedView:
     return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
 
 
-def is_put_off(retry_count: int, next_retry_at: datetime | None) -> bool:
-    """Of a row without text: it waits for its site or for our network, and has used up no try."""
-    return not retry_count and next_retry_at is not None
+def is_put_off(retry_count: int, next_retry_at: datetime | None, error: str | None = None) -> bool:
+    """Of a row without text: it only waits, for its site or for our network."""
+    code = (error or "").partition(":")[0]
+    return next_retry_at is not None and code != OUR_BUG and (not retry_count or code in _WAITS)
 
 
 def has_own_page(entry: Entry) -> bool:
@@ -137,8 +145,8 @@ def _url(url: str | None) -> str | None:
 
 def _as_json(value: object) -> object:
     match value:
-        case View():
-            return value.as_json()
+        case _ if is_dataclass(value):
+            return _as_json(vars(value))
         case tuple():
             return list(map(_as_json, value))
         case Mapping():

@@ -1,15 +1,21 @@
 """Where `--since last` resumes: a place in `text_log`, and the earlier places that are still owed."""
 
+import contextlib
 import json
-from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.reading.filters import Condition, Filters, conditions, got_since
+from feedmill.reading.notes import Note, unheard
 from feedmill.reading.search.index import catch_up
 from feedmill.settings import DIGEST_PERIOD
+
+_IS_NEWS = Condition(
+    "NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = text_log.entry_id AND d.is_backfill)"
+)
 
 
 class Reader(StrEnum):
@@ -29,12 +35,23 @@ class Batch:
     """The place of each entry that this reader has yet to get, whether it is in the batch or not."""
 
 
-def take_batch(db: Database, reader: Reader, filters: Filters, note: Callable[[str], None]) -> Batch:
+def sole_reader(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> AbstractContextManager[None]:
+    """Calls that resume from one bookmark take turns, each from taking its batch until it has moved the bookmark."""
+    if filters.since_last and db.is_read_only:
+        note(f"{db.path} is read-only, so the bookmark cannot move: the next --since last will give these again.")
+    if db.is_read_only or not filters.since_last:
+        return contextlib.nullcontext()
+    return db.locks.hold(_name(reader, filters), lambda: note(f"Waiting for another {reader} to end"))
+
+
+def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> Batch:
     # First, so that whatever a run stores from here on is left whole to the next batch.
     ((end,),) = db.rows("SELECT coalesce(max(seq), 0) FROM text_log")
     if filters.match or filters.exclude:
         catch_up(db, note)
     passing = conditions(db, replace(filters, since=None))
+    if reader is Reader.DIGEST:
+        passing &= _IS_NEWS
 
     def places(where: Condition) -> dict[int, int]:
         where &= passing
@@ -48,15 +65,25 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Callable[[s
     if filters.since_last:
         taken = owed = places(unread(db, reader, filters))
     else:
-        taken = places(got_since(filters.since) if filters.since else Condition())
+        recent = got_since(filters.since) if filters.since else Condition()
+        if reader is Reader.DIGEST:  # What a wrong clock dated a year ahead would be news every day of that year.
+            recent &= Condition("got_at < ?", (times.stamp(times.now() + DIGEST_PERIOD),))
+        taken = places(recent)
         owed = places(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
     return Batch(list(taken), _name(reader, filters), end, owed)
 
 
-def move_bookmark(db: Database, batch: Batch, delivered: Collection[int]) -> None:
-    """Call once the output is wholly written."""
-    owed = sorted(batch.unread[entry_id] for entry_id in batch.unread.keys() - delivered)
-    db.rows("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", [batch.reader, batch.end, json.dumps(owed)])
+def move_bookmark(db: Database, batch: Batch) -> None:
+    """Call once the batch's entries are wholly written. What another call has given meanwhile stays given."""
+    if db.is_read_only:
+        return
+    ungiven = {batch.unread[entry_id] for entry_id in batch.unread.keys() - batch.entry_ids}
+    with db.transaction():
+        end, stored = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [batch.reader]) or (0, "[]")
+        owed = [seq for seq in json.loads(stored) if seq in ungiven or seq > batch.end]
+        owed += [seq for seq in ungiven if seq > end]
+        values = [batch.reader, max(end, batch.end), json.dumps(sorted(owed))]
+        db.rows("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", values)
 
 
 def has_bookmark(db: Database, reader: Reader, filters: Filters) -> bool:

@@ -3,11 +3,16 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import TypedDict
 
+from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import text_of
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.model import SAVED_PAGES
+from feedmill.pipeline.views import feed_view
 from feedmill.reading.search.index import MATCHING_IDS
 from feedmill.text.folding import words
 from feedmill.text.matching import Query
@@ -18,6 +23,19 @@ from feedmill.urls import hide_logins, without_scheme
 
 _NAMED_IN_A_MESSAGE = 8
 
+Names = str | Iterable[str] | None
+
+
+class FilterWords(TypedDict, total=False):
+    """The filters as a Python caller names them."""
+
+    since: str | datetime | timedelta | None
+    feed: Names
+    folder: Names
+    domain: Names
+    match: Names
+    exclude: Names
+
 
 @dataclass(frozen=True)
 class Filters:
@@ -26,14 +44,14 @@ class Filters:
     since: datetime | None = None
     since_last: bool = False
     feeds: tuple[str, ...] = ()
-    domains: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
     match: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
         """Equal for the same filters, whatever their order, letter case and time."""
-        names = [sorted(set(map(_plain, values))) for values in (self.feeds, self.domains)]
+        names = [sorted(set(map(_plain, values))) for values in (self.feeds, self.folders)]
         queries = [sorted({read_query(text).key for text in texts}) for texts in (self.match, self.exclude)]
         return json.dumps([*names, *queries])
 
@@ -50,16 +68,23 @@ class Condition:
 
 
 def read_filters(
-    since: str | None,
-    feeds: Iterable[str],
-    domains: Iterable[str],
-    match: Iterable[str],
-    exclude: Iterable[str],
-    now: datetime,
+    *,
+    since: str | datetime | timedelta | None = None,
+    feed: Names = None,
+    folder: Names = None,
+    domain: Names = None,
+    match: Names = None,
+    exclude: Names = None,
 ) -> Filters:
-    is_last = since is not None and since.strip().lower() == "last"
-    start = None if since is None or is_last else read_past(since, now, "--since")
-    return Filters(start, is_last, tuple(feeds), tuple(domains), tuple(match), tuple(exclude))
+    is_last = isinstance(since, str) and since.strip().lower() == "last"
+    start = None if since is None or is_last else _start(since)
+    return Filters(start, is_last, _each(feed), _each(folder) + _each(domain), _each(match), _each(exclude))
+
+
+def require_at_least(least: int, **numbers: int | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not (isinstance(number, int) and number >= least):
+            raise BadInput(f"{name} must be an integer of {least} or more, got {number!r}", f"invalid_{name}")
 
 
 def conditions(db: Database, filters: Filters) -> Condition:
@@ -81,10 +106,10 @@ def got_since(start: datetime) -> Condition:
 
 
 def chosen_feeds(db: Database, filters: Filters) -> set[int] | None:
-    """None if the filters name no feed and no domain."""
+    """None if the filters name no feed and no folder."""
     chosen = [
         {feed_id for typed in values for feed_id in find(db, typed)}
-        for values, find in ((filters.feeds, _feeds_called), (filters.domains, _feeds_of_domain))
+        for values, find in ((filters.feeds, _feeds_called), (filters.folders, _feeds_in_folder))
         if values
     ]
     return set.intersection(*chosen) if chosen else None
@@ -104,8 +129,11 @@ def matching(query: Query) -> Condition:
 
 def _feeds_called(db: Database, typed: str) -> list[int]:
     """By the whole of a URL, else of a name or a title, else by words that only one feed has."""
-    feeds = db.rows("SELECT id, shown_url, moved_to, name, feed_title FROM feeds JOIN feed_state ON feed_id = id")
-    names = {feed["id"]: [text_of(name) for name in feed[1:] if name] for feed in feeds}
+    feeds = SqliteFeeds(db)
+    names = {
+        int(feed.id): [name for name in (feed.url, feed.moved_to, feed_view(feed).name, feed.title) if name]
+        for feed in chain(feeds.feeds(), filter(None, [feeds.feed(SAVED_PAGES)]))
+    }
     for spelling in (hide_logins, _plain):
         if ids := [feed_id for feed_id, each in names.items() if spelling(typed) in map(spelling, each)]:
             return ids
@@ -118,13 +146,24 @@ def _feeds_called(db: Database, typed: str) -> list[int]:
     return ids
 
 
-def _feeds_of_domain(db: Database, typed: str) -> list[int]:
-    feeds = db.rows("SELECT feed_id, domain FROM feed_state WHERE domain != ''")
-    ids = [feed_id for feed_id, domain in feeds if _plain(domain) == _plain(typed)]
+def _feeds_in_folder(db: Database, typed: str) -> list[int]:
+    folders = {int(feed.id): feed_view(feed).folders for feed in SqliteFeeds(db).feeds()}
+    ids = [feed_id for feed_id, names in folders.items() if _plain(typed) in map(_plain, names)]
     if not ids:
-        known = f"the domains are {_some(sorted({domain for _, domain in feeds}))}" if feeds else "none has one"
-        raise BadInput(f"no feed has the domain {typed!r} (a list's third column, or an OPML folder); {known}")
+        known = sorted({name for names in folders.values() for name in names})
+        others = f"the folders are {_some(known)}" if known else "none has one"
+        raise BadInput(f"no feed has the folder {typed!r} (a list's third column, or an OPML folder); {others}")
     return ids
+
+
+def _start(since: str | datetime | timedelta) -> datetime:
+    if isinstance(since, datetime):
+        return since if since.tzinfo else since.replace(tzinfo=UTC)
+    return times.now() - since if isinstance(since, timedelta) else read_past(str(since), times.now(), "--since")
+
+
+def _each(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
 
 
 def _plain(name: str) -> str:

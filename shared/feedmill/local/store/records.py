@@ -1,93 +1,55 @@
-"""An entry with all that is known of it, whichever tool stored it. Every string is free of control codes."""
+"""An entry with all that is known of it, whichever tool stored it."""
 
-import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from functools import cache, partial
 
 from feedmill.errors import FeedmillError
 from feedmill.local.store.database import Database
-from feedmill.local.store.texts import without_markup
-from feedmill.model import Json, Status
-from feedmill.text.matching import Document
-from feedmill.text.plain import one_line, printable
-from feedmill.times import optional_stamp, read_stamp
-from feedmill.urls import hide_logins, is_web_url, without_login
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.texts import categories_of, text_of, without_markup
+from feedmill.model import Content, Entry, Extractor, Feed, PageFacts, Status
+from feedmill.pipeline.views import EntryView, entry_view, has_own_page
+from feedmill.settings import TextFormat
+from feedmill.text.plain import one_line
+from feedmill.times import read_stamp
+from feedmill.urls import canonical, is_web_url
 
-WAITING = "waiting"
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
-ENTRY_TABLES = """whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id
-    LEFT JOIN entry_details d ON d.entry_id = e.id"""
-BODY_COLUMNS = """summary, d.entry_id IS NULL AS is_adopted,
-    CASE status WHEN 'ready' THEN content_text END AS text,
-    CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html"""
-# Its site asked us to wait, which uses up no try.
-IS_PUT_OFF = "retry_count = 0 AND next_retry_at IS NOT NULL"
-
-_RECORD = f"""SELECT e.id, dedupe_key, title, url, canonical_url, page_canonical_url, shares_page, author, published_at,
-        categories, enclosure_url, page_language, status, last_error, got_at, {BODY_COLUMNS},
-        {IS_PUT_OFF} AS is_put_off
-    FROM {ENTRY_TABLES} LEFT JOIN text_log l ON l.entry_id = e.id WHERE e.id = ?"""
-_FEEDS = """SELECT id, shown_url, name, feed_title, domain FROM feeds JOIN feed_state ON feed_id = id
+_ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
+        d.entry_id IS NULL AS is_adopted, shares_page, enclosure_url, got_at, status, extractor, final_url,
+        c.content_hash, last_error, retry_count, next_retry_at, page_language, page_canonical_url, text_format,
+        partial_cause, commentary, commentary_author,
+        CASE status WHEN 'ready' THEN content_text END AS text,
+        CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html
+    FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id
+        LEFT JOIN text_log l ON l.entry_id = e.id
+    WHERE e.id = ?"""
+_FEED_URLS = """SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
     WHERE id IN (SELECT feed_id FROM listings WHERE entry_id = ?) ORDER BY id"""
 
 
 @dataclass(frozen=True)
-class FeedLabel:
-    id: int
-    url: str
-    name: str
-    domain: str
+class Record(EntryView):
+    """With what only digests and exports need."""
 
-
-@dataclass(frozen=True)
-class Record:
     id: int
     key: str
     """Names the entry in any copy of the database."""
-    title: str
-    url: str
+    sources: tuple[Feed, ...]
+    """Its `feeds`, whole."""
+    cited_url: str
+    """The publisher's page, if `url` only leads there."""
     page_urls: tuple[str, str]
     """The entry's own page, and the one that this page calls canonical. Either may be empty."""
-    feeds: tuple[FeedLabel, ...]
-    author: str
-    published_at: datetime | None
-    got_at: datetime | None
-    language: str
-    categories: tuple[str, ...]
-    enclosure_url: str
-    status: str
-    error: str
-    summary: str
-    body: str
-    """The text if the entry is ready, else what its feed said."""
+    text_format: TextFormat | None
 
     @property
-    def has_text(self) -> bool:
-        return self.status == Status.READY
-
-    def document(self) -> Document:
-        return Document(self.title, self.body, self.author, self.categories, self.url)
-
-    def facts(self) -> Json:
-        return {
-            "id": self.id,
-            "title": self.title,
-            "url": self.url,
-            "feeds": [{"name": feed.name, "url": feed.url, "domain": feed.domain} for feed in self.feeds],
-            "author": self.author or None,
-            "published_at": optional_stamp(self.published_at),
-            "got_at": optional_stamp(self.got_at),
-            "language": self.language or None,
-            "categories": list(self.categories),
-            "enclosure_url": self.enclosure_url or None,
-            "status": self.status,
-        }
-
-    def as_json(self) -> Json:
-        summary, text = (self.summary, self.body) if self.has_text else (self.body, None)
-        return {**self.facts(), "error": self.error or None, "summary": summary or None, "text": text}
+    def view(self) -> EntryView:
+        return EntryView(**{field.name: getattr(self, field.name) for field in fields(EntryView)})
 
 
 def find_record(db: Database, typed_id: str) -> Record:
@@ -100,72 +62,81 @@ def find_record(db: Database, typed_id: str) -> Record:
 
 def read_records(db: Database, entry_ids: Iterable[int]) -> Iterator[Record]:
     """One at a time, passing over any that has been deleted meanwhile."""
+    feed = cache(SqliteFeeds(db).feed)
     for entry_id in entry_ids:
-        if row := db.row(_RECORD, [entry_id]):
-            yield _record(row, tuple(map(_label, db.rows(_FEEDS, [entry_id]))))
-
-
-def body_of(row: sqlite3.Row) -> str:
-    """From a row with `BODY_COLUMNS`."""
-    return text_of(row["text"]) or _summary(row) or without_markup(text_of(row["body_html"]))
-
-
-def text_of(value: object) -> str:
-    """SQLite lets other tools put a value of any type in any column."""
-    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
-
-
-def _record(row: sqlite3.Row, feeds: tuple[FeedLabel, ...]) -> Record:
-    url, canonical_url = without_login(_line(row["url"])), without_login(_line(row["canonical_url"]))
-    # The link of an entry that shares its page may need its fragment, which the canonical URL lacks.
-    is_canonical_best = is_web_url(canonical_url) and not row["shares_page"]
-    is_waiting = row["status"] is None or row["is_put_off"]
-    status = Status.READY if row["text"] else WAITING if is_waiting else Status.FAILED
-    return Record(
-        id=row["id"],
-        key=text_of(row["dedupe_key"]) or f"{row['id']} {url}",
-        title=_line(row["title"]),
-        url=canonical_url if is_canonical_best else url or canonical_url,
-        page_urls=(canonical_url, _line(row["page_canonical_url"])) if is_canonical_best else ("", ""),
-        feeds=feeds,
-        author=_line(row["author"]),
-        published_at=read_stamp(row["published_at"]),
-        got_at=read_stamp(row["got_at"]),
-        language=_line(row["page_language"]),
-        categories=_categories(row["categories"]),
-        enclosure_url=without_login(_line(row["enclosure_url"])),
-        status=str(status),
-        error=hide_logins(_line(row["last_error"])) if status is Status.FAILED else "",
-        summary=printable(_summary(row)),
-        body=printable(body_of(row)),
-    )
-
-
-def _summary(row: sqlite3.Row) -> str:
-    summary = text_of(row["summary"])
-    return without_markup(summary) if row["is_adopted"] else summary
-
-
-def _label(row: sqlite3.Row) -> FeedLabel:
-    url = _line(row["shown_url"])
-    return FeedLabel(row["id"], url, hide_logins(_line(row["name"] or row["feed_title"])) or url, _line(row["domain"]))
-
-
-def _categories(stored: object) -> tuple[str, ...]:
-    try:
-        names = json.loads(text_of(stored))
-    except ValueError:
-        return ()
-    return tuple(map(_line, names)) if isinstance(names, list) else ()
-
-
-def _line(value: object) -> str:
-    return one_line(text_of(value))
+        if row := entry_row(db, entry_id):
+            feeds = (feed(url) for (url,) in db.rows(_FEED_URLS, [entry_id]))
+            yield record_of(row, list(filter(None, feeds)))
 
 
 def entry_row(db: Database, entry_id: int) -> sqlite3.Row | None:
-    return db.row(_RECORD, [entry_id])
+    return db.row(_ROW, [entry_id])
 
 
-def record_of(row: sqlite3.Row) -> Record:
-    return _record(row, ())
+def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
+    entry, content = _entry(row), _content(row)
+    view = entry_view(entry, feeds, content)
+    cited_url = canonical(view.final_url) if content and view.final_url and _is_at_publisher(content) else view.url
+    return Record(
+        **vars(view),
+        key=text_of(row["dedupe_key"]) or f"{entry.id} {entry.url}",
+        sources=tuple(feeds),
+        cited_url=cited_url,
+        page_urls=(cited_url, text_of(row["page_canonical_url"])) if has_own_page(entry) else ("", ""),
+        text_format=TextFormat(row["text_format"]) if row["text_format"] in list(TextFormat) else None,
+    )
+
+
+def _is_at_publisher(content: Content) -> bool:
+    """A redirect may as well end at a login, a consent form or a transcript's file."""
+    if not is_web_url(content.final_url or ""):
+        return False
+    if content.status is Status.READY:
+        return content.extractor not in (Extractor.FEED, Extractor.TRANSCRIPT)
+    return (content.last_error or "").partition(":")[0] != "wrong_page"
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    text = partial(_text_in, row)
+    return Entry(
+        id=text("id"),
+        url=text("url"),
+        canonical_url=text("canonical_url"),
+        title=text("title"),
+        summary=without_markup(text("summary")) if row["is_adopted"] else text("summary"),
+        body_html=text("body_html"),
+        shares_page=bool(row["shares_page"]),
+        author=text("author"),
+        published_at=read_stamp(row["published_at"]),
+        categories=categories_of(row["categories"]),
+        enclosure_url=text("enclosure_url"),
+    )
+
+
+def _content(row: sqlite3.Row) -> Content | None:
+    """As of the try that changed it last."""
+    if row["status"] is None:
+        return None
+    text, got_at = partial(_text_in, row), read_stamp(row["got_at"]) or LONG_AGO
+    return Content(
+        status=Status.READY if row["status"] == Status.READY else Status.FAILED,
+        source_url="",
+        fetched_at=got_at,
+        created_at=got_at,
+        updated_at=got_at,
+        extractor=text("extractor"),
+        final_url=text("final_url"),
+        text=text("text"),
+        text_hash=text("content_hash"),
+        last_error=text("last_error"),
+        retry_count=row["retry_count"],
+        next_retry_at=read_stamp(row["next_retry_at"]),
+        facts=PageFacts(language=text("page_language")),
+        partial=text("partial_cause"),
+        commentary=text("commentary"),
+        commentary_author=text("commentary_author"),
+    )
+
+
+def _text_in(row: sqlite3.Row, column: str) -> str:
+    return text_of(row[column])

@@ -1,165 +1,139 @@
 """One markdown document for a language model, within a budget."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from functools import cache
 from math import ceil
 
+from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import Record, read_records
-from feedmill.model import Json
+from feedmill.local.store.records import read_records
+from feedmill.pipeline.views import View
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
 from feedmill.reading.digest.sharing import Claim, equal_excerpts, excerpt, take_turns
-from feedmill.reading.digest.stories import Copy, copy_of, group_copies
-from feedmill.reading.filters import Filters, chosen_feeds
-from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, USEFUL_EXCERPT_CHARS
-from feedmill.text.escaping import markdown_body, markdown_line
-from feedmill.text.wording import NO_TITLE, counted
-from feedmill.urls import host_of
+from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
+from feedmill.reading.filters import Filters, chosen_feeds, require_at_least
+from feedmill.reading.markdown import without_headline
+from feedmill.reading.notes import Note, unheard
+from feedmill.rules.book import Rules
+from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS
+from feedmill.text.escaping import markdown_line
+from feedmill.text.wording import counted
 
-_TITLE_CHARS = 200
-_NAME_CHARS = 50
 _FEEDS_NAMED = 5
 # Below this, the opening lines would crowd out a story.
 _ROOMY_CHARS = 2000
 
 
 @dataclass(frozen=True)
-class Story:
-    records: tuple[Record, ...]
-    """Without their bodies. The first is the one whose text is shown."""
-    feeds: dict[str, str]
-    """The name of each, by its URL."""
-    chars: int
+class Layout:
+    max_tokens: int = DIGEST_TOKENS
+    max_per_feed: int | None = None
+    excerpt_chars: int | None = None
+    """None lets excerpts grow into the room that is left."""
+    by_folder: bool = False
+
+    def __post_init__(self) -> None:
+        require_at_least(1, max_tokens=self.max_tokens, max_per_feed=self.max_per_feed)
+        require_at_least(0, excerpt_chars=self.excerpt_chars)
 
     @property
-    def head(self) -> str:
-        first = self.records[0]
-        lines = [f"## {excerpt(first.title, _TITLE_CHARS) or NO_TITLE}"]
-        for record in self.records:
-            names = ", ".join(excerpt(feed.name, _NAME_CHARS) for feed in record.feeds)
-            lines.append(f"- link: {record.url or 'none'}" + (f" ({names})" if names else ""))
-        date = f"{first.published_at:%Y-%m-%d}" if first.published_at else "no date"
-        lines.append(f"- published: {date}, id {first.id}" + ("" if first.has_text else ", summary only"))
-        return "\n" + markdown_line("\n".join(lines)) + "\n"
+    def budget(self) -> int:
+        return self.max_tokens * CHARS_PER_TOKEN
 
-    @property
-    def frame_chars(self) -> int:
-        return len(self.head) + len("\n\n")
+    def least_chars(self, candidate: Candidate) -> int:
+        least = USEFUL_EXCERPT_CHARS if self.excerpt_chars is None else self.excerpt_chars
+        return candidate.frame_chars + min(candidate.chars, least)
 
-    @property
-    def least_chars(self) -> int:
-        return self.frame_chars + min(self.chars, USEFUL_EXCERPT_CHARS)
-
-    def as_json(self) -> Json:
-        links = [record.url for record in self.records if record.url]
-        return {**self.records[0].facts(), "ids": [record.id for record in self.records], "links": links}
+    def sections(self, taken: Iterable[Candidate]) -> dict[str, list[Candidate]]:
+        """By their headings. A folder stands where its first story would, and stories with none come last."""
+        by_folder: dict[str, list[Candidate]] = {}
+        for candidate in sorted(taken, key=lambda each: self.by_folder and not each.folder):
+            name = markdown_line(excerpt(candidate.folder, NAME_CHARS)) or "No folder"
+            by_folder.setdefault(f"\n# {name}\n" if self.by_folder else "", []).append(candidate)
+        return by_folder
 
 
 @dataclass(frozen=True)
-class Digest:
+class Digest(View):
     markdown: str
-    shown: list[tuple[Story, str]]
-    """Each with its excerpt."""
-    left_out: list[Story]
-    batch: Batch
-
-    @property
-    def delivered(self) -> set[int]:
-        return {record.id for story, _ in self.shown for record in story.records}
-
-    def as_json(self) -> Json:
-        return {
-            "markdown": self.markdown,
-            "tokens": ceil(len(self.markdown) / CHARS_PER_TOKEN),
-            "stories": [{**story.as_json(), "excerpt_chars": len(text)} for story, text in self.shown],
-            "left_out": [story.as_json() for story in self.left_out],
-        }
+    tokens: int
+    stories: tuple[ShownStory, ...]
+    left_out: tuple[Story, ...]
 
 
 def make_digest(
-    db: Database,
-    filters: Filters,
-    max_tokens: int,
-    max_per_feed: int | None,
-    now: datetime,
-    note: Callable[[str], None],
-) -> Digest:
-    """The bookmark stays where it is."""
+    db: Database, filters: Filters, layout: Layout, rules: Rules, note: Note = unheard
+) -> tuple[Digest, Batch]:
+    """The bookmark stays where it is. The batch holds only the entries that are shown."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
     if not resumes:
-        filters = replace(filters, since=filters.since or now - DIGEST_PERIOD, since_last=False)
+        filters = replace(filters, since=filters.since or times.now() - DIGEST_PERIOD, since_last=False)
     period = "since the last digest" if resumes else f"since {filters.since:%Y-%m-%d %H:%M} UTC"
     batch = take_batch(db, Reader.DIGEST, filters, note)
-    stories = _stories(db, batch.entry_ids, chosen_feeds(db, filters))
-    budget = max_tokens * CHARS_PER_TOKEN
-    opening, chosen = _choose(stories, budget, max_per_feed, period)
-    if len(opening) > budget:
-        least = ceil(len(opening) / CHARS_PER_TOKEN)
-        raise BadInput(f"a budget of {max_tokens} tokens is too small for even a digest's heading, which takes {least}")
-    if stories and not chosen:
-        least = ceil((len(opening) + min(story.least_chars for story in stories)) / CHARS_PER_TOKEN)
-        note(f"No story fits in {counted(max_tokens, 'token')}; the shortest needs about {least:,}.")
+    offered = candidates(
+        db, batch.entry_ids, chosen_feeds(db, filters), cache(lambda feed: rules.for_feed(feed).weight)
+    )
+    opening, taken, left_out = _choose(offered, layout, period)
+    if len(opening) > layout.budget:
+        why = f"is too small for even a digest's heading, which takes {_tokens(len(opening))}"
+        raise BadInput(f"a budget of {layout.max_tokens} tokens {why}")
+    if offered and not taken:
+        least = _tokens(len(opening) + min(map(layout.least_chars, offered)))
+        note(f"No story fits in {counted(layout.max_tokens, 'token')}; the shortest needs about {least:,}.")
 
-    taken = [stories[place] for place in sorted(chosen)]
-    room = budget - len(opening) - sum(story.frame_chars for story in taken)
-    texts = {each.id: _body(each, room) for each in read_records(db, (story.records[0].id for story in taken))}
-    excerpts = equal_excerpts([texts.get(story.records[0].id, "") for story in taken], room)
-    shown = list(zip(taken, excerpts, strict=True))
-    markdown = opening + "".join(story.head + (text and f"\n{text}\n") for story, text in shown)
-    return Digest(markdown, shown, [story for place, story in enumerate(stories) if place not in chosen], batch)
-
-
-def _stories(db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None) -> list[Story]:
-    """Those that most feeds tell come first, then the newest."""
-    alone: dict[int, tuple[Record, int]] = {}
-    copies: list[Copy] = []
-    for record in read_records(db, entry_ids):
-        alone[record.id] = replace(record, summary="", body=""), len(record.body)
-        copies.append(copy_of(record))
-    stories = []
-    for ids in group_copies(copies):
-        ids.sort(key=lambda entry_id: (alone[entry_id][0].has_text, alone[entry_id][1]), reverse=True)
-        records = tuple(alone[entry_id][0] for entry_id in ids)
-        labels = [feed for record in records for feed in record.feeds if feed_ids is None or feed.id in feed_ids]
-        host = host_of(records[0].url)
-        stories.append(Story(records, {feed.url: feed.name for feed in labels} or {host: host}, alone[ids[0]][1]))
-    return sorted(stories, key=_importance, reverse=True)
+    sections = layout.sections(taken)
+    room = layout.budget - len(opening) - sum(map(len, sections)) - sum(each.frame_chars for each in taken)
+    texts = _excerpts(db, [each.records[0].id for each in taken], room, layout.excerpt_chars)
+    parts, stories = [opening], []
+    for heading, section in sections.items():
+        parts.append(heading)
+        for each in section:
+            text = texts[each.records[0].id]
+            parts.append(each.head + (text and f"\n{text}\n"))
+            stories.append(ShownStory(**vars(each.story), excerpt_chars=len(text)))
+    markdown = "".join(parts)
+    digest = Digest(markdown, _tokens(len(markdown)), tuple(stories), tuple(each.story for each in left_out))
+    return digest, replace(batch, entry_ids=[entry_id for story in stories for entry_id in story.ids])
 
 
-def _importance(story: Story) -> tuple[int, float, int]:
-    first = story.records[0]
-    date = first.published_at or first.got_at
-    return len(story.feeds), date.timestamp() if date else 0, first.id
-
-
-def _choose(stories: Sequence[Story], budget: int, max_per_feed: int | None, period: str) -> tuple[str, set[int]]:
-    """The opening lines, and the places of the stories that fit under them. Each depends on the other."""
-    claims = [Claim(tuple(story.feeds), story.least_chars) for story in stories]
+def _choose(offered: Sequence[Candidate], layout: Layout, period: str) -> tuple[str, list[Candidate], list[Candidate]]:
+    """The opening lines, the stories that fit under them, and the others. Each depends on the other."""
+    claims = [Claim(tuple(each.feeds), layout.least_chars(each)) for each in offered]
+    weights = {url: weight for each in offered for url, weight in each.weights.items()}
     reserved = 0
     while True:
-        turns = take_turns(claims, budget - reserved, max_per_feed)
+        turns = take_turns(claims, layout.budget - reserved, layout.max_per_feed, weights.__getitem__)
         chosen = set(turns.chosen)
-        left_out = [story for place, story in enumerate(stories) if place not in chosen]
-        if budget >= _ROOMY_CHARS:
-            opening = _opening(len(chosen), left_out, len(turns.over_cap), period)
+        taken = [offered[place] for place in sorted(chosen)]
+        left_out = [each for place, each in enumerate(offered) if place not in chosen]
+        if layout.budget >= _ROOMY_CHARS:
+            opening = _opening(len(taken), left_out, len(turns.over_cap), period)
         else:
-            opening = _short_opening(len(chosen), len(left_out))
-        if not chosen or len(opening) + sum(claims[place].chars for place in chosen) <= budget:
-            return opening, chosen
-        reserved = len(opening)
+            opening = _short_opening(len(taken), len(left_out))
+        reserved = len(opening) + sum(map(len, layout.sections(taken)))
+        if not taken or reserved + sum(claims[place].chars for place in chosen) <= layout.budget:
+            return opening, taken, left_out
 
 
-def _opening(shown: int, left_out: Sequence[Story], over_cap: int, period: str) -> str:
+def _excerpts(db: Database, entry_ids: Sequence[int], room: int, longest: int | None) -> dict[int, str]:
+    most = room if longest is None else min(room, longest)
+    # A little more than may be shown, so that the cut is still marked.
+    bodies = {each.id: without_headline(each)[: most + 1] for each in read_records(db, entry_ids)}
+    texts = equal_excerpts([bodies.get(entry_id, "") for entry_id in entry_ids], room, most)
+    return dict(zip(entry_ids, texts, strict=True))
+
+
+def _opening(shown: int, left_out: Sequence[Candidate], over_cap: int, period: str) -> str:
     heading = f"# Digest: {_stories_counted(shown) if shown or left_out else 'no new stories'} {period}\n"
     if not left_out:
         return heading
     causes = {"for lack of room": len(left_out) - over_cap, "over the limit per feed": over_cap}
     why = " and ".join(f"{_stories_counted(count)} {cause}" for cause, count in causes.items() if count)
-    by_feed = Counter(next(iter(story.feeds.values())) for story in left_out)
-    named = [f"{excerpt(name, _NAME_CHARS)} ({count:,})" for name, count in by_feed.most_common(_FEEDS_NAMED)]
+    by_feed = Counter(each.feed.name for each in left_out)
+    named = [f"{excerpt(name, NAME_CHARS)} ({count:,})" for name, count in by_feed.most_common(_FEEDS_NAMED)]
     others = f" and {counted(len(by_feed) - len(named), 'other feed')}" if len(by_feed) > len(named) else ""
     return f"{heading}\nLeft out: {why}, from {markdown_line(', '.join(named))}{others}.\n"
 
@@ -174,6 +148,5 @@ def _stories_counted(number: int) -> str:
     return counted(number, "story", "stories")
 
 
-def _body(record: Record, most: int) -> str:
-    """A little over `most` characters if there are so many, so that the cut is still marked."""
-    return markdown_body(record.body.strip().removeprefix(f"{record.title}\n").lstrip("\n")[: most + 1])
+def _tokens(chars: int) -> int:
+    return ceil(chars / CHARS_PER_TOKEN)

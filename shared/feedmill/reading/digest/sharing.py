@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from feedmill.text.escaping import markdown_body
 from feedmill.text.excerpts import cut
 
 MORE = " […]"
@@ -28,42 +29,50 @@ class Turns:
     over_cap: set[int]
 
 
-def take_turns(claims: Sequence[Claim], room: int, max_per_feed: int | None) -> Turns:
-    """In each round every feed gives its first claim that fits. A round in which some feed cannot is the last."""
+def take_turns(
+    claims: Sequence[Claim], room: int, max_per_feed: int | None, weight: Callable[[str], int] = lambda _: 1
+) -> Turns:
+    """In each round every feed, the heaviest first, gives as many of its first claims that fit as its weight says.
+
+    A round in which some feed cannot is the last.
+    """
     waiting: defaultdict[str, dict[int, None]] = defaultdict(dict)
     for place, claim in enumerate(claims):
         for feed in claim.feeds:
             waiting[feed][place] = None
     heard: Counter[str] = Counter()
     chosen: list[int] = []
-    is_full, rounds = False, 0
-    while not is_full and rounds != max_per_feed and any(waiting.values()):
+    speakers = sorted(filter(weight, waiting), key=weight, reverse=True)
+    most, is_full, rounds = max_per_feed or len(claims), False, 0
+    while speakers and not is_full:
         rounds += 1
-        for feed, places in waiting.items():
-            if heard[feed] >= rounds or not places:
-                continue
-            turn = next((place for place in places if claims[place].chars <= room), None)
-            if turn is None:
-                is_full = True
-                continue
-            chosen.append(turn)
-            room -= claims[turn].chars
-            for teller in claims[turn].feeds:
-                heard[teller] += 1
-                del waiting[teller][turn]
+        for feed in speakers:
+            while waiting[feed] and heard[feed] < min(most, rounds * weight(feed)):
+                turn = next((place for place in waiting[feed] if claims[place].chars <= room), None)
+                if turn is None:
+                    is_full = True
+                    break
+                chosen.append(turn)
+                room -= claims[turn].chars
+                for teller in claims[turn].feeds:
+                    heard[teller] += 1
+                    del waiting[teller][turn]
+        speakers = [feed for feed in speakers if waiting[feed] and heard[feed] < most]
     capped = {feed for feed in waiting if max_per_feed and heard[feed] >= max_per_feed}
     return Turns(chosen, {place for feed in capped for place in waiting[feed] if capped >= set(claims[place].feeds)})
 
 
-def equal_excerpts(texts: Sequence[str], room: int) -> list[str]:
-    """All are cut to one length, the greatest that fits, so what short texts do not need goes to the long ones."""
+def equal_excerpts(texts: Sequence[str], room: int, longest: int) -> list[str]:
+    """All are cut to one length, the greatest that fits, so what short texts do not need goes to the long ones.
 
-    def total(limit: int) -> int:
-        return sum(len(excerpt(text, limit)) for text in texts)
+    They are escaped after the cut, since half of a code span no longer shields what is in it.
+    """
 
-    limits = range(min(room, max(map(len, texts), default=0)) + 1)
-    limit = bisect_right(limits, room, key=total) - 1
-    return [excerpt(text, limit) for text in texts]
+    def excerpts(limit: int) -> list[str]:
+        return [markdown_body(excerpt(text, limit)) for text in texts]
+
+    limits = range(min(room, longest, max(map(len, texts), default=0)) + 1)
+    return excerpts(bisect_right(limits, room, key=lambda limit: sum(map(len, excerpts(limit)))) - 1)
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -1,126 +1,113 @@
-"""Which entries are copies of one story. Merging two stories hides one of them, so doubt keeps them apart."""
+"""The stories that a digest chooses from, and the lines that open each."""
 
-import re
-import string
-import zlib
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from urllib.parse import urlsplit
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from feedmill.local.store.records import Record
-from feedmill.text.folding import letters, words
-from feedmill.urls import host_of, is_web_url, page_of
+from feedmill.local.store.database import Database
+from feedmill.local.store.records import Record, read_records
+from feedmill.model import Feed
+from feedmill.pipeline.views import EntryFacts, FeedView
+from feedmill.reading.digest.copies import Copy, copy_of, group_copies
+from feedmill.reading.digest.sharing import excerpt
+from feedmill.text.escaping import markdown_line
+from feedmill.text.wording import NO_TITLE
+from feedmill.urls import host_of
 
-_SENTENCE_END = re.compile(r"[.!?\n。！？।]")
-_NOT_LETTERS = (string.punctuation + string.whitespace).encode()
-_OPENING_CHARS = 5000
-_SHORTEST_SENTENCE_BYTES = 20
-_LEAD_SENTENCES = 3
-# A lone sentence may be a stock notice. One this long is a text that marks no sentence ends, as Thai does not.
-_UNMARKED_TEXT_CHARS = 300
-# Stock sentences are in many entries. Looking at only the latest few keeps the work linear.
-_STORIES_PER_CLUE = 20
+NAME_CHARS = 50
+
+_TITLE_CHARS = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
-    """Enough of an entry to compare it, so that texts need not stay in memory."""
-
-    entry_id: int
-    feeds: frozenset[str]
-    title: str
-    page: str
-    declared_page: str
-    sentences: Sequence[int]
-    summary: Sequence[int]
-    has_text: bool
-    is_slight: bool
-    """Too little text to tell a story by."""
+@dataclass(frozen=True)
+class Story(EntryFacts):
+    ids: tuple[int, ...]
+    links: tuple[str, ...]
 
 
-def copy_of(record: Record) -> Copy:
-    page, declared_page = map(_page, record.page_urls)
-    sentences = _sentences(record.body)
-    is_unmarked = len(record.body) >= _UNMARKED_TEXT_CHARS and not _SENTENCE_END.search(record.body.strip()[:-1])
-    return Copy(
-        entry_id=record.id,
-        feeds=frozenset([feed.url for feed in record.feeds] or [host_of(record.url)]),
-        title=" ".join(words(record.title)),
-        page=page,
-        declared_page=declared_page,
-        sentences=sentences,
-        summary=_sentences(record.summary),
-        has_text=record.has_text,
-        is_slight=len(sentences) < (1 if is_unmarked else 2),
-    )
+@dataclass(frozen=True)
+class ShownStory(Story):
+    excerpt_chars: int
 
 
-def group_copies(copies: Iterable[Copy]) -> list[list[int]]:
-    """The entry ids of each story."""
-    stories: list[list[Copy]] = []
-    by_clue: defaultdict[str | int, list[int]] = defaultdict(list)
-    for copy in copies:
-        clues: set[str | int] = {copy.title, copy.page, copy.declared_page, *copy.sentences[:_LEAD_SENTENCES]}
-        clues.discard("")
-        near = sorted({place for clue in clues for place in by_clue[clue][-_STORIES_PER_CLUE:]})
-        place = next((place for place in near if _belongs(copy, stories[place])), len(stories))
-        if place == len(stories):
-            stories.append([])
-        stories[place].append(copy)
-        for clue in clues:
-            by_clue[clue].append(place)
-    return [[copy.entry_id for copy in story] for story in stories]
+@dataclass(frozen=True)
+class Candidate:
+    records: tuple[Record, ...]
+    """Without their bodies. The first is the one whose text is shown."""
+    feeds: dict[str, FeedView]
+    """By URL, the heaviest first."""
+    weights: dict[str, int]
+    chars: int
+
+    @property
+    def feed(self) -> FeedView:
+        return next(iter(self.feeds.values()))
+
+    @property
+    def folder(self) -> str:
+        return next((feed.domain for feed in self.feeds.values() if feed.domain), "")
+
+    @cached_property
+    def head(self) -> str:
+        first = self.records[0]
+        lines = [f"## {excerpt(first.title, _TITLE_CHARS) or NO_TITLE}"]
+        for link, feeds in self._links.items():
+            names = ", ".join(excerpt(feed.name, NAME_CHARS) for feed in dict.fromkeys(feeds))
+            lines.append(f"- link: {link or 'none'}" + (f" ({names})" if names else ""))
+        date = f"{first.published_at:%Y-%m-%d}" if first.published_at else "no date"
+        mark = ", summary only" if not first.content_hash else ", partial text" if first.partial else ""
+        lines.append(f"- published: {date}, id {first.id}{mark}")
+        return "\n" + markdown_line("\n".join(lines)) + "\n"
+
+    @property
+    def frame_chars(self) -> int:
+        return len(self.head) + len("\n\n")
+
+    @property
+    def story(self) -> Story:
+        ids = tuple(record.id for record in self.records)
+        return Story(**self.records[0].facts(), ids=ids, links=tuple(filter(None, self._links)))
+
+    @property
+    def _links(self) -> dict[str, list[FeedView]]:
+        links: dict[str, list[FeedView]] = {}
+        for record in self.records:
+            links.setdefault(record.cited_url, []).extend(record.feeds)
+        return links
 
 
-def _belongs(copy: Copy, story: list[Copy]) -> bool:
-    """A feed seldom repeats a story, but often fills in one template day after day."""
-    if siblings := [other for other in story if other.feeds & copy.feeds]:
-        return _is_repeat(copy, siblings[0])
-    return any(_is_one_page(copy, other) or _is_syndicated(copy, other) for other in story[:_STORIES_PER_CLUE])
+def candidates(
+    db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None, weight: Callable[[Feed], int]
+) -> list[Candidate]:
+    """Those of the heaviest feeds come first, then those that most feeds tell, then the newest."""
+    records: dict[int, Record] = {}
+    worth: dict[int, tuple[bool, bool, int]] = {}
+    copies: list[Copy] = []
+    for record in read_records(db, entry_ids):
+        records[record.id] = replace(record, summary=None, text=None, commentary=None)
+        worth[record.id] = record.text is not None, not record.partial, len(record.body)
+        copies.append(copy_of(record))
+    found = []
+    for ids in group_copies(copies):
+        ids.sort(key=worth.__getitem__, reverse=True)
+        told = tuple(records[entry_id] for entry_id in ids)
+        weights = _weights(told, feed_ids, weight)
+        feeds = {feed.url: feed for feed in sorted(weights, key=weights.__getitem__, reverse=True)}
+        found.append(Candidate(told, feeds, {feed.url: each for feed, each in weights.items()}, worth[ids[0]][-1]))
+    return sorted(found, key=_importance, reverse=True)
 
 
-def _is_repeat(one: Copy, other: Copy) -> bool:
-    is_same_text = one.has_text and other.has_text and not one.is_slight and one.sentences == other.sentences
-    return (is_same_text and one.title == other.title) or (_is_one_page(one, other) and _shares(one, other)[0] >= 0.5)
+def _weights(
+    records: Sequence[Record], feed_ids: set[int] | None, weight: Callable[[Feed], int]
+) -> dict[FeedView, int]:
+    """A host stands in for the feed that another tool did not store."""
+    pairs = (pair for record in records for pair in zip(record.feeds, record.sources, strict=True))
+    weights = {view: weight(feed) for view, feed in pairs if feed_ids is None or int(feed.id) in feed_ids}
+    host = host_of(records[0].cited_url)
+    return weights or {FeedView(host, host, "", ()): 1}
 
 
-def _is_one_page(one: Copy, other: Copy) -> bool:
-    """Some sites give all their pages one canonical link, so within a site the link needs support."""
-    if not ({one.page, one.declared_page} & {other.page, other.declared_page}) - {""}:
-        return False
-    is_one_site = one.page.partition("/")[0] == other.page.partition("/")[0]
-    names_the_other = one.declared_page == other.page or other.declared_page == one.page
-    return not is_one_site or names_the_other or one.title == other.title or _shares(one, other)[0] >= 0.5
-
-
-def _is_syndicated(one: Copy, other: Copy) -> bool:
-    is_same_title = bool(one.title) and one.title == other.title
-    if not (one.has_text and other.has_text):
-        return is_same_title and bool(one.summary) and one.summary == other.summary
-    of_shorter, of_longer = _shares(one, other)
-    if is_same_title:
-        return of_shorter >= 0.7
-    # Different notices may end in the same long small print, but do not open alike.
-    opens_alike = any(set(a.sentences[:2]) & set(b.sentences) for a, b in [(one, other), (other, one)])
-    return not one.is_slight and opens_alike and of_shorter >= 0.8 and of_longer >= 0.5
-
-
-def _shares(one: Copy, other: Copy) -> tuple[float, float]:
-    """How much of the shorter text, and of the longer, is in both."""
-    shorter, longer = sorted([set(one.sentences), set(other.sentences)], key=len)
-    common = len(shorter & longer)
-    return (common / len(shorter), common / len(longer)) if common else (0, 0)
-
-
-def _sentences(text: str) -> Sequence[int]:
-    bare = (letters(each).encode().translate(None, _NOT_LETTERS) for each in _SENTENCE_END.split(text[:_OPENING_CHARS]))
-    return array("L", [zlib.crc32(each) for each in bare if len(each) >= _SHORTEST_SENTENCE_BYTES])
-
-
-def _page(url: str) -> str:
-    """Empty for a home page, which is no story's own."""
-    if not is_web_url(url) or not (urlsplit(url).path.strip("/") or urlsplit(url).query):
-        return ""
-    return page_of(url).removeprefix("www.").rstrip("/")
+def _importance(candidate: Candidate) -> tuple[int, int, float, int]:
+    first = candidate.records[0]
+    date = first.published_at or first.got_at
+    return max(candidate.weights.values()), len(candidate.feeds), date.timestamp() if date else 0, first.id

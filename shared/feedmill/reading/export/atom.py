@@ -8,6 +8,7 @@ from html import escape
 from typing import TextIO
 
 from feedmill.local.store.records import Record
+from feedmill.reading.markdown import is_markdown, safe_html, without_headline
 from feedmill.text.wording import NO_TITLE
 from feedmill.times import stamp
 from feedmill.urls import is_web_url
@@ -33,7 +34,7 @@ def _entry(record: Record, now: datetime) -> Iterable[str]:
     yield f"<id>{_urn(record.key)}</id>"
     yield f"<title>{escape(record.title or NO_TITLE)}</title>"
     for relation, url in (("alternate", record.url), ("enclosure", record.enclosure_url)):
-        if is_web_url(url):
+        if url and is_web_url(url):
             yield f'<link rel="{relation}" href="{escape(url)}"/>'
     yield f"<updated>{stamp(record.got_at or now)}</updated>"
     if record.published_at:
@@ -42,9 +43,16 @@ def _entry(record: Record, now: datetime) -> Iterable[str]:
     yield from (f'<category term="{escape(name)}"/>' for name in record.categories)
     if feed:
         yield f"<source><title>{escape(feed.name)}</title></source>"
-    if record.has_text and record.summary:
+    if record.text and record.summary:
         yield f"<summary>{escape(record.summary)}</summary>"
-    yield f'<content type="html">{escape(_html(record.body), quote=False)}</content>'
+    yield f'<content type="html">{escape(_content(record), quote=False)}</content>'
+
+
+def _content(record: Record) -> str:
+    text = safe_html(without_headline(record)) if is_markdown(record) else _html(record.body)
+    if not record.commentary:
+        return text
+    return f"<blockquote><p>{escape(record.commentary_credit)}</p>\n{_html(record.commentary)}</blockquote>\n{text}"
 
 
 def _html(text: str) -> str:

@@ -2,30 +2,34 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
+from textwrap import indent
 from typing import TextIO
 
+from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.feeds.output.slugs import url_slug
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.model import Json
-from feedmill.reading.bookmarks import Reader, move_bookmark, take_batch
+from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
 from feedmill.reading.export.atom import write_atom
+from feedmill.reading.export.entries import export_batch
 from feedmill.reading.export.outputs import whole_output
 from feedmill.reading.filters import Filters
-from feedmill.settings import ExportFormat
-from feedmill.text.escaping import csv_cell, markdown_article, markdown_line
+from feedmill.reading.notes import Note, unheard
+from feedmill.settings import ExportFormat, TextFormat
+from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
 from feedmill.text.plain import one_line
 from feedmill.text.wording import NO_TITLE
 from feedmill.urls import hide_logins
 
 _CSV_COLUMNS = (
     *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
-    *("categories", "enclosure_url", "summary", "text"),
+    *("categories", "enclosure_url", "summary", "text", "status", "error", "partial", "final_url", "content_hash"),
+    *("commentary", "commentary_author", "folders"),
 )
 
 
@@ -37,29 +41,31 @@ class Exported:
 
 
 def export(
-    db: Database, filters: Filters, form: ExportFormat, out: Path | None, now: datetime, note: Callable[[str], None]
+    db: Database, filters: Filters, form: ExportFormat, out: Path | None, note: Note = unheard, *, with_failed: bool
 ) -> Exported:
-    """A feed's subscriber should hear of every story, so Atom alone has entries without text too."""
+    """A feed's subscriber should hear of every story, so Atom always has those whose page failed."""
     _check(out, form)
-    batch, done = take_batch(db, Reader.EXPORT, filters, note), Exported()
+    done = Exported()
 
     def records(entry_ids: Iterable[int]) -> Iterator[Record]:
         for record in read_records(db, entry_ids):
-            if record.has_text or form is ExportFormat.ATOM:
+            if record.text or with_failed or form is ExportFormat.ATOM:
                 done.written += 1
                 yield record
             else:
                 done.without_text += 1
 
-    if out and form is ExportFormat.MARKDOWN:
-        _write_markdown(records(batch.entry_ids), out)
-    else:
-        with whole_output(out) as stream:
-            if form is ExportFormat.ATOM:
-                write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), now)
-            else:
-                (_write_csv if form is ExportFormat.CSV else _write_jsonl)(records(batch.entry_ids), stream)
-    move_bookmark(db, batch, batch.entry_ids)
+    with sole_reader(db, Reader.EXPORT, filters, note):
+        batch = export_batch(db, filters, note, with_untried=with_failed)
+        if out and form is ExportFormat.MARKDOWN:
+            _write_markdown(records(batch.entry_ids), out)
+        else:
+            with whole_output(out) as stream:
+                if form is ExportFormat.ATOM:
+                    write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), times.now())
+                else:
+                    (_write_csv if form is ExportFormat.CSV else _write_jsonl)(records(batch.entry_ids), stream)
+        move_bookmark(db, batch)
     return done
 
 
@@ -72,12 +78,12 @@ def _check(out: Path | None, form: ExportFormat) -> None:
 
 
 def _title(filters: Filters) -> str:
-    about = ", ".join([*filters.feeds, *filters.domains, *filters.match, *(f"not {each}" for each in filters.exclude)])
+    about = ", ".join([*filters.feeds, *filters.folders, *filters.match, *(f"not {each}" for each in filters.exclude)])
     return hide_logins(one_line(f"feedmill: {about or 'all feeds'}"))
 
 
 def _write_jsonl(records: Iterable[Record], out: TextIO) -> None:
-    out.writelines(json.dumps(record.as_json(), ensure_ascii=False) + "\n" for record in records)
+    out.writelines(json.dumps(record.view.as_json(), ensure_ascii=False) + "\n" for record in records)
 
 
 def _write_csv(records: Iterable[Record], out: TextIO) -> None:
@@ -85,8 +91,14 @@ def _write_csv(records: Iterable[Record], out: TextIO) -> None:
     writer = csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(_CSV_COLUMNS)
     for record in records:
-        fields = {**_flat(record), "categories": ", ".join(record.categories)}
-        writer.writerow(csv_cell(fields[column]) for column in _CSV_COLUMNS)
+        fields = _flat(record)
+        writer.writerow(_cell(fields[column]) for column in _CSV_COLUMNS)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return csv_cell(", ".join(value) if isinstance(value, list) else value)
 
 
 def _write_markdown(records: Iterable[Record], folder: Path) -> None:
@@ -97,12 +109,23 @@ def _write_markdown(records: Iterable[Record], folder: Path) -> None:
         front_matter = "".join(
             f"{name}: {json.dumps(fields[name], ensure_ascii=False)}\n"
             for name in _CSV_COLUMNS
-            if fields[name] and name not in ("summary", "text")
+            if fields[name] and name not in ("summary", "text", "commentary")
         )
-        # Text that was stored as markdown opens with its own headline.
-        heading = "" if record.body.startswith("# ") else f"# {markdown_line(record.title or NO_TITLE)}\n\n"
         with whole_output(folder / _file_name(record)) as file:
-            file.write(f"---\n{front_matter}---\n\n{heading}{markdown_article(record.body)}\n")
+            file.write(f"---\n{front_matter}---\n\n{_article(record)}\n")
+
+
+def _article(record: Record) -> str:
+    """A comment goes first, since a text may end within a code fence."""
+    text = markdown_article(record.body, keeps_images=record.text_format is TextFormat.MARKDOWN)
+    # Text that was stored as markdown opens with its own headline.
+    heading, _, text = text.partition("\n") if text.startswith("# ") else (_heading(record), "", text)
+    comment = record.commentary and markdown_body(f"{record.commentary_credit}\n\n{record.commentary}")
+    return "\n\n".join(filter(None, [heading, indent(comment or "", "> ", lambda _: True), text.lstrip("\n")]))
+
+
+def _heading(record: Record) -> str:
+    return f"# {markdown_line(record.title or NO_TITLE)}"
 
 
 def _file_name(record: Record) -> str:
@@ -115,4 +138,4 @@ def _flat(record: Record) -> Json:
     """With the first of its feeds."""
     first = record.feeds[0] if record.feeds else None
     feed = {"feed": first and first.name, "feed_url": first and first.url, "domain": first and first.domain}
-    return {**record.as_json(), **feed}
+    return {**record.view.as_json(), **feed, "folders": list(first.folders if first else ())}

@@ -1,28 +1,25 @@
 """Ranked search."""
 
-from collections.abc import Callable
+import sys
 from dataclasses import dataclass
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
-from feedmill.model import Json
+from feedmill.pipeline.views import EntryFacts
 from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.filters import Filters, conditions
+from feedmill.reading.filters import Filters, conditions, require_at_least
+from feedmill.reading.notes import Note, unheard
 from feedmill.reading.search.index import catch_up
-from feedmill.reading.search.ranking import ranked
+from feedmill.reading.search.ranking import ranked, ranked_by_any
 from feedmill.reading.search.snippets import Finder
 from feedmill.settings import MAX_RANKED_MATCHES
 from feedmill.text.matching import Query, Term
-from feedmill.text.query import read_query
+from feedmill.text.query import any_word, read_query
 
 
 @dataclass(frozen=True)
-class Hit:
-    record: Record
+class Hit(EntryFacts):
     snippet: str
-
-    def as_json(self) -> Json:
-        return {**self.record.facts(), "snippet": self.snippet}
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,11 @@ class Results:
     finder: Finder
 
 
-def search(db: Database, text: str, filters: Filters, limit: int, note: Callable[[str], None]) -> Results:
+def search(
+    db: Database, text: str, filters: Filters, limit: int, note: Note = unheard, *, takes_any: bool = False
+) -> Results:
     """Entries with the whole query in their title come first. A limit of 0 means all."""
+    require_at_least(0, limit=limit)
     query = read_query(text)
     if not query.wanted and all(isinstance(part, Term) and not part.field for part in query.unwanted):
         # There is nothing to take away from, so the dash is part of a name, as in `-fPIC`.
@@ -43,8 +43,15 @@ def search(db: Database, text: str, filters: Filters, limit: int, note: Callable
     where = conditions(db, filters)
     if filters.since_last:
         where &= unread(db, Reader.DIGEST, filters)
-    ids = ranked(db, query, where, max(MAX_RANKED_MATCHES, limit + 1) if limit else -1) if query else []
+    most = max(MAX_RANKED_MATCHES, limit + 1) if 0 < limit < sys.maxsize else -1
+    ids = ranked(db, query, where, most) if query else []
+    if takes_any and (wider := any_word(query)) != query:
+        ids = list(dict.fromkeys([*ids, *ranked_by_any(db, wider, where, most)]))
     hits = [
-        Hit(record, finder.snippet(record.body or record.title)) for record in read_records(db, ids[: limit or None])
+        Hit(**record.facts(), snippet=_snippet(record, finder)) for record in read_records(db, ids[: limit or None])
     ]
     return Results(hits, 0 < limit < len(ids), finder)
+
+
+def _snippet(record: Record, finder: Finder) -> str:
+    return finder.snippet("\n\n".join(filter(None, [record.body, record.commentary])) or record.title)

@@ -5,11 +5,12 @@ It holds no copy of the text, and so cannot take back a document. An entry that 
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import entry_row, record_of
+from feedmill.reading.notes import Note, unheard
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
     WHERE search_texts MATCH ?"""
@@ -35,13 +36,16 @@ class _Change:
     columns: tuple[str, ...] = ()
 
 
-def catch_up(db: Database, note: Callable[[str], None] = lambda _: None) -> None:
+def catch_up(db: Database, note: Note = unheard) -> None:
     """Take in whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
-    if not _has_our_layout(db):
+    has_our_layout = _has_our_layout(db)
+    if has_our_layout and not db.row("SELECT 1 FROM search_backlog LIMIT 1"):
+        return
+    if db.is_read_only:
+        db.work_on_a_copy()
+    if not has_our_layout:
         _start_anew(db)
     ((backlog,),) = db.rows("SELECT count(*) FROM search_backlog")
-    if not backlog:
-        return
     if backlog >= _WORTH_A_NOTE:
         note(f"Indexing {backlog:,} entries for search")
     while changes := list(_next_changes(db)):
@@ -53,7 +57,7 @@ def catch_up(db: Database, note: Callable[[str], None] = lambda _: None) -> None
         catch_up(db, note)
 
 
-def catch_up_if_built(db: Database, note: Callable[[str], None]) -> None:
+def catch_up_if_built(db: Database, note: Note = unheard) -> None:
     """Those who never search are spared the index's time and space."""
     if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
         catch_up(db, note)

@@ -28,6 +28,19 @@ def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]
     return list(dict.fromkeys([*first, *sorted(in_texts, key=in_texts.__getitem__)]))
 
 
+def ranked_by_any(db: Database, query: Query, where: Condition, most: int) -> list[int]:
+    """A common word in a title must not come first here, nor crowd the older matches of a rare one out."""
+    if query.expression.is_inverted:
+        return ranked(db, query, where, most)
+    scores = _text_scores(db, query, where, most)
+    if len(scores) == most:
+        choices, *others = query.wanted
+        rare = tuple(part for part in choices if isinstance(part, Term) and not _is_common(db, part))
+        if rare and rare != choices:
+            scores = _text_scores(db, Query((rare, *others), query.unwanted), where, most) | scores
+    return sorted(scores, key=scores.__getitem__)
+
+
 def _newest(db: Database, where: Condition, most: int) -> list[int]:
     """For a query that an entry can match by lacking words, which gives nothing to rank by."""
     sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY document DESC LIMIT ?"
@@ -36,7 +49,7 @@ def _newest(db: Database, where: Condition, most: int) -> list[int]:
 
 def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dict[int, float]:
     """To weigh a phrase, `bm25` finds it in every text. So a common one picks the matches, and its words rank them."""
-    common = {term for term in query.terms if _is_common_phrase(db, term)}
+    common = {term for term in query.terms if len(term.tokens) > 1 and _is_common(db, term)}
     loose = query.loosened(common)
     if not common or loose.expression.is_inverted:
         return _scores(db, "search_texts", query, where, most)
@@ -48,10 +61,10 @@ def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dic
     return _scores(db, "search_texts", loose, picked, len(documents))
 
 
-def _is_common_phrase(db: Database, term: Term) -> bool:
+def _is_common(db: Database, term: Term) -> bool:
     recent = """SELECT count(*) FROM search_texts
         WHERE search_texts MATCH ? AND rowid > (SELECT max(document) - ? FROM search_documents)"""
-    return len(term.tokens) > 1 and db.rows(recent, [term.expression.text, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE
+    return bool(db.rows(recent, [term.expression.text, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE)
 
 
 def _scores(db: Database, table: str, query: Query, where: Condition, most: int) -> dict[int, float]:

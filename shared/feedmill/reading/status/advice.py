@@ -1,93 +1,137 @@
-"""What to do about the worst problems. No command that we suggest holds a stranger's text."""
+"""Which problems are worth a sentence, the most pressing first."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from feedmill.local.store.records import WAITING
-from feedmill.model import Status
+from feedmill.model import SAVED_PAGES, Notice, Source, Status
+from feedmill.pipeline.deliveries.backlog import Backlog
+from feedmill.pipeline.views import OUR_BUG, WAITING
+from feedmill.reading.status import remedies
 from feedmill.reading.status.health import FeedHealth, Health
-from feedmill.reading.status.tally import UNTRIED, Tally
-from feedmill.settings import MAX_POLL_INTERVAL, OUTAGE_SITES
+from feedmill.reading.status.tally import PARTIAL, UNTRIED, Tally
+from feedmill.rules.book import Rules
+from feedmill.settings import CLOCK_SLACK, MAX_POLL_INTERVAL, OUTAGE_SITES
+from feedmill.text.plain import one_line
 from feedmill.text.wording import ago, counted
 
 _OVERDUE = timedelta(days=1)
 _WORST = 3
-
-# The first pattern that matches an error gives its advice.
-_FEED_REMEDIES = {
-    "gated:": "feedmill does not get past gates; ask the site for access, or find another feed of it",
-    r".*\b410\b": "its site has retired it; give `feedmill feeds add` the site's home page to look for a new one",
-    r".*\b404\b|not a feed": (
-        "it has probably moved; give `feedmill feeds add` the site's home page, and `feedmill feeds remove` the old URL"
-    ),
-    r".*\b40[17]\b": "it wants a login; give `feedmill feeds add` its URL with user:password@ before the host",
-    r".*\b(429|5\d\d)\b": "its server is in trouble or wants patience; it is tried again, less and less often",
-    "(?i).*time(d )?out": "its server is slow; a longer timeout may help",
-    "PrivateAddress": "it leads to a private address, which only --allow-private-hosts permits",
-    "URLError": "its host could not be reached; check the URL, and your network",
-    "": "open it in a browser, and use `feedmill feeds remove` if it is no longer a feed",
-}
-_PAGE_REMEDIES = {
-    "http_error:40[123]|teaser|wrong_page:(bot|login|consent|teaser)": (
-        "the site keeps its pages from programs, so subscribe to its full-text feed if it has one"
-    ),
-    "http_error:4(04|10)|wrong_page:(not_found|home)": "the pages are gone, or the feed's links are wrong",
-    "http_error:(429|5)|robots_unavailable|url_error": "the site is down or busy; raise --max-retries to wait longer",
-    "timeout": "a longer --timeout may help",
-    "too_large": "a higher --max-bytes lets them in",
-    "text_too_short": "if its posts really are short, lower --min-chars",
-    "robots_disallowed": "the site's robots.txt forbids these pages, so digests show their summaries",
-    "private_address": "if you trust the host, use --allow-private-hosts",
-    "unsupported_content_type": "these links are files, not pages, so digests show their summaries",
-    "": "`feedmill list-content --status failed` lists them, and digests show their summaries",
-}
+_NAMED = 5
+# These are told however few they are, since their cause cannot be guessed.
+_ALWAYS_TOLD = (OUR_BUG, "hidden_target", "no_feed_text")
 
 
-def advise(feeds: Sequence[FeedHealth], tally: Tally, queues: Mapping[str, int] | None, now: datetime) -> list[str]:
-    """The most pressing first. `queues` is None on a laptop."""
-    return [*_on_the_whole(feeds, tally, queues, now), *_on_feeds(feeds), *_on_pages(tally)]
+@dataclass(frozen=True)
+class Findings:
+    feeds: Sequence[FeedHealth]
+    tally: Tally
+    backlogs: tuple[Backlog, ...]
+    queues: Mapping[str, int] | None
+    """None on a laptop."""
+    rules: Rules
+    now: datetime
 
 
-def _on_the_whole(
-    feeds: Sequence[FeedHealth], tally: Tally, queues: Mapping[str, int] | None, now: datetime
-) -> Iterator[str]:
-    active = [each.feed for each in feeds if each.feed.is_active]
+def advise(found: Findings) -> Iterator[str]:
+    for topic in (_on_polling, _on_work, _on_deliveries, _on_rules, _on_notices, _on_feeds, _on_failures, _on_partials):
+        yield from topic(found)
+
+
+def _on_polling(found: Findings) -> Iterator[str]:
+    active, now = [each.feed for each in found.feeds if each.feed.is_active], found.now
     last_poll = max((feed.checked_at for feed in active if feed.checked_at), default=None)
     due = [feed.due_at or (feed.checked_at or now) + MAX_POLL_INTERVAL for feed in active]
-    start = "run `feedmill run`, or have cron do so" if queues is None else "check the stack's schedule and its logs"
-    if not active and not tally.states.total():
+    is_laptop = found.queues is None
+    start = "run `feedmill run`, or have cron do so" if is_laptop else "check the stack's schedule and its logs"
+    if not active and not found.tally.whole.total:
         yield "No feed is subscribed: add some with `feedmill feeds add`."
     elif active and last_poll is None:
         yield f"No feed has been polled yet: {start}."
+    elif last_poll and last_poll > now + CLOCK_SLACK:
+        yield f"The last poll is dated {last_poll:%Y-%m-%d %H:%M}, in the future: check the clock, then {start}."
     elif last_poll and now - last_poll > _OVERDUE and now > min(due):
         yield f"The last poll was {ago(last_poll, now)}: {start}."
-    if len(active) >= OUTAGE_SITES and all(feed.error and not feed.http_status for feed in active):
+    failing = [each.feed for each in found.feeds if each.health is Health.FAILING]
+    if len(active) >= OUTAGE_SITES and sum(not feed.http_status for feed in failing) == len(active):
         yield "No feed could be reached: check the network, and any proxy settings."
-    if dead := sum(depth for name, depth in (queues or {}).items() if name.endswith("dead_letters")):
+
+
+def _on_work(found: Findings) -> Iterator[str]:
+    if dead := sum(depth for name, depth in (found.queues or {}).items() if name.endswith("dead_letters")):
         yield f"{counted(dead, 'message')} went to a dead-letter queue: the functions' logs say why."
-    if queues is None and (untried := tally.causes[WAITING][UNTRIED]):
+    if found.queues is None and (untried := found.tally.whole.causes[WAITING][UNTRIED]):
         yield f"{counted(untried, 'entry has', 'entries have')} not been tried: `feedmill sync --limit 0` fetches them."
 
 
-def _on_feeds(feeds: Sequence[FeedHealth]) -> Iterator[str]:
-    by_remedy: defaultdict[str, list[FeedHealth]] = defaultdict(list)
-    for each in feeds:
-        if each.health in (Health.FAILING, Health.GATED):
-            by_remedy[_remedy(_FEED_REMEDIES, each.feed.error or "")].append(each)
-    for remedy, (first, *others) in sorted(by_remedy.items(), key=lambda pair: -len(pair[1]))[:_WORST]:
-        yield f"{first.label}{f' (and {len(others):,} more like it)' if others else ''}: {remedy}."
+def _on_deliveries(found: Findings) -> Iterator[str]:
+    then = "`feedmill deliver` sends them now" if found.queues is None else "the stack goes on trying"
+    for each in found.backlogs:
+        why = f" ({each.error})" if each.error else ""
+        yield f"The destination {each.name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
 
 
-def _on_pages(tally: Tally) -> Iterator[str]:
-    for host in tally.worst_hosts()[:_WORST]:
-        for cause, count in tally.failures_by_host[host].most_common(1):
-            of = tally.states_by_host[host].total()
-            if count > 1 or not tally.states_by_host[host][Status.READY]:
-                entries = counted(of, "entry", "entries")
-                yield f"{host}: {count:,} of {entries} failed with {cause}; {_remedy(_PAGE_REMEDIES, cause)}."
+def _on_rules(found: Findings) -> Iterator[str]:
+    """A rule for a host is in use as well if only stored pages are there."""
+    if not found.rules.config.rules:
+        return
+    pages = [Source(f"https://[{host}]/" if ":" in host else f"https://{host}/") for host in found.tally.hosts]
+    without_pages = found.rules.unused(pages)
+    for rule in found.rules.unused([Source(SAVED_PAGES), *(each.feed for each in found.feeds)]):
+        if rule.feeds or rule.folders or rule in without_pages:
+            yield f"{one_line(rule.label)} matches no feed: compare it with `feedmill feeds list`."
 
 
-def _remedy(remedies: Mapping[str, str], error: str) -> str:
-    return next(remedy for pattern, remedy in remedies.items() if re.match(pattern, error))
+def _on_notices(found: Findings) -> Iterator[str]:
+    places: defaultdict[str, list[str]] = defaultdict(list)
+    for each in found.feeds:
+        if each.feed.notice:
+            places[one_line(each.feed.notice)].append(each.label)
+    for (host, notice), count in found.tally.notices.most_common():
+        places[notice].append(f"{host} ({counted(count, 'page')})")
+    return (f"{_some(names, _NAMED)}: {remedies.for_notice(notice)}." for notice, names in places.items())
+
+
+def _on_feeds(found: Findings) -> Iterator[str]:
+    """A feed with a notice has had better advice."""
+    labels: defaultdict[str, list[str]] = defaultdict(list)
+    for each in found.feeds:
+        is_explained = each.feed.notice in (Notice.ANUBIS_GATE, Notice.HEADERS_REFUSED)
+        if each.health in (Health.FAILING, Health.GATED) and not is_explained:
+            labels[remedies.for_feed(each.feed)].append(each.label)
+    for remedy, names in sorted(labels.items(), key=lambda pair: -len(pair[1])):
+        yield f"{_some(names, 1)}: {remedy}."
+
+
+def _on_failures(found: Findings) -> Iterator[str]:
+    tally = found.tally
+    for cause, count in tally.whole.causes[Status.FAILED].most_common():
+        if _is_always_told(cause):
+            hosts = _some((host for host, counts in tally.hosts.items() if counts.causes[Status.FAILED][cause]), _NAMED)
+            yield f"{hosts}: {_entries(count)} failed with {cause}; {remedies.for_pages(cause)}."
+    for host in [host for host in tally.worst_hosts() if tally.hosts[host].states[Status.FAILED]][:_WORST]:
+        counts = tally.hosts[host]
+        ((cause, count),) = counts.causes[Status.FAILED].most_common(1)
+        if (count > 1 or not counts.states[Status.READY]) and not _is_always_told(cause):
+            yield f"{host}: {count:,} of {_entries(counts.total)} failed with {cause}; {remedies.for_pages(cause)}."
+
+
+def _on_partials(found: Findings) -> Iterator[str]:
+    for cause, _ in found.tally.whole.causes[PARTIAL].most_common():
+        counts = sorted((-each.causes[PARTIAL][cause], host) for host, each in found.tally.hosts.items())
+        hosts = _some((f"{host} ({counted(-count, 'partial text')})" for count, host in counts if count), _NAMED)
+        yield f"{hosts}: {cause}; {remedies.for_pages(cause)}."
+
+
+def _is_always_told(cause: str) -> bool:
+    return cause.partition(":")[0] in _ALWAYS_TOLD
+
+
+def _entries(count: int) -> str:
+    return counted(count, "entry", "entries")
+
+
+def _some(names: Iterable[str], most: int) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" (and {len(listed) - most:,} more like it)" if listed[most:] else "")

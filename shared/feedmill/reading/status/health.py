@@ -6,7 +6,7 @@ from enum import StrEnum
 from http import HTTPStatus
 
 from feedmill.feeds.gates import BLOCK, CHALLENGE
-from feedmill.model import Feed
+from feedmill.model import PAUSED_UNTIL, SAVED_PAGES, Feed
 from feedmill.settings import QUIET_AFTER
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago, counted
@@ -23,6 +23,7 @@ class Health(StrEnum):
     FAILING = "failing"
     GATED = "gated"
     QUIET = "quiet"
+    WAITING = "waiting"
     NEW = "new"
     HEALTHY = "healthy"
 
@@ -44,6 +45,8 @@ class FeedHealth:
 
 def is_of_interest(feed: Feed, now: datetime) -> bool:
     """A feed that its site has retired is reported for a while; one that the user removed is not."""
+    if feed.url == SAVED_PAGES:
+        return False
     is_retired = feed.http_status == HTTPStatus.GONE
     return feed.is_active or (is_retired and feed.checked_at is not None and now - feed.checked_at < QUIET_AFTER)
 
@@ -52,6 +55,8 @@ def health_of(feed: Feed, latest_entry_at: datetime | None, now: datetime) -> Fe
     error = hide_logins(one_line(feed.error or ""))
     if error.startswith("gated:"):
         return FeedHealth(feed, Health.GATED, f"{_GATES[error]} ({error})" if error in _GATES else error)
+    if error.startswith(PAUSED_UNTIL):
+        return FeedHealth(feed, Health.WAITING, f"its site asked us to wait; {error}")
     if error:
         streak = f", {counted(feed.failures, 'poll')} in a row" if feed.failures > 1 else ""
         worked = f"last worked {ago(feed.success_at, now)}" if feed.success_at else "has never worked"

@@ -1,91 +1,167 @@
-"""Is it working?"""
+"""Is it working? The attributes are the JSON's keys."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Protocol
 
+from feedmill import times
 from feedmill.local.store.database import Database
+from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.records import WAITING
 from feedmill.model import EntryState, Feed, Json, Status
-from feedmill.reading.status.advice import advise
+from feedmill.pipeline.deliveries.backlog import Backlog, backlogs
+from feedmill.pipeline.deliveries.ports import DeliveryStore
+from feedmill.pipeline.ports import Subscriptions
+from feedmill.pipeline.views import WAITING, View
+from feedmill.reading.status.advice import Findings, advise
 from feedmill.reading.status.health import FeedHealth, Health, health_of, is_of_interest
-from feedmill.reading.status.tally import Tally, latest_entry_at, tally_database, tally_states
-from feedmill.times import optional_stamp
-
-STATES = (Status.READY.value, WAITING, Status.FAILED.value)
+from feedmill.reading.status.stored import entry_groups, latest_entry_at
+from feedmill.reading.status.tally import PARTIAL, Counts, Tally, tally_entries
+from feedmill.rules.book import Rules
 
 
 @dataclass(frozen=True)
-class Report:
-    feeds: list[FeedHealth]
+class FeedProblem(View):
+    url: str
+    name: str
+    state: str
+    why: str
+    failures: int
+    last_success_at: datetime | None
+
+
+@dataclass(frozen=True)
+class FeedCounts(View):
+    total: int
+    healthy: int
+    new: int
+    waiting: int
+    quiet: int
+    gated: int
+    failing: int
+    problems: tuple[FeedProblem, ...]
     """The worst first."""
-    tally: Tally
+
+
+@dataclass(frozen=True)
+class HostCounts(View):
+    host: str
+    ready: int
+    waiting: int
+    failed: int
+    failed_by_cause: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class EntryCounts(View):
+    total: int
+    ready: int
+    waiting: int
+    failed: int
+    partial: int
+    """Of the ready ones."""
+    to_be_retried: int
+    waiting_by_cause: Mapping[str, int]
+    failed_by_cause: Mapping[str, int]
+    partial_by_cause: Mapping[str, int]
+    partial_by_host: Mapping[str, int]
+    by_host: tuple[HostCounts, ...]
+    per_day: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class StatusReport(View):
+    last_poll_at: datetime | None
+    feeds: FeedCounts
+    entries: EntryCounts
+    deliveries: tuple[Backlog, ...]
+    """The destinations that are behind."""
     queues: Mapping[str, int] | None
-    advice: list[str]
-
-    @property
-    def last_poll_at(self) -> datetime | None:
-        return max(filter(None, (each.feed.checked_at for each in self.feeds)), default=None)
-
-    @property
-    def health_counts(self) -> dict[str, int]:
-        return {health.value: sum(each.health is health for each in self.feeds) for health in reversed(Health)}
+    """A stack's."""
+    advice: tuple[str, ...]
 
     def as_json(self) -> Json:
-        tally = self.tally
-        problems = [_feed_json(each) for each in self.feeds if each.health not in (Health.HEALTHY, Health.NEW)]
-        return {
-            "last_poll_at": optional_stamp(self.last_poll_at),
-            "feeds": {"total": len(self.feeds), **self.health_counts, "problems": problems},
-            "entries": {
-                "total": tally.states.total(),
-                **{state: tally.states[state] for state in STATES},
-                "to_be_retried": tally.to_be_retried,
-                "waiting_by_cause": dict(tally.causes[WAITING].most_common()),
-                "failed_by_cause": dict(tally.causes[Status.FAILED].most_common()),
-                "by_host": [_host_json(host, tally) for host in tally.worst_hosts()],
-                "per_day": {str(day): count for day, count in tally.days.items()},
-            },
-            **({} if self.queues is None else {"queues": dict(self.queues)}),
-            "advice": self.advice,
-        }
+        return {key: value for key, value in super().as_json().items() if key != "queues" or value}
 
 
-def database_status(db: Database, now: datetime) -> Report:
-    feeds, tally = list(SqliteFeeds(db).feeds()), tally_database(db, now)
-    return _report(feeds, lambda feed: latest_entry_at(db, feed.id), tally, None, now)
+class Stack(Protocol):
+    @property
+    def subscriptions(self) -> Subscriptions: ...
+
+    @property
+    def deliveries(self) -> DeliveryStore: ...
+
+    def entry_states(self) -> Iterable[EntryState]: ...
+
+    def queue_depths(self) -> Mapping[str, int]: ...
 
 
-def stack_status(
-    feeds: Iterable[Feed], entries: Iterable[EntryState], queues: Mapping[str, int], now: datetime
-) -> Report:
-    return _report(feeds, lambda feed: feed.new_entry_at, tally_states(entries, now), queues, now)
+def database_status(db: Database, rules: Rules) -> StatusReport:
+    feeds = SqliteFeeds(db).feeds()
+    return _report(
+        feeds, lambda feed: latest_entry_at(db, feed.id), entry_groups(db), SqliteDeliveries(db), None, rules
+    )
+
+
+def stack_status(stack: Stack, rules: Rules) -> StatusReport:
+    feeds, entries = stack.subscriptions.feeds(), ((entry, 1) for entry in stack.entry_states())
+    return _report(feeds, lambda feed: feed.new_entry_at, entries, stack.deliveries, stack.queue_depths(), rules)
 
 
 def _report(
     feeds: Iterable[Feed],
     latest: Callable[[Feed], datetime | None],
-    tally: Tally,
+    entries: Iterable[tuple[EntryState, int]],
+    deliveries: DeliveryStore,
     queues: Mapping[str, int] | None,
-    now: datetime,
-) -> Report:
-    healths = [health_of(feed, latest(feed), now) for feed in feeds if is_of_interest(feed, now)]
+    rules: Rules,
+) -> StatusReport:
+    now = times.now()
+    healths = [health_of(feed, latest(feed), now) for feed in list(feeds) if is_of_interest(feed, now)]
     healths.sort(key=lambda each: (list(Health).index(each.health), -each.feed.failures))
-    return Report(healths, tally, queues, advise(healths, tally, queues, now))
+    # A stack's own outlets are stored under names that no user can choose.
+    behind = tuple(replace(each, name=each.name.removeprefix(":")) for each in backlogs(deliveries))
+    found = Findings(healths, tally_entries(entries, now), behind, queues, rules, now)
+    last_poll_at = max(filter(None, (each.feed.checked_at for each in healths)), default=None)
+    counts = _feed_counts(healths), _entry_counts(found.tally)
+    return StatusReport(last_poll_at, *counts, found.backlogs, queues, tuple(advise(found)))
 
 
-def _feed_json(each: FeedHealth) -> Json:
-    return {
-        "url": each.feed.url,
-        "name": each.name,
-        "state": each.health.value,
-        "why": each.why,
-        "failures": each.feed.failures,
-        "last_success_at": optional_stamp(each.feed.success_at),
-    }
+def _feed_counts(healths: list[FeedHealth]) -> FeedCounts:
+    problems = tuple(
+        FeedProblem(each.feed.url, each.name, each.health.value, each.why, each.feed.failures, each.feed.success_at)
+        for each in healths
+        if each.health not in (Health.HEALTHY, Health.NEW)
+    )
+    counts = Counter(each.health for each in healths)
+    return FeedCounts(total=len(healths), problems=problems, **{health.value: counts[health] for health in Health})
 
 
-def _host_json(host: str, tally: Tally) -> Json:
-    counts = {state: tally.states_by_host[host][state] for state in STATES}
-    return {"host": host, **counts, "failed_by_cause": dict(tally.failures_by_host[host].most_common())}
+def _entry_counts(tally: Tally) -> EntryCounts:
+    whole = tally.whole
+    partial_by_host = +Counter({host: counts.states[PARTIAL] for host, counts in sorted(tally.hosts.items())})
+    return EntryCounts(
+        whole.total,
+        *_states(whole),
+        partial=whole.states[PARTIAL],
+        to_be_retried=tally.to_be_retried,
+        waiting_by_cause=_causes(whole, WAITING),
+        failed_by_cause=_causes(whole, Status.FAILED),
+        partial_by_cause=_causes(whole, PARTIAL),
+        partial_by_host=dict(partial_by_host.most_common()),
+        by_host=tuple(
+            HostCounts(host, *_states(tally.hosts[host]), _causes(tally.hosts[host], Status.FAILED))
+            for host in tally.worst_hosts()
+        ),
+        per_day={str(day): count for day, count in tally.days.items()},
+    )
+
+
+def _states(counts: Counts) -> tuple[int, int, int]:
+    return counts.states[Status.READY], counts.states[WAITING], counts.states[Status.FAILED]
+
+
+def _causes(counts: Counts, state: str) -> dict[str, int]:
+    return dict(counts.causes[state].most_common())
