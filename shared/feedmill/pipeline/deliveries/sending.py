@@ -14,7 +14,7 @@ from feedmill.pipeline.deliveries.messages import Message, Refusal, message_for,
 from feedmill.pipeline.deliveries.ports import DeliveryStore
 from feedmill.pipeline.workplace import BareWorkplace, Workplace
 from feedmill.rules.values import Destination
-from feedmill.settings import MAX_PAUSE
+from feedmill.settings import CLOCK_SLACK, MAX_PAUSE
 from feedmill.urls import is_web_url
 
 _BATCH = 1000
@@ -22,6 +22,7 @@ _FIRST_WAIT = timedelta(minutes=5)
 _MAX_WAIT = timedelta(hours=1)
 # A receiver may refuse one message for what it holds. So many in a row mean that it refuses all.
 _MAX_REFUSALS = 3
+_MAX_REFUSALS_ON_DEMAND = 50
 # A brisk receiver earns the time to take any backlog, and a slow one is left for the next round.
 _ROUND_SECONDS = 20.0
 _SECONDS_EARNED = 0.25
@@ -84,7 +85,7 @@ class _Round:
                 break
             if messages and (refusal := _send(self.workplace, self.destination, messages)):
                 self._put_off(deliveries, refusal)
-                if refusal.is_down or self.refusals >= _MAX_REFUSALS:
+                if refusal.is_down or self.refusals >= (_MAX_REFUSALS_ON_DEMAND if self.everything else _MAX_REFUSALS):
                     break
                 continue
             for delivery in deliveries:
@@ -134,7 +135,7 @@ class _Round:
 
     def _is_due(self, due_at: datetime | None) -> bool:
         """A time further off than we would ever set is from a wrong clock."""
-        return self.everything or due_at is None or not timedelta() < due_at - times.now() <= MAX_PAUSE
+        return self.everything or due_at is None or not timedelta() < due_at - times.now() <= MAX_PAUSE + CLOCK_SLACK
 
     @property
     def _rest_name(self) -> str:

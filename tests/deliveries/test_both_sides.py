@@ -1,0 +1,79 @@
+import base64
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from standardwebhooks import Webhook
+
+from support.sites import Answer
+from support.writing import item, page, paragraphs, prose_html, publish, rss, story
+
+SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+GUIDE = Path(__file__).parents[2] / "docs" / "deliveries.md"
+
+
+def test_the_keyword_alert_in_the_docs(side, site, receiver, monkeypatch):
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    (recipe,) = re.findall(r"```toml\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+    side.configure(recipe.replace("https://hooks.example/in", receiver.url))
+    flaw = story(site, "locks")
+    site.put("/posts/locks", page("Report on locks").replace("</article>", "<p>They call it CVE-2026-1.</p></article>"))
+    late = item("Kettle recall", site.url("/late"), description="Stop using it.")
+    side.run(site.put("/feed", rss(flaw, late, story(site, "tides"))))
+    assert sorted(receiver.got) == [("entry.failed", "Kettle recall"), ("entry.ready", "Report on locks")]
+    sent = {message["type"]: message["data"] for message in receiver.accepted}
+    assert (sent["entry.failed"]["summary"], sent["entry.failed"]["error"]) == ("Stop using it.", "http_error:404")
+    (exported,) = [line for line in map(json.loads, side.exported()) if line["title"] == "Report on locks"]
+    assert {**sent["entry.ready"], "id": None} == {**exported, "id": None}
+
+    site.put("/late", page("Kettle recall"))
+    for _ in range(2):
+        side.wait(hours=2)
+        side.run()
+    assert receiver.got[2:] == [("entry.ready", "Kettle recall")]
+    assert len(set(receiver.ids)) == 3
+    for request in receiver.site.requests:
+        sent_at = datetime.fromtimestamp(int(request.headers["webhook-timestamp"]), UTC)
+        signature = Webhook(SECRET).sign(request.headers["webhook-id"], sent_at, request.body)
+        assert request.headers["webhook-signature"] == signature
+
+
+def test_a_receiver_that_is_down_for_two_days_misses_nothing_and_holds_up_no_other(side, site, new_receiver):
+    down, up = new_receiver(), new_receiver()
+    working, down.reply = down.reply, lambda _: Answer(status=500)
+    side.configure(down.table("flaky") + up.table("steady"))
+    side.run(publish(site, *"abcde"))
+    side.wait(days=2)
+    side.run()
+    assert (len(up.got), down.got) == (5, [])
+    assert re.search(r"flaky.*http_error:500", side("status").out, re.DOTALL)
+    down.reply = working
+    side.wait(hours=2)
+    side.run()
+    assert sorted(down.got) == sorted(up.got)
+    assert len(set(down.ids)) == 5
+
+
+def test_a_wall_is_not_sent_or_is_followed_by_word_of_that(side, site, receiver):
+    side.configure(receiver.table())
+    wall = f"<html><body><article>{prose_html('wall')}</article></body></html>"
+    first, second = (item(title, site.put(f"/{title}", wall)) for title in ("Quinces", "Zebras"))
+    side.run(site.put("/feed", rss(first)))
+    side.run(site.put("/feed", rss(second, first)))
+    assert [kind for kind, title in receiver.got if title == "Quinces"] == [
+        "entry.ready",
+        "entry.retracted",
+        "entry.failed",
+    ]
+    assert [kind for kind, title in receiver.got if title == "Zebras"] == ["entry.failed"]
+    assert paragraphs("wall")[0] not in json.dumps(receiver.accepted[1:])
+
+
+def test_a_story_that_came_through_another_feed_first_is_still_sent(side, site, receiver):
+    side.configure(receiver.table(more=f'feed = "{site.url("/second")}"'))
+    side.run(publish(site, "tides", path="/first"))
+    assert receiver.got == []
+    side.run(publish(site, "tides", path="/second"))
+    side.run(site.url("/second"))
+    assert receiver.got == [("entry.ready", "Report on tides")]

@@ -1,0 +1,143 @@
+import base64
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from standardwebhooks import Webhook
+
+from feedmill.pipeline.deliveries import sending
+from support.command import PROGRAM, sql
+from support.sites import Answer, redirect
+from support.writing import item, page, publish, rss
+
+KEY = bytes(range(30))
+ENCODED = base64.b64encode(KEY).decode()
+
+
+def configure(*tables):
+    Path("feedmill.toml").write_text("".join(tables))
+
+
+def refusing(_):
+    return Answer(status=500)
+
+
+@pytest.mark.parametrize(
+    ("secret", "key"), [(f"whsec_{ENCODED}", KEY), (ENCODED, KEY), ("open sesame", b"open sesame")]
+)
+def test_a_sample_is_signed_and_needs_no_database(feedmill, receiver, secret, key):
+    configure(receiver.table(more=f'secret = "{secret}"'))
+    done = feedmill("deliver", "--test")
+    (request,) = receiver.site.requests
+    assert Webhook(key).verify(request.body, dict(request.headers))["type"] == "entry.ready"
+    assert (done.code, done.out, Path("feedmill.db").exists()) == (0, "hook: 1 sent\n", False)
+
+
+@pytest.mark.parametrize("keys", ['to = "https://hooks.example"\nsecret = "whsec_t0ken!"', 'to = "nosuch://t0ken"'])
+def test_a_destination_that_can_never_work_stops_a_run_before_any_request(feedmill, site, keys):
+    configure(f'[[deliver]]\nname = "hook"\n{keys}')
+    done = feedmill("run", publish(site, "tides"))
+    assert (done.code, "'hook'" in done.err, "t0ken" in done.err, site.requests) == (2, True, False, [])
+
+
+def test_a_new_destination_starts_with_the_run_that_first_sees_it(feedmill, site, receiver):
+    feedmill.run(publish(site, "old"))
+    configure(receiver.table())
+    feedmill.run(publish(site, "new", "old"))
+    feedmill("sync", "--force")
+    feedmill("deliver")
+    assert receiver.got == [("entry.ready", "Report on new")]
+
+
+def test_a_redirect_is_a_refusal_which_deliver_tries_again_at_once(feedmill, site, receiver):
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, lambda _: redirect("/elsewhere", 307)
+    assert feedmill.run(publish(site, "tides")).code == 0
+    feedmill.run()
+    done = feedmill("deliver", "--json")
+    assert (done.code, done.json) == (1, [{"name": "hook", "sent": 0, "waiting": 1, "error": "http_error:307"}])
+    receiver.reply = working
+    assert feedmill("deliver").out == "hook: 1 sent\n"
+    assert [request.path for request in receiver.site.requests] == ["/in"] * 3
+    assert len(set(receiver.ids)) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "requests"),
+    [(Answer(status=500), 6), (Answer(status=429, headers={"Retry-After": 600}), 1), (Answer(status=500, delay=3), 1)],
+)
+def test_a_dead_or_slow_receiver_costs_a_run_few_requests(feedmill, site, receiver, answer, requests):
+    configure(receiver.table())
+    receiver.reply = lambda _: answer
+    feedmill.run(publish(site, *"abcdefghij"), "--timeout", 2)
+    feedmill.run("--all", "--timeout", 2)
+    assert len(receiver.site.requests) == requests
+
+
+def test_a_run_leaves_what_it_has_no_time_for(feedmill, site, receiver, monkeypatch):
+    monkeypatch.setattr(sending, "_ROUND_SECONDS", 0.5)
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, lambda _: Answer(delay=1)
+    feedmill.run(publish(site, *"abc"))
+    assert len(receiver.got) <= 1
+    receiver.reply = working
+    feedmill("deliver")
+    assert len(receiver.got) == 3
+
+
+def test_messages_that_are_always_refused_hold_up_no_others(feedmill, site, receiver):
+    configure(receiver.table())
+    receiver.reply = lambda message: Answer(status=200 if message["type"] == "entry.ready" else 400)
+    feedmill.run(site.put("/feed", rss(*(item(name, site.url(f"/{name}")) for name in "abcd"))))
+    site.put("/a", page("a"))
+    feedmill("sync", "--force")
+    for _ in range(4):
+        feedmill("deliver")
+    assert receiver.got == [("entry.ready", "a")]
+
+
+def test_overlapping_commands_send_each_once(feedmill, site, receiver):
+    configure(receiver.table())
+    receiver.reply = refusing
+    feedmill.run(publish(site, *"abcd"))
+    receiver.reply = lambda _: Answer(delay=0.3)
+    both = [subprocess.Popen([*PROGRAM, "deliver"], stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    assert sorted(title for _, title in receiver.got) == [f"Report on {name}" for name in "abcd"]
+
+
+@pytest.fixture
+def chat(feedmill, site, monkeypatch):
+    """Gives the notices that have come."""
+    url = site.put("/t0ken-of-the-chat", Answer())
+    monkeypatch.setenv("CHAT", url.replace("http:", "json:"))
+    configure('[[deliver]]\nname = "chat"\nto = "${CHAT}"')
+    return lambda: [json.loads(request.body) for request in site.hits("/t0ken-of-the-chat")]
+
+
+def test_a_notice_is_inert(feedmill, chat, site):
+    title = "@everyone see [this](https://x.example) &lt;!channel&gt; `now`"
+    link = site.url("/@here")
+    feedmill.run(site.put("/feed", rss(item(title, link, description="Mind the *gap*, @here"))))
+    (notice,) = chat()
+    assert notice["message"] == f"{site.url('/%40here')}\n\nMind the ∗gap∗, ＠here"
+    assert "everyone see" in notice["title"]
+    assert [mark for mark in ("@", "](", "<", "&lt;", "`") if mark in notice["title"]] == []
+
+
+def test_a_flood_is_one_notice_and_the_url_shows_nowhere(feedmill, chat, site):
+    site.put("/t0ken-of-the-chat", Answer(status=500))
+    calls = [feedmill.run(publish(site, *"abcdefg")), feedmill("status")]
+    assert "t0ken" not in repr([calls, sql("SELECT * FROM deliveries")])
+    site.put("/t0ken-of-the-chat", Answer())
+    assert feedmill("deliver").out == "chat: 7 sent\n"
+    _, notice = chat()
+    assert (notice["title"], notice["message"].count("/posts/")) == ("7 entries for chat", 7)
+
+
+def test_without_the_extra_the_error_names_it(feedmill, chat, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    done = feedmill("deliver", "--test")
+    assert (done.code, "feedmill[notify]" in done.err) == (2, True)

@@ -1,0 +1,63 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from feedmill.model import Content, Entry, Source, Status
+from feedmill.pipeline.deliveries.owing import owed
+from feedmill.rules.values import Destination
+
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
+ENTRY = Entry("1", "https://news.example/1", title="Tides", summary="A spring tide")
+FEEDS = [Source("https://news.example/feed", domain="Coast")]
+FAILED = Content(Status.FAILED, ENTRY.url, NOW, NOW, NOW, last_error="timeout", retry_count=1)
+PUT_OFF = replace(FAILED, retry_count=0, next_retry_at=NOW + timedelta(hours=1))
+READY = Content(Status.READY, ENTRY.url, NOW, NOW, NOW, text="High water at noon")
+EDITED = replace(READY, text="High water at one")
+
+
+def types(before, after, entry=ENTRY, is_taken_back=False, **table):
+    destination = Destination("hook", "https://hooks.example", **table)
+    deliveries = owed([destination], entry, FEEDS, before, after, is_taken_back=is_taken_back)
+    assert deliveries == sorted(deliveries, key=lambda delivery: delivery.id)
+    return " ".join(delivery.type.removeprefix("entry.") for delivery in deliveries)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (None, READY, "ready"),
+        (None, FAILED, "failed"),
+        (None, PUT_OFF, ""),
+        (PUT_OFF, FAILED, "failed"),
+        (FAILED, replace(FAILED, retry_count=2), ""),
+        (FAILED, READY, "ready"),
+        (READY, READY, ""),
+        (READY, EDITED, ""),
+        (READY, replace(READY, last_error="timeout", retry_count=1), ""),
+        (replace(READY, partial="timeout"), EDITED, "ready"),
+        (READY, FAILED, "retracted failed"),
+    ],
+)
+def test_what_a_change_of_row_is_worth(before, after, expected):
+    assert types(before, after) == expected
+
+
+def test_a_wall_that_gives_way_to_the_feeds_text_is_retracted_first():
+    assert types(READY, EDITED, is_taken_back=True) == "retracted ready"
+
+
+def test_backfill_is_no_news():
+    assert types(None, READY, replace(ENTRY, is_backfill=True)) == ""
+
+
+def test_a_match_is_on_the_text_or_else_the_summary():
+    assert [types(None, row, match="noon") for row in (READY, EDITED, FAILED)] == ["ready", "", ""]
+    assert types(None, FAILED, match="spring") == "failed"
+    assert types(EDITED, READY, match="noon") == "ready"
+    assert [types(row, FAILED, match="noon") for row in (READY, EDITED)] == ["retracted", ""]
+
+
+def test_a_feed_or_a_folder_narrows_it():
+    assert [types(None, READY, folders=(name,)) for name in ("coast", "Hills")] == ["ready", ""]
+    assert [types(None, READY, feeds=(url,)) for url in (FEEDS[0].url, "https://other.example")] == ["ready", ""]
