@@ -11,6 +11,8 @@ from feedmill.settings import MAX_FEED_BYTES
 
 # A body of up to this size takes no room, and so never waits.
 SMALL_BYTES = 1_000_000
+# glibc gives a block of this size back to the system when it is freed. It may keep a smaller one for each thread.
+_RETURNED_BYTES = 32 * 2**20
 
 
 class Room:
@@ -73,11 +75,12 @@ class Hold:
     def body(self) -> bytes:
         """Waits for room."""
         assert self._file is not None
-        if self._file.tell() > SMALL_BYTES and not self._is_reserved:
-            self._held.enter_context(ROOM.take(self._file.tell()))
+        size = self._file.tell()
+        if size > SMALL_BYTES and not self._is_reserved:
+            self._held.enter_context(ROOM.take(size))
         with self._file:
             self._file.seek(0)
-            return self._file.read()
+            return self._file.read(max(size, _RETURNED_BYTES) if size > SMALL_BYTES else size)
 
     def release(self) -> None:
         self._held.close()
