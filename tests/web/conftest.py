@@ -55,11 +55,13 @@ class Visitor:
         self.client = client
         self._rules = Rules(flags=as_flags(settings), trusts_feed_hosts=True)
 
-    def feed(self, url, trusting=None, **options):
-        return self.client.get_feed(url, self._access(url, trusting), **options)
+    def feed(self, url, trusting=None, access=None, **options):
+        with self.client.open_feed(url, access or self._access(url, trusting), **options) as trip:
+            return trip.reply
 
-    def page(self, url, trusting=None, **options):
-        return self.client.get_page(url, self._access(url, trusting), **options)
+    def page(self, url, trusting=None, access=None, **options):
+        with self.client.open_page(url, access or self._access(url, trusting), **options) as trip:
+            return trip.reply
 
     def feed_error(self, url, **options):
         with pytest.raises(FetchError) as caught:

@@ -56,12 +56,12 @@ def test_a_refresh_takes_no_password_to_another_host(site, new_site, visitor):
 
 @pytest.mark.usefixtures("room_for_one")
 def test_a_large_body_waits_for_room_past_its_timeout_and_holds_up_no_small_one(site, new_visitor, access):
-    client, large = new_visitor(timeout=1, per_host=1).client, site.put("/large", LARGE)
+    visitor, large = new_visitor(timeout=1, per_host=1), site.put("/large", LARGE)
     with ThreadPoolExecutor() as threads:
-        with client.open_feed(large, access):
-            second = threads.submit(client.get_feed, large, access)
+        with visitor.client.open_feed(large, access):
+            second = threads.submit(visitor.feed, large)
             assert not wait([second], 1.2).done
-            assert threads.submit(client.get_feed, site.put("/small", "feed"), access).result(10).body == b"feed"
+            assert threads.submit(visitor.feed, site.put("/small", "feed")).result(10).body == b"feed"
         assert second.result(10).body == LARGE
     assert len(site.hits("/large")) == 2
 

@@ -79,28 +79,6 @@ class Client:
         hop = partial(self._hop_as_robots_says, patience=Patience(finish_by, patient))
         return Trip(chain, hop, wanted, self._settings.max_bytes)
 
-    def get_feed(
-        self, url: str, access: AccessTo, *, etag: str | None = None, last_modified: str | None = None
-    ) -> Reply:
-        with self.open_feed(url, access, etag=etag, last_modified=last_modified) as trip:
-            return trip.reply
-
-    def get_page(
-        self,
-        url: str,
-        access: AccessTo,
-        *,
-        finish_by: datetime | None = None,
-        patient: bool = False,
-        wanted: Callable[[str], Wanted] = lambda _: Wanted.PAGE,
-        etag: str | None = None,
-        last_modified: str | None = None,
-    ) -> Reply:
-        with self.open_page(
-            url, access, finish_by=finish_by, patient=patient, wanted=wanted, etag=etag, last_modified=last_modified
-        ) as trip:
-            return trip.reply
-
     def post(self, url: str, access: AccessTo, body: bytes, sent_headers: dict[str, str], seconds: float) -> Reply:
         """Follows no redirect. A receiver shares neither slots nor pauses with the crawl of its site."""
         chain = Chain(url, sent_headers, access, Budget(seconds))
