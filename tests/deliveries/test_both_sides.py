@@ -18,12 +18,14 @@ def test_the_keyword_alert_in_the_docs(side, site, receiver, monkeypatch):
     (recipe,) = re.findall(r"```toml\n(.*?)```", GUIDE.read_text(), re.DOTALL)
     side.configure(recipe.replace("https://hooks.example/in", receiver.url))
     flaw = story(site, "locks")
-    site.put("/posts/locks", page("Report on locks").replace("</article>", "<p>They call it CVE-2026-1.</p></article>"))
+    html = page("Report on locks").replace("</article>", "<p>They call it CVE-2026-1.</p></article>")
+    site.put("/posts/locks", html.replace("</head>", '<meta name="author" content="Ann Reed"></head>'))
     late = item("Kettle recall", site.url("/late"), description="Stop using it.")
     side.run(site.put("/feed", rss(flaw, late, story(site, "tides"))))
     assert sorted(receiver.got) == [("entry.failed", "Kettle recall"), ("entry.ready", "Report on locks")]
     sent = {message["type"]: message["data"] for message in receiver.accepted}
     assert (sent["entry.failed"]["summary"], sent["entry.failed"]["error"]) == ("Stop using it.", "http_error:404")
+    assert sent["entry.ready"]["author"] == "Ann Reed"
     (exported,) = [line for line in map(json.loads, side.exported()) if line["title"] == "Report on locks"]
     assert {**sent["entry.ready"], "id": None} == {**exported, "id": None}
 

@@ -14,7 +14,9 @@ SECRET = "s3cr3t/t0ken+42"
 @pytest.fixture
 def access(site):
     rule = Rule("rule 1", hosts=(site.host,), values={"headers": {"cookie": f"id={SECRET}; seen=1", "X-Name": "Zoë"}})
-    return Rules(Config(rules=(rule,), variables={"TOKEN": SECRET}), {"allow_private_hosts": True}).access([Source("")])
+    return Rules(
+        Config(rules=(rule,), variables={"TOKEN": SECRET}, secrets=frozenset({"TOKEN"})), {"allow_private_hosts": True}
+    ).access([Source("")])
 
 
 def test_they_go_to_their_host_alone_and_not_with_robots_txt(site, new_site, visitor, access):
