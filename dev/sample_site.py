@@ -40,10 +40,16 @@ _PAGE = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{ti
 <footer>Made up for feedmill's sample run.</footer></body></html>"""
 
 
+_OTHER_ITEMS = {
+    "lifeboat": ("Lifeboat open day", "The station opens its doors on Sunday."),
+    "advert": ("Sponsored: ten reasons to buy a yacht", "You will not believe the seventh."),
+}
+
+
 def _rss(names: list[str]) -> str:
     items = []
     for age, name in enumerate(names, start=1):
-        title, summary, *_ = _ARTICLES.get(name, ("Lifeboat open day", "The station opens its doors on Sunday."))
+        title, summary, *_ = _ARTICLES.get(name) or _OTHER_ITEMS[name]
         date = format_datetime(datetime.now(UTC).replace(minute=0, second=0) - timedelta(hours=age))
         items.append(
             f"<item><title>{escape(title)}</title><link>/posts/{name}</link><guid isPermaLink='false'>{name}</guid>"
@@ -58,9 +64,10 @@ def _json_feed(name: str) -> str:
     return json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": "Field Notes", "items": [item]})
 
 
-def _files() -> dict[str, tuple[str, str]]:
+def _files(has_advert: bool) -> dict[str, tuple[str, str]]:
+    news = ["tide-tables", "night-ferry", "lifeboat", *["advert"] * has_advert]
     files = {
-        "/news.xml": ("application/rss+xml", _rss(["tide-tables", "night-ferry", "lifeboat"])),
+        "/news.xml": ("application/rss+xml", _rss(news)),
         "/notes.json": ("application/feed+json", _json_feed("salt-marsh")),
     }
     for name, (title, *paragraphs) in _ARTICLES.items():
@@ -71,6 +78,7 @@ def _files() -> dict[str, tuple[str, str]]:
 
 class _Server(ThreadingHTTPServer):
     fails_once: str | None = None
+    cookie: str | None = None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -81,7 +89,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.fails_once = None
             self.send_error(503)
             return
-        found = _files().get(self.path)
+        if self.server.cookie not in (None, self.headers["Cookie"]):
+            self.send_error(403)
+            return
+        found = _files(has_advert=self.server.cookie is not None).get(self.path)
         content_type, body = found or ("text/plain", "Not found")
         self.send_response(200 if found else 404)
         self.send_header("Content-Type", f"{content_type}; charset=utf-8")
@@ -93,10 +104,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def sample_site(fails_once: str | None = None) -> Iterator[list[str]]:
-    """Serves the site, and yields the URLs of its feeds. The path `fails_once` first answers 503."""
+def sample_site(fails_once: str | None = None, cookie: str | None = None) -> Iterator[list[str]]:
+    """Serves the site, and yields the URLs of its feeds. The path `fails_once` first answers 503.
+
+    With a `cookie` the site needs rules: it refuses a request without that, and one feed has an advert.
+    """
     with _Server(("127.0.0.1", 0), _Handler) as server:
-        server.fails_once = fails_once
+        server.fails_once, server.cookie = fails_once, cookie
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield [f"http://127.0.0.1:{server.server_port}{path}" for path in ("/news.xml", "/notes.json")]

@@ -10,7 +10,7 @@ from feedmill.errors import BadInput
 from feedmill.model import Source
 from support.sites import Answer, redirect
 from support.stack import Context, bodies, record, refusal
-from support.writing import item, publish, rss, story
+from support.writing import item, page, publish, rss, story
 
 
 def feeds(aws):
@@ -57,6 +57,25 @@ def test_the_options_of_a_call_bound_its_first_crawl(aws, site):
     assert b"window_days:2 cap:1 max_body:20" in aws.files()[summary["per_source_outputs"][0]["raw_output_path"]]
 
 
+def test_single_pages_are_saved_once_and_take_their_titles_from_the_page(aws, site):
+    url = site.put("/posts/tides", page("Report on tides"))
+    first = aws.invoke("crawl", {"page_urls": [url, f"{url}?utm_source=x"]})
+    aws.drain()
+
+    assert first == {"entry_ids": [aws.states()["Report on tides"]["entry_id"]], "pages_queued": 1}
+    assert aws.invoke("crawl", {"page_urls": [url]}) == {**first, "pages_queued": 0}
+    assert aws.deliver("crawl", [record({"page_urls": [url, "ftp://a.test/"]})]) == []
+    assert (len(aws.dead_letters("crawl")), feeds(aws), len(site.hits("/posts/tides"))) == (1, [], 1)
+
+
+def test_a_listing_page_can_be_one_of_the_first_feeds(deploy, site):
+    publish(site, *(names := ["tides", "locks", "buoys"]))
+    links = "".join(f"<article><h2><a href='/posts/{name}'>Report on {name}</a></h2></article>" for name in names)
+    aws = deploy(FeedUrls=f"{site.url('/gone.xml')},page+{site.put('/news', f'<main>{links}</main>')}")
+    aws.tick()
+    assert [state["status"] for state in aws.states().values()] == ["ready"] * 3
+
+
 def test_a_snapshot_has_a_window_of_one_day_and_no_memory(aws, site):
     url = site.put("/feed.xml", rss(story(site, "new"), story(site, "old", age=30)))
 
@@ -72,6 +91,8 @@ def test_a_snapshot_has_a_window_of_one_day_and_no_memory(aws, site):
     [
         ({}, "feed-urls-malformed"),
         ([], "feed-urls-malformed"),
+        ({"page_urls": "http://a.test/"}, "page-urls-malformed"),
+        ({"page_urls": ["http://a.test/"], "snapshot": True}, "page-urls-malformed"),
         ({"feed_urls": []}, "feed-urls-malformed"),
         ({"feed_urls": ["http://a.test/", "ftp://b.test/"]}, "feed-urls-malformed.*ftp://b.test/"),
         ({"feed_urls": ["http://a.test/", "http://b.test/" + "x" * 20_000]}, "feed-urls-malformed.*bytes"),

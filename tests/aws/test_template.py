@@ -240,6 +240,7 @@ def test_every_sample_event_does_its_work(aws, site, wait):
     assert invoke("dispatch-schedule")["feeds_queued"] == 1
     assert invoke("crawl-scheduled") == {"batchItemFailures": []}
     assert len(site.hits("/feed.xml")) == 4
+    assert invoke("crawl-pages")["pages_queued"] == 1
     assert ran == {path.name for path in (ROOT / "events").iterdir()}
 
 
