@@ -1,6 +1,6 @@
 """What a poll and an article take in the built functions, and what that would cost on AWS.
 
-    python -m bench.cost CORPUS_FOLDER
+    python -m bench.cost CORPUS_FOLDER [--events]
 
 The real feeds' entries are stored, but their events are thrown away: they link to real hosts.
 """
@@ -20,7 +20,9 @@ from feedmill import times
 from feedmill.aws import clients
 from feedmill.aws.config import read_config
 from feedmill.aws.stack import open_stack
-from feedmill.aws.store.keys import feed_key
+from feedmill.aws.store.keys import ARCHIVE_KEY, feed_key
+from feedmill.aws.store.table import key_of
+from feedmill.aws.store.texts import changed_states
 from feedmill.aws.telemetry import Metric
 from feedmill.feeds.memory import MARK_BYTES, SPARE_MARKS
 from feedmill.feeds.parsing.parse import parse_feed
@@ -36,15 +38,20 @@ PRICES = {
     "sqs_requests": 0.5e-6,
     "s3_puts": 5e-6,
     "s3_gets": 0.4e-6,
+    "events": 1e-6,
     "invocations": 0.2e-6,
     "gb_seconds": 0.0000166667,
     "log_bytes": 0.5 / 2**30,
 }
 TABLE_GB_MONTH, BUCKET_GB_MONTH, METRIC_MONTH, ALARM_METRIC_MONTH = 0.25 + 0.20, 0.023, 0.30, 0.10
 
+OPTIONAL_METRICS = {Metric.EVENTS_FAILED, Metric.ENTRIES_ARCHIVED}
+
 # What cannot be measured here.
 WAIT_SECONDS = 1.5
 """For sites and for AWS, in each invocation."""
+CALL_SECONDS = 0.01
+"""For each call that a scheduled function makes to AWS."""
 BATCH = 10
 POLLS_A_DAY, ARTICLES_A_DAY = 4, 1
 MB_PER_CPU = 1769
@@ -55,7 +62,9 @@ DAYS, TICKS = 30, 30 * 24 * 12
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    usage = measure(parser.parse_args().corpus)
+    parser.add_argument("--events", action="store_true", help="on a stack with EnableEvents")
+    call = parser.parse_args()
+    usage = measure(call.corpus, call.events)
     for name, each in usage.items():
         print(f"{name}: " + ", ".join(f"{what} {amount:,.3f}" for what, amount in sorted(each.items()) if amount))
     print()
@@ -63,12 +72,13 @@ def main() -> None:
         parts = {what: 1e6 * PRICES[what] * amount for what, amount in billed(name, usage[name], BATCH).items()}
         shown = ", ".join(f"{what} {dollars:.2f}" for what, dollars in parts.items())
         print(f"a million of {name}: ${sum(parts.values()):.2f} ({shown})")
+    print(f"a million of archived text: ${1e6 * archiving(usage['archived text']):.2f}")
     print(f"idle: ${idle(usage['tick']):.2f} a month")
     for feeds in (100, 10_000, 1_000_000):
         print(month(usage, feeds))
 
 
-def measure(corpus: Path) -> dict[str, Counter[str]]:
+def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
     feeds = list(read_feeds(corpus).values())
     # A crawl would follow a home page to the real host that it advertises.
     feeds = [body for body in feeds if parse_feed(Reply("http://feed.test/", 200, body=body)).headings]
@@ -89,12 +99,13 @@ def measure(corpus: Path) -> dict[str, Counter[str]]:
     built, meter, usage = emulator.build(), Meter(), {}
     with contextlib.ExitStack() as running:
         hosts = running.enter_context(serving(len(feeds), route))
-        environments = running.enter_context(emulator.moto_stack({"AllowPrivateHosts": "true"}, meter))
+        parameters = {"AllowPrivateHosts": "true", "EnableArchive": "true", "EnableEvents": str(has_events).lower()}
+        environments = running.enter_context(emulator.moto_stack(parameters, meter))
         functions = {n: running.enter_context(emulator.emulated(built, n, e)) for n, e in environments.items()}
         config, subscriptions = read_config(environments["crawl"]), open_stack(emulator.STACK_NAME).subscriptions
 
         def metered(name: str) -> tuple[Counter[str], Counter[str]]:
-            """Run dispatch once, or work off a function's queue. Returns what went to entries, and the rest."""
+            """Run a scheduled function once, or work off a function's queue. Returns what went to entries, and the rest."""
             function, queue = functions[name], template.QUEUES.get(name)
             meter.take()
             cpu, logged = function.cpu_seconds(), log_bytes(function)
@@ -111,6 +122,7 @@ def measure(corpus: Path) -> dict[str, Counter[str]]:
             sending = metered("dispatch")[1]
             sending.subtract(usage["tick"])
             sending["dispatch_cpu_seconds"] = sending.pop("cpu_seconds")
+            sending["dispatch_requests"] = sending["requests"]
             return sending, *metered("crawl")
 
         # Pages first, so that fulltext never sees a real feed's entry. Each function is warmed up before it counts.
@@ -121,6 +133,11 @@ def measure(corpus: Path) -> dict[str, Counter[str]]:
         functions["fulltext"].invoke({"Records": first})
         fetching = per(len(articles) - len(first), *metered("fulltext"))
         statuses = Counter(state.status for state in open_stack(emulator.STACK_NAME).entry_states())
+        functions["archive"].invoke({})
+        config.table.delete(ARCHIVE_KEY)
+        for state in changed_states(config.table):
+            config.table.update(key_of(state), {"archived_hash": None})
+        usage["archived text"] = per(statuses["ready"], *metered("archive"))
 
         real = [subscriptions.subscribe(Source(hosts.url(n, "/real.xml")), times.now()) for n in range(len(feeds))]
         sending, storing, crawling = poll(real)
@@ -151,18 +168,27 @@ def gigabytes(function: str) -> float:
     return template.properties(function)["MemorySize"] / 1024
 
 
+def dispatch_seconds(usage: Counter[str]) -> float:
+    return seconds("dispatch", usage["dispatch_cpu_seconds"]) + CALL_SECONDS * usage["dispatch_requests"]
+
+
+def archiving(usage: Counter[str]) -> float:
+    gb_seconds = gigabytes("archive") * (seconds("archive", usage["cpu_seconds"]) + CALL_SECONDS * usage["requests"])
+    return dollars({**usage, "gb_seconds": gb_seconds})
+
+
 def billed(name: str, usage: Counter[str], batch: float) -> dict[str, float]:
     function = "fulltext" if name == "article" else "crawl"
     gb_seconds = gigabytes(function) * (seconds(function, usage["cpu_seconds"]) + WAIT_SECONDS / batch)
-    gb_seconds += gigabytes("dispatch") * seconds("dispatch", usage["dispatch_cpu_seconds"])
+    gb_seconds += gigabytes("dispatch") * dispatch_seconds(usage)
     # A batch of messages is sent, received and deleted.
     modelled = {"gb_seconds": gb_seconds, "invocations": 1 / batch, "sqs_requests": 3 / batch}
     return {what: modelled.get(what, usage[what]) for what in PRICES}
 
 
 def idle(tick: Counter[str]) -> float:
-    resources = json.dumps(template.read_template()["Resources"])
-    gb_seconds = gigabytes("dispatch") * (seconds("dispatch", tick["cpu_seconds"]) + 0.01 * tick["requests"])
+    resources = json.dumps([each for each in template.read_template()["Resources"].values() if "Condition" not in each])
+    gb_seconds = gigabytes("dispatch") * (seconds("dispatch", tick["cpu_seconds"]) + CALL_SECONDS * tick["requests"])
     ticks = TICKS * dollars({**tick, "gb_seconds": gb_seconds, "invocations": 1})
     empty_receives = len(template.QUEUES) * POLLERS * POLLS_A_MINUTE * 60 * 24 * DAYS
     return (
@@ -189,8 +215,8 @@ def month(usage: dict[str, Counter[str]], feeds: int) -> str:
         table += count * usage[name]["table_bytes"] / 2**30 * (name == "article")
         bucket += count * usage[name]["s3_bytes"] / 2**30
         busy[function] += count * (seconds(function, usage[name]["cpu_seconds"]) + WAIT_SECONDS / batch)
-        busy["dispatch"] += count * seconds("dispatch", usage[name]["dispatch_cpu_seconds"])
-    fixed = idle(usage["tick"]) + (len(Metric) - 1) * METRIC_MONTH
+        busy["dispatch"] += count * dispatch_seconds(usage[name])
+    fixed = idle(usage["tick"]) + (len(set(Metric) - OPTIONAL_METRICS) - 1) * METRIC_MONTH
     storage = table * TABLE_GB_MONTH + bucket * BUCKET_GB_MONTH
     at_once = ", ".join(f"{busy[name] / (DAYS * 86400):.2f} {name}" for name in template.QUEUES)
     return (

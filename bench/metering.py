@@ -33,22 +33,27 @@ class Meter:
         data = request.get_data()
         service, _, operation = request.headers.get("X-Amz-Target", "").rpartition(".")
         spent = self.entries if (b'"entry#' in data and b"IndexName" not in data) or b"entry_id" in data else self.rest
-        if operation in ("PutItem", "UpdateItem", "DeleteItem"):
+        if operation in ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems"):
             asked = json.loads(data)
-            key = {name: (asked.get("Key") or asked["Item"])[name] for name in ("pk", "sk")}
-            reading = json.dumps({"TableName": asked["TableName"], "Key": key}).encode()
+            writes = [write for step in asked.get("TransactItems", []) for write in step.values()] or [asked]
 
-            def item() -> dict:
+            def item(write: dict) -> dict:
+                key = {name: (write.get("Key") or write["Item"])[name] for name in ("pk", "sk")}
+                reading = json.dumps({"TableName": write["TableName"], "Key": key}).encode()
                 return json.loads(send(reading, **{"X-Amz-Target": f"{service}.GetItem"}).data).get("Item", {})
 
-            before, response, after = item(), send(data), item()
-            spent.update(write_units=write_units(before, after), table_bytes=stored(after) - stored(before))
+            olds, response, news = list(map(item, writes)), send(data), list(map(item, writes))
+            for before, after in zip(olds, news, strict=True):
+                units = write_units(before, after, is_transaction="TransactItems" in asked)
+                spent.update(write_units=units, table_bytes=stored(after) - stored(before))
         else:
             response = send(data)
             if service.startswith("DynamoDB"):
                 spent["read_units"] += read_units(operation, json.loads(data), json.loads(response.data))
             elif operation == "SendMessageBatch":
                 spent["messages"] += len(json.loads(data)["Entries"])
+            elif operation == "PutEvents":
+                spent["events"] += len(json.loads(data)["Entries"])
             elif request.method == "PUT":
                 spent.update(s3_puts=1, s3_bytes=int(request.headers.get("X-Amz-Decoded-Content-Length", len(data))))
             elif request.method == "GET":
@@ -79,13 +84,13 @@ def stored(item: dict) -> int:
     return sum(size(copy) + ITEM_OVERHEAD for copy in [item, *(projected(item, index) for index in INDEXES)] if copy)
 
 
-def write_units(before: dict, after: dict) -> int:
+def write_units(before: dict, after: dict, is_transaction: bool) -> int:
     """A unit for each KB of the larger version, in the table and in each index. A new index key costs both."""
 
     def units(*versions: dict) -> int:
         return math.ceil(max(map(size, versions)) / 1024)
 
-    total = max(1, units(before, after))
+    total = max(1, units(before, after)) * (2 if is_transaction else 1)
     for index in INDEXES:
         old, new = projected(before, index), projected(after, index)
         is_moved = any(old.get(key["AttributeName"]) != new.get(key["AttributeName"]) for key in index["KeySchema"])

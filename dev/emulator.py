@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIApplication
 
+import boto3
 import psutil
 import requests
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
@@ -25,7 +26,6 @@ from werkzeug.test import Client
 
 from dev import template
 from dev.template import ROOT, Environment
-from feedmill.aws import clients
 from layers.feedmill.build import LAMBDA_PYTHON, find_python
 
 STACK_NAME = "feedmill"
@@ -118,7 +118,8 @@ def moto_stack(
     try:
         endpoint = os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{server.port}"
         os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
-        environments = template.create_stack(clients.cloudformation(), STACK_NAME, parameters)
+        # moto may take longer over this than our own clients would wait.
+        environments = template.create_stack(boto3.Session().client("cloudformation"), STACK_NAME, parameters)
         yield {name: {**variables, "AWS_ENDPOINT_URL": endpoint} for name, variables in environments.items()}
     finally:
         server.shutdown()

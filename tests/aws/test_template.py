@@ -97,7 +97,8 @@ def use_every_feature(aws, site, monkeypatch):
     # Two entries that give one unrelated text both lose it, which deletes the first one's.
     walls = [item(title, site.put(f"/{title}", f"<p>{'Nothing to see. ' * 400}</p>")) for title in ("Alpha", "Omega")]
     site.put("/old.xml", redirect(site.put("/walls.xml", rss(*walls)), 301))
-    aws.push(f'[[deliver]]\nname = "hook"\nto = "{site.put("/hook", "")}"\nsecret = "${{KEY}}"', KEY="a secret")
+    hook = f'name = "hook"\nto = "{site.put("/hook", "")}"\nsecret = "${{KEY}}"\nfeed = "{site.url("/other.xml")}"'
+    aws.push(f"[[deliver]]\n{hook}", KEY="a secret")
     aws.tick()
     for function in QUEUES:
         forget_rules()
@@ -109,7 +110,7 @@ def use_every_feature(aws, site, monkeypatch):
     aws.crawl(site.url("/feed.xml"), snapshot=True)
     aws.deliver("fulltext", aws.take("fulltext"), Context(1))
     aws.tick()
-    aws.crawl(publish(site, "c", "a", "b"))
+    aws.crawl(publish(site, "c", "a", "b"), publish(site, "a", path="/other.xml"))
     aws.drain()
     aws.invoke("archive", {})
 

@@ -10,6 +10,7 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from itertools import groupby
@@ -130,9 +131,12 @@ def _views(entry_ids: Sequence[str], config: Config, threads: ThreadPoolExecutor
     texts, feed = DynamoTexts(config), cache(DynamoFeeds(config).feed)
 
     def view_of(entry_id: str) -> EntryView | None:
-        entry = texts.entry(entry_id)
-        feeds = [feed(url) or Source(url) for url in entry.feed_urls] if entry else []
-        return entry_view(entry, feeds, texts.content(entry_id)) if entry else None
+        if (found := texts.entry_with_state(entry_id)) is None:
+            return None
+        entry = found[0]
+        if entry.credited_author is not None:
+            entry = replace(entry, author=entry.credited_author)
+        return entry_view(entry, [feed(url) or Source(url) for url in entry.feed_urls], texts.content(entry_id))
 
     for chunk in chunks(entry_ids, _AT_ONCE):
         yield from (view for view in threads.map(view_of, chunk) if view and view.text)

@@ -30,7 +30,7 @@ from feedmill.pipeline.scope import Scope
 from feedmill.pipeline.workplace import Workplace
 from feedmill.rules.book import Rules
 from feedmill.rules.config import Use
-from feedmill.settings import Selection, TextSettings
+from feedmill.settings import Selection
 from feedmill.text.plain import one_line
 
 _QUEUES = {
@@ -59,10 +59,6 @@ class Stack:
         self.deliveries = DynamoDeliveries(self._config.table)
         self.sites = DynamoSites(self._config)
 
-    @property
-    def text_settings(self) -> TextSettings:
-        return self.rules().text
-
     def rules(self, uses: Collection[Use] = ()) -> Rules:
         """The pushed file over the parameters. With no use, no variable's value is read."""
         return fresh_rules(self._config, uses)
@@ -84,9 +80,6 @@ class Stack:
     ) -> int:
         """Queue the failures that are due, or every entry that has been tried, and count them."""
         return requeueing.queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
-
-    def queue_failures(self, limit: int, max_retries: int, now: datetime) -> int:
-        return self.queue_entries(Selection(limit=limit, only_failed=True), {"max_retries": max_retries}, None, now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
         return push(self._config, data, name, environment)

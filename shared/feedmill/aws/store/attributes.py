@@ -120,6 +120,7 @@ def read_entry(entry_id: str, stored: StoredEntry) -> Entry:
         transcript_url=item.transcript_url,
         is_bare_link=item.is_bare_link,
         is_backfill=entry.is_backfill,
+        credited_author=None if credits.author == item.author else credits.author,
     )
 
 

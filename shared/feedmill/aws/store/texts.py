@@ -40,7 +40,7 @@ class DynamoTexts:
         return attributes.read_entry(entry_id, stored) if stored else None
 
     def entry_with_state(self, entry_id: str) -> tuple[Entry, Row] | None:
-        """For a try that is about to begin, whose first look at the content then needs no read of the state."""
+        """For a caller that asks for the content next, which then needs no read of the state."""
         if (found := self._read(entry_id)) is None:
             return None
         self._just_read[entry_id] = found[1]
