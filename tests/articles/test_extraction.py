@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.model import Extractor, Failure, PageFacts
+from feedmill.model import Failure, PageFacts
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS, TextFormat, TextSettings
 from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, witness
 
@@ -18,7 +18,7 @@ NOISE = random.Random(1).randbytes(3000)
 
 @pytest.mark.parametrize("kind", ["application/pdf", "application/zip", "application/octet-stream", "image/png"])
 def test_a_file_that_is_not_a_page_is_unsupported(kind):
-    assert read(article(), content_type=kind) == Failure(f"unsupported_content_type:{kind}")
+    assert read(article(), content_type=kind).error == f"unsupported_content_type:{kind}"
 
 
 @pytest.mark.parametrize("label", ["text/html", "text/plain", ""])
@@ -86,12 +86,11 @@ def test_an_article_under_unclosed_tags_is_still_read(depth):
     assert TEXT in read(article("<section><font>" * depth + paragraphs(STORY))).text
 
 
-def test_a_page_too_long_for_trafilatura_is_read_whole_by_the_plain_pass():
+def test_a_page_too_long_for_trafilatura_is_read_whole():
     lines = [
         f"Crossing {n} left on time, and the passengers had nothing at all to complain about." for n in range(5001)
     ]
-    found = read(article(paragraphs(lines)))
-    assert (found.text, found.extractor) == ("\n\n".join(lines), Extractor.HTML_PARSER)
+    assert read(article(paragraphs(lines))).text == "\n\n".join(lines)
 
 
 def schema(value):

@@ -64,8 +64,9 @@ def parse(html: str) -> Page:
 
 
 class PageReader(BlockReader):
-    def __init__(self) -> None:
+    def __init__(self, *, skips_menus: bool = True) -> None:
         super().__init__()
+        self._skips_menus = skips_menus
         self._declared: dict[str, str] = {}
         self._json_ld: list[str] = []
         self._scripts: list[str] = []
@@ -78,7 +79,7 @@ class PageReader(BlockReader):
         return Page(
             blocks=self.blocks,
             boxes=self.boxes,
-            names={box: _names(box) for box in self.boxes},
+            names={box: names_of(box) for box in self.boxes},
             declared={**self._declared, "title": self._title},
             schemas=[schema for script in self._json_ld[:_MAX_SCHEMAS] for schema in _schemas(script)],
             asks_for_password=not all(map(_is_at_the_side, self._password_boxes[:5])),
@@ -94,7 +95,8 @@ class PageReader(BlockReader):
         return BlockReader.open_division(self, tag, attributes)
 
     def _open_list(self, tag: str, attributes: Attributes) -> Closer:
-        return self.skip(until=_MENU_ENDS) if _is_in_menu(self.box) else self.open_box(tag, attributes)
+        is_menu = self._skips_menus and _is_in_menu(self.box)
+        return self.skip(until=_MENU_ENDS) if is_menu else self.open_box(tag, attributes)
 
     def _open_input(self, tag: str, attributes: Attributes) -> None:
         if attributes.get("type", "").lower() == "password":
@@ -152,7 +154,7 @@ class PageReader(BlockReader):
     }
 
 
-def _names(box: Box) -> frozenset[str]:
+def names_of(box: Box) -> frozenset[str]:
     found = _split(box.attributes.get("class", "")[:_MAX_NAME_CHARS])
     if box.tag == "summary":
         return found - _BUTTONS
@@ -175,7 +177,7 @@ def _is_in_menu(box: Box) -> bool:
 
 
 def _is_at_the_side(box: Box) -> bool:
-    return any(outer.tag in _SIDES or _SIDES & _names(outer) for outer in _outwards(box))
+    return any(outer.tag in _SIDES or _SIDES & names_of(outer) for outer in _outwards(box))
 
 
 def _outwards(box: Box | None) -> Iterator[Box]:

@@ -1,63 +1,110 @@
 """The text of a web page, or the reason why it has none."""
 
+from dataclasses import replace
 from html import escape
 
-from feedmill.articles.choosing.body import Body, find_body
+from feedmill.articles.choice import Choice, found_choice, given_choice, ruled_choice
+from feedmill.articles.choosing.body import Body
 from feedmill.articles.facts import page_facts
+from feedmill.articles.failures import wrong_page
+from feedmill.articles.illustrations import illustrated
 from feedmill.articles.judging.ties import Ties
-from feedmill.articles.judging.verdict import (
-    is_surely_the_entrys,
-    is_unrelated,
-    loses_known_text,
-    seen_wall,
-)
+from feedmill.articles.judging.verdict import is_surely_the_entrys, is_unrelated, loses_known_text, seen_wall
 from feedmill.articles.judging.walls import Cause
 from feedmill.articles.page import Page, parse
+from feedmill.articles.page_data import text_in_data
+from feedmill.articles.paid import PAID_PREVIEW, is_preview, may_be_paid
+from feedmill.articles.selecting import tree_of
 from feedmill.articles.witness import Witness
-from feedmill.model import Article, Extractor, Failure, Reply
+from feedmill.model import Article, Extractor, Failure, Notice, Reply
 from feedmill.rules.values import PageRules
-from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat, TextSettings
-from feedmill.text.blocks import TooManyElements
+from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat
+from feedmill.text.blocks import TooManyElements, plain_text
 from feedmill.text.plain import printable
-from feedmill.text.writing import write
+from feedmill.text.words import phrases, share
+from feedmill.text.writing import is_garbled, write
 from feedmill.urls import resolve
+
+_JUDGED_CHARS = 100_000
+_LEAST_ARTICLE_CHARS = 300
+_MAX_SHELL_CHARS = 2500
+_STILL_SHOWN_SHARE = 0.6
 
 
 def read_plain(source: str, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
-    page = parse(f"<pre>{escape(source[:100_000])}</pre>")
-    body = Body(list(range(len(page.blocks))), None, Extractor.HTML_PARSER)
-    return _judged(printable(source), Ties(page, body, witness), reply, rules.settings)
+    page = parse(f"<pre>{escape(source[:_JUDGED_CHARS])}</pre>")
+    ties = Ties(page, Body(list(range(len(page.blocks))), None, Extractor.HTML_PARSER), witness)
+    text = printable(source)
+    return _fault(text, ties, reply, rules) or _article(text, ties, page, reply)
 
 
 def read_html(source: str, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
-    settings = rules.settings
     try:
         page = parse(source)
+        if not (rules.select or rules.drop):
+            return _read(page, found_choice(page, witness, rules), reply, witness, rules)
+        choice, _ = ruled_choice(tree_of(source), page, witness, rules)
     except TooManyElements:
         return Failure(f"too_many_elements:{MAX_HTML_ELEMENTS}")
-    if not page.blocks:
-        return Failure(f"wrong_page:{Cause.BOT_CHECK}" if reply.is_challenge else "empty_extracted_text")
-    body = find_body(page, witness, settings)
-    return _judged(_written(page, body, reply.url, settings.text_format), Ties(page, body, witness), reply, settings)
+    # A new rule may well cut away most of a stored text.
+    if witness.known_text and share(phrases(witness.known_text), phrases(plain_text(page.blocks))) > _STILL_SHOWN_SHARE:
+        witness = replace(witness, known_text="")
+    result = _read(page, choice, reply, witness, rules)
+    return replace(result, notice=f"{Notice.SELECT_MISSED}:{rules.select}") if _missed(choice, rules) else result
 
 
-def _written(page: Page, body: Body, url: str, text_format: TextFormat) -> str:
+def _missed(choice: Choice, rules: PageRules) -> bool:
+    return bool(rules.select) and not choice.is_given
+
+
+def _read(page: Page, choice: Choice, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
+    ties = Ties(choice.page, choice.body, witness)
+    if not choice.is_given and _is_shell(ties, reply) and not may_be_paid(page):
+        data = text_in_data(page, witness)
+        if data and len(plain_text(data.blocks)) > len(ties.text):
+            choice = given_choice(page, data, witness, Extractor.PAGE_DATA)
+            ties = Ties(choice.page, choice.body, witness)
+    if not choice.page.blocks:
+        return wrong_page(Cause.BOT_CHECK) if reply.is_challenge else Failure("empty_extracted_text")
+    places, base = _with_headline(choice, rules), resolve(reply.url, page.declared.get("base", ""))
+    text = write([choice.page.blocks[place] for place in places], rules.settings.text_format, base)
+    if fault := _fault(text, ties, reply, rules):
+        return fault
+    if rules.images and rules.settings.text_format is TextFormat.MARKDOWN:
+        text = write(illustrated(choice, places), TextFormat.MARKDOWN, base)
+    return replace(_article(text, ties, page, reply), partial=PAID_PREVIEW if is_preview(page, choice.blocks) else None)
+
+
+def _is_shell(ties: Ties, reply: Reply) -> bool:
+    """The markup has no text of the entry's, and no wall stands in its place."""
+    size = len(ties.text)
+    if size >= _MAX_SHELL_CHARS or (size >= _LEAST_ARTICLE_CHARS and is_surely_the_entrys(ties)):
+        return False
+    return not reply.is_challenge and seen_wall(reply, ties) in (None, Cause.JAVASCRIPT_SHELL)
+
+
+def _with_headline(choice: Choice, rules: PageRules) -> list[int]:
     """Markdown is a document, and opens with its headline. Plain text leaves that to the entry's title."""
-    places = body.places
-    if text_format is TextFormat.MARKDOWN and places and body.headline is not None and body.headline < places[0]:
-        places = [body.headline, *places]
-    return write([page.blocks[place] for place in places], text_format, resolve(url, page.declared.get("base", "")))
+    places, headline = choice.body.places, choice.body.headline
+    if rules.settings.text_format is TextFormat.TEXT or not places or headline is None or headline >= places[0]:
+        return places
+    is_among_them = choice.is_given and any(block.text == choice.page.blocks[headline].text for block in choice.blocks)
+    return places if is_among_them else [headline, *places]
 
 
-def _judged(text: str, ties: Ties, reply: Reply, settings: TextSettings) -> Article | Failure:
+def _fault(text: str, ties: Ties, reply: Reply, rules: PageRules) -> Failure | None:
     extractor = ties.body.extractor
     if wall := seen_wall(reply, ties):
-        return Failure(f"wrong_page:{wall}", extractor)
+        return wrong_page(wall, extractor)
     if not ties.text:
         return Failure("empty_extracted_text")
-    if len(text) < settings.min_chars:
+    if is_garbled(ties.text):
+        return Failure("undecodable_text", extractor)
+    if len(text) < rules.settings.min_chars:
         return Failure(f"text_too_short:{len(text)}", extractor)
-    if cause := Cause.UNRELATED if is_unrelated(ties) else loses_known_text(ties, text):
-        return Failure(f"wrong_page:{cause}", extractor)
-    facts = page_facts(ties.page, reply.url)
-    return Article(text, extractor, facts, is_surely_the_entrys(ties))
+    cause = Cause.UNRELATED if is_unrelated(ties) else loses_known_text(ties, text)
+    return wrong_page(cause, extractor) if cause else None
+
+
+def _article(text: str, ties: Ties, page: Page, reply: Reply) -> Article:
+    return Article(text, ties.body.extractor, page_facts(page, reply.url), is_surely_the_entrys(ties))
