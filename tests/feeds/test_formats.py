@@ -154,3 +154,7 @@ def test_every_field_has_a_bound():
     assert (first.author, len(second.author)) == (names[0], bounds.MAX_INHERITED_AUTHOR_CHARS)
     assert [len(each) for each in first.categories] == [bounds.MAX_CATEGORY_CHARS] * bounds.MAX_CATEGORIES
     assert (len(first.summary), len(first.body_html)) == (bounds.MAX_SUMMARY_CHARS, MAX_ELEMENT_CHARS)
+
+
+def test_an_items_title_keeps_the_meaning_of_its_markup():
+    assert only_item(rss("<title>10&lt;sup>5&lt;/sup> tides</title>")).heading.title == "10⁵ tides"

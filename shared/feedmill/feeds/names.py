@@ -3,15 +3,19 @@
 Stored memories and story keys are hashes of these names, so the spelling of one can never change.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from feedmill.feeds.memory import repeated
 from feedmill.model import Heading, Item
+from feedmill.text.blocks import literal_text
 from feedmill.text.plain import sha256
 from feedmill.urls import page_of, url_to_ask, without_scheme
 
 _PLACEHOLDER_GUIDS = {"n/a", "na", "none", "null", "nil", "undefined", "unknown", "-"}
+# The text of other markup changes as we learn to read it better, and its hash must not.
+_BEYOND_PARAGRAPHS = re.compile("<(?!/?p>|br>)")
 
 ReadItems = Callable[[Sequence[int]], list[Item]]
 
@@ -72,8 +76,9 @@ class Bodies(dict[int, str]):
 
     def __missing__(self, place: int) -> str:
         [item] = self._read_items([place])
+        text = literal_text(item.body_html) if _BEYOND_PARAGRAPHS.search(item.body_html) else item.body
         # With no text to go by, the markup may still differ, as between two pictures.
-        body = (item.body or item.body_html) + without_scheme(item.enclosure_url)
+        body = (text or item.body_html) + without_scheme(item.enclosure_url)
         return self.setdefault(place, body and sha256(body))
 
 

@@ -16,6 +16,8 @@ URL = re.compile(rf"<?({_SCHEME}[^<>]*)>?", re.IGNORECASE)
 URL_HEADER = re.compile(r"url|uri\b|link|address|^(feeds?|rss|rssfeeds?|atom|xml)$")
 _SEPARATORS = "\t;,|"
 _MAX_ROW_LINES = 20
+# Finding the feeds' column costs rows times columns.
+_MAX_COLUMNS = 256
 
 
 class Row(NamedTuple):
@@ -84,7 +86,7 @@ def _rows(lines: Sequence[str], separator: str | None) -> Iterator[Row]:
             cells = line.split("\t")
         else:
             cells = _spaced_cells(line)
-        yield Row(number + 1, [re.sub(r"\s", " ", printable(cell)).strip() for cell in cells])
+        yield Row(number + 1, [re.sub(r"\s", " ", printable(cell)).strip() for cell in cells[:_MAX_COLUMNS]])
         number += length
 
 

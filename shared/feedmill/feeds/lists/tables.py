@@ -10,7 +10,9 @@ from feedmill.feeds.lists.cells import URL, URL_HEADER, Row, label_key, rows_of
 from feedmill.model import Source
 
 # What a person may have meant for a URL: a mistyped scheme, or a host without one.
-_NEAR_URL = re.compile(r"[\w+]+:/\S*|https?\W\S*/\S*|\S*\w\.[a-z]{2,}([:/]\S*)?|[\w.-]+:\d+/\S*", re.IGNORECASE)
+_NEAR_URL = re.compile(
+    r"https?\W[^\s/]*+/\S*+|(?=\S*+$)(?:[\w+]+:/\S*|\S*\w\.[a-z]{2,}([:/]\S*)?|[\w.-]+:\d+/\S*)", re.IGNORECASE
+)
 _FEED_WORD = re.compile(r"feed|rss|atom|xml", re.IGNORECASE)
 _NAME_HEADER = re.compile(r"name$|title$|^(text|label)$")
 _DOMAIN_HEADER = re.compile(r"^(feed)?(domain|categor|folder|group|topic|section|tags?$)")

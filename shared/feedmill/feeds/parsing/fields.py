@@ -1,13 +1,14 @@
 """The rules that make a heading of an item's child elements, whichever pass found them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
 
 from feedmill.feeds.parsing.text import absolute_url, html_title, mended, plain_title, written_url
 from feedmill.model import Heading
+from feedmill.text.blocks import html_to_text, literal_text
 from feedmill.text.dates import read_date
 from feedmill.text.plain import one_line
 from feedmill.urls import is_web_url, resolve
@@ -83,7 +84,8 @@ def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool
         if is_web_url(original := _once_escaped(written_url(mended(field.text)))):
             written, link = written or original, absolute_url(base, original)
     date = _first_date(fields, _PUBLISHED) or updated_at(fields)
-    return Heading(guid.text, link, written, title_of(fields, is_atom), date)
+    # Memories hold hashes of this title, so it never changes as we learn to read markup better. The whole item's does.
+    return Heading(guid.text, link, written, title_of(fields, is_atom, literal_text), date)
 
 
 def guid_of(item: Mapping[str, str], fields: Fields) -> Field:
@@ -130,10 +132,10 @@ def _once_escaped(link: str) -> str:
     return link.replace("&amp;", "&").replace("&#038;", "&")
 
 
-def title_of(fields: Fields, is_atom: bool) -> str:
+def title_of(fields: Fields, is_atom: bool, to_text: Callable[[str], str] = html_to_text) -> str:
     for field in named(fields, _TITLES):
         kind = field.attributes.get("type", "text" if is_atom else "html").lower()
-        if title := (html_title if kind in ("html", "text/html") else plain_title)(field.text):
+        if title := html_title(field.text, to_text) if kind in ("html", "text/html") else plain_title(field.text):
             return title
     return ""
 

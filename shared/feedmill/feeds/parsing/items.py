@@ -7,13 +7,14 @@ element alone, it cannot take a second summary, or a photo's caption, for the it
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from feedparser.api import StrictFeedParser
 
 from feedmill.feeds.parsing.bounds import byline
 from feedmill.feeds.parsing.channel import Channel, authors_of
-from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, updated_at
+from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
 from feedmill.feeds.parsing.media import File, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
@@ -62,7 +63,7 @@ def item_of(
         _files(tags, base, _is_enclosure), _files(tags, base, lambda tag: tag.name == "media:content")
     )
     item = Item(
-        heading,
+        replace(heading, title=title_of(fields, channel.is_atom)),
         resolved_guid=resolve(base, guid.text) if guid.text and is_permalink(guid) else guid.text,
         author=byline(authors_of(tokens) or _authors_of_source(elements)) or channel.author,
         updated_at=updated_at(fields),

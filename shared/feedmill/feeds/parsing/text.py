@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from html.entities import html5
 
@@ -53,11 +53,11 @@ def plain_title(text: str) -> str:
     return one_line(mended(text.strip()[:MAX_TITLE_CHARS]))
 
 
-def html_title(text: str) -> str:
+def html_title(text: str, to_text: Callable[[str], str] = html_to_text) -> str:
     """For a title that may be HTML. `Vec<T>` and `The <div> element` are not."""
     text = mended(text.strip()[:MAX_TITLE_CHARS])
     if "<" in text and _SURELY_MARKUP.search(text):
-        return one_line(html_to_text(_NOT_A_TAG.sub("&lt;", text)))
+        return one_line(to_text(_NOT_A_TAG.sub("&lt;", text)))
     return one_line(unescape(text))
 
 
