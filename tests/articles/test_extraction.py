@@ -1,7 +1,6 @@
 """Content types, charsets, limits and facts."""
 
 import gzip
-import json
 import random
 from datetime import UTC, datetime
 
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 
 from feedmill.model import Failure, PageFacts
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS, TextFormat, TextSettings
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, witness
+from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
 
 NOISE = random.Random(1).randbytes(3000)
 
@@ -77,6 +76,11 @@ def test_the_charset_is_found_as_a_browser_finds_it(text, codec, head, header):
     assert read(article(f"<p>{text}</p>", head=head).encode(codec), charset=header).text == text
 
 
+def test_a_text_that_is_mostly_replacement_characters_is_not_ready():
+    assert read(article(f"<p>{RUSSIAN}</p>").encode("koi8-r"), charset="utf-8").error == "undecodable_text"
+    assert read(article(f"<p>Café</p>{paragraphs(STORY)}<p>Café.</p>").encode("cp1252"), charset="utf-8").text
+
+
 def test_a_page_with_too_many_elements_is_refused():
     assert read(article(after="<i></i>" * MAX_HTML_ELEMENTS)) == Failure(f"too_many_elements:{MAX_HTML_ELEMENTS}")
 
@@ -91,10 +95,6 @@ def test_a_page_too_long_for_trafilatura_is_read_whole():
         f"Crossing {n} left on time, and the passengers had nothing at all to complain about." for n in range(5001)
     ]
     assert read(article(paragraphs(lines))).text == "\n\n".join(lines)
-
-
-def schema(value):
-    return f'<script type="application/ld+json">{json.dumps(value)}</script>'
 
 
 def test_facts_come_from_meta_tags():
@@ -121,6 +121,24 @@ def test_facts_come_from_json_ld():
     story = {"@type": "NewsArticle", "datePublished": "2026-03-02", "author": [{"@id": "#ada"}, {"name": "Bo"}]}
     facts = read(article(head=schema({"@graph": [story, {"@id": "#ada", "name": "Ada"}]}))).facts
     assert facts == PageFacts(TITLE, "Ada, Bo", datetime(2026, 3, 2, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("date", ["March 2, 2026", "2026/03/02", "Mon, 02 Mar 2026 00:00:00 GMT", "1772409600"])
+def test_a_pages_date_is_read_as_a_feeds_is(date):
+    found = read(article(head=f'<meta name="pubdate" content="{date}">'))
+    assert found.facts.published_at == datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def test_the_headline_is_the_title_if_the_head_names_only_the_site():
+    head = '<meta property="og:site_name" content="Harbour News">'
+    assert read(document(f"<h1>{TITLE}</h1>{paragraphs(STORY)}", head=head)).facts.title == TITLE
+
+
+def test_every_fact_has_a_bound():
+    long = "x" * 10_000
+    head = f'<meta property="og:title" content="{long}"><link rel=canonical href="/{long}">{schema({"author": long})}'
+    facts = read(article(head=head).replace("<html>", f'<html lang="{long}">')).facts
+    assert facts == PageFacts("x" * 500, "x" * 500)
 
 
 def test_facts_that_make_no_sense_are_left_out():

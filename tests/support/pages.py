@@ -1,5 +1,6 @@
 """Pages written for the tests of `feedmill.articles`, and a short way to read them."""
 
+import json
 from html import escape
 
 from feedmill.articles.extraction import read_page
@@ -35,12 +36,16 @@ def article(inner=None, title=TITLE, after="", head=""):
     return document(f"<article><h1>{title}</h1>{inner or paragraphs(STORY)}</article>{after}", title, head)
 
 
+def schema(value):
+    return f'<script type="application/ld+json">{json.dumps(value)}</script>'
+
+
 def witness(title=TITLE, summary=SUMMARY, content=None, description=None, known_text="", url=URL):
     source = BodySource.CONTENT if content else BodySource.SUMMARY
     return Witness(url, title, summary, content or description or escape(summary), source, known_text)
 
 
-def read(page, told=None, settings=None, **reply):
+def read(page, told=None, settings=None, rules=None, **reply):
     body = page.encode() if isinstance(page, str) else page
     fields = {"url": URL, "status": 200, "body": body, "content_type": "text/html", **reply}
-    return read_page(Reply(**fields), told or witness(), PageRules(settings or TextSettings()))
+    return read_page(Reply(**fields), told or witness(), rules or PageRules(settings or TextSettings()))

@@ -24,8 +24,6 @@ _PAID = re.compile(
     r"""(?:only_)?(?:paid|premium|locked|members|subscri))""",
     re.IGNORECASE,
 )
-# Where data is one flat list, as Nuxt's is, a flag's value is a place in that list.
-_FLAG = re.compile(r'"(\w{1,40})":(\d{1,7})(?=[,}])')
 _MARKUP = re.compile(r"</(?:p|div|h[1-6]|li|a|b|em|strong)>|<br\b|<p[ >]", re.IGNORECASE)
 _TITLES = ("headline", "title", "name")
 _NO_TEXT = re.compile("description|summary|excerpt|teaser|abstract|comment|related|recommend", re.IGNORECASE)
@@ -36,6 +34,7 @@ _LEAST_CHARS = 200
 _MAX_CANDIDATES = 20
 _MAX_VALUES_A_SCRIPT = 50
 _MAX_DEPTH = 40
+_MAX_FLAG_CHARS = 20
 _SUMMARY_CHARS = 400
 _LEAST_SUMMARY_WORDS = 8
 _QUOTED_SHARE = 0.6
@@ -52,8 +51,6 @@ class _Candidate:
 
 def text_in_data(page: Page, witness: Witness) -> Page | None:
     """The longest text that the feed bears out, unless the data says that anything is paid."""
-    if any(map(_says_paid, page.scripts)):
-        return None
     # A page that was asked for by its address alone has no feed, and must agree with its own head.
     title = witness.title or page.declared.get("og:title") or page.declared["title"]
     summary = (witness.summary if witness.title else page.declared.get("description", ""))[:_SUMMARY_CHARS]
@@ -64,18 +61,22 @@ def text_in_data(page: Page, witness: Witness) -> Page | None:
         with suppress(TooManyElements):
             text = parse(candidate.html)
             if _is_borne_out(" ".join(block.text for block in text.blocks), candidate.title, title, summary):
-                return text
+                return None if any(map(_says_paid, page.scripts)) else text
     return None
 
 
 def _says_paid(script: str) -> bool:
-    if script.startswith("[") and isinstance(flat := next(_values(script), None), list):
-        flags = ((name, flat[int(place)]) for name, place in _FLAG.findall(script) if int(place) < len(flat))
-        script = ",".join(
-            f"{name}:{json.dumps(str(value)[:20] if isinstance(value, str) else value)}"
-            for name, value in flags
-            if isinstance(value, bool | str)
-        ) + _FLAG.sub("", script)
+    """Nuxt's data is one flat list, in which a record's values are places."""
+    flat = next(_values(script), None) if script.startswith("[") else None
+    if isinstance(flat, list):
+        fields = [field for record in flat if isinstance(record, dict) for field in record.items()]
+        if fields and all(isinstance(place, int) and place < len(flat) for _, place in fields):
+            flags = (
+                (name, flat[place]) for name, place in fields if place >= 0 and isinstance(flat[place], bool | str)
+            )
+            script = json.dumps(
+                [{name: flag[:_MAX_FLAG_CHARS] if isinstance(flag, str) else flag} for name, flag in flags]
+            )
     return bool(_PAID.search(script))
 
 

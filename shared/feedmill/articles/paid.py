@@ -10,8 +10,11 @@ from feedmill.text.words import words
 
 PAID_PREVIEW = "paid_preview"
 
-_WALLS = {"paywall", "paywalled", "regwall"}
-_GATES = _WALLS | {
+_WALL_IN_MARKUP = re.compile(
+    r"""(?:class|id)=["']?[\w -]{0,200}?(?:paywall|regwall|post-upgrade-cta)|isAccessibleForFree\W{1,12}false""", re.I
+)
+_GATES = {
+    *("paywall", "paywalled", "regwall"),
     *("abo", "barrier", "gate", "gated", "locked", "members", "offer", "paid", "piano", "premium", "restricted"),
     *("subscribe", "subscriber", "subscribers", "subscription", "upgrade", "wall"),
 }
@@ -27,17 +30,15 @@ _PITCH_CHARS = 300
 _GATE_DISTANCE = 6
 
 
-def may_be_paid(page: Page) -> bool:
-    """By any sign at all. What such a page does not show, we do not look for."""
+def may_be_paid(page: Page, source: str) -> bool:
+    """By any sign at all, even an empty box. What such a page does not show, we do not look for."""
     is_metered = page.declared.get("article:content_tier", "").lower() in ("locked", "metered")
-    return (
-        is_metered or _says_paid(page) or any(_WALLS & names or names >= _GHOSTS_GATE for names in page.names.values())
-    )
+    return is_metered or _says_paid(page) or bool(_WALL_IN_MARKUP.search(source))
 
 
 def is_preview(page: Page, shown: Sequence[Block]) -> bool:
     """Many paid pages show the whole article, so it takes a second sign. The page's own measure is the best."""
-    if any(names >= _GHOSTS_GATE for names in page.names.values() if "upgrade" in names):
+    if any(map(_GHOSTS_GATE.issubset, page.names.values())):
         return True
     text = " ".join(block.text for block in shown) if _says_paid(page) else ""
     if not 0 < len(text) < _LONG_CHARS:
@@ -93,4 +94,5 @@ def _parts(page: Page) -> Iterator[dict[str, Any]]:
 
 
 def _values(page: Page, key: str) -> list[Any]:
-    return [schema[key] for schema in page.schemas if key in schema]
+    records = (record for schema in page.schemas for record in (schema, schema.get("mainEntity")))
+    return [record[key] for record in records if isinstance(record, dict) and key in record]

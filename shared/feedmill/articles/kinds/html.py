@@ -41,29 +41,30 @@ def read_plain(source: str, reply: Reply, witness: Witness, rules: PageRules) ->
 def read_html(source: str, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
     try:
         page = parse(source)
-        if not (rules.select or rules.drop):
-            return _read(page, found_choice(page, witness, rules), reply, witness, rules)
-        choice, _ = ruled_choice(tree_of(source), page, witness, rules)
+        if rules.select or rules.drop:
+            choice, _ = ruled_choice(tree_of(source), page, witness, rules)
+            witness = _free_to_shorten(witness, page)
+        else:
+            choice = found_choice(page, witness, rules)
     except TooManyElements:
         return Failure(f"too_many_elements:{MAX_HTML_ELEMENTS}")
-    # A new rule may well cut away most of a stored text.
-    if witness.known_text and share(phrases(witness.known_text), phrases(plain_text(page.blocks))) > _STILL_SHOWN_SHARE:
-        witness = replace(witness, known_text="")
-    result = _read(page, choice, reply, witness, rules)
-    return replace(result, notice=f"{Notice.SELECT_MISSED}:{rules.select}") if _missed(choice, rules) else result
-
-
-def _missed(choice: Choice, rules: PageRules) -> bool:
-    return bool(rules.select) and not choice.is_given
-
-
-def _read(page: Page, choice: Choice, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
-    ties = Ties(choice.page, choice.body, witness)
-    if not choice.is_given and _is_shell(ties, reply) and not may_be_paid(page):
+    notice = f"{Notice.SELECT_MISSED}:{rules.select}" if rules.select and not choice.is_given else None
+    if not choice.is_given and _is_shell(choice, witness, reply) and not may_be_paid(page, source):
         data = text_in_data(page, witness)
-        if data and len(plain_text(data.blocks)) > len(ties.text):
+        if data and len(plain_text(data.blocks)) > len(plain_text(choice.blocks)):
             choice = given_choice(page, data, witness, Extractor.PAGE_DATA)
-            ties = Ties(choice.page, choice.body, witness)
+    return replace(_judged(page, choice, reply, witness, rules), notice=notice)
+
+
+def _free_to_shorten(witness: Witness, page: Page) -> Witness:
+    """A new rule may cut away most of a stored text. That is no loss while the page still shows it."""
+    known = phrases(witness.known_text)
+    is_still_shown = known and share(known, phrases(plain_text(page.blocks))) > _STILL_SHOWN_SHARE
+    return replace(witness, known_text="") if is_still_shown else witness
+
+
+def _judged(page: Page, choice: Choice, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
+    ties = Ties(choice.page, choice.body, witness)
     if not choice.page.blocks:
         return wrong_page(Cause.BOT_CHECK) if reply.is_challenge else Failure("empty_extracted_text")
     places, base = _with_headline(choice, rules), resolve(reply.url, page.declared.get("base", ""))
@@ -75,8 +76,9 @@ def _read(page: Page, choice: Choice, reply: Reply, witness: Witness, rules: Pag
     return replace(_article(text, ties, page, reply), partial=PAID_PREVIEW if is_preview(page, choice.blocks) else None)
 
 
-def _is_shell(ties: Ties, reply: Reply) -> bool:
+def _is_shell(choice: Choice, witness: Witness, reply: Reply) -> bool:
     """The markup has no text of the entry's, and no wall stands in its place."""
+    ties = Ties(choice.page, choice.body, witness)
     size = len(ties.text)
     if size >= _MAX_SHELL_CHARS or (size >= _LEAST_ARTICLE_CHARS and is_surely_the_entrys(ties)):
         return False
