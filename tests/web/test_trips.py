@@ -1,11 +1,12 @@
 import errno
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from feedmill.model import Source
+from feedmill.model import Reply, Source
 from feedmill.rules.book import Rules
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.urls import with_login
@@ -64,6 +65,20 @@ def test_a_large_body_waits_for_room_past_its_timeout_and_holds_up_no_small_one(
             assert threads.submit(visitor.feed, site.put("/small", "feed")).result(10).body == b"feed"
         assert second.result(10).body == LARGE
     assert len(site.hits("/large")) == 2
+
+
+@pytest.mark.parametrize(("piece_bytes", "outcome"), [(50_000, Reply), (1, FetchError)])
+def test_large_bodies_that_share_our_line_do_not_time_out_but_those_that_drip_do(
+    site, new_visitor, at_once, piece_bytes, outcome
+):
+    def slowly(request):
+        request.handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + LARGE)
+        for _ in range(30):
+            time.sleep(0.1)
+            request.handler.wfile.write(b"x" * piece_bytes)
+
+    results = at_once(new_visitor(timeout=2.5, per_host=5).feed, [site.put("/", slowly)] * 5)
+    assert {type(result) for result in results} == {outcome}
 
 
 def test_threads_that_hold_one_body_and_want_another_all_finish(at_once):

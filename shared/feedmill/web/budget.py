@@ -23,13 +23,17 @@ class Budget:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        deadline = time.monotonic() + self._seconds
-        token = _deadline.set(deadline)
+        token = _deadline.set(time.monotonic() + self._seconds)
         try:
             yield
         finally:
+            self._seconds = _deadline.get() - time.monotonic()
             _deadline.reset(token)
-            self._seconds = deadline - time.monotonic()
+
+
+def give_back(seconds: float) -> None:
+    """To the budget that is running in this thread."""
+    _deadline.set(_deadline.get() + seconds)
 
 
 def seconds_left() -> float:

@@ -1,6 +1,7 @@
 """A request for a feed or a page, from its first URL until its caller is done with the body."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from typing import Self
 
@@ -12,6 +13,7 @@ from feedmill.web.chain import Chain
 from feedmill.web.download import Wanted
 from feedmill.web.errors import Cause, FetchError
 from feedmill.web.room import Hold, NoDisk
+from feedmill.web.sharing import at_its_share
 
 BodyReader = Callable[[HTTPResponse, Reply], bytes]
 Hop = Callable[[Chain, BodyReader], Reply | None]
@@ -58,7 +60,9 @@ class Trip:
             raise
 
     def _read(self, response: HTTPResponse, reply: Reply) -> bytes:
-        self._hold.download(download.whole(response, reply.content_type, self._wanted(reply.url), self._limit))
+        pieces = download.whole(response, reply.content_type, self._wanted(reply.url), self._limit)
+        with closing(at_its_share(pieces)) as shared:
+            self._hold.download(shared)
         return b""
 
 
