@@ -16,12 +16,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.corpus import read_feeds
+from feedmill.feeds.identity import recognise
 from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
 from feedmill.model import Item, Reply
 
 URL = "https://feeds.example/news/feed"
 ROUNDS = 10
-LARGE_BYTES = 50_000_000
+LARGE_BYTES = 100_000_000
 # U+FFFD, a C1 control, or UTF-8 that was read as Windows-1252.
 GARBLED = re.compile("[\ufffd\x80-\x9f]|Ã[\xa1-\xbf]|â€|(?:[ÐÑ][^\x00-\x7f]){2}")
 
@@ -77,7 +78,7 @@ def measure_large(size: int, form: str) -> None:
             f"<description><![CDATA[<p>{'Notes on the show. ' * 40}</p>]]></description></item>".encode()
         )
     stream.write(b"</channel></rss>" if form == "well-formed" else b"")
-    seconds = cpu_seconds(lambda: read_first(stream.getvalue()))
+    seconds = cpu_seconds(lambda: first_poll(stream.getvalue()))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     print(f"{size // 1_000_000} MB, {form}: {seconds:.1f} s of CPU, {peak:.0f} MB at the peak")
 
@@ -93,6 +94,12 @@ def all_items(feed: ParsedFeed) -> list[Item]:
 def read_first(body: bytes) -> list[Item]:
     feed = parse(body)
     return feed.items([0] if feed.headings else [])
+
+
+def first_poll(body: bytes) -> bytes:
+    feed = parse(body)
+    feed.items([0])
+    return recognise(feed.headings, feed.items, b"", URL, feed.site_url, body_digest=feed.body_digest).marks
 
 
 def feedparser_count(body: bytes) -> int:

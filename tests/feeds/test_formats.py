@@ -158,3 +158,8 @@ def test_every_field_has_a_bound():
 
 def test_an_items_title_keeps_the_meaning_of_its_markup():
     assert only_item(rss("<title>10&lt;sup>5&lt;/sup> tides</title>")).heading.title == "10⁵ tides"
+
+
+def test_json_items_of_any_size_are_read_whole():
+    bodies = ["é" * size for size in (1, 2030, 2040, 100_000)]
+    assert [item.body for item in all_items(parse(json_feed(*({"content_text": body} for body in bodies))))] == bodies

@@ -54,7 +54,7 @@ class _Reply:
         self._shared_guids = memory.shared("guid", [face.guid for face in faces])
         self._shared_links = memory.shared("link", [face.link for face in faces])
         self._shared_tags = memory.shared("link", [face.tagged_link for face in faces])
-        self._shared_names = memory.shared("name", [name for face in faces for name in self._names(face)[1:]])
+        self._shared_names = memory.shared("name", (name for face in faces for name in self._names(face)[1:]))
         self._crowded_pages = repeated(face.page for face in faces)
         self._crowded_addresses = repeated(face.address for face in faces)
         self._homes = {bare_page(address_of(feed_url)), bare_page(site_url)}
@@ -111,7 +111,7 @@ def recognise(
     memory, bodies = FeedMemory(marks), Bodies(read_items)
     faces = without_repeats((face_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
     reply = _Reply(faces, bodies, memory, feed_url, site_url)
-    known = {face.place for face in faces if reply.is_known(face)}
+    known = {face.place for face in faces if marks and reply.is_known(face)}
     strangers = {face.place: reply.stranger(face) for face in faces if face.place not in known}
     newest_first = sorted(faces, key=lambda face: face.date, reverse=True)
     old_traces, corrections = _follow_traces(reply, [face for face in newest_first if face.place in known], headings)

@@ -7,6 +7,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import chain, islice
 from typing import NamedTuple
 
 MEMORY_VERSION = 2
@@ -64,11 +65,16 @@ class FeedMemory:
         self._shared: list[str] = []
 
     def __contains__(self, name: str) -> bool:
-        return _mark(name) in self._marks
+        return bool(self._marks) and _mark(name) in self._marks
 
-    def shared(self, kind: str, values: Sequence[str]) -> set[str]:
+    def shared(self, kind: str, values: Iterable[str]) -> set[str]:
         """The values that tell no item apart: the empty one, and any that two items carry or once carried."""
-        found = repeated(values) | {value for value in values if value and f"shared {kind}\n{value}" in self}
+        found, seen = set(), set()
+        for value in filter(None, values):
+            # A large feed's names would take more room than the feed.
+            if hash(value) in seen or f"shared {kind}\n{value}" in self:
+                found.add(value)
+            seen.add(hash(value))
         self._shared += (f"shared {kind}\n{value}" for value in sorted(found))
         return found | {""}
 
@@ -82,8 +88,9 @@ class FeedMemory:
             return self._packed
         room = max(self._room, len(noted) + SPARE_MARKS)
         header = _HEADERS[MEMORY_VERSION].pack(MEMORY_VERSION, room, len(kept))
-        noted.update(self._marks)
-        return b"".join([header, *(_TRACE.pack(*trace) for trace in kept), *list(noted)[:room]])
+        marks = islice(chain(noted, (mark for mark in self._marks if mark not in noted)), room)
+        # `join` would take 80 bytes for each mark.
+        return bytes(chain(header, *(_TRACE.pack(*trace) for trace in kept), chain.from_iterable(marks)))
 
 
 def repeated(values: Iterable[str]) -> set[str]:

@@ -29,7 +29,8 @@ Object = dict[str, Any]
 
 # Numbers stay as written, since some feeds use them as ids. Raw line breaks in strings are let through.
 _JSON = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
-_SEPARATORS = re.compile(r"[\s,:]*")
+_SEPARATORS = re.compile(rb"[\s,:]*")
+_FIRST_PIECE_BYTES = 4096
 _ITEM_KEYS = {"content_html", "content_text", "date_published"}
 
 
@@ -71,27 +72,26 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
 
 
 def _members(data: bytes) -> _Members:
-    # In Latin-1 each byte is one character, so places in the text are places in the data.
-    text, members = data.decode("latin-1"), _Members()
+    members = _Members()
 
     def next_value(place: int) -> int:
-        return gap.end() if (gap := _SEPARATORS.match(text, place)) else place
+        return gap.end() if (gap := _SEPARATORS.match(data, place)) else place
 
     place = next_value(0)
-    if not text.startswith("{", place):
+    if not data.startswith(b"{", place):
         return members
     place += 1
     try:
-        while not text.startswith("}", place := next_value(place)):
-            key, place = _JSON.raw_decode(text, place)
+        while not data.startswith(b"}", place := next_value(place)):
+            key, place = _value_at(data, place)
             place = next_value(place)
-            if key != "items" or not text.startswith("[", place):
-                start, (_, place) = place, _JSON.raw_decode(text, place)
+            if key != "items" or not data.startswith(b"[", place):
+                start, (_, place) = place, _value_at(data, place)
                 members.about[str(key)] = _JSON.decode(data[start:place].decode())
                 continue
             place += 1
-            while not text.startswith("]", start := next_value(place)):
-                value, place = _JSON.raw_decode(text, start)
+            while not data.startswith(b"]", start := next_value(place)):
+                value, place = _value_at(data, start)
                 if len(members.items) == MAX_FEED_ITEMS:
                     members.fault = TOO_MANY_ITEMS
                 elif isinstance(value, dict):
@@ -100,6 +100,22 @@ def _members(data: bytes) -> _Members:
     except (ValueError, RecursionError) as error:
         members.fault = f"invalid JSON: {error}"
     return members
+
+
+def _value_at(data: bytes, start: int) -> tuple[object, int]:
+    """The value, and where it ends. It is looked for in ever larger pieces, so that the whole feed is never copied."""
+    size = _FIRST_PIECE_BYTES
+    while True:
+        is_last = start + size >= len(data)
+        try:
+            # In Latin-1 each byte is one character, so places in the text are places in the data.
+            value, length = _JSON.raw_decode(str(memoryview(data)[start : start + size], "latin-1"))
+            if length < size or is_last:
+                return value, start + length
+        except json.JSONDecodeError as error:
+            if is_last:
+                raise ValueError(f"{error.msg} (byte {start + error.pos:,})") from None
+        size *= 4
 
 
 def _heading(entry: Object, url: str) -> Heading:
