@@ -70,10 +70,13 @@ def survey(reply: Reply, witness: Witness, rules: PageRules, number: int = 1) ->
 
 def survey_transcript(reply: Reply, rules: PageRules) -> Survey:
     """Servers give these any type, so only their content tells."""
-    kind, source = kind_of(replace(reply, content_type="" if reply.content_type != "text/plain" else "text/plain"))
+    kind, source = kind_of(replace(reply, content_type="text/plain" if reply.content_type == "text/plain" else ""))
     if isinstance(kind, Failure) or kind is Kind.PDF or reply.content_type.endswith("json"):
         return Survey(unsupported(reply.content_type))
-    return Survey(read_transcript(source, reply, Witness(reply.url), rules, is_html=kind is Kind.HTML))
+    witness, rules = Witness(reply.url), PageRules(rules.settings)
+    if kind is Kind.HTML and isinstance(page := read_html(source, reply, witness, _however_short(rules)), Failure):
+        return Survey(page, refresh_target(source, reply.url))  # A wall is no transcript.
+    return Survey(read_transcript(source, reply, witness, rules, is_html=kind is Kind.HTML))
 
 
 def kind_of(reply: Reply) -> tuple[Kind | Failure, str]:

@@ -8,9 +8,10 @@ from feedmill.articles.candidates import Extent, FeedText
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.rules.values import PageRules
+from feedmill.settings import TextFormat
 from feedmill.text.blocks import Block, Kind, flow, plain_text, read_blocks
 from feedmill.text.words import phrases, share, words
-from feedmill.text.writing import write
+from feedmill.text.writing import is_garbled, write_html
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80
@@ -34,15 +35,19 @@ _MARKDOWN_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 
 def read_feed_text(witness: Witness, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
     """None if it has no words. `page_top` is the start of the page's markup, which may hold its summary."""
-    blocks = read_blocks(witness.body_html) or read_blocks(escape(witness.title) if witness.is_self_post else "")
-    if not blocks:
-        return None
+    html, blocks = witness.body_html, read_blocks(witness.body_html)
+    if witness.is_self_post and not blocks:  # A picture's title is all its words.
+        blocks = read_blocks(html := escape(witness.title))
     text, page_text = plain_text(blocks), _MARKDOWN_ADDRESS.sub("", page_text)
+    if not text or is_garbled(text):
+        return None
+    is_plain = rules.settings.text_format is TextFormat.TEXT
+    written = text if is_plain else write_html(html, TextFormat.MARKDOWN, witness.url, images=rules.images)
     is_on_page = bool(page_text) and share(phrases(text), phrases(page_text)) > _MOST
     is_all_of_page = is_on_page and len(page_text) <= _MORE_THAN_A_SUMMARY * len(text) + len(witness.title)
     extent = _extent(blocks, text, witness, rules, is_all_of_page)
     return FeedText(
-        Article(write(blocks, rules.settings.text_format, witness.url), Extractor.FEED),
+        Article(written, Extractor.FEED),
         extent,
         is_fuller=bool(page_text) and _is_teaser_of(page_text, text),
         is_on_page=is_on_page,

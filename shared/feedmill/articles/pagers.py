@@ -5,6 +5,7 @@ that alone tells nothing.
 """
 
 import re
+from html import unescape
 from urllib.parse import unquote
 
 from lxml.html import HtmlElement
@@ -18,6 +19,9 @@ _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
 _NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{_PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
 _BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={_ENDING})")
 _LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
+_HREF = re.compile(r"""href=["']?([^"'\s>]{1,2000})""")
+_TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
+_NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>\s*2\s*</a>""")
 _LABEL_CHARS = 20
 _PAGER_LETTERS = 25
 _PAGER_CHARS = 200
@@ -25,7 +29,7 @@ _PAGER_CHARS = 200
 
 def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, NextPage | None]:
     """For page `number` of the article at `first_url`: its markup without the pager, and the page after it."""
-    if number == 1 and not _may_have_a_second(html):
+    if number == 1 and not _may_have_a_second(html, url):
         return html, None
     root, first = tree_of(html), _address(first_url)
     base = base_of(root, url)
@@ -47,9 +51,19 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
     return html_of(root), max(pages, key=lambda page: page.is_sure, default=None)
 
 
-def _may_have_a_second(html: str) -> bool:
-    """Spares most pages a second parse."""
-    return bool(re.search(r"""2(?<=[-_/,.~=a-z]2)(?:/|\.[a-z]{3,5})?["'&#?>]|2(?<=>2)<""", html))
+def _may_have_a_second(html: str, url: str) -> bool:
+    """Spares nearly every page a second parse, which would double its cost."""
+    stems = _stems(_address(url))
+    written = {link for link in _HREF.findall(html) if "2" in link and _TWO.search(link)}
+    links = (_address(resolve(url, unescape(link))) for link in written)
+    return any(_without(found, link) in stems for link in links for found in _numbers(link)) or bool(
+        _NEXT_IS_TWO.search(html)
+    )
+
+
+def _stems(first: str) -> set[str]:
+    """The first page's address, with and without its number."""
+    return {first, *(_without(found, first) for found in _numbers(first) if int(found.groups()[-1]) <= 1)}
 
 
 def _place(link: str, first: str, element: HtmlElement) -> tuple[int | None, bool]:
@@ -58,7 +72,7 @@ def _place(link: str, first: str, element: HtmlElement) -> tuple[int | None, boo
     label = _LABEL.fullmatch(text) if len(text) < _LABEL_CHARS else None
     labelled = int(label[1]) if label else None
     is_next = "next" in element.get("rel", "").lower().split()
-    stems = {first, *(_without(found, first) for found in _numbers(first) if int(found.groups()[-1]) <= 1)}
+    stems = _stems(first)
     if link in stems:
         return 1, False
     for found in _NAMED_NUMBER.finditer(link):

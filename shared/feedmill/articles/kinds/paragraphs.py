@@ -7,7 +7,7 @@ from html import escape
 from feedmill.model import Article, Extractor, Failure, PageFacts
 from feedmill.settings import TextSettings
 from feedmill.text.blocks import read_blocks
-from feedmill.text.writing import write
+from feedmill.text.writing import is_garbled, write
 
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff60]{2}")
 
@@ -24,6 +24,8 @@ def article_of(
     text = write(read_blocks(html), settings.text_format, "")
     if not text:
         return Failure("empty_extracted_text")
+    if is_garbled(text):
+        return Failure("undecodable_text", extractor)
     if len(text) < settings.min_chars:
         return Failure(f"text_too_short:{len(text)}", extractor)
     return Article(text, extractor, facts)

@@ -46,7 +46,7 @@ def read_pdf(_source: str, reply: Reply, _witness: Witness, rules: PageRules) ->
     except (pypdfium2.PdfiumError, UnicodeError):
         return _NO_TEXT
     signs = "".join("".join(paragraphs).split())
-    if sum(map(str.isalnum, signs)) <= _LEAST_LETTER_SHARE * len(signs):
+    if not any(map(str.isalpha, signs)) or sum(map(str.isalnum, signs)) < _LEAST_LETTER_SHARE * len(signs):
         return _NO_TEXT
     # Programs put the file's name and the typist's in these, so we believe only what the pages show too.
     opening = " ".join(paragraphs[:_OPENING_PARAGRAPHS]).casefold()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from html import unescape
 
 from feedmill.articles.kinds.paragraphs import article_of, run_on
@@ -17,10 +18,11 @@ _SRT_COMMA = re.compile(r"(?<=\d:\d\d),(?=\d{1,3}\s*(?:-->|$))", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s>]*+)?\s++([^<>]{1,100})>")
 _CUE_MARKUP = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt|\d)(?:[\d\s.:][^<>]*+)?>|\{\\[^{}]*+\}")
 _NAME = r"(?![a-z])[^\W\d][\w.'’-]{0,30}(?: (?:(?![a-z])\w[\w.'’-]{0,30}|d[aei]|v[ao]n)){0,3}"
-# "Ann: ", "[00:12] Ann: ", "Ann (00:12): ", "Ann  0:12" or a time alone. A time that opens a sentence is no code.
+_SPEAKER = re.compile(rf"\s*(?:>> *|- )?({_NAME})(?::(?=\s|$)|：)")
+# "Ann: ", "[00:12] Ann: ", "Ann (00:12): ", "Ann  0:12" or a time alone. A time in a sentence is no code.
 _OPENING = re.compile(
-    rf"(?:>> *)?(?:[\[(]{_TIME}[\])][\s:–-]*|{_TIME}(?:$|\s+(?:[–-] )?(?![a-z])))?"
-    rf"(?:({_NAME})(?: *[\[(]{_TIME}[\])]:?| +{_TIME}(?::|$)|[:：](?=\s|$)|：)\s*(?:[\[(]{_TIME}[\])]|{_TIME}$)?)?"
+    rf"(?:[\[(]{_TIME}[\])][\s:–-]*|{_TIME}(?:$|\s+(?:[–-] )?(?=[^\W\da-z])))?"
+    rf"(?:({_NAME})(?: *[\[(]{_TIME}[\])]:?|:? *{_TIME}:?$|:(?=\s|$)|：)\s*(?:[\[(]{_TIME}[\])])?)?"
 )
 _CODE_IN_TEXT = re.compile(rf" ?\[{_TIME}\]")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*$")
@@ -38,17 +40,19 @@ def has_cues(opening: str) -> bool:
 
 
 def read_transcript(
-    source: str, reply: Reply, witness: Witness, rules: PageRules, *, is_html: bool = False
+    source: str, _reply: Reply, _witness: Witness, rules: PageRules, *, is_html: bool = False
 ) -> Article | Failure:
+    """With cues or speakers it is surely a transcript, however short."""
     source = printable(source).strip()
     if has_cues(source):
-        paragraphs = _paragraphs(_cue_lines(source))
+        lines = list(_cue_lines(source))
     elif is_html:
-        blocks = (block for block in read_blocks(source) if not _is_furniture(block.box))
-        paragraphs = _paragraphs(_written_lines(block.text for block in blocks))
+        lines = list(_written_lines(block.text for block in read_blocks(source) if not _is_furniture(block.box)))
     else:
-        paragraphs = _paragraphs(_written_lines(re.split(r"\n\s*\n", source)))
-    return article_of(paragraphs, Extractor.TRANSCRIPT, rules.settings)
+        lines = list(_written_lines(re.split(r"\n\s*\n", source)))
+    is_sure = has_cues(source) or any(line and line[0] for line in lines)
+    settings = replace(rules.settings, min_chars=0) if is_sure else rules.settings
+    return article_of(_paragraphs(lines), Extractor.TRANSCRIPT, settings)
 
 
 def _is_furniture(box: Box | None) -> bool:
@@ -68,8 +72,9 @@ def _cue_lines(source: str) -> Iterator[_Line | None]:
         for line in cue.lines[rolled:]:
             parts = ["", *_VOICE.split(line)]
             for voice, said in zip(parts[::2], parts[1::2], strict=True):
-                speaker, words = _spoken(unescape(_CUE_MARKUP.sub("", said)))
-                yield (unescape(voice).strip(), unescape(_CUE_MARKUP.sub("", said))) if voice else (speaker, words)
+                words = unescape(_CUE_MARKUP.sub("", said))
+                named = None if voice else _SPEAKER.match(words)
+                yield (named[1], words[named.end() :]) if named else (unescape(voice).strip(), words)
         before = cue.lines
 
 

@@ -1,0 +1,268 @@
+"""Every kind of entry gets its text, wherever that is."""
+
+import json
+import logging
+from html import escape
+
+import pytest
+
+from feedmill.pipeline import jobs
+from feedmill.rules.book import Rules
+from feedmill.rules.config import Use
+from feedmill.version import VERSION
+from support.command import column as values
+from support.command import sql
+from support.pdfs import column, pdf
+from support.sites import Answer, redirect
+from support.writing import item, page, paragraphs, prose_html, rss
+
+SHELL = '<html><head><title>App</title></head><body><div id="app"></div></body></html>'
+REMARK = "I think that the quay route is a mistake, because the zeppelin mast stands in its way."
+PODCAST = 'xmlns:podcast="https://podcastindex.org/namespace/1.0"'
+
+
+def text(seed, count=4):
+    return "\n\n".join(paragraphs(seed, count))
+
+
+def with_head(html, head):
+    return html.replace("</head>", f"{head}</head>")
+
+
+def refresh_to(url):
+    return f'<html><head><noscript><meta http-equiv="refresh" content="0;url={url}"></noscript></head></html>'
+
+
+def put_pages(site, title, count):
+    for n in range(1, count + 1):
+        links = " ".join(f'<a href="/{title}/{m if m > 1 else ""}">{m}</a>' for m in range(1, count + 1) if m != n)
+        html = page(title, f"{title}{n}").replace("</article>", f"<p>Pages: {links}</p></article>")
+        site.put(f"/{title}/{n if n > 1 else ''}", html)
+    return site.url(f"/{title}/")
+
+
+def episode(site, title, transcript, notes="We talk about knots."):
+    audio = site.put(f"/{title}.mp3", Answer(b"ID3", "audio/mpeg"))
+    extra = f'<enclosure url="{audio}" type="audio/mpeg" length="3"/>'
+    extra += f'<podcast:transcript {PODCAST} url="{transcript}" type="text/vtt"/>' if transcript else ""
+    return item(title, audio, description=notes, extra=extra)
+
+
+def reddit_post(site, title, target=None, words=""):
+    own = site.url(f"/r/tides/comments/{title}/")
+    footer = f'submitted by <a href="/user/bo"> /u/bo </a> <br/> <span><a href="{target or own}">[link]</a></span> '
+    footer += f'<span><a href="{own}">[comments]</a></span>'
+    said = f'<div class="md"><p>{words}</p></div>' if words else ""
+    body = f'<table><tr><td><a href="{own}"><img src="/t.jpg"/></a></td><td>{said} {footer}</td></tr></table>'
+    return item(title, own, content=body, author="/u/bo")
+
+
+def reddit_rule(site):
+    from feedmill.rules.reading import read_config
+
+    follow = Rules(read_config(b"", "feedmill.toml", {}, tuple(Use))).for_page([], "https://old.reddit.com/r/a").follow
+    return f"[[rule]]\nhost = '{site.host}'\nfollow = '''{follow}'''\n"
+
+
+def row():
+    (only,) = sql("SELECT * FROM entry_content")
+    return only
+
+
+def test_a_list_with_every_kind_of_source(side, new_site):
+    home, paper, reddit, blog = (new_site() for _ in range(4))
+    put = home.put
+    cues = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann>A bowline holds.\n\n00:02.000 --> 00:03.000\n<v Bo>It does."
+    note, post = "Fixes a crash when the timetable is empty.", "The first tram just went past my window."
+    study = paper.put("/study.pdf", Answer(pdf(column(paragraphs("study"))), "application/octet-stream"))
+    linked = paper.put("/linked", with_head(page("Linked"), '<meta name="author" content="Ann Reed">'))
+    news = rss(
+        item("Article", put("/article", page("Article"))),
+        item("v2.4.1", put("/release", f"<h1>v2.4.1</h1><p>{note}</p>"), content=f"<p>{note}</p>"),
+        item(None, put("/post", SHELL), description=post),
+        item("Teaser", put("/teaser", SHELL), description=paragraphs(1)[0]),
+        item("Wrapped", put("/wrapper", refresh_to(paper.put("/wrapped", page("Wrapped"))))),
+        *(item(f"Notice {n}", put(f"/notice?ref={n}", page(f"Notice {n}"))) for n in (41, 42)),
+        item("Long", put_pages(home, "Long", 3)),
+        item("Report", put("/report", Answer(pdf(column(paragraphs("report"))), "application/pdf"))),
+        item("Scan", put("/scan", Answer(pdf([]), "application/pdf"))),
+        episode(home, "Spoken", put("/spoken.vtt", Answer(cues, "text/vtt"))),
+        episode(home, "Noted", None),
+        item("Hidden", "https://news.google.com/rss/articles/CBMi", description="Hidden, by Harbour News"),
+    )
+    abstract = with_head(page("Study", "abstract"), f'<meta name="citation_pdf_url" content="{study}">')
+    posts = rss(
+        reddit_post(reddit, "Shared", paper.put("/shared", page("Shared"))),
+        reddit_post(reddit, "Question", words="Which knot holds best when wet?"),
+        reddit_post(reddit, "Picture", "https://i.redd.it/boat.jpg"),
+    )
+    journal = paper.put("/feed", rss(item("Study", paper.put("/study", abstract))))
+    side.configure(
+        f"allow_private_hosts = true\n{reddit_rule(reddit)}"
+        f"[[rule]]\nfeed = '{journal}'\nfollow = 'meta[name=citation_pdf_url]'\n"
+    )
+    remarks = rss(item("Linked", linked, content=f"<p>{REMARK}</p>", author="Blogger"))
+    side.run(put("/feed", news), journal, reddit.put("/feed", posts), blog.put("/feed", remarks))
+
+    rows = side.rows()
+    assert {title or "": found.text or found.last_error for title, found in rows.items()} == {
+        **{title: text(title) for title in ("Article", "Wrapped", "Notice 41", "Notice 42", "Shared", "Linked")},
+        "v2.4.1": note,
+        "": post,
+        "Teaser": "empty_extracted_text",
+        "Long": "\n\n".join(text(f"Long{n}") for n in (1, 2, 3)),
+        "Report": text("report"),
+        "Scan": "unsupported_content_type:application/pdf",
+        "Spoken": "Ann: A bowline holds.\n\nBo: It does.",
+        "Noted": "We talk about knots.",
+        "Hidden": "hidden_target:google_news",
+        "Study": text("study"),
+        "Question": "Which knot holds best when wet?",
+        "Picture": "Picture",
+    }
+    assert not any(found.partial for found in rows.values())
+    assert [request.path for request in reddit.requests] == ["/feed"]
+    assert not home.hits("/Spoken.mp3") + home.hits("/Noted.mp3")
+    exported = {line["title"]: line for line in map(json.loads, side.exported())}
+    assert exported["Wrapped"]["final_url"] == paper.url("/wrapped")
+    credits = [
+        [exported[title][key] for key in ("author", "commentary", "commentary_author")]
+        for title in ("Linked", "Shared")
+    ]
+    assert credits == [["Ann Reed", REMARK, "Blogger"], [None, None, None]]
+
+
+@pytest.mark.parametrize(
+    ("answer", "elements", "is_ready"),
+    [
+        (Answer(status=404), {"content": REMARK}, True),
+        (f"<h1>Tides</h1><p>{REMARK}</p>", {"description": REMARK}, True),
+        (f"<h1>Tides</h1><p>{REMARK}</p><p>{paragraphs(1)[0][:150]}</p>", {"description": REMARK}, False),
+        (Answer(status=403), {"content": REMARK, "description": REMARK}, False),
+        (Answer(status=404), {"content": f"{REMARK} […]"}, False),
+        (Answer(status=401), {"content": REMARK}, False),
+    ],
+    ids=["content", "all-of-the-page", "part-of-the-page", "teaser-twice", "cut-off", "locked"],
+)
+def test_a_short_text_is_whole_only_if_it_evidently_is(feedmill, site, answer, elements, is_ready):
+    feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", answer), **elements))))
+    assert row()["content_text"] == (REMARK if is_ready else None)
+
+
+def test_a_remark_waits_for_the_article_that_it_is_about(feedmill, site, new_site):
+    other = new_site()
+    quote = f"<blockquote>{paragraphs('Tides')[0][:100]}</blockquote>"
+    feed = rss(item("Tides", other.put("/1", Answer(status=500)), content=f"{quote}<p>{REMARK}</p>", author="Blogger"))
+    feedmill.run(site.put("/feed", feed), "--allow-private-hosts")
+    assert row()["status"] == "failed"
+    other.put("/1", page("Tides"))
+    for _ in range(2):
+        feedmill("sync", "--force", "--allow-private-hosts")
+        assert (row()["content_text"], row()["commentary_author"]) == (text("Tides"), "Blogger")
+        assert not any(values("SELECT author FROM entries"))
+    assert "Tides" in feedmill("search", "zeppelin").out
+
+
+def test_a_summary_from_the_pages_head_is_no_remark(feedmill, site, new_site):
+    link = new_site().put("/1", with_head(page("Tides"), f'<meta name="description" content="{escape(REMARK)}">'))
+    feedmill.run(site.put("/feed", rss(item("Tides", link, description=REMARK, author="Ann"))), "--allow-private-hosts")
+    assert (row()["commentary"], values("SELECT author FROM entries")) == (None, ["Ann"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "answer", "expected"),
+    [("feed", page("Tides"), text("feed", 8)), ("page", Answer(status=404), None)],
+)
+def test_the_rule_text_names_the_source(feedmill, site, tmp_path, rule, answer, expected):
+    (tmp_path / "feedmill.toml").write_text(f"[[rule]]\ntext = '{rule}'")
+    feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", answer), content=prose_html("feed", 8)))))
+    assert (row()["content_text"], len(site.hits("/1"))) == (expected, rule == "page")
+
+
+def test_a_page_is_read_by_the_rules_for_where_it_is(feedmill, site, new_site, tmp_path):
+    other = new_site()
+    (tmp_path / "feedmill.toml").write_text(f"[[rule]]\nhost = '{other.host}'\ntext_format = 'markdown'")
+    link = site.put("/1", redirect(other.put("/1", page("Tides"))))
+    feedmill.run(site.put("/feed", rss(item("Tides", link))), "--allow-private-hosts")
+    assert row()["content_text"].startswith("# Tides")
+    (tmp_path / "feedmill.toml").unlink()
+    assert feedmill("sync", "--force", "--allow-private-hosts").fields["ready_unchanged"] == "1"
+    feedmill("sync", "--force", "--allow-private-hosts", "--text-format", "text")
+    assert row()["content_text"] == text("Tides")
+
+
+def test_refreshes_and_followed_links_meet_the_guard_and_the_limit(feedmill, site, new_site, tmp_path):
+    other = new_site()
+    (tmp_path / "feedmill.toml").write_text("[[rule]]\nfollow = 'a.out'")
+    site.put("/b", refresh_to("/a"))
+    links = [site.put("/a", refresh_to("/b")), site.put("/c", refresh_to(other.url("/1")))]
+    links.append(site.put("/d", f'<a class="out" href="{other.url("/2")}">Story</a>'))
+    feedmill.run(site.put("/feed", rss(*(item(link[-1], link) for link in links))))
+    refused = f"private_address:{other.host}"
+    assert values("SELECT last_error FROM entry_content ORDER BY source_url") == [
+        "too_many_redirects",
+        refused,
+        refused,
+    ]
+    assert not other.requests
+
+
+def test_a_partial_text_says_why_and_never_replaces_a_whole_one(feedmill, site):
+    link = put_pages(site, "Long", 3)
+    site.put("/Long/3", Answer(status=500))
+    feedmill.run(site.put("/feed", rss(item("Long", link))))
+    assert (row()["content_text"], row()["partial_cause"]) == (
+        f"{text('Long1')}\n\n{text('Long2')}",
+        "missing_page:http_error:500",
+    )
+    put_pages(site, "Long", 3)
+    assert feedmill("sync", "--force").fields["ready_updated"] == "1"
+    site.put("/Long/2", Answer(status=500))
+    assert feedmill("sync", "--force").fields["ready_retained"] == "1"
+    assert (row()["content_text"].endswith(text("Long3")), row()["partial_cause"]) == (True, None)
+
+
+def test_ten_pages_are_joined_and_markdown_has_one_headline(feedmill, site):
+    feedmill.run(site.put("/feed", rss(item("Long", put_pages(site, "Long", 12)))), "--text-format", "markdown")
+    assert row()["content_text"] == "\n\n".join(["# Long", *(text(f"Long{n}") for n in range(1, 11))])
+    assert (row()["partial_cause"], site.hits("/Long/11")) == ("too_many_pages:10", [])
+
+
+def test_a_numbered_link_to_another_post_joins_nothing(feedmill, site):
+    site.put("/posts/2", page("Ferries"))
+    link = site.put("/posts/1", page("Tides").replace("</body>", '<nav>1 <a href="/posts/2">2</a></nav></body>'))
+    feedmill.run(site.put("/feed", rss(item("Tides", link))))
+    assert (row()["content_text"], row()["partial_cause"]) == (text("Tides"), None)
+
+
+def test_an_episode_without_its_transcript_has_its_notes(feedmill, site):
+    feedmill.run(site.put("/feed", rss(episode(site, "Knots", site.put("/t", Answer(status=500))))))
+    assert (row()["content_text"], row()["partial_cause"]) == (
+        "We talk about knots.",
+        "missing_transcript:http_error:500",
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "notice"),
+    [
+        (Answer(status=403), "headers_refused"),
+        ('<div class="paywall"><p>' + "Bitte melden Sie sich an, um weiterzulesen. " * 9, "headers_refused"),
+        (Answer(status=404), None),
+        ('<script id="anubis_challenge">{}</script>' + refresh_to("/pass"), "anubis_gate"),
+    ],
+    ids=["403", "login-wall", "404", "anubis"],
+)
+def test_notices_reach_the_row(feedmill, site, tmp_path, answer, notice):
+    (tmp_path / "feedmill.toml").write_text(f"[[rule]]\nhost = '{site.host}'\nheaders = {{ Cookie = 'a=b' }}")
+    feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", answer)))))
+    assert (row()["status"], row()["notice"], site.hits("/pass")) == ("failed", notice, [])
+
+
+def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch, caplog):
+    monkeypatch.setattr(jobs, "survey", divmod)
+    monkeypatch.setattr(logging.getLogger("feedmill"), "handlers", [caplog.handler])
+    feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", page("Tides"))))))
+    found = [row()[name] for name in ("last_error", "retry_count", "next_retry_at", "faulty_release")]
+    assert found == ["internal_error:TypeError", 0, None, VERSION]
+    assert "Traceback" in caplog.text
