@@ -57,5 +57,12 @@ def test_waiting_neither_uses_a_try_nor_ends_them():
     assert (row.retry_count, row.next_retry_at) == (4, later)
 
 
+def test_a_first_try_under_a_clock_that_was_ahead_leaves_an_entry_fresh():
+    row = tried(None, MISSING, START + timedelta(days=365))
+    for _ in range(3):
+        row = tried(row, MISSING, START)
+    assert row.next_retry_at
+
+
 def test_a_code_has_a_bound():
     assert len(tried(None, Failure("unsupported_content_type:" + "x" * 60_000), START).last_error) == 300

@@ -10,10 +10,10 @@ from feedmill.rules.values import PageRules, TextSource
 _NO_FEED_TEXT = Failure("no_feed_text", is_final=True)
 _SHARED_PAGE = Failure("shared_page", is_final=True)
 _TEASER = wrong_page("teaser")
-# Around a video or a microblog's post, a page this short is the player's or the site's own words.
-_FRAME_CHARS = 1000
-# An edit may shorten a text a little.
-_MUCH_SHORTER = 0.8
+# Around a video or a microblog's post, an unconfirmed page this short is the player's or the site's own words.
+_FRAME_CHARS = 2500
+# An edit or a footer changes a text's length by less.
+_MUCH_LONGER = 1.25
 
 
 def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failure:
@@ -47,13 +47,14 @@ def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Con
             return feed.article if feed else _NO_FEED_TEXT
         return feed.article if feed and feed.extent is not Extent.LABEL else _SHARED_PAGE
     if feed:
-        may_replace = not stored or stored.extractor == Extractor.FEED or bool(stored.partial)
+        is_more = stored and stored.partial and _is_much_longer(feed.article.text, stored.text)
+        may_replace = not stored or stored.extractor == Extractor.FEED or is_more
         if isinstance(page, Failure):
             if may_replace and _stands_in(feed, page, found, entry, stored):
                 return replace(feed.article, notice=page.notice)
         elif _outdoes(feed, page, found, entry, rules):
             return replace(feed.article, facts=page.facts, notice=page.notice) if may_replace else _TEASER
-    return page if isinstance(page, Failure) else _with_commentary(page, found)
+    return page if isinstance(page, Failure) else _with_commentary(page, found, rules)
 
 
 def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
@@ -67,31 +68,36 @@ def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry
     if feed.extent is Extent.ARTICLE or (stored and stored.text == feed.article.text):
         return True
     # Under a headline, a few lines may as well be a remark on another site's article, or what a paid one gives away.
-    may_have_more = (found.is_elsewhere and not feed.is_on_page) or failure.setback is Setback.LOCKED
+    may_have_more = failure.setback is Setback.LOCKED or (found.is_elsewhere and failure.setback is Setback.PASSING)
     return feed.extent is Extent.POST and not stored and (_is_no_article(entry) or not may_have_more)
 
 
 def _outdoes(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
-    is_selected = rules.select and not page.notice
     if found.was_followed or (found.is_elsewhere and feed.is_remark and not entry.is_media):
         return False
-    if feed.extent is Extent.ARTICLE and page.partial and len(feed.article.text) > len(page.text):
+    if feed.extent is Extent.ARTICLE and page.partial and _is_much_longer(feed.article.text, page.text):
         return True
-    if is_selected or feed.extent not in (Extent.POST, Extent.ARTICLE):
+    if _is_selected(page, rules) or feed.extent not in (Extent.POST, Extent.ARTICLE):
         return False
     if feed.extent is Extent.ARTICLE and feed.is_fuller:
         return True
-    return _is_no_article(entry) and not feed.is_on_page and (len(page.text) < _FRAME_CHARS or not page.is_confirmed)
+    is_frame = len(page.text) <= (len(feed.article.text) if page.is_confirmed else _FRAME_CHARS)
+    return _is_no_article(entry) and not feed.is_on_page and is_frame
+
+
+def _is_selected(page: Article, rules: PageRules) -> bool:
+    return bool(rules.select) and not page.notice
 
 
 def _is_no_article(entry: Entry) -> bool:
     return entry.is_media or not entry.title
 
 
-def _with_commentary(page: Article, found: Candidates) -> Article:
+def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Article:
     """On the feed's own site, a few lines that the page lacks are only a summary."""
     feed = found.feed
-    if feed and feed.is_remark and (found.is_elsewhere or found.was_followed or feed.extent is Extent.ARTICLE):
+    is_own_post = feed and feed.extent is Extent.ARTICLE and not (page.partial or _is_selected(page, rules))
+    if feed and feed.is_remark and (found.is_elsewhere or found.was_followed or is_own_post):
         return replace(page, is_linked=True, commentary=feed.article.text)
     return replace(page, is_linked=found.was_followed)
 
@@ -100,4 +106,8 @@ def _is_less_than(stored: Content, article: Article) -> bool:
     """A partial text replaces neither a whole one nor a much larger part."""
     if not article.partial or article.text == stored.text:
         return False
-    return not stored.partial or len(article.text) < _MUCH_SHORTER * len(stored.text or "")
+    return not stored.partial or _is_much_longer(stored.text, article.text)
+
+
+def _is_much_longer(text: str | None, other: str | None) -> bool:
+    return len(text or "") > _MUCH_LONGER * len(other or "")

@@ -30,6 +30,7 @@ _PASSAGE_WORDS = 12
 _LEAST_REPEATED = 0.3
 _COMPARED_PASSAGES = 50
 _ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»›→\s]*$")
+_EDITORS_CUT = re.compile(r"\[(\.\.\.|…)\]")
 _MARKDOWN_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 
 
@@ -65,7 +66,8 @@ def _extent(blocks: Sequence[Block], text: str, witness: Witness, rules: PageRul
     is_whole = not is_cut_off and (is_content or is_all_of_page or not witness.title)
     # An episode's notes often end in a link to its page, and a microblog's post may well trail off.
     is_musing = not witness.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], witness.url)
-    return Extent.POST if is_whole or witness.is_media or is_musing else Extent.EXCERPT
+    is_notes = (witness.is_media or is_musing) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
+    return Extent.POST if is_whole or is_notes else Extent.EXCERPT
 
 
 def _is_label(blocks: Sequence[Block]) -> bool:

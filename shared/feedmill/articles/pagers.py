@@ -21,6 +21,7 @@ _BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={
 _LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
 _HREF = re.compile(r"""href=["']?([^"'\s>]{1,2000})""")
 _TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
+_SMALL_NUMBER = re.compile(r"(?<![\d%])\d{1,3}(?:/?(?:$|[?&#])|\.[a-z])")
 _NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>\s*2\s*</a>""")
 _LABEL_CHARS = 20
 _PAGER_LETTERS = 25
@@ -33,16 +34,20 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
         return html, None
     root, first = tree_of(html), _address(first_url)
     base = base_of(root, url)
+    name = min(_stems(first), key=len).partition("?")[0].rpartition("/")[2]
     pages: list[NextPage] = []
     pager: list[HtmlElement] = []
     for element in root.xpath("//a[@href] | //link[@rel='next'][@href]"):
-        link = without_login(resolve(base, element.get("href").strip())).partition("#")[0]
+        written = element.get("href").strip()
+        if not (_SMALL_NUMBER.search(written) or name in written.lower() or element.get("rel") or written[:1] in ".?"):
+            continue
+        link = without_login(resolve(base, written)).partition("#")[0]
         if not is_web_url(link) or _host(link) != _host(first_url):
             continue
         place, is_sure = _place(_address(link), first, element)
         if place == number + 1 and _address(link) != _address(url):
             pages.append(NextPage(link, is_sure))
-        if place and not element.get("href").startswith("#"):
+        if place and not written.startswith("#"):
             pager.append(element)
     if number == 1 and not pages:
         return html, None

@@ -32,7 +32,7 @@ def passing_setbacks(entry: Entry, row: Content | None, rules: PageRules, now: d
     if rules.asks_for_retries:
         return set()
     born = entry.published_at or entry.first_seen_at
-    is_fresh = born and not entry.is_backfill and (row.created_at if row else now) - born < _FRESH_FOR
+    is_fresh = born and not entry.is_backfill and (min(row.created_at, now) if row else now) - born < _FRESH_FOR
     return {Setback.PASSING, Setback.ABSENT} if is_fresh else {Setback.PASSING}
 
 
@@ -134,7 +134,7 @@ def _has_tries_left(
         return True
     # The planned waits, not the clock: time in which we were offline or switched off gave the site no chance.
     waited = sum((retry_wait(each, settings) for each in range(1, min(tries, _MAX_DOUBLINGS))), timedelta())
-    span = waited or failed.updated_at - failed.created_at
+    span = waited or abs(failed.updated_at - failed.created_at)
     return may_pass and (tries < _PATIENT_TRIES or span < _PATIENT_SPAN)
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from http import HTTPStatus
 
 from feedmill import times
@@ -26,6 +26,8 @@ from feedmill.web.errors import FetchError
 
 _GOOGLE_NEWS = "news.google.com"
 _URL_CHARS_IN_ERRORS = 200
+# For the later pages of an article that was begun just before a function's deadline.
+_OVERTIME = timedelta(seconds=30)
 _TOP_BYTES = 100_000
 
 
@@ -60,6 +62,8 @@ class Visitor:
         return self._visit(witness.url, read, self._page_or_pdf)
 
     def later_page(self, url: str, number: int, first_url: str) -> Visit:
+        if self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME:
+            return Visit(Survey(Failure("timeout")))
         rules = replace(self.rules(first_url), follow=None)
         return self._visit(
             url, lambda reply: self.read(jobs.survey, reply, Witness(first_url), rules, number), lambda _: Wanted.PAGE
