@@ -43,9 +43,10 @@ def test_what_a_slow_clock_dated_is_not_pruned_as_old(feedmill, site, set_clock)
     assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 2
 
 
-def test_a_leap_ahead_does_not_stop_pruning_for_a_year(feedmill, site, set_clock):
-    for days, names in ((0, ["a"]), (365, ["a"]), (1, ["b", "a"])):
+def test_a_leap_ahead_leaves_nothing_new_for_a_year(feedmill, site, set_clock):
+    for days, names in ((0, ["a"]), (365, ["b", "a"]), (1, ["c", "b", "a"])):
         set_clock(days=days)
         feedmill.run(publish(site, *names))
     set_clock(days=40)
-    assert feedmill("prune", "--older-than", "30d", "--yes", "--json").json["entries"] == 2
+    assert "no new stories" in feedmill("digest").out
+    assert feedmill("prune", "--older-than", "30d", "--yes", "--json").json["entries"] == 3

@@ -1,4 +1,4 @@
-"""Notices a clock that went back, so that what is stored meanwhile does not pass for old."""
+"""Notices a clock that was wrong, so that what was stored meanwhile does not pass for old, or stay new for ever."""
 
 from datetime import datetime, timedelta
 
@@ -9,7 +9,7 @@ _LEAP = timedelta(days=1)
 
 
 def note_time(db: Database, now: datetime) -> None:
-    """Call before storing or pruning entries. Those that a slow clock dated are dated anew once it has caught up."""
+    """Call before storing or pruning entries. Those that a wrong clock dated are dated anew once it is right."""
     with db.transaction() as connection:
         connection.execute(
             """INSERT INTO clock (latest) SELECT coalesce((SELECT max(last_checked_at) FROM feeds), ?)
@@ -20,22 +20,28 @@ def note_time(db: Database, now: datetime) -> None:
         latest, leapt_from, leapt_to = map(read_stamp, stamps)
         latest = latest or now
         if leapt_from and leapt_to and leapt_from <= now < leapt_to - _LEAP:  # It was the leap ahead that was wrong.
+            _date_anew(db, now, "{time} > ?2", stamp(now))
             latest, leapt_from, leapt_to = now, None, None
         if now < latest - _LEAP:
             last_entry = "(SELECT coalesce(max(id), 0) FROM entries)"
             connection.execute(f"UPDATE clock SET behind_after_entry = coalesce(behind_after_entry, {last_entry})")
             return
         if behind_after_entry is not None:
-            dating = [stamp(now), behind_after_entry, stamp(latest - _LEAP)]
-            connection.execute("UPDATE text_log SET got_at = ?1 WHERE entry_id > ?2 AND got_at < ?3", dating)
-            if "first_seen_at" in db.entry_columns:
-                connection.execute("UPDATE entries SET first_seen_at = ?1 WHERE id > ?2 AND first_seen_at < ?3", dating)
+            _date_anew(db, now, "{id} > ?2 AND {time} < ?3", behind_after_entry, stamp(latest - _LEAP))
         if now > latest + _LEAP:
             leapt_from, leapt_to = latest, now
         connection.execute(
             "UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, behind_after_entry = NULL",
             [stamp(max(now, latest)), optional_stamp(leapt_from), optional_stamp(leapt_to)],
         )
+
+
+def _date_anew(db: Database, now: datetime, which: str, *values: object) -> None:
+    for table, entry_id, time in (("text_log", "entry_id", "got_at"), ("entries", "id", "first_seen_at")):
+        if table != "entries" or time in db.entry_columns:
+            db.rows(
+                f"UPDATE {table} SET {time} = ?1 WHERE {which.format(id=entry_id, time=time)}", [stamp(now), *values]
+            )
 
 
 def first_misdated_entry(db: Database) -> int | None:
