@@ -72,6 +72,21 @@ def test_a_listing_goes_on_by_its_pager_and_then_by_its_part_of_the_sitemap(feed
     assert stored_numbers() == [1, 2, 3, 4, 5]
 
 
+def test_a_feed_too_large_for_one_reading_is_stored_whole(feedmill, site, monkeypatch):
+    url = subscribed(feedmill, site.put("/f", feed_page(site, range(1, 6))))
+    monkeypatch.setattr("feedmill.pipeline.polling.access.in_worker", lambda _, job, *arguments: job(*arguments))
+    monkeypatch.setattr("feedmill.feeds.kinds.feed.MAX_POLL_ENTRIES", 2)
+    feedmill("backfill", url)
+    assert stored_numbers() == [1, 2, 3, 4, 5]
+
+
+def test_a_channel_on_a_platform_has_no_claim_to_the_platforms_sitemap(feedmill, site):
+    site.put("/sitemap.xml", urlset(posts(site, [2])))
+    url = site.put("/f", feed_page(site, [1], f"<link>{site.url('/channel/harbour')}</link>"))
+    feedmill("backfill", subscribed(feedmill, url))
+    assert stored_numbers() == [1]
+
+
 def test_from_and_limit_take_the_newest_and_a_second_call_goes_on(feedmill, site):
     files = {site.put(f"/{n}.xml", urlset(posts(site, [n + 2, n, n + 1]))): days_ago(n) for n in (7, 1, 4)}
     url = subscribed(feedmill, site.put("/sitemap.xml", index(files)))

@@ -37,6 +37,10 @@ CARDS = {
     "a picture first": '<div><a href="{url}"><img src="x"></a><div><a href="{url}">{title}</a></div></div>',
     "a dated line": '<li><span>3 March 2026</span> <a href="{url}">{title}</a></li>',
     "a bare line": '<p>March 3, 2026: <a href="{url}">{title}</a></p>',
+    "a line of news": '<li>3 March 2026, from the office: <a href="{url}">{title}</a></li>',
+    "a card's footer": '<div class="box"><h4>{title}</h4><div class="box-footer"><a href="{url}">Read</a></div></div>',
+    "a card's header": '<section><header><a href="{url}">{title}</a></header><p>And so on</p></section>',
+    "a table": '<table><tr><td>2026-03-03</td><td><a href="{url}">{title}</a></td></tr></table>',
     "a whole post": '<div class="post"><h1><a href="{url}">{title}</a></h1><p>As we said <a href="/blog/an-old-post">'
     'in an earlier post of ours</a>.</p><ul><li><a href="/blog/one-more-old-post">One more old post</a></ul></div>',
 }
@@ -50,8 +54,9 @@ def blog(card):
     cards = "".join(card.format(url=f"/blog/{title.lower().replace(' ', '-')}", title=title) for title in TITLES)
     others = "".join(f'<li><a href="/blog/a-favourite-story-{n}">A favourite story, part {n}</a>' for n in range(9))
     return (
-        f'<body class="has-sidebar"><header><ul>{others}</ul></header><div class="content-sidebar-wrap"><main>{cards}'
-        f'<a href="/blog/page/2/">Older posts from this blog</a></main><div id="sidebar"><ul>{others}</ul></div></div>'
+        f'<body class="has-sidebar"><header><ul>{others}</ul></header><div class="content-sidebar-wrap"><h1>Blog</h1>'
+        f'<div>{cards}<a href="/blog/page/2/">Older posts from this blog</a></div>'
+        f'<div id="sidebar"><ul>{others}</ul></div></div>'
     )
 
 
@@ -60,7 +65,20 @@ def test_stories_are_found_however_their_cards_are_made(card):
     assert [story.heading.title for story in guessed_stories(Document(reply(blog(CARDS[card]))))] == TITLES
 
 
-@pytest.mark.parametrize("selector", ["a.card", ".card h3", "main"])
+def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
+    card = '<h2><a href="{}">{}</a></h2>'.format
+    paths = ["/blog/2026/03/03/", "/blog/ferry-fares-rise", "/blog/library-opens-late", "/blog/users/harbour"]
+    cards = [card(path, f"The story at number {number}") for number, path in enumerate(paths)]
+    html = f"<header>{card('/', 'Harbour News and Views')}{cards[0]}</header>{''.join(cards[1:])}"
+    assert [story.heading.link for story in guessed_stories(Document(reply(html)))] == [HOME + path for path in paths]
+
+
+def test_a_page_that_only_asks_for_scripts_has_no_stories():
+    html = '<p>Please learn <a href="https://b.example/how-to-enable-scripts">how to turn on JavaScript</a></p>'
+    assert guessed_stories(Document(reply(html + '<a href="/help">Help</a>'))) == []
+
+
+@pytest.mark.parametrize("selector", ["a.card", ".card h3", "h1 + div"])
 def test_a_selector_may_name_the_link_or_what_is_in_it_or_around_it(selector):
     stories = selected_stories(Document(reply(blog(CARDS["a whole card"]))), selector)
     assert [story.heading.title for story in stories] == TITLES
@@ -87,10 +105,9 @@ def test_a_sitemap_is_read_as_sites_really_write_it():
 
 
 def test_an_address_tells_an_article_from_an_index():
-    articles = (
-        "/2024/05/tides /?p=12 /p/2024 /p/1899 /archives/123 /category/boats/a-new-ferry /price-tags"
-    )
-    others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/2024 /blog/archive /?cat=3 /a.jpg"
+    articles = "/2024/05/tides /?p=12 /p/2024 /p/1899 /archives/123 /category/boats/a-new-ferry /price-tags"
+    others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/2024"
+    others += " /blog/archive /?cat=3 /a.jpg"
     found = addresses.articles_among(HOME + path for path in f"{articles} {others}".split())
     assert found == {HOME + path for path in articles.split()}
 
@@ -121,7 +138,7 @@ def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
             start = chance.randrange(len(text) + 1)
             text = text[:start] + chance.choice(scraps) + text[start + chance.choice([0, 0, 1, 9, 9999]) :]
         result = read_news(reply(text), visit)
-        entries = (result if isinstance(result, News) else result.news(b"")).entries
+        entries = (result if isinstance(result, News) else result.news()).entries
         entries += read_past(reply(text), visit, None, 0).entries
         assert all(is_web_url(entry.item.heading.link) for entry in entries)
         found += bool(entries)

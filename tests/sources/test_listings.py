@@ -25,6 +25,14 @@ def test_a_busy_page_gives_all_its_news(feedmill, site):
     assert stored_numbers() == list(range(22, 32))
 
 
+def test_news_below_a_pinned_story_or_at_the_pages_end_is_news(feedmill, site):
+    feedmill.run(put(site, [99, *range(20, 28)]), "--max-items-per-feed", 1)
+    feedmill.run(put(site, [99, *range(10, 18)]))
+    feedmill.run(put(site, [99, *range(10, 19)]))
+    feedmill.run(put(site, [99, *range(10, 19), *range(40, 60)]))
+    assert stored_numbers() == [*range(10, 19), 99]
+
+
 def test_a_redesign_that_shows_the_archive_gives_only_its_news(feedmill, site):
     feedmill.run(put(site, [2, 3]))
     feedmill.run(put(site, [1, 2, *range(10, 40), 3, *range(40, 60)], card="tile"))

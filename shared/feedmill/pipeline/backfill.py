@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from http import HTTPStatus
 
 from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
@@ -29,7 +28,7 @@ MAX_OLDER_PAGES = 10_000
 _ENTRIES_AT_ONCE = 200
 _LONGEST_CRAWL_DELAY = timedelta(minutes=10)
 _MOST_FAULTS = 20
-_PAST_THE_END = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+_FOLDER_DEPTH = 4
 
 
 @dataclass
@@ -103,7 +102,10 @@ class _Walk:
             return
         yield from self._older_pages(url, (answer.body_hash or "").partition("/")[0])
         site_url = url if is_listing(self._feed.url) else answer.news.site_url or url
-        yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._workplace), self._folder(url))
+        folder = max(self._folder(url), self._folder(site_url), key=len)
+        # A channel on a platform, or one category's feed, has no claim to its whole site.
+        if folder or is_listing(self._feed.url) or len(addresses.folders_of(site_url)) < 2:
+            yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._workplace), folder)
 
     def _recall(self) -> Memory:
         return self._workplace.stores.feeds.memory(self._feed)
@@ -125,19 +127,18 @@ class _Walk:
     def _older_pages(self, url: str, polled_hash: str) -> Iterator[list[NewEntry]]:
         prefix, listed = LISTING_PREFIX * is_listing(self._feed.url), set[str]()
         for number in range(MAX_OLDER_PAGES):
-            count, further = len(listed), []
+            count, past = len(listed), Past()
             for past, found_hash in self._readings(prefix + url, read_past, is_older=number > 0):
                 if number == 0 and found_hash != polled_hash:  # It may have gained an item in between.
                     self._leave_the_news()
                     polled_hash = found_hash
                 yield self._unmet(past)
-                self._met_pages |= past.pages
                 listed.update(past.pages, (entry.story_key for entry in past.entries))
-                further = past.further
+            self._met_pages |= past.pages
             # A server that does not know of pages gives the first one again.
-            if not further or len(listed) == count:
+            if not past.further or len(listed) == count:
                 return
-            url = further[0]
+            url = past.further[0]
         self.walked.faults.append(f"only the first {MAX_OLDER_PAGES:,} older pages were read")
 
     def _sitemaps(self, urls: list[str], folder: list[str]) -> Iterator[list[NewEntry]]:
@@ -162,7 +163,7 @@ class _Walk:
                 while past.rest:
                     yield (past := reading(past.rest)), found_hash
         except (FetchError, NotRead) as error:
-            if not (is_older and isinstance(error, NotRead) and error.findings.http_status in _PAST_THE_END):
+            if not (is_older and isinstance(error, NotRead) and error.is_missing):
                 self.walked.faults.append(f"{address_of(url)}: {error}")
 
     def _unmet(self, past: Past) -> list[NewEntry]:
@@ -180,9 +181,11 @@ class _Walk:
         return dated
 
     def _folder(self, url: str) -> list[str]:
-        """Of a source such as /blog/feed.xml whose stories all lie beside it: the rest of the site is not its past."""
-        folder = addresses.folders_of(url)[:1]
-        return folder if self._met_pages and all(_is_in(folder, f"//{page}") for page in self._met_pages) else []
+        """The deepest of its folders that holds most of the stories, as /blog may for /blog/feed.xml."""
+        folder, pages = addresses.folders_of(url)[:_FOLDER_DEPTH], [f"//{page}" for page in self._met_pages]
+        while folder and 2 * sum(_is_in(folder, page) for page in pages) <= len(pages):
+            folder.pop()
+        return folder
 
 
 def _is_in(folder: list[str], url: str) -> bool:

@@ -16,8 +16,8 @@ _INDEX_WORDS = (
 )
 # Some sites file their stories under /category/NAME/, so a name that is followed by a slug is no index.
 _INDEX = re.compile(
-    rf"/(?:{_INDEX_WORDS})(?:/[^/]+)?$|/(?:{_INDEX_WORDS})/[^/]+/[^/-]+(?:-[^/-]+)?$|"
-    r"/(?:page|seite|pagina)[/-]?\d+$|/archives?$|/(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?$"
+    rf"/(?:(?:{_INDEX_WORDS})(?:/[^/]+(?:/[^/-]+(?:-[^/-]+)?)?)?|"
+    r"(?:page|seite|pagina)[/-]?\d+|archives?|(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?)$"
 )
 _INDEX_QUERY = re.compile(r"(?:^|&)(?:paged?|pg|offset|tag|cat|category|author|s|q|m|share|replytocom|updated-max)=")
 _STANDING_PAGE = re.compile(
@@ -30,7 +30,7 @@ _STANDING_PAGE = re.compile(
 _STORY_FOLDER = re.compile(r"/(?:blogs?|news|posts?|articles?|stor(?:y|ies)|p)/.")
 _DATE = re.compile(r"/((?:19|20)\d\d)[/-]([01]\d)(?:[/-]([0-3]\d))?[/-](?=[^/])")
 _NUMBERED = re.compile(r"\d{4}")
-_ENDS_IN_NUMBER = re.compile(r"(.*/)\d{4}/?")
+_ENDS_IN_NUMBER = re.compile(r"/\d{4}/?$")
 _WORDS = re.compile(r"[^\W_]+")
 _SLUG_WORDS = 3
 
@@ -48,7 +48,7 @@ def may_be_article(url: str) -> bool:
 def articles_among(urls: Iterable[str]) -> set[str]:
     """/news/2024 is a year's archive, unless the site numbers its stories and has come to that number."""
     verdicts = {url: may_be_article(url) for url in urls}
-    numbered = {url: found[1] for url in verdicts if (found := _ENDS_IN_NUMBER.fullmatch(url))}
+    numbered = {url: url[: found.start()] for url in verdicts if (found := _ENDS_IN_NUMBER.search(url))}
     counting = {folder for url, folder in numbered.items() if verdicts[url]}
     return {url for url, verdict in verdicts.items() if verdict or numbered.get(url) in counting}
 
@@ -60,6 +60,11 @@ def looks_like_story(url: str) -> bool:
 
 def is_in_story_folder(url: str) -> bool:
     return bool(_STORY_FOLDER.search(_parts(url)[0]))
+
+
+def names_a_day(url: str) -> bool:
+    found = _DATE.search(_parts(url)[0] + "/-")
+    return bool(found and found[3])
 
 
 def folders_of(url: str) -> list[str]:
@@ -75,7 +80,7 @@ def title_in(url: str) -> str:
 
 def date_of(url: str, claimed: datetime | None) -> datetime | None:
     """An edit changes the date that a site claims for a page, and not the one in its address."""
-    found = _DATE.search(_parts(url)[0])
+    found = _DATE.search(url.partition("?")[0])
     if not found:
         return claimed
     try:
@@ -88,7 +93,8 @@ def date_of(url: str, claimed: datetime | None) -> datetime | None:
 
 def _parts(url: str) -> tuple[str, str]:
     found = _PARTS.match(url.lower())
-    return (_PAGE_ENDING.sub("", found[1].rstrip("/")), found[2]) if found else ("", "")
+    path, query = (found[1].rstrip("/"), found[2]) if found else ("", "")
+    return _PAGE_ENDING.sub("", path) if "." in path else path, query
 
 
 def _is_slug(path: str) -> bool:

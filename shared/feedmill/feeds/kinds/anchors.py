@@ -1,10 +1,12 @@
 """A page's links, each with what its surroundings say of it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from enum import IntEnum
+from functools import cache, cached_property
 
 from lxml import etree
 
@@ -20,14 +22,14 @@ Element = etree._Element
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _SIDE_TAGS = {"nav", "aside", "footer", "header", "dialog", "menu"}
-_SIDE_ROLES = {"navigation", "complementary", "contentinfo", "banner", "menu", "menubar", "dialog"}
+_ROLES = {"navigation": "nav", "complementary": "aside", "contentinfo": "footer", "banner": "header", "menu": "menu"}
 _SIDE_NAME = re.compile(
     r"(?<![a-z])(side-?bar|aside|(?:mega|sub|main)?-?menu|nav(?:bar|igation)?|footer|masthead|dropdown|breadcrumbs?|"
     r"pager|pagination|related|popular|trending|most-?(?:read|viewed)|blogroll|social|share|tags|comments?|"
-    r"widget-area|widget_\w+|secondary)(?![a-z])"
+    r"widget-area|widget_\w+)(?![a-z])"
 )
 # Class names that tell of an element's subject or neighbours, and not of what it is.
-_NOT_ITS_OWN = re.compile(r"(?<!\S)(?:tag|category|has|is|no|with|text|bg|border|btn|button)-\S*|\S*[:\[]\S*")
+_NOT_ITS_OWN = re.compile(r"(?<!\S)(?:tags?|category|has|is|no|with|text|bg|border|btn|button)-\S*|\S*[:\[]\S*")
 _CARD_NAME = re.compile(r"(?<![a-z])(post|entry|card|story|teaser|article)(?![a-z])")
 _TITLE_NAME = re.compile(r"title|headline|heading", re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -46,6 +48,12 @@ _CARD_DEPTH = 6
 _PROSE_WORDS = 6
 # A box that holds more of the page's text than this is its layout, whatever it is called.
 _LAYOUT_SHARE = 0.6
+
+
+class _Region(IntEnum):
+    MIDDLE = 0
+    TOP = 1
+    SIDE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +79,7 @@ class Document:
         self.url = reply.url
         self._base = resolve(reply.url, next((tag.get("href", "").strip() for tag in self.root.iter("base")), ""))
         self._chars = len(text_of(self.root))
-        self._is_side = cache(self._lies_at_the_side)
+        self._region = cache(self._region_of)
 
     @property
     def title(self) -> str:
@@ -100,19 +108,35 @@ class Document:
             " ".join(map(_step, line)),
             is_headline=is_headline and bool(text),
             is_in_prose=not is_headline and _is_in_prose(element),
-            is_at_the_side=self._is_side(element),
+            # A blog may show its latest story in its header.
+            is_at_the_side=self._region(element) > (_Region.TOP if is_headline else _Region.MIDDLE),
         )
 
-    def _lies_at_the_side(self, element: Element) -> bool:
+    def _region_of(self, element: Element) -> _Region:
         parent = element.getparent()
         if parent is None or element.tag in ("body", "main"):
-            return False
-        if self._is_side(parent):
-            return True
-        if element.tag in ("header", "footer") and _is_in_card(element):
-            return False
-        is_named = element.tag in _SIDE_TAGS or element.get("role") in _SIDE_ROLES or _SIDE_NAME.search(_name(element))
-        return bool(is_named) and len(text_of(element)) <= self._chars * _LAYOUT_SHARE
+            return _Region.MIDDLE
+        return max(self._region(parent), self._own_region(element))
+
+    def _own_region(self, element: Element) -> _Region:
+        tag = _ROLES.get(element.get("role", ""), str(element.tag))
+        said = tag if tag in _SIDE_TAGS else (found := _SIDE_NAME.search(_name(element))) and found[0]
+        if not said or (said in ("header", "footer") and self._is_part_of_card(element)):
+            return _Region.MIDDLE
+        holds_the_middle = next(element.iter("main") if tag in _SIDE_TAGS else element.iter("main", "h1"), None)
+        if holds_the_middle is not None or len(text_of(element)) > self._chars * _LAYOUT_SHARE:
+            return _Region.MIDDLE
+        return _Region.TOP if said in ("header", "masthead") else _Region.SIDE
+
+    def _is_part_of_card(self, element: Element) -> bool:
+        """A page has one header and one footer of its own."""
+        line = [element, *ancestors(element, 3)]
+        is_named = any(each.tag != "body" and _CARD_NAME.search(_name(each)) for each in line[:2])
+        return is_named or any(each.tag in ("article", "main") for each in line) or self._kinds[_kind(element)] > 2
+
+    @cached_property
+    def _kinds(self) -> Counter[str]:
+        return Counter(map(_kind, self.root.iter()))
 
 
 def text_of(element: Element) -> str:
@@ -126,6 +150,11 @@ def ancestors(element: Element, most: int = _CARD_DEPTH) -> Iterator[Element]:
 
 def is_named_title(element: Element) -> bool:
     return bool(_TITLE_NAME.search(element.get("class", "") + element.get("itemprop", "")))
+
+
+def is_date(text: str) -> bool:
+    rest, dates = _ANY_DATE.subn("", text)
+    return bool(dates) and not any(map(str.isalpha, rest))
 
 
 def shows_date(card: Element) -> bool:
@@ -153,11 +182,8 @@ def _step(element: Element) -> str:
     return f"{element.tag!s}.{re.sub('[0-9]+', '', first_class)}"
 
 
-def _is_in_card(element: Element) -> bool:
-    return any(
-        each.tag in ("article", "li", "main") or (each.tag != "body" and _CARD_NAME.search(_name(each)))
-        for each in ancestors(element, 3)
-    )
+def _kind(element: Element) -> str:
+    return " ".join(map(_step, [element, *ancestors(element, 1)]))
 
 
 def _is_in_prose(element: Element) -> bool:

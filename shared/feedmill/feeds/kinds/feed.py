@@ -41,7 +41,7 @@ def snapshot(reply: Reply, visit: Visit) -> News:
     if findings.error:
         return _no_entries(reply, parsed, findings)
     choice = choosing.by_window(dates, range(len(dates)), visit.settings.days, visit.now)
-    haul = _haul(parsed, choice.places, visit, most=len(dates), cap=visit.settings.max_items_per_feed)
+    haul = _haul(parsed, choice.places, visit, may_stop=False, cap=visit.settings.max_items_per_feed)
     findings = replace(findings, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
     # Nothing is stored, so no entry needs a name.
     entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in haul.items.values()]
@@ -127,7 +127,7 @@ def _haul(
     places: list[int],
     visit: Visit,
     *,
-    most: int = MAX_POLL_ENTRIES,
+    may_stop: bool = True,
     cap: int | None = None,
     beyond_cap: set[int] | None = None,
 ) -> _Haul:
@@ -135,10 +135,10 @@ def _haul(
     haul, chars, stop_at = _Haul(), 0, time.monotonic() + _READING_SECONDS
     for turn, place in enumerate(places):
         is_past_cap = cap is not None and len(haul.items) >= cap and place not in (beyond_cap or ())
-        is_spent = len(haul.items) >= most or chars > _READING_CHARS or time.monotonic() > stop_at
+        is_spent = len(haul.items) >= MAX_POLL_ENTRIES or chars > _READING_CHARS or time.monotonic() > stop_at
         if is_past_cap and (is_spent or not visit.rules.sieves or turn >= _MOST_SIFTED_PAST_CAP):
             haul.left += 1
-        elif is_spent:
+        elif is_spent and may_stop:
             haul.unread.append(place)
         elif is_skipped(item := _item(parsed, place, visit.now), visit.rules):
             haul.skipped += 1

@@ -23,6 +23,7 @@ FEED_TYPE = "listing"
 # So many unseen links in an odd place are news all the same. More are the past, brought up by a redesign.
 _FEW = 5
 _LEAST_RELINKED = 3
+_LINKS_OF_A_NOTICE = 2
 # A page gives a day without its zone.
 _DATE_SLACK = timedelta(days=1, hours=12)
 
@@ -32,21 +33,27 @@ def news(reply: Reply, visit: Visit) -> News:
     stories = _stories(document, visit)
     dates = [story.heading.date for story in stories]
     findings = replace(findings_of(reply, dates, visit.settings.days, visit.now), feed_type=FEED_TYPE, bozo=False)
-    if not stories:
+    if len(stories) <= _LINKS_OF_A_NOTICE:
         gate = gate_of(reply)
-        leads = None if gate else Leads(refresh_of(reply))
-        return News(replace(findings.failed(gate or _no_links(visit)), gated=gate), leads=leads)
+        refresh = None if gate else refresh_of(reply)
+        if gate or refresh or not stories:
+            return News(replace(findings.failed(gate or _no_links(visit)), gated=gate), leads=Leads(refresh))
 
-    before = Seen(seen.unpack(seen.Format.LISTING, visit.memory.marks)[1])
+    notes, marks = seen.unpack(seen.Format.LISTING, visit.memory.marks)
+    before = Seen(marks)
     unseen = _unseen(stories, before)
     items = {place: bare_item(stories[place].heading) for place in unseen}
     kept = [place for place in unseen if not is_skipped(items[place], visit.rules)]
-    taken = _worth_taking(stories, unseen, kept, before, visit)
+    if marks:
+        doubtful = _past_come_to_light(stories, unseen, before, notes.get("size", 0))
+        taken = _later_choice(stories, unseen, kept, doubtful, visit)
+    else:
+        taken = _first_choice(stories, kept, visit)
     after = before.plus(name for story in stories for name in (_page(story), _title(story), _shape(story)))
     return News(
         replace(findings, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
         [bare_entry(items[place]) for place in taken],
-        seen.pack(seen.Format.LISTING, {}, after.marks) if after != before else None,
+        seen.pack(seen.Format.LISTING, {"size": len(stories)}, after.marks) if after != before else None,
         document.title,
         reply.url,
         entry_gap_seconds=entry_gap_seconds(dates),
@@ -90,21 +97,35 @@ def _unseen(stories: list[Story], before: Seen) -> list[int]:
     return [place for place in unseen if place not in relinked] if len(relinked) >= _LEAST_RELINKED else unseen
 
 
-def _worth_taking(stories: list[Story], unseen: list[int], kept: list[int], before: Seen, visit: Visit) -> list[int]:
-    """News stands ahead of what we know, in a list that we know."""
-    dates, settings = [story.heading.date for story in stories], visit.settings
-    if not before.marks:
-        in_window = choosing.by_window(dates, kept, settings.days, visit.now).places
-        return sorted(in_window)[: settings.max_items_per_feed]
+def _first_choice(stories: list[Story], kept: list[int], visit: Visit) -> list[int]:
+    """A page may start with its oldest story, or with a pinned one. Only dates on them all can tell."""
+    dates = [story.heading.date for story in stories]
+    in_window = choosing.by_window(dates, kept, visit.settings.days, visit.now).places
+    return sorted((in_window if all(dates) else sorted(in_window))[: visit.settings.max_items_per_feed])
+
+
+def _past_come_to_light(stories: list[Story], unseen: list[int], before: Seen, size_before: int) -> set[int]:
+    """News stands in a list that we know, and ahead of what we know unless it has pushed as much off the page."""
     known = sorted(set(range(len(stories))).difference(unseen))
-    first_known, last_known = (known[0], known[-1]) if known else (len(stories), 0)
-    doubtful = {place for place in kept if place >= last_known or _shape(stories[place]) not in before}
-    if len(doubtful) <= _FEW:
-        return kept
-    since = (visit.last_success or visit.now) - _DATE_SLACK
-    ahead = [place for place in sorted(doubtful) if place < first_known and not dates[place]]
-    trusted = {*choosing.since(dates, doubtful, since), *ahead[: settings.max_items_per_feed]}
-    return [place for place in kept if place in trusted or place not in doubtful]
+    in_new_list = {place for place, story in enumerate(stories) if _shape(story) not in before}
+    if not known:
+        return set(unseen)
+    if in_new_list.issuperset(known):
+        return {place for place in unseen if place > known[0]}
+    has_grown = len(stories) > size_before
+    doubtful = {place for place in unseen if place in in_new_list or (has_grown and place > known[-1])}
+    return doubtful if len(doubtful) > _FEW else set()
+
+
+def _later_choice(
+    stories: list[Story], unseen: list[int], kept: list[int], doubtful: set[int], visit: Visit
+) -> list[int]:
+    dates = [story.heading.date for story in stories]
+    trusted = choosing.since(dates, doubtful, (visit.last_success or visit.now) - _DATE_SLACK)
+    # With nothing known on it, the page may have been rebuilt or may have turned over since we last came.
+    trusted += _first_choice(stories, kept, visit) if len(unseen) == len(stories) else []
+    dropped = doubtful.difference(trusted)
+    return [place for place in kept if place not in dropped]
 
 
 def _page(story: Story) -> str:

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from hashlib import blake2b
 
 from feedmill.feeds.memory import LaterFormat
@@ -15,6 +16,7 @@ from feedmill.model import Json
 from feedmill.urls import canonical
 
 _MARK_BYTES = 6
+_STRIDE = 8
 _FIRST_BYTE = 0xFF
 # `_FIRST_BYTE`, which no feed's memory starts with; the format; and the length of the notes.
 _HEADER = struct.Struct(">BBI")
@@ -46,10 +48,16 @@ class Seen:
         return Seen(b"".join([*pieces, self.marks[start:]]))
 
     def _find(self, mark: bytes) -> tuple[int, bool]:
-        marks = self.marks
-        starts = range(0, len(marks), _MARK_BYTES)
-        offset = _MARK_BYTES * bisect_left(starts, mark, key=lambda start: marks[start : start + _MARK_BYTES])
+        marks, stride = self.marks, _STRIDE * _MARK_BYTES
+        offset = max(bisect_left(self._milestones, mark) - 1, 0) * stride
+        while offset < len(marks) and marks[offset : offset + _MARK_BYTES] < mark:
+            offset += _MARK_BYTES
         return offset, marks.startswith(mark, offset)
+
+    @cached_property
+    def _milestones(self) -> list[bytes]:
+        """A list of all the marks would take ten times their size."""
+        return [self.marks[start : start + _MARK_BYTES] for start in range(0, len(self.marks), _STRIDE * _MARK_BYTES)]
 
 
 def page_name(url: str) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime, timedelta
+from hashlib import sha256
 from urllib.parse import urljoin
 
 from feedmill.feeds import choosing
@@ -39,6 +40,7 @@ class Survey:
     """When we first saw an article here."""
     horizon: datetime | None
     """The newest date that the sitemap had then."""
+    memory_hash: bytes
     is_first: bool
     is_index: bool = False
     is_unreadable: bool = False
@@ -49,7 +51,7 @@ class Survey:
     def to_ask(self) -> list[str]:
         return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.visit.now)
 
-    def news(self, marks_before: bytes) -> News:
+    def news(self) -> News:
         fault = self.faults[0] if self.faults else None
         findings = replace(self.findings, bozo=bool(fault), bozo_exception=fault and fault[:200])
         if self.is_unreadable or not (self.seen.marks or self.has_more):
@@ -60,7 +62,7 @@ class Survey:
         return News(
             findings,
             [bare_entry(item) for item in _newest_first(self.items)],
-            marks if marks != marks_before else None,
+            marks if sha256(marks).digest() != self.memory_hash else None,
             host_of(self.site_url),
             self.site_url,
             has_more=self.has_more,
@@ -80,6 +82,7 @@ def resumed(reply: Reply, visit: Visit) -> Survey:
         Seen(marks),
         min((marks and read_stamp(notes["began"])) or visit.now, visit.now),
         read_stamp(notes.get("horizon")),
+        sha256(visit.memory.marks).digest(),
         is_first=not marks,
         is_index=True,
     )
@@ -111,7 +114,8 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     files = [File(*values) for values in notes.get("files", {}).values()]
     articles = content.articles
     if marks and not any(file.is_archive for file in files):
-        articles = [each for each in articles if page_name(each.url) in Seen(marks)]
+        known = Seen(marks)
+        articles = [each for each in articles if page_name(each.url) in known]
     dates = [choosing.believable(each.date, visit.now) for each in articles]
     fresh = set() if marks else set(_fresh(dates, list(range(len(dates))), visit.last_success or visit.now))
     places = [place for place in choosing.not_before(dates, range(len(dates)), since) if place not in fresh]

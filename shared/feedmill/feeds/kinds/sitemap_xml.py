@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from lxml import etree
@@ -29,11 +30,13 @@ _ROOT = re.compile(
 )
 _END = re.compile(rb"</(?:\w+:)?(?:urlset|sitemapindex)\s*>|\A<[^<>]*/>")
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\w{1,8});)", re.DOTALL)
+_PLAIN_URL = re.compile(r"(https?://[\w.:-]++)/[!-~]*+", re.ASCII)
 # The files in which the usual generators list everything but articles.
 _NO_ARTICLES = re.compile(
-    r"(?<![a-z])(?:tags?|categor(?:y|ies)|authors?|users|taxonom(?:y|ies)|attachment)(?![a-z])|"
-    r"^(?:wp-)?(?:sitemap[-_](?:posts-)?pages?(?:-1)?|page-sitemap)\.xml"
+    r"/(?:(?:(?:post_)?tags?|category|authors?|attachment|page)-sitemap\d*|sitemap[-_](?:tags|authors|categories|pages)|"
+    r"wp-sitemap-(?:taxonomies|users|posts-page)-[\w-]+)\.xml"
 )
+_is_web_site = lru_cache(is_web_url)
 
 
 class Location(NamedTuple):
@@ -81,11 +84,11 @@ def read_sitemap(reply: Reply) -> SitemapFile:
         if count == MAX_SITEMAP_URLS:
             fault = f"only the first {MAX_SITEMAP_URLS:,} URLs were read, which is a sitemap's limit"
             break
-        if len(location.url) <= MAX_URL_CHARS and is_web_url(location.url):
+        if location.url:
             found.setdefault(location.url, location)
     if is_index:
-        children = [each for url, each in found.items() if not _NO_ARTICLES.search(url.lower().rpartition("/")[2])]
-        return SitemapFile([], children, is_index, is_whole, fault)
+        children = [each for url, each in found.items() if not _NO_ARTICLES.search(url)]
+        return SitemapFile([], children or list(found.values()), is_index, is_whole, fault)
     likely = addresses.articles_among(found)
     articles = [each for url, each in found.items() if each.published or url in likely]
     return SitemapFile(articles, [], is_index, is_whole, fault)
@@ -96,17 +99,31 @@ def _locations(data: bytes, tag: str, base: str) -> Iterator[Location]:
     with contextlib.suppress(etree.XMLSyntaxError):  # Not even its first tag was whole.
         for _, element in elements:
             said = _texts(element)
-            news = next((_texts(child) for child in element if _name(child) == "news"), {}) if "news" in said else {}
-            url = said.get("loc", "")
-            url = one_line(without_login(url if "://" in url or not url else resolve(base, url)))
+            news = (
+                next((_texts(child) for child in element if _name(str(child.tag)) == "news"), {})
+                if "news" in said
+                else {}
+            )
+            url = _url(said.get("loc", ""), base)
             yield Location(url, said.get("lastmod", ""), news.get("publication_date", ""), news.get("title", ""))
             element.clear()
 
 
+def _url(written: str, base: str) -> str:
+    """Empty if it is no web page's. Nearly all are plain, and on one of a few sites."""
+    if not 0 < len(written) <= MAX_URL_CHARS:
+        return ""
+    if (plain := _PLAIN_URL.fullmatch(written)) and _is_web_site(plain[1]):
+        return written
+    url = one_line(without_login(resolve(base, written)))
+    return url if is_web_url(url) else ""
+
+
 def _texts(element: etree._Element) -> dict[str, str]:
-    return {_name(child): (child.text or "").strip() for child in reversed(element)}
+    return {_name(str(child.tag)): (child.text or "").strip() for child in reversed(element)}
 
 
-def _name(element: etree._Element) -> str:
+@lru_cache
+def _name(tag: str) -> str:
     """Without its namespace, or the prefix of one that was never declared."""
-    return str(element.tag).rpartition("}")[2].rpartition(":")[2]
+    return tag.rpartition("}")[2].rpartition(":")[2]

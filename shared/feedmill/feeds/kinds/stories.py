@@ -19,6 +19,7 @@ from feedmill.feeds.kinds.anchors import (
     Element,
     ancestors,
     date_in,
+    is_date,
     is_named_title,
     shows_date,
     text_of,
@@ -32,9 +33,11 @@ from feedmill.urls import host_of
 _NOT_STORIES = {"tag", "category", "author", "next", "prev", "me", "license"}
 _TITLE_CHARS = 18
 # Each sign of a story counts 1. A list needs this many on average to be the main one, or to stand beside it.
-_LEAST_FOR_MAIN = 2.0
+_LEAST_FOR_MAIN = 1.5
 _LEAST_FOR_LIKE = 2.5
 _LEAST_FOR_UNLIKE = 4.0
+_DOUBT_OF_LONE_LINK = 0.5
+_DOUBT_OF_PROSE = 2.0
 # Past this many links, a longer list is no likelier to be the main one.
 _LONG_LIST = 20
 
@@ -54,16 +57,8 @@ class _Link:
 
 
 def guessed_stories(document: Document) -> list[Story]:
-    anchors = _leading_away(document, document.root.iter("a"))
-    articles = addresses.articles_among(anchor.url for anchor in anchors)
-    anchors = [
-        anchor
-        for anchor in anchors
-        if anchor.url in articles
-        and not (anchor.is_in_prose or anchor.is_at_the_side)
-        and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
-    ]
-    lists = [(fmean(_signs(link, document.url) for link in links), links) for links in _lists(anchors)]
+    anchors = _candidates(document)
+    lists = [(_signs_of_list(links, document.url), links) for links in _lists(anchors)]
     lists = [each for each in lists if each[0] >= _LEAST_FOR_MAIN]
     if not lists:
         return []
@@ -78,9 +73,31 @@ def guessed_stories(document: Document) -> list[Story]:
         if links is not main
         and signs >= (min(best, _LEAST_FOR_LIKE) if _form(link.anchor.url) in forms else _LEAST_FOR_UNLIKE)
         and host_of(link.anchor.url) in hosts
+        and not link.anchor.is_in_prose
         and cards.isdisjoint(link.anchor.element.iterancestors())
     ]
     return _stories(anchors, [*main, *others])
+
+
+def _candidates(document: Document) -> list[Anchor]:
+    anchors = [
+        anchor
+        for anchor in _leading_away(document, document.root.iter("a"))
+        if not anchor.is_at_the_side and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
+    ]
+    articles = addresses.articles_among(anchor.url for anchor in anchors)
+    shapes = Counter(anchor.shape for anchor in anchors if anchor.url in articles)
+    # A headline among stories is one too, though its address may look like an index's.
+    return [
+        anchor
+        for anchor in anchors
+        if anchor.url in articles
+        or (
+            anchor.is_headline
+            and len(anchor.text) >= _TITLE_CHARS
+            and (shapes[anchor.shape] > 1 or addresses.names_a_day(anchor.url))
+        )
+    ]
 
 
 def selected_stories(document: Document, selector: str) -> list[Story]:
@@ -106,9 +123,9 @@ def _leading_away(document: Document, elements: Iterable[Element]) -> list[Ancho
 
 
 def _lists(anchors: list[Anchor]) -> list[list[_Link]]:
-    by_shape: defaultdict[str, dict[str, Anchor]] = defaultdict(dict)
+    by_shape: defaultdict[tuple[str, bool], dict[str, Anchor]] = defaultdict(dict)
     for anchor in anchors:
-        by_shape[anchor.shape].setdefault(page_name(anchor.url), anchor)
+        by_shape[anchor.shape, anchor.is_in_prose].setdefault(page_name(anchor.url), anchor)
     return [_links(list(alike.values())) for alike in by_shape.values()]
 
 
@@ -134,20 +151,25 @@ def _title_beside(anchor: Anchor, card: Element) -> str:
     return anchor.text or one_line(anchor.element.get("aria-label") or anchor.element.get("title") or "")
 
 
+def _signs_of_list(links: list[_Link], page_url: str) -> float:
+    return fmean(_signs(link, page_url) for link in links) - (len(links) == 1) * _DOUBT_OF_LONE_LINK
+
+
 def _signs(link: _Link, page_url: str) -> float:
     anchor, section = link.anchor, addresses.folders_of(page_url)
     folders = addresses.folders_of(anchor.url)
     is_on_site = host_of(anchor.url).removeprefix("www.") == host_of(page_url).removeprefix("www.")
     return sum(
         [
-            anchor.is_headline or link.title not in ("", anchor.text),
+            anchor.is_headline or (link.title != anchor.text and any(map(str.isalpha, link.title))),
             len(link.title.encode()) >= _TITLE_CHARS,
             addresses.looks_like_story(anchor.url),
             shows_date(link.card) or addresses.date_of(anchor.url, None) is not None,
             is_on_site,
             (link.card.tag == "article") / 2,
             (is_on_site and bool(section) and folders[: len(section)] == section) / 2,
-            -(not link.title),
+            -(not any(map(str.isalpha, link.title)) or is_date(link.title)),
+            -anchor.is_in_prose * _DOUBT_OF_PROSE,
         ]
     )
 

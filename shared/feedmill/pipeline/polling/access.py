@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from http import HTTPStatus
 from typing import TypeVar
 
 from feedmill import times
@@ -26,6 +27,10 @@ class NotRead(Exception):
         super().__init__(findings.error)
         self.findings = findings
         self.is_our_fault = is_our_fault
+
+    @property
+    def is_missing(self) -> bool:
+        return self.findings.http_status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
 
 def trip_to(

@@ -30,6 +30,8 @@ class Answer:
     wait_until: datetime | None = None
     body_hash: str | None = None
     is_our_fault: bool = False
+    survey: Survey | None = None
+    """A sitemap whose files are still to be asked for, once this reply's body has been let go."""
 
     @property
     def is_source(self) -> bool:
@@ -49,53 +51,49 @@ class Asker:
         validators = (feed.etag, feed.last_modified) if self._knows_last_reply() else (None, None)
         try:
             with trip_to(url, feed, self.workplace, *validators) as trip:
-                answer, survey = self._answer(trip.reply, any(validators))
-                while answer.news.leads and answer.news.leads.refresh:
-                    answer, survey = self._answer(trip.follow(answer.news.leads.refresh), any(validators))
+                answer = self._answer(trip.reply, any(validators))
+                while answer.news.leads and (target := answer.news.leads.refresh):
                     # The page that sent us on would take the feed's validators for its own.
-                    answer = _without_validators(answer)
+                    answer = _without_validators(self._answer(trip.follow(target), any(validators)))
         except FetchError as error:
             findings = Findings(error=error.description, is_empty=error.wait_until is not None)
             return Answer(News(findings), wait_until=error.wait_until)
-        if survey is None:
+        if answer.survey is None:
             return answer
-        answer_survey, marks_before = survey
-        news = with_children(answer_survey, self.workplace).news(marks_before)
-        is_settled = news.marks is not None or news.findings.error is None
-        answer = replace(answer, news=news)
-        return answer if is_settled else replace(_without_validators(answer), body_hash=None)
+        news = with_children(answer.survey, self.workplace).news()
+        answer = replace(answer, news=news, survey=None)
+        # No memory is kept of an index until one of its files has given something.
+        return replace(_without_validators(answer), body_hash=None) if news.findings.error else answer
 
-    def _answer(self, reply: Reply, is_conditional: bool) -> tuple[Answer, tuple[Survey, bytes] | None]:
-        """A sitemap's files are asked for once this reply's body has been let go."""
-        feed = self.visit.feed
-        known_hash, _, manner = (feed.body_hash or "").partition("/")
-        kept = replace(reply, body=b"")
+    def _answer(self, reply: Reply, is_conditional: bool) -> Answer:
+        feed, kept = self.visit.feed, replace(reply, body=b"")
         if reply.status == HTTPStatus.NOT_MODIFIED and is_conditional:
             # A 304 need not repeat the validators.
-            kept = replace(kept, etag=reply.etag or feed.etag, last_modified=reply.last_modified or feed.last_modified)
-        elif not (is_success(reply) and self._knows_last_reply() and body_hash(reply) == known_hash):
-            return self._read(reply, kept)
-        notice = None if feed.error else feed.notice  # What was wrong with the body still is.
-        unchanged = News(Findings(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
-        answer = Answer(unchanged, kept, body_hash=feed.body_hash)
-        if manner != _INDEX:
-            return answer, None
-        visit = replace(self.visit, memory=self.recall())
-        return answer, (sitemap.resumed(kept, visit), visit.memory.marks)
-
-    def _read(self, reply: Reply, kept: Reply) -> tuple[Answer, tuple[Survey, bytes] | None]:
-        visit = replace(self.visit, memory=self.recall()) if is_success(reply) else self.visit
+            etag, last_modified = reply.etag or feed.etag, reply.last_modified or feed.last_modified
+            return self._unchanged(replace(kept, etag=etag, last_modified=last_modified))
+        found_hash = body_hash(reply)
+        if is_success(reply) and self._knows_last_reply() and (feed.body_hash or "").startswith(found_hash):
+            return self._unchanged(kept)
         try:
-            result = read(self.job, reply, visit)
+            result = read(self.job, reply, self._with_memory() if is_success(reply) else self.visit)
         except NotRead as failure:
             news = News(failure.findings, notice=_notice(reply, failure.findings))
-            return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault), None
+            return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
         if isinstance(result, Survey):
             manner = _INDEX if result.is_index else self._manner()
-            answer = Answer(News(result.findings), kept, body_hash=f"{body_hash(reply)}/{manner}")
-            return answer, (result, visit.memory.marks)
+            return Answer(News(result.findings), kept, body_hash=f"{found_hash}/{manner}", survey=result)
         news = replace(result, notice=_notice(reply, result.findings))
-        return Answer(news, kept, body_hash=f"{body_hash(reply)}/{self._manner()}"), None
+        return Answer(news, kept, body_hash=f"{found_hash}/{self._manner()}")
+
+    def _unchanged(self, reply: Reply) -> Answer:
+        feed = self.visit.feed
+        notice = None if feed.error else feed.notice  # What was wrong with the body still is.
+        news = News(Findings(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
+        survey = sitemap.resumed(reply, self._with_memory()) if (feed.body_hash or "").endswith(_INDEX) else None
+        return Answer(news, reply, body_hash=feed.body_hash, survey=survey)
+
+    def _with_memory(self) -> Visit:
+        return replace(self.visit, memory=self.recall())
 
     def _manner(self) -> str:
         """Another `links` rule finds other stories in the same page."""
