@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.command import column, titles_in
+from support.command import column
 from support.sites import Answer
 from support.sources import days_ago, index, listing, post, posts, stored_numbers, urlset
 from support.writing import item, rss
@@ -103,7 +103,7 @@ def test_a_sitemaps_news_stays_news(feedmill, site):
     site.put("/sitemap.xml", urlset(posts(site, [1, 2, 3])))
     feedmill("backfill", url)
     assert stored_numbers() == [2, 3]
-    assert titles_in(feedmill.run(url).markdown()) == ["Story 1"]
+    assert post(site, 1) in feedmill.run(url).markdown()
 
 
 def test_the_rules_hold_for_the_past(feedmill, site, tmp_path):

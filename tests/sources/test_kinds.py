@@ -73,6 +73,11 @@ def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
     assert [story.heading.link for story in guessed_stories(Document(reply(html)))] == [HOME + path for path in paths]
 
 
+def test_a_label_is_no_title():
+    stories = guessed_stories(Document(reply(blog('<div><b>{title}</b><a href="{url}">Go on reading this</a></div>'))))
+    assert [story.heading.title for story in stories] == ["", "", ""]
+
+
 def test_a_page_that_only_asks_for_scripts_has_no_stories():
     html = '<p>Please learn <a href="https://b.example/how-to-enable-scripts">how to turn on JavaScript</a></p>'
     assert guessed_stories(Document(reply(html + '<a href="/help">Help</a>'))) == []
@@ -100,7 +105,7 @@ def test_a_sitemap_is_read_as_sites_really_write_it():
     headings = [each.heading(each.date) for each in read_sitemap(reply(NEWS_SITEMAP)).articles]
     assert [(each.link, each.title, f"{each.date:%F %H}") for each in headings] == [
         (f"{HOME}/read?id=1&part=2&x=3", "Fish & chips", "2026-03-01 09"),
-        (f"{HOME}/2019/05/04/old-lock-gates/", "Old lock gates", "2019-05-04 00"),
+        (f"{HOME}/2019/05/04/old-lock-gates/", "", "2019-05-04 00"),
     ]
 
 

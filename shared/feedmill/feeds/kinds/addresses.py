@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from urllib.parse import unquote
 
 _PARTS = re.compile(r"[^/]*//[^/?#]*([^?#]*)\??([^#]*)")
 _PAGE_ENDING = re.compile(r"(/index|/default)?\.(s?html?|php|aspx?|jsp)$")
@@ -70,12 +69,6 @@ def names_a_day(url: str) -> bool:
 def folders_of(url: str) -> list[str]:
     """The steps of its path, in lower case."""
     return _parts(url)[0].split("/")[1:]
-
-
-def title_in(url: str) -> str:
-    """A stand-in until the page has been read. Empty if the address is not made of words."""
-    words = _WORDS.findall(unquote(_parts(url)[0].rpartition("/")[2]))
-    return " ".join(words).capitalize() if len(words) > 1 and any(map(str.isalpha, words)) else ""
 
 
 def date_of(url: str, claimed: datetime | None) -> datetime | None:

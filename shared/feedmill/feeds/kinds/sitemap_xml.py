@@ -50,8 +50,8 @@ class Location(NamedTuple):
         return read_stamp(self.published) or addresses.date_of(self.url, read_stamp(self.lastmod))
 
     def heading(self, date: datetime | None) -> Heading:
-        title = one_line(self.title) or addresses.title_in(self.url)
-        return Heading(self.url, self.url, self.url, title[:MAX_TITLE_CHARS], date)
+        """A title made from the address could make the right page look like a wrong one, so most have none."""
+        return Heading(self.url, self.url, self.url, one_line(self.title)[:MAX_TITLE_CHARS], date)
 
 
 @dataclass(frozen=True)

@@ -187,12 +187,13 @@ def _stories(anchors: list[Anchor], links: list[_Link]) -> list[Story]:
         best.setdefault(page_name(link.anchor.url), link)
     chosen = {link.anchor for link in links}
     names = dict.fromkeys(page_name(anchor.url) for anchor in anchors if anchor in chosen)
-    return [_story(best[name]) for name in names]
+    repeats = Counter(link.title for link in best.values())
+    return [_story(best[name], repeats) for name in names]
 
 
-def _story(link: _Link) -> Story:
-    url = link.anchor.url.partition("#")[0]
-    date = addresses.date_of(url, date_in(link.card))
-    return Story(
-        Heading(url, url, url, link.title[:MAX_TITLE_CHARS] or addresses.title_in(url), date), link.anchor.shape
-    )
+def _story(link: _Link, repeats: Counter[str]) -> Story:
+    url, anchor = link.anchor.url.partition("#")[0], link.anchor
+    # The page is checked against its title, so "Read more" must not pass for one.
+    is_label = is_date(link.title) or (repeats[link.title] > 1 and link.title == anchor.text and not anchor.is_headline)
+    title = "" if is_label else link.title[:MAX_TITLE_CHARS]
+    return Story(Heading(url, url, url, title, addresses.date_of(url, date_in(link.card))), anchor.shape)
