@@ -1,5 +1,7 @@
 """No entry is lost or doubled, whatever a feed does with its guids and links."""
 
+import json
+
 import pytest
 
 from support.command import column, sql, titles_in
@@ -164,3 +166,23 @@ def test_a_move_that_is_taken_back_is_forgotten(feedmill, site):
     site.put("/feed", rss(item("B"), item("A")))
     assert [feedmill.run().json["items_new"] for _ in range(2)] == [1, 0]
     assert len(site.hits("/elsewhere")) == 2
+
+
+def test_links_that_name_change_or_reuse_a_page_end_with_the_right_text(side, site):
+    def poll(*items):
+        side.run(site.put("/feed", rss(*items)))
+        side.wait(days=1)
+
+    def entry(title, path, guid, age=1):
+        return item(title, site.put(path, page(title)), guid=guid, age=age)
+
+    side.configure('[[rule]]\nskip = "title:filler"')
+    notices = [entry("Fares", "/notice?ref=41", None), entry("Library", "/notice?ref=42", None)]
+    poll(*notices, item("Tram", site.url("/tarm"), guid="7"), entry("Storm", "/warning", "w1", age=99))
+    poll(entry("Tram", "/tram", "7"))
+    for start in (0, 400):  # The feed's memory lets go of the first warning.
+        poll(*(item(f"Filler {n}", site.url(f"/{n}")) for n in range(start, start + 400)))
+    poll(entry("Flood", "/warning", "w2"))
+    texts = {row["title"]: row["text"] for row in map(json.loads, side.exported())}
+    assert sorted(texts) == ["Fares", "Flood", "Library", "Storm", "Tram"]
+    assert all(paragraphs(title)[0] in text for title, text in texts.items())
