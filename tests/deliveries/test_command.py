@@ -76,6 +76,16 @@ def test_a_dead_or_slow_receiver_costs_a_run_few_requests(feedmill, site, receiv
     assert len(receiver.site.requests) == requests
 
 
+def test_deliver_ends_the_rest_that_a_receiver_asked_for(feedmill, site, receiver):
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, lambda _: Answer(status=429, headers={"Retry-After": 9999})
+    feedmill.run(publish(site, "a"))
+    receiver.reply = working
+    feedmill("deliver")
+    feedmill.run(publish(site, "b", "a"))
+    assert [title for _, title in receiver.got] == ["Report on a", "Report on b"]
+
+
 def test_a_run_leaves_what_it_has_no_time_for(feedmill, site, receiver, monkeypatch):
     monkeypatch.setattr(sending, "_ROUND_SECONDS", 0.5)
     configure(receiver.table())

@@ -13,16 +13,19 @@ _under_way: set[object] = set()
 
 
 def at_its_share(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
-    """While ten large bodies are coming, the clock of each runs at a tenth of its speed."""
-    this, size, last = object(), 0, time.monotonic()
+    """While ten large bodies are coming, each one's clock runs at a tenth of its speed. It stands while we write."""
+    this, size, given, asked_at = object(), 0, 0.0, time.monotonic()
     try:
         for piece in pieces:
-            size, now = size + len(piece), time.monotonic()
+            size, came_at = size + len(piece), time.monotonic()
             if size > SMALL_BYTES:
                 _under_way.add(this)
-                others_share = (now - last) * (1 - 1 / len(_under_way))
-                give_back(min(others_share, len(piece) / _LEAST_BYTES_PER_SECOND))
-            last = now
+                others_share = (came_at - asked_at) * (1 - 1 / len(_under_way))
+                seconds = min(others_share, (size - SMALL_BYTES) / _LEAST_BYTES_PER_SECOND - given)
+                give_back(seconds)
+                given += seconds
             yield piece
+            asked_at = time.monotonic()
+            give_back(asked_at - came_at)
     finally:
         _under_way.discard(this)

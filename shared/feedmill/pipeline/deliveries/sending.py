@@ -77,7 +77,9 @@ class _Round:
 
     def run(self) -> Sent:
         began = time.monotonic()
-        if not self._is_due(self.workplace.stores.sites.next_page_at(self._rest_name)):
+        if self.everything:
+            self.workplace.stores.sites.save_next_page_at(self._rest_name, times.now())
+        elif not self._is_due(self.workplace.stores.sites.next_page_at(self._rest_name)):
             return self.sent
         for deliveries, messages in self._parcels():
             is_late = time.monotonic() - began > _ROUND_SECONDS + self.sent.count * _SECONDS_EARNED
