@@ -10,11 +10,13 @@ _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 def printable(text: str) -> str:
     """The text with `\\n` as its only line break, and no control codes."""
+    if text.replace("\n", "").isprintable():  # Most text is, and this is far quicker than looking for what is not.
+        return text
     return _UNSAFE.sub("", _LINE_BREAK.sub("\n", text))
 
 
 def one_line(text: str) -> str:
-    return " ".join((text if text.isprintable() else printable(text)).split())
+    return " ".join(printable(text).split())
 
 
 def sha256(text: str) -> str:
