@@ -74,7 +74,7 @@ FORMULAS = {
     "katex": f'<span class="katex"><span class="katex-mathml">{MATHML}</span><span class="katex-html">x1</span></span>',
     "mathjax-2": SCRIPT,
     "mathjax-2-drawn": f'<span class="MathJax_Preview">[math]</span>{FRAME}{SCRIPT}',
-    "mathjax-3": f"<mjx-container><mjx-math>x</mjx-math><mjx-assistive-mml>{MATHML}</mjx-assistive-mml></mjx-container>",
+    "mathjax-3": f"<mjx-container><mjx-c>x</mjx-c><mjx-assistive-mml>{MATHML}</mjx-assistive-mml></mjx-container>",
     "wikipedia": '<span class="mwe-math-element"><span style="display: none;">'
     + MATHML.replace(TEX, rf"{{\displaystyle {TEX}}}")
     + f'</span><img class="mwe-math-fallback-image-inline" src="/x.svg" alt="{TEX}"></span>',

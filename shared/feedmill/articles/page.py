@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from typing import Any, ClassVar
 
 from feedmill.text.blocks.fragments import flattened
@@ -16,14 +15,14 @@ _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "n
 _MENU_ENDS = ("article", "h1", "main", "p")
 _ACCORDIONS = {"accordion", "faq"}
 _BUTTONS = {"btn", "button"}
+_NO_NAMES: frozenset[str] = frozenset()
 _MENU_DEPTH = 6
 _MAX_SCHEMAS = 10
 _MAX_SCHEMA_CHARS = 200_000
 _MAX_NAME_CHARS = 500
 # Class names that tell of an element's subject, state or neighbours, and not of what it is.
-_ASIDES = re.compile(
-    r"(?<!\S)(?:(?:tag|category|has|is|no)-\S*|[^\s:\[]*[:\[]\S*)|[-_](?:with|has|no|and)[-_]\S*|(?:With|And)[A-Z]\S*"
-)
+_ASIDE_STARTS = ("tag-", "category-", "has-", "is-", "no-")
+_ASIDE_END = re.compile(r"[-_](?:with|has|no|and)[-_]|(?:With|And)[A-Z]")
 _NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -73,7 +72,6 @@ class PageReader(BlockReader):
         self._title = ""
         self._password_boxes: list[Box] = []
         self._email_boxes: list[Box] = []
-        self._has_captcha = False
 
     def page(self) -> Page:
         return Page(
@@ -83,16 +81,11 @@ class PageReader(BlockReader):
             declared={**self._declared, "title": self._title},
             schemas=[schema for script in self._json_ld[:_MAX_SCHEMAS] for schema in _schemas(script)],
             asks_for_password=not all(map(_is_at_the_side, self._password_boxes[:5])),
-            has_captcha=self._has_captcha,
+            has_captcha=self.has_captcha,
             email_boxes=self._email_boxes,
             media=self.media,
             scripts=self._scripts,
         )
-
-    def open_division(self, tag: str, attributes: Attributes) -> Closer:
-        if "data-sitekey" in attributes:
-            self._has_captcha = True
-        return BlockReader.open_division(self, tag, attributes)
 
     def _open_list(self, tag: str, attributes: Attributes) -> Closer:
         is_menu = self._skips_menus and _is_in_menu(self.box)
@@ -141,39 +134,43 @@ class PageReader(BlockReader):
 
     openers: ClassVar[Mapping[str, Opener]] = {
         **BlockReader.openers,
-        "div": open_division,
-        "input": _open_input,
-        "script": open_script,
-        "time": _open_time,
-        "ul": _open_list,
-        "base": _open_head_link,
-        "html": _open_root,
-        "link": _open_head_link,
-        "meta": _open_meta,
-        "title": _open_title,
-    }
+        **{"input": _open_input, "script": open_script, "time": _open_time, "title": _open_title, "ul": _open_list},
+        **{"base": _open_head_link, "html": _open_root, "link": _open_head_link, "meta": _open_meta},
+    }  # fmt: skip
 
 
 def names_of(box: Box) -> frozenset[str]:
-    found = _split(box.attributes.get("class", "")[:_MAX_NAME_CHARS])
+    attributes = box.attributes
+    found = _split(attributes["class"][:_MAX_NAME_CHARS]) if "class" in attributes else _NO_NAMES
     if box.tag == "summary":
         return found - _BUTTONS
-    anchor = box.attributes.get("id")
     # The id of a heading or a section is often made from its words.
-    if not anchor or box.tag in HEADINGS or box.tag == "section" or anchor.count("-") > 2:
+    if "id" not in attributes or box.tag in HEADINGS or box.tag == "section" or attributes["id"].count("-") > 2:
         return found
-    return found | _split(anchor[:_MAX_NAME_CHARS])
+    return found | _split(attributes["id"][:_MAX_NAME_CHARS])
 
 
 @lru_cache(maxsize=4096)
 def _split(attribute: str) -> frozenset[str]:
-    found = frozenset(map(str.lower, _NAME.findall(_ASIDES.sub("", attribute))))
+    found = _NO_NAMES.union(*map(_words_of, attribute.split()))
     return found if found.isdisjoint(_ACCORDIONS) else found - _BUTTONS  # Such a button holds a question.
+
+
+@lru_cache(maxsize=16384)
+def _words_of(name: str) -> tuple[str, ...]:
+    if ":" in name or "[" in name or name.startswith(_ASIDE_STARTS):
+        return ()
+    aside = _ASIDE_END.search(name)
+    return tuple(map(str.lower, _NAME.findall(name, 0, aside.start() if aside else len(name))))
 
 
 def _is_in_menu(box: Box) -> bool:
     """Many of a page's elements are in the lists of its menus, and reading them would be wasted."""
-    return any(outer.tag in ("nav", "footer") for outer in islice(_outwards(box), _MENU_DEPTH))
+    for _ in range(_MENU_DEPTH):
+        if box.tag in ("nav", "footer"):
+            return True
+        box = box.parent or box
+    return False
 
 
 def _is_at_the_side(box: Box) -> bool:

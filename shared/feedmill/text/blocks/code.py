@@ -40,7 +40,12 @@ def code_text(runs: list[Run]) -> str:
 
 def is_gutter(attributes: Attributes) -> bool:
     """By its looks. It is one only if it holds nothing but numbers."""
-    return _is_gutter(attributes.get("class", "")[:_MAX_NAME_CHARS], attributes.get("style", "")[:_MAX_NAME_CHARS])
+    return bool(_GUTTER_CLASS.search(attributes.get("class", "")) or _GUTTER_STYLE.search(attributes.get("style", "")))
+
+
+def is_token(attributes: Attributes) -> bool:
+    """A span that only colours its words, as most in a listing do."""
+    return _is_token(attributes.get("class", "")[:_MAX_NAME_CHARS], attributes.get("style", "")[:_MAX_NAME_CHARS])
 
 
 def has_only_numbers(text: str) -> bool:
@@ -63,8 +68,10 @@ def language_of(listing: Node, box: Box | None) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _is_gutter(classes: str, style: str) -> bool:
-    return bool(_GUTTER_CLASS.search(classes) or _GUTTER_STYLE.search(style))
+def _is_token(classes: str, style: str) -> bool:
+    return not (
+        classes in _LINE_CLASSES or is_gutter(looks := {"class": classes, "style": style}) or inline_sign(looks)
+    )
 
 
 def _gather(node: Node, runs: list[Run], link: str | None) -> None:

@@ -40,11 +40,13 @@ class Formula:
 def read_formula(node: Node) -> Formula:
     """From the best that the element has: TeX, then MathML, then a drawing."""
     nodes = list(node.walk())
-    is_display = any(map(_is_display, nodes))
+    is_display = any(_is_display(inner) for inner in nodes if inner.attributes)
     classes = node.attributes.get("class", "")
     form = Form.PREVIEW if "_Preview" in classes else Form.DRAWING if "MathJax" in classes else Form.SOURCE
     math = next((inner for inner in nodes if inner.tag.rpartition(":")[2] == "math"), node)
-    tex = next(filter(None, map(_tex_in, nodes)), None) or (tex_of(math) if math.elements else math.text)
+    tex = next(filter(None, (_tex_in(inner) for inner in nodes if inner.attributes)), None) or (
+        tex_of(math) if math.elements else math.text
+    )
     if node.tag == "script":  # Python-Markdown escapes what it puts there.
         tex = tex.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     formula = written_formula(tex, is_display)
@@ -66,6 +68,11 @@ def written_formula(tex: str, is_display: bool = False) -> Formula:
 def is_tex(text: str, *, is_styled: bool) -> bool:
     """Pandoc may set a formula in italics and superscripts, and then it is text like any other."""
     return bool(_DELIMITED.fullmatch(_NUMBERED.sub(r"\2]", text)) or (not is_styled and _SURELY_TEX.search(text)))
+
+
+def is_second_copy(attributes: Attributes, parent: Node) -> bool:
+    """KaTeX's drawing has dozens of elements, and follows the MathML that says it better."""
+    return attributes.get("class") == "katex-html" and bool(parent.elements)
 
 
 def is_formula_image(attributes: Attributes) -> bool:

@@ -38,6 +38,8 @@ class Line:
         self.runs.append(run)
 
     def take(self) -> list[Run]:
+        if self.chars:
+            self.end_run()
         if self._struck_from is not None:
             self._end_strike()
             self._struck_from = 0

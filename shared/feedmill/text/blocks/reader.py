@@ -17,8 +17,8 @@ from typing import Any, ClassVar
 from lxml import etree
 
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS
-from feedmill.text.blocks.code import code_runs, code_text, language_of
-from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
+from feedmill.text.blocks.code import code_runs, code_text, is_token, language_of
+from feedmill.text.blocks.formulas import is_formula_image, is_second_copy, read_formula, written_formula
 from feedmill.text.blocks.layout import collapsed
 from feedmill.text.blocks.line import Line
 from feedmill.text.blocks.nodes import Node
@@ -39,6 +39,7 @@ _SIGNS = {
     **dict.fromkeys(("math", "m:math", "mml:math", "mjx-container"), Sign.FORMULA),
 }
 _NO_ATTRIBUTES: Attributes = {}  # lxml's own empty mapping is slow to ask.
+_HEADING, _PARAGRAPH = Kind.HEADING, Kind.PARAGRAPH  # So is an enum.
 _MAX_INDENT = 24
 _MAX_NODE_DEPTH = 100
 
@@ -59,6 +60,7 @@ class BlockReader:
         self.box = Box("html", _NO_ATTRIBUTES, None, 0)
         self.boxes = [self.box]
         self.media: list[Media] = []
+        self.has_captcha = False
         self._line = Line()
         self._chars = self._line.chars
         self.data = self._chars.append
@@ -78,18 +80,20 @@ class BlockReader:
 
     def start(self, tag: str, attributes: Attributes) -> None:
         closers = self._closers
-        self._elements += 1
-        if self._elements > MAX_HTML_ELEMENTS or len(closers) >= MAX_HTML_DEPTH:
-            raise TooManyElements if self._elements > MAX_HTML_ELEMENTS else TooDeep
+        self._elements = elements = self._elements + 1
+        if elements > MAX_HTML_ELEMENTS or len(closers) >= MAX_HTML_DEPTH:
+            raise TooManyElements if elements > MAX_HTML_ELEMENTS else TooDeep
         if self._unseen_until is not None:
             if tag not in self._unseen_until:
                 closers.append(None)
                 return
             self._end_unseen()
+        if type(attributes) is not dict:
+            attributes = _NO_ATTRIBUTES
         if self._nodes:
-            closers.append(self._open_node(tag, attributes or _NO_ATTRIBUTES))
+            closers.append(self._open_node(tag, attributes))
         elif opener := self._openers.get(tag):
-            closers.append(opener(self, tag, attributes or _NO_ATTRIBUTES))
+            closers.append(opener(self, tag, attributes))
         elif attributes and (sign := inline_sign(attributes)):
             closers.append(self._open_meaning(tag, attributes, sign))
         else:
@@ -119,41 +123,41 @@ class BlockReader:
             del self._chars[self._unseen_from :]
 
     def open_box(self, tag: str, attributes: Attributes) -> Closer:
-        if self._chars or self._line.runs:
+        if self._line.runs or "".join(self._chars).strip():
             self._end_block()
+        self._chars.clear()
         outer = self.box
         self.box = box = Box(tag, attributes, outer, len(self.blocks), 0, outer.indent, outer.quotes, outer.list_box)
         self.boxes.append(box)
         return self._close_box
 
     def _close_box(self) -> None:
-        if self._chars or self._line.runs:
+        if self._line.runs or "".join(self._chars).strip():
             self._end_block()
+        self._chars.clear()
         box = self.box
-        box.end = len(self.blocks)
+        box.end = end = len(self.blocks)
         if box.parent:
             self.box = box.parent
-            if box.start == box.end:
+            if box.start == end:
                 self.boxes.pop()
 
     def _end_block(self) -> None:
-        line = self._line
-        line.end_run()
-        if not line.runs:
-            return
-        runs = line.take()
+        runs = self._line.take()
         if len(runs) == 1:
             text = collapsed(runs[0].text)
             linked = 0 if runs[0].link is None else len(text)
         else:
             text, linked = collapsed("".join([run.text for run in runs])), _linked(runs)
         if text:
-            kind = Kind.HEADING if self.box.tag in HEADINGS else Kind.PARAGRAPH
-            self.blocks.append(Block(kind, text, runs, self.box, min(linked, len(text)), self._bullet))
+            kind = _HEADING if self.box.tag in HEADINGS else _PARAGRAPH
+            self.blocks.append(Block(kind, text, runs, self.box, linked and min(linked, len(text)), self._bullet))
             self._bullet = ""
 
-    def open_division(self, tag: str, attributes: Attributes) -> Closer:
-        if sign := box_sign(attributes):
+    def _open_division(self, tag: str, attributes: Attributes) -> Closer:
+        if "data-sitekey" in attributes:
+            self.has_captcha = True
+        if attributes and (sign := box_sign(attributes)):
             if sign is not Sign.TEX:
                 return self._open_meaning(tag, attributes, sign)
             return _both(self.open_box(tag, attributes), self._line.rewrite(sign))
@@ -311,7 +315,7 @@ class BlockReader:
             self._chars.append(text)
 
     def _add_formula(self, node: Node) -> None:
-        if any(inner.tag == "p" for inner in node.walk()):  # It was left open, or was only a word in angle brackets.
+        if any(inner.tag == "p" for inner in node.elements):  # It was only a word in angle brackets.
             self._chars.append(node.text)
         else:
             self._line.add_formula(read_formula(node))
@@ -333,8 +337,11 @@ class BlockReader:
         return _both(partial(use, node), self._close_node)
 
     def _open_node(self, tag: str, attributes: Attributes) -> Closer:
-        if len(self._nodes) >= _MAX_NODE_DEPTH:
+        nodes = self._nodes
+        if len(nodes) >= _MAX_NODE_DEPTH or (tag == "span" and nodes[0].tag == "pre" and is_token(attributes)):
             return None
+        if is_second_copy(attributes, nodes[-1]):
+            return self.skip()
         children = self._nodes[-1].children
         children += self._chars
         self._chars.clear()
@@ -356,7 +363,7 @@ class BlockReader:
         **dict.fromkeys(("thead", "tbody", "tfoot"), _open_row_group),
         "a": _open_link,
         "br": _open_break,
-        "div": open_division,
+        "div": _open_division,
         "pre": _open_code,
         "script": open_script,
         "blockquote": _open_quote,

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from feedmill.text.blocks.parts import Attributes
 
@@ -60,8 +61,7 @@ _INLINE_CLASSES = {
     "superscript": Sign.RAISED,
     "subscript": Sign.LOWERED,
 }
-_ANY_BOX_CLASS = frozenset(_BOX_CLASSES)
-_ANY_INLINE_CLASS = frozenset(_INLINE_CLASSES)
+_MAX_CLASS_CHARS = 500
 _ROLES = {"tooltip": Sign.TOOLTIP, "doc-noteref": Sign.FOOTNOTE_MARK, "doc-backlink": Sign.WAY_BACK}
 _STYLE = re.compile(
     r"(?:^|;)\s*+(?:(?P<HIDDEN>display\s*+:\s*+none|visibility\s*+:\s*+hidden)"
@@ -78,9 +78,7 @@ _ICON_CHARS = " +-−–▼▾▸›"
 
 
 def inline_sign(attributes: Attributes) -> Sign | None:
-    sign = None
-    if "class" in attributes and not _ANY_INLINE_CLASS.isdisjoint(classes := attributes["class"].split()):
-        sign = next(filter(None, map(_INLINE_CLASSES.get, classes)))
+    sign = _inline_class(attributes["class"][:_MAX_CLASS_CHARS]) if "class" in attributes else None
     if "role" in attributes:
         sign = _ROLES.get(attributes["role"], sign)
     if sign is None:
@@ -88,15 +86,32 @@ def inline_sign(attributes: Attributes) -> Sign | None:
             sign = Sign.HIDDEN
         elif "style" in attributes and (style := _STYLE.search(attributes["style"])):
             sign = Sign[str(style.lastgroup)]
+        else:
+            return None
     return None if sign is Sign.HIDDEN and _can_be_shown(attributes) else sign
 
 
 def box_sign(attributes: Attributes) -> Sign | None:
-    if "class" in attributes and not _ANY_BOX_CLASS.isdisjoint(classes := attributes["class"].split()):
-        sign = next(filter(None, map(_BOX_CLASSES.get, classes)))
+    if "role" in attributes and attributes["role"] == "tooltip":
+        return Sign.TOOLTIP
+    return _box_class(attributes["class"][:_MAX_CLASS_CHARS]) if "class" in attributes else None
+
+
+@lru_cache(maxsize=4096)
+def _inline_class(attribute: str) -> Sign | None:
+    for name in attribute.split():
+        if name in _INLINE_CLASSES:
+            return _INLINE_CLASSES[name]
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _box_class(attribute: str) -> Sign | None:
+    for name in (names := attribute.split()):
         # A post may have its subject, "math", among its classes.
-        return sign if sign is not Sign.TEX or classes[0] in _TEX else None
-    return Sign.TOOLTIP if "role" in attributes and attributes["role"] == "tooltip" else None
+        if name in _BOX_CLASSES and (name not in _TEX or name == names[0]):
+            return _BOX_CLASSES[name]
+    return None
 
 
 def _can_be_shown(attributes: Attributes) -> bool:
