@@ -28,7 +28,6 @@ from feedmill.model import (
     Source,
     Status,
 )
-from feedmill.pipeline.polling import is_news
 from feedmill.settings import CrawlSettings, TextFormat
 from feedmill.text.plain import sha256
 from support.stack import deployed
@@ -96,16 +95,15 @@ def test_a_poll_that_ends_late_does_not_revive_a_removed_feed(store):
     assert [feed.is_active for feed in store.feeds.feeds()] == [False]
 
 
-def test_an_entry_is_news_until_a_poll_that_listed_it_has_ended(store):
+def test_an_entry_keeps_the_time_of_its_first_listing(store):
     feed, entries = store.feeds.subscribe(Source(URL), STARTED), [new_entry("a"), new_entry("b")]
     first = store.feeds.add_entries(feed, entries, STARTED)
     assert [(listed.listed_at, listed.is_untried) for listed in first] == [(STARTED, True)] * 2
     assert store.feeds.add_entries(feed, entries, LATER) == first
     store.texts.save_content(first[0].entry_id, ready("Text"))
-    assert [is_news(listed, feed) for listed in first] == [True, True]
     polled = replace(feed, success_at=STARTED)
     again = store.feeds.add_entries(polled, entries, LATER)
-    assert [(is_news(listed, polled), listed.is_untried) for listed in again] == [(False, False), (False, True)]
+    assert [(listed.listed_at, listed.is_untried) for listed in again] == [(STARTED, False), (STARTED, True)]
 
 
 def test_one_story_in_two_feeds_is_one_entry(store):
