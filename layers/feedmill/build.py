@@ -5,6 +5,8 @@ It needs only the standard library, and uv or pip.
 
 from __future__ import annotations
 
+import gzip
+import json
 import os
 import shutil
 import subprocess
@@ -39,15 +41,31 @@ def build(target: Path, version: str) -> None:
     _install(target, version)
     shutil.copytree(_ROOT / "shared/feedmill", target / "feedmill", ignore=shutil.ignore_patterns(*NOT_FOR_FUNCTIONS))
     shutil.rmtree(target / "bin", ignore_errors=True)
-    for service in (target / "botocore/data").iterdir():
-        if service.is_dir() and service.name not in SERVICES:
-            shutil.rmtree(service)
+    _trim_models(target / "botocore/data")
     if python := find_python(version):
         # Lambda cannot write bytecode, and packaging resets the file times that the usual kind is checked by.
         compiling = ["-m", "compileall", "-qq", "-f", "-j0", "--invalidation-mode", "unchecked-hash"]
         subprocess.run([python, *compiling, str(target)], check=True)
     else:
         print(f"warning: no python{version} here, so the layer will start slowly")  # SAM shows only stdout.
+
+
+def _trim_models(data: Path) -> None:
+    """botocore parses these at each cold start, and most of them is other services and prose."""
+    for service in data.iterdir():
+        if service.is_dir() and service.name not in SERVICES:
+            shutil.rmtree(service)
+    endpoints = json.loads((data / "endpoints.json").read_bytes())
+    for partition in endpoints["partitions"]:
+        partition["services"] = {name: each for name, each in partition["services"].items() if name in SERVICES}
+    (data / "endpoints.json").write_text(json.dumps(endpoints))
+    for path in data.glob("*/*/service-2.json.gz"):
+        model = json.loads(gzip.decompress(path.read_bytes()), object_hook=_without_prose)
+        path.write_bytes(gzip.compress(json.dumps(model).encode(), mtime=0))
+
+
+def _without_prose(part: dict[str, object]) -> dict[str, object]:
+    return {**part, "documentation": ""} if isinstance(part.get("documentation"), str) else part
 
 
 def _install(target: Path, version: str) -> None:
