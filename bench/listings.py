@@ -1,6 +1,6 @@
 """How many of a listing page's stories we find, beside taking the links in headings.
 
-Usage: python -m bench.listings CORPUS_FOLDER [--each]
+python -m bench.listings CORPUS_FOLDER [--each]
 """
 
 import gzip

@@ -35,7 +35,8 @@ def route(_: int, path: str) -> tuple[str, bytes] | None:
 if __name__ == "__main__":
     with serving(1, route) as hosts, workplace([hosts.url(0, "/sitemap.xml")]) as folder:
         port.value = hosts.port
-        for name in ("first crawl", "unchanged", "one new story"):
+        # A slow machine needs a second poll to get through the archive.
+        for name in ("first crawl", "second poll", "unchanged", "one new story"):
             edits.value, requests.value = name == "one new story", 0
             cost = measure([sys.executable, "-m", "feedmill", "run", "feeds.txt", "--json"], folder, memory=True)
             summary, stored = json.loads(cost.out), sum(path.stat().st_size for path in folder.glob("feedmill.db*"))

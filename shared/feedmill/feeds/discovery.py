@@ -62,7 +62,7 @@ def usual_feeds(page_url: str) -> list[str]:
     if folders and (_FEED_WORD.search(folders[-1]) or _NAMES_A_FEED.search(folders[-1])):
         return []
     page = re.split("[?#]", page_url)[0]
-    is_file = bool(re.search(r"//.*/[^/]*\.\w{3,4}$", page))
+    is_file = page.count("/") > 2 and bool(re.search(r"\.\w{3,4}$", page))
     bases = [page if is_file else page.rstrip("/") + "/", *([resolve(page, "/")] if len(folders) == 1 else [])]
     return list(dict.fromkeys(resolve(base, name) for base in bases for name in _USUAL_FEEDS))
 

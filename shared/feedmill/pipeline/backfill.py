@@ -65,7 +65,8 @@ def backfill(
 
 def _subscription(workplace: Workplace, url: str) -> Feed:
     store = workplace.stores.feeds
-    feed = store.feed(url) or store.feed(LISTING_PREFIX + url)
+    named = filter(None, [store.feed(url), store.feed(LISTING_PREFIX + url)])
+    feed = min(named, key=lambda each: each.success_at is None, default=None)
     feed = feed or next((each for each in store.feeds() if each.moved_to == url), None)
     if feed is None:
         shown = hide_logins(url)

@@ -29,7 +29,7 @@ _SIDE_NAME = re.compile(
     r"widget-area|widget_\w+)(?![a-z])"
 )
 # Class names that tell of an element's subject or neighbours, and not of what it is.
-_NOT_ITS_OWN = re.compile(r"(?<!\S)(?:tags?|category|has|is|no|with|text|bg|border|btn|button)-\S*|\S*[:\[]\S*")
+_NOT_ITS_OWN = re.compile(r"(?<!\S)(?:(?:tags?|category|has|is|no|with|text|bg|border|btn|button)-|\S*[:\[])\S*")
 _CARD_NAME = re.compile(r"(?<![a-z])(post|entry|card|story|teaser|article)(?![a-z])")
 _TITLE_NAME = re.compile(r"title|headline|heading", re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"

@@ -48,6 +48,10 @@ class Survey:
     faults: list[str] = field(default_factory=list)
     has_more: bool = False
 
+    @property
+    def has_read_archive(self) -> bool:
+        return not any(file.is_archive for file in self.files.values())
+
     def to_ask(self) -> list[str]:
         return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.visit.now)
 
@@ -109,16 +113,13 @@ def with_file(reply: Reply, survey: Survey, name: str) -> Survey:
 
 def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past:
     """`visit.memory`, if it is a sitemap's, is the one that the next poll would leave."""
-    content = read_sitemap(reply)
-    notes, marks = seen.unpack(seen.Format.SITEMAP, visit.memory.marks)
-    files = [File(*values) for values in notes.get("files", {}).values()]
+    content, known = read_sitemap(reply), resumed(reply, visit)
     articles = content.articles
-    if marks and not any(file.is_archive for file in files):
-        known = Seen(marks)
-        articles = [each for each in articles if page_name(each.url) in known]
     dates = [choosing.believable(each.date, visit.now) for each in articles]
-    fresh = set() if marks else set(_fresh(dates, list(range(len(dates))), visit.last_success or visit.now))
-    places = [place for place in choosing.not_before(dates, range(len(dates)), since) if place not in fresh]
+    unseen = [place for place, each in enumerate(articles) if page_name(each.url) not in known.seen]
+    last_looked = (visit.last_success or visit.now) if known.is_first else known.began
+    may_be_news = set(unseen if known.has_read_archive else _fresh(dates, unseen, last_looked))
+    places = [place for place in choosing.not_before(dates, range(len(dates)), since) if place not in may_be_news]
     places = choosing.newest_first(dates, places)
     end = start + MAX_POLL_ENTRIES
     items = [bare_item(articles[place].heading(dates[place])) for place in places[start:end]]
@@ -182,7 +183,7 @@ def _news_among(unseen: list[int], dates: choosing.Dates, file: File, survey: Su
     undated = [place for place in unseen if not dates[place]]
     backdated = sorted(set(unseen).difference(recent, undated))
     # While a part of the archive is unread, an old URL may have shifted here from there.
-    is_all_known = not any(each.is_archive for each in survey.files.values())
+    is_all_known = survey.has_read_archive
     return [
         *recent,
         *(backdated if is_all_known and len(backdated) <= _MOST_BACKDATED else []),

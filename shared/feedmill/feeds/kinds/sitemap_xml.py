@@ -22,6 +22,7 @@ from feedmill.urls import is_web_url, resolve, without_login
 MAX_SITEMAP_URLS = 50_000
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
 
+_MAX_TAGS = 2_000_000
 _TOP_BYTES = 20_000
 _ROOT = re.compile(
     rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[[^\]]*+\]\s*+)?>)*+"
@@ -71,6 +72,8 @@ def is_sitemap(body: bytes) -> bool:
 def read_sitemap(reply: Reply) -> SitemapFile:
     if len(reply.body) > MAX_SITEMAP_BYTES:
         return SitemapFile(fault="TooLarge: a sitemap may have 50 MB")
+    if reply.body.count(b"<") > _MAX_TAGS:
+        return SitemapFile(fault=f"TooLarge: a sitemap may have {MAX_SITEMAP_URLS:,} URLs, in {_MAX_TAGS:,} tags")
     data = to_utf8(reply.body, reply.charset)
     if not (root := _ROOT.match(data, 0, _TOP_BYTES)):
         return SitemapFile(fault=f"not a sitemap (got {reply.content_type or 'no type'})")

@@ -40,6 +40,8 @@ _DOUBT_OF_LONE_LINK = 0.5
 _DOUBT_OF_PROSE = 2.0
 # Past this many links, a longer list is no likelier to be the main one.
 _LONG_LIST = 20
+# The cards of each list may cover the whole page.
+_MOST_LISTS = 200
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class _Link:
 
 def guessed_stories(document: Document) -> list[Story]:
     anchors = _candidates(document)
-    lists = [(_signs_of_list(links, document.url), links) for links in _lists(anchors)]
+    lists = [(_signs_of_list(links, document.url), links) for links in _lists(anchors, _MOST_LISTS)]
     lists = [each for each in lists if each[0] >= _LEAST_FOR_MAIN]
     if not lists:
         return []
@@ -122,11 +124,12 @@ def _leading_away(document: Document, elements: Iterable[Element]) -> list[Ancho
     return [anchor for anchor in document.anchors(elements) if page_name(anchor.url) != here]
 
 
-def _lists(anchors: list[Anchor]) -> list[list[_Link]]:
+def _lists(anchors: list[Anchor], most: int | None = None) -> list[list[_Link]]:
     by_shape: defaultdict[tuple[str, bool], dict[str, Anchor]] = defaultdict(dict)
     for anchor in anchors:
         by_shape[anchor.shape, anchor.is_in_prose].setdefault(page_name(anchor.url), anchor)
-    return [_links(list(alike.values())) for alike in by_shape.values()]
+    longest = sorted(by_shape.values(), key=len, reverse=True)[:most]
+    return [_links(list(alike.values())) for alike in longest]
 
 
 def _links(alike: list[Anchor]) -> list[_Link]:
