@@ -105,7 +105,7 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
         config, subscriptions = read_config(environments["crawl"]), open_stack(emulator.STACK_NAME).subscriptions
 
         def metered(name: str) -> tuple[Counter[str], Counter[str]]:
-            """Run a scheduled function once, or work off a function's queue. Returns what went to entries, and the rest."""
+            """Run a function once, or until its queue is empty. Returns what went to entries, and the rest."""
             function, queue = functions[name], template.QUEUES.get(name)
             meter.take()
             cpu, logged = function.cpu_seconds(), log_bytes(function)

@@ -10,7 +10,6 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from itertools import groupby
@@ -134,8 +133,6 @@ def _views(entry_ids: Sequence[str], config: Config, threads: ThreadPoolExecutor
         if (found := texts.entry_with_state(entry_id)) is None:
             return None
         entry = found[0]
-        if entry.credited_author is not None:
-            entry = replace(entry, author=entry.credited_author)
         return entry_view(entry, [feed(url) or Source(url) for url in entry.feed_urls], texts.content(entry_id))
 
     for chunk in chunks(entry_ids, _AT_ONCE):
