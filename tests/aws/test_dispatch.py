@@ -5,6 +5,7 @@ import pytest
 from feedmill import times
 from feedmill.aws import dispatch, queues
 from feedmill.aws.batches import Unfinished
+from feedmill.aws.store import due
 from feedmill.model import Content, Heading, Item, NewEntry, Source, Status
 from feedmill.text.plain import sha256
 from feedmill.version import VERSION
@@ -92,7 +93,9 @@ def test_a_feed_gets_a_lease_only_if_the_next_tick_finds_it_unpolled(aws, site, 
     assert sent == [0, 0, 0, 1]
 
 
-def test_work_that_a_clock_far_ahead_put_off_is_due_now(aws, site, wait):
+@pytest.mark.parametrize("many", [1, 25], ids=["large shards", "small shards"])
+def test_work_that_a_clock_far_ahead_put_off_is_due_now(aws, site, wait, monkeypatch, many):
+    monkeypatch.setattr(due, "_MANY", many)
     url = publish(site, "dead")
     site.put("/posts/dead", Answer(status=500))
     wait(days=365)

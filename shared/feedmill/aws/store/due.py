@@ -7,10 +7,10 @@ the item falls due again: that is how a lost message is made good.
 import heapq
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 
-from boto3.dynamodb.conditions import Attr
+from boto3.dynamodb.conditions import Attr, ConditionBase
 from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
@@ -21,6 +21,7 @@ from feedmill.version import VERSION
 
 FIRST_LEASE = timedelta(hours=1)
 _MOST_DOUBLINGS = 4
+_MANY = 25
 UNSENT: Row = {"sends": 0}
 """For work that is due again at once, whose due time alone may not tell it from work that was just sent."""
 
@@ -58,11 +59,19 @@ def find_due(table: Table, kind: Kind, until: datetime | None) -> Iterator[Row]:
             return table.query(its, DUE_INDEX)
         if kind is Kind.FAULTY:
             spans = [due_at.lt(VERSION), due_at.gt(VERSION)]
+        elif (rows := _all_if_few(table, its)) is not None:
+            return (row for row in rows if has_come(row["due_at"], until))
         else:
             spans = [due_at.lte(times.stamp(until)), due_at.gt(times.stamp(until + MAX_WAIT))]
         return chain.from_iterable(table.query(its & span, DUE_INDEX) for span in spans)
 
     return heapq.merge(*map(in_shard, kind.shards), key=itemgetter("due_at"))
+
+
+def _all_if_few(table: Table, shard: ConditionBase) -> list[Row] | None:
+    """Most shards are small, and one call then finds both what is overdue and what a wrong clock put far off."""
+    rows = list(islice(table.query(shard, DUE_INDEX, page_size=_MANY), _MANY))
+    return rows if len(rows) < _MANY else None
 
 
 def take_lease(table: Table, found: Row, now: datetime) -> Row | None:
