@@ -60,6 +60,7 @@ def test_markup_wins_over_data():
     [
         data({"title": "Bakers", "body": OTHER}),
         data({"title": TITLE, "terms": OTHER}),
+        data({"title": TITLE, "script": f"var meta={json.dumps({'a': 1, 'b': 2, 'c': SUMMARY * 4})};"}),
         data({"title": TITLE, "description": SUMMARY * 4}),
     ],
 )

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 from feedmill.text.blocks.fragments import flattened
 from feedmill.text.blocks.parts import HEADINGS, Attributes, Block, Box, Media
-from feedmill.text.blocks.reader import BlockReader, Closer, Opener, TooDeep
+from feedmill.text.blocks.reader import BlockReader
+from feedmill.text.blocks.stream import Closer, Opener, TooDeep
 
 _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}
 _MENU_ENDS = ("article", "h1", "main", "p")

@@ -10,7 +10,7 @@ from typing import Any
 
 from feedmill.articles.page import Page, parse
 from feedmill.articles.witness import Witness
-from feedmill.text.blocks import TooManyElements
+from feedmill.text.blocks import Kind, TooManyElements
 from feedmill.text.words import keywords, phrases, share, words
 
 _JSON_START = re.compile(r"""(?:\A|[=(])\s*+(?=\{\s*+"|\[\s*+[\[{"\d]|"[\[{])""")
@@ -37,6 +37,7 @@ _MAX_DEPTH = 40
 _MAX_FLAG_CHARS = 20
 _SUMMARY_CHARS = 400
 _LEAST_SUMMARY_WORDS = 8
+_MAX_CODE_SIGNS_A_CHAR = 0.002
 _QUOTED_SHARE = 0.6
 _SAME_TITLE_SHARE = 0.8
 _SAME_SUBJECT_SHARE = 0.3
@@ -60,7 +61,8 @@ def text_in_data(page: Page, witness: Witness) -> Page | None:
     for candidate in ranked[:_MAX_CANDIDATES]:
         with suppress(TooManyElements):
             text = parse(candidate.html)
-            if _is_borne_out(" ".join(block.text for block in text.blocks), candidate.title, title, summary):
+            prose = " ".join(block.text for block in text.blocks if block.kind is not Kind.CODE)
+            if not _is_program(prose) and _is_borne_out(prose, candidate.title, title, summary):
                 return None if any(map(_says_paid, page.scripts)) else text
     return None
 
@@ -78,6 +80,11 @@ def _says_paid(script: str) -> bool:
                 [{name: flag[:_MAX_FLAG_CHARS] if isinstance(flag, str) else flag} for name, flag in flags]
             )
     return bool(_PAID.search(script))
+
+
+def _is_program(text: str) -> bool:
+    """Data may hold scripts, and those may quote the whole article."""
+    return text.count('":') + text.count("};") > _MAX_CODE_SIGNS_A_CHAR * len(text)
 
 
 def _is_borne_out(text: str, own_title: str, title: str, summary: str) -> bool:

@@ -65,7 +65,7 @@ def _markdown(block: Block, base_url: str, header_width: int) -> str:
         fence = _ticks_around(block.text, at_least=3)
         text = f"{fence}{block.language}\n{block.text}\n{fence}"
     elif block.kind is Kind.ROW:
-        cells = [_inline(cell, base_url).replace("\n", " ").replace("|", r"\|") for cell in block.cells]
+        cells = [_inline(cell, base_url).replace("\n", " ").replace("|", r"\|") if cell else "" for cell in block.cells]
         cells += [""] * (header_width - len(cells))
         text = f"| {' | '.join(cells)} |" + (f"\n|{' --- |' * header_width}" if header_width else "")
     elif block.kind is Kind.HEADING:

@@ -3,7 +3,7 @@
 from feedmill.text.blocks.fragments import html_to_text, literal_text, read_blocks
 from feedmill.text.blocks.layout import flow, plain_text
 from feedmill.text.blocks.parts import HEADINGS, Block, Box, Kind, Media, Run
-from feedmill.text.blocks.reader import TooManyElements
+from feedmill.text.blocks.stream import TooManyElements
 
 __all__ = [
     "HEADINGS",

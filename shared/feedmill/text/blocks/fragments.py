@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from feedmill.text.blocks.layout import plain_text
 from feedmill.text.blocks.parts import BOXES, BREAK, Attributes, Block
-from feedmill.text.blocks.reader import BlockReader, TooDeep, TooManyElements
+from feedmill.text.blocks.reader import BlockReader
+from feedmill.text.blocks.stream import TooDeep, TooManyElements
 
 _CODE_OR_COMMENT = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
 _BOX_TAGS = re.compile(rf"(?:</?(?:br|{'|'.join(sorted(BOXES))})\b[^>]*+>?)++", re.IGNORECASE)

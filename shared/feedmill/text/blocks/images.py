@@ -17,7 +17,7 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|\s*+(\d{1,5}(?:\.\d{1,5})?)?[^,
 _NO_PICTURE = re.compile(
     r"^(?!https?:)[a-z]+:|[{}]|gravatar\.com/|/emoji/|/~r/|/~ff/|stats\.wordpress\.com|/_/stat\?"
     r"|/(?:1x1|beacon|blank|clear|gr[ae]y|lazy(?:load)?|loading|pixel|spacer|track(?:ing)?|transparent)(?:\.gif|\.png|\.svg|\?|$)"
-    r"|placeholder[^/]*$",
+    r"|placeholder[^/]*$|(?:icon|logo)[^/]*\.svg",
     re.IGNORECASE,
 )
 _ORNAMENT = re.compile(r"(?<![a-z])(?:avatar|emoji|emoticon|icon|logo|smiley)", re.IGNORECASE)

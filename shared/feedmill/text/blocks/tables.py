@@ -41,10 +41,10 @@ class Table:
         follows_a_row = before.kind is Kind.ROW and before.box.parent is row.parent
         if len(cells) == 1 and not (follows_a_row and len(own) == 1):
             return None
-        runs = [[run for block in part or () for run in (*block.runs, Run(" "))] for part in columns]
+        runs = [[run for block in part for run in (*block.runs, Run(" "))] if part else [] for part in columns]
         while columns[-1] is None:
             columns.pop()
-        text = " | ".join([_text(part or []) for part in columns]).replace("\n", " ").strip()
+        text = " | ".join([_text(part) if part else "" for part in columns]).replace("\n", " ").strip()
         linked = sum(block.linked for part in columns for block in part or ())
         return Block(Kind.ROW, text, [run for cell in runs for run in cell], row, linked, cells=runs)
 
@@ -55,11 +55,12 @@ class Table:
 
         def continue_span() -> None:
             span = above.pop(len(columns))
-            if span.rows_left > 1:
-                self.spans[len(columns)] = _Span(span.rows_left - 1, span.blocks)
+            span.rows_left -= 1
+            if span.rows_left:
+                self.spans[len(columns)] = span
             columns.append(span.blocks)
 
-        repeatable = _MAX_REPEATED_CHARS - sum(_size(span.blocks) for span in above.values())
+        repeatable = _MAX_REPEATED_CHARS - sum(_size(span.blocks) for span in above.values() if span.blocks)
         for cell, part in zip(cells, parts, strict=True):
             while len(columns) in above:
                 continue_span()
@@ -70,7 +71,7 @@ class Table:
                 if (size := _size(part)) <= repeatable:
                     self.spans[first].blocks = part
                     repeatable -= size
-        while above and len(columns) <= max(above):
+        for _ in range(len(columns), max(above, default=-1) + 1):
             continue_span() if len(columns) in above else columns.append(None)
         return columns
 

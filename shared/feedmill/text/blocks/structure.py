@@ -1,0 +1,135 @@
+"""Reads a page's structure: its boxes, lists, quotes and tables, and the blocks in them."""
+
+import re
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import ClassVar
+
+from feedmill.text.blocks.layout import collapsed
+from feedmill.text.blocks.parts import BOXES, HEADINGS, Attributes, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.stream import Closer, ElementStream, Opener, both
+from feedmill.text.blocks.tables import Table, holds_line_numbers
+
+_HEADING, _PARAGRAPH = Kind.HEADING, Kind.PARAGRAPH  # An enum is slow to ask.
+_MAX_INDENT = 24
+
+
+class BoxReader(ElementStream):
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks: list[Block] = []
+        self.box = Box("html", {}, None, 0)
+        self.boxes = [self.box]
+        self.media: list[Media] = []
+        self._bullet = ""
+        self._tables = [Table()]
+
+    def close(self) -> None:
+        self._close_box()
+
+    def open_box(self, tag: str, attributes: Attributes) -> Closer:
+        if self._line.runs or "".join(self._chars).strip():
+            self._end_block()
+        self._chars.clear()
+        outer = self.box
+        self.box = box = Box(tag, attributes, outer, len(self.blocks), 0, outer.indent, outer.quotes, outer.list_box)
+        self.boxes.append(box)
+        return self._close_box
+
+    def _close_box(self) -> None:
+        if self._line.runs or "".join(self._chars).strip():
+            self._end_block()
+        self._chars.clear()
+        box = self.box
+        box.end = end = len(self.blocks)
+        if box.parent:
+            self.box = box.parent
+            if box.start == end:
+                self.boxes.pop()
+
+    def _end_block(self) -> None:
+        runs = self._line.take()
+        if len(runs) == 1:
+            text = collapsed(runs[0].text)
+            linked = 0 if runs[0].link is None else len(text)
+        else:
+            text, linked = collapsed("".join([run.text for run in runs])), linked_chars(runs)
+        if text:
+            kind = _HEADING if self.box.tag in HEADINGS else _PARAGRAPH
+            self.blocks.append(Block(kind, text, runs, self.box, linked and min(linked, len(text)), self._bullet))
+            self._bullet = ""
+
+    def _open_quote(self, tag: str, attributes: Attributes) -> Closer:
+        closer = self.open_box(tag, attributes)
+        self.box.quotes += 1
+        return closer
+
+    def _open_numbered_list(self, tag: str, attributes: Attributes) -> Closer:
+        closer = self.open_box(tag, attributes)
+        if re.fullmatch("[0-9]{1,9}", attributes.get("start", "")):
+            self.box.next_number = int(attributes["start"])
+        return closer
+
+    def _open_item(self, tag: str, attributes: Attributes) -> Closer:
+        outer = self.box
+        self.open_box(tag, attributes)
+        self._bullet = f"{outer.next_number}. " if outer.tag == "ol" else "- "
+        outer.next_number += 1
+        self.box.indent = (outer.indent + " " * len(self._bullet))[:_MAX_INDENT]
+        self.box.list_box = outer.list_box or outer
+        return self._close_item
+
+    def _close_item(self) -> None:
+        self._close_box()
+        self._bullet = ""
+
+    def open_table(self, tag: str, attributes: Attributes) -> Closer:
+        self._tables.append(Table())
+        return both(self.open_box(tag, attributes), self._tables.pop)
+
+    def _open_row_group(self, tag: str, attributes: Attributes) -> Closer:
+        self._tables[-1].spans.clear()
+        return None
+
+    def _open_row(self, tag: str, attributes: Attributes) -> Closer:
+        self.open_box(tag, attributes)
+        return self._close_row
+
+    def _close_row(self) -> None:
+        self._end_block()
+        row = self.box
+        if block := self._tables[-1].end_row(row, self.blocks):
+            self.blocks[row.start :] = [block]
+            while self.boxes[-1] is not row:
+                self.boxes.pop()
+            for media in takewhile(lambda media: media.place >= row.start, reversed(self.media)):
+                if media.place > row.start or media.parent.parent is row:
+                    media.place, media.parent, media.is_in_block = row.start, row, True
+                else:
+                    break
+        self._close_box()
+
+    def _open_cell(self, tag: str, attributes: Attributes) -> Closer:
+        closer, cells = self.open_box(tag, attributes), self._tables[-1].cells
+        cells.append(self.box)
+        return self._close_first_cell if tag == "td" and len(cells) == 1 else closer
+
+    def _close_first_cell(self) -> None:
+        self._end_block()
+        if holds_line_numbers(self.box, self.blocks):
+            self.blocks.pop()
+            self._tables[-1].cells.clear()
+            while self.boxes[-1] is not self.box:
+                self.boxes.pop()
+        self._close_box()
+
+    openers: ClassVar[Mapping[str, Opener]] = {
+        **dict.fromkeys(BOXES, open_box),
+        **dict.fromkeys(("thead", "tbody", "tfoot"), _open_row_group),
+        **{"blockquote": _open_quote, "li": _open_item, "ol": _open_numbered_list},
+        **{"table": open_table, "td": _open_cell, "th": _open_cell, "tr": _open_row},
+    }  # fmt: skip
+
+
+def linked_chars(runs: list[Run]) -> int:
+    return sum([len(run.text.strip()) for run in runs if run.link is not None])
