@@ -175,6 +175,7 @@ LISTINGS = {
     "gist": '<table class="highlight js-file-line-container">'
     + each_line('\n <tr>\n  <td class="blob-num"></td>\n  <td class="blob-code">{line}\n</td>\n </tr>')
     + "</table>",
+    "prism": f'<div class="code-toolbar"><pre class="line-numbers"><code>{CODE}</code></pre></div>',
     "unnamed": beside("", "<pre>1\n2\n3\n4</pre>", pre("{line}\n")),
 }
 
@@ -228,6 +229,8 @@ def test_huge_spans_make_no_huge_text():
     [
         "<span hidden>tip</span>",
         '<span role="tooltip">tip</span>',
+        '<span class="tooltip">tip</span>',
+        '<span aria-hidden="true">a tip</span>',
         '<span style="color:red; DISPLAY: none">tip</span>',
         '<a class="hidden" href="#x">tip</a>',
         '<span class="tooltiptext"><b>tip</b></span>',
@@ -237,6 +240,19 @@ def test_huge_spans_make_no_huge_text():
 )
 def test_hidden_text_stays_out_of_a_sentence(hidden):
     assert html_to_text(f"<p>The wire{hidden} goes up</p>") == "The wire goes up"
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        '<span class="tooltip">live wire<span class="tooltiptext">tip</span></span>',
+        'live <span aria-hidden="true">wire</span>',
+        '<span aria-hidden="true">live wire</span><span class="sr-only">live wire</span>',
+        '<span class="sr-only">live wire</span><span aria-hidden="true">live wire</span>',
+    ],
+)
+def test_words_in_view_stay_in_their_sentence_once(seen):
+    assert html_to_text(f"<p>The {seen} goes up</p>") == "The live wire goes up"
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ _MAX_SCHEMAS = 10
 _MAX_SCHEMA_CHARS = 200_000
 _MAX_NAME_CHARS = 500
 # Class names that tell of an element's subject, state or neighbours, and not of what it is.
-_ASIDE_STARTS = ("tag-", "category-", "has-", "is-", "no-")
+_ASIDE_STARTS = ("tag-", "category-", "has-", "is-", "no-", "code-toolbar")
 _ASIDE_END = re.compile(r"[-_](?:with|has|no|and)[-_]|(?:With|And)[A-Z]")
 _NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -135,8 +135,8 @@ class PageReader(BlockReader):
 
     openers: ClassVar[Mapping[str, Opener]] = {
         **BlockReader.openers,
-        **{"input": _open_input, "script": open_script, "time": _open_time, "title": _open_title, "ul": _open_list},
-        **{"base": _open_head_link, "html": _open_root, "link": _open_head_link, "meta": _open_meta},
+        "input": _open_input, "script": open_script, "time": _open_time, "title": _open_title, "ul": _open_list,
+        "base": _open_head_link, "html": _open_root, "link": _open_head_link, "meta": _open_meta,
     }  # fmt: skip
 
 

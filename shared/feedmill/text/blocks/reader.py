@@ -1,5 +1,6 @@
 """Reads what a page's elements mean: links, styles, marks, formulas, code and images, and what is not to be seen."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -11,7 +12,10 @@ from feedmill.text.blocks.signs import Sign, box_sign, inline_sign, opens_a_sect
 from feedmill.text.blocks.stream import Closer, Opener, both
 from feedmill.text.blocks.structure import BoxReader, linked_chars
 
+# In a script that has spaces.
+_END_OF_A_WORD = re.compile("(?=\\w)[\0-\u0dff]")
 _SENTENCE_BOXES = HEADINGS | {"p", "dt", "summary", "td", "th"}
+_OVERRULING = (Sign.HIDDEN, Sign.TOOLTIP, Sign.UNREAD, Sign.FOOTNOTE_MARK)
 _STYLES = {"b": "**", "strong": "**", "i": "*", "em": "*", "code": "`", "kbd": "`", "samp": "`", "tt": "`"}
 _SIGNS = {
     "sup": Sign.RAISED,
@@ -28,6 +32,10 @@ class BlockReader(BoxReader):
         self.has_captcha = False
         self._picture = ""
         """The `srcset` of the `<source>` before an image."""
+        self._after_unread = 0
+        """The number of the element that follows the last one for screen readers."""
+        self._unspoken = 0, ""
+        """The same for the last phrase that was kept from them, with the phrase."""
 
     def _open_division(self, tag: str, attributes: Attributes) -> Closer:
         if "data-sitekey" in attributes:
@@ -101,8 +109,10 @@ class BlockReader(BoxReader):
         self.media.append(Media(tag, attributes, len(self.blocks), self.box, is_in_block))
 
     def _open_by_tag(self, tag: str, attributes: Attributes) -> Closer:
-        sign = _SIGNS[tag]
-        return self.open_meaning(tag, attributes, sign if sign is Sign.FORMULA else inline_sign(attributes) or sign)
+        sign, own = _SIGNS[tag], inline_sign(attributes)
+        return self.open_meaning(
+            tag, attributes, own if own and own in _OVERRULING and sign is not Sign.FORMULA else sign
+        )
 
     def open_meaning(self, tag: str, attributes: Attributes, sign: Sign) -> Closer:
         match sign:
@@ -111,7 +121,16 @@ class BlockReader(BoxReader):
                 return self.skip(() if self.box.tag in _SENTENCE_BOXES and self._line.has_words else BOXES)
             case Sign.TOOLTIP:
                 return self.skip()
+            case Sign.TERM_OR_TOOLTIP:
+                return self.skip() if self._chars and _END_OF_A_WORD.match(self._chars[-1][-1:]) else None
+            case Sign.UNSPOKEN:
+                if self.box.tag != "p" or not self._line.has_words or self._after_unread == self._elements:
+                    return None
+                self.skip()
+                return self._close_unspoken
             case Sign.UNREAD:
+                if self._unspoken[0] == self._elements:  # The pair says one thing, to the eye and to the ear.
+                    self._chars.append(self._unspoken[1])
                 self.skip()
                 return self._close_unread
             case Sign.STRUCK:
@@ -122,8 +141,16 @@ class BlockReader(BoxReader):
                 return self._open_code(tag, attributes)
         return self._line.rewrite(sign)
 
+    def _close_unspoken(self) -> None:
+        """A phrase that a sentence can do without is no part of it. A single word or sign is likely in view."""
+        if " " in (text := self.take_unseen()).strip():
+            self._unspoken = self._elements + 1, text
+        else:
+            self._chars.append(text)
+
     def _close_unread(self) -> None:
         """Wikipedia draws the bar of a fraction, and has the slash only for screen readers."""
+        self._after_unread = self._elements + 1
         if (text := self.take_unseen()) in ("/", "+"):
             self._chars.append(text)
 
@@ -150,6 +177,6 @@ class BlockReader(BoxReader):
         **dict.fromkeys(_SIGNS, _open_by_tag),
         **dict.fromkeys(("button", "label", "noscript"), _open_control),
         **dict.fromkeys(("audio", "iframe", "video"), _open_player),
-        **{"a": _open_link, "br": _open_break, "div": _open_division, "pre": _open_code, "table": open_table},
-        **{"amp-img": _open_image, "img": _open_image, "script": open_script, "source": _open_source},
+        "a": _open_link, "br": _open_break, "div": _open_division, "pre": _open_code, "table": open_table,
+        "amp-img": _open_image, "img": _open_image, "script": open_script, "source": _open_source,
     }  # fmt: skip

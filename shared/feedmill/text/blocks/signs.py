@@ -10,6 +10,10 @@ from feedmill.text.blocks.parts import Attributes
 class Sign(Enum):
     HIDDEN = auto()
     TOOLTIP = auto()
+    TERM_OR_TOOLTIP = auto()
+    """Some sites give the name to the one, and some to the other."""
+    UNSPOKEN = auto()
+    """Kept from screen readers."""
     UNREAD = auto()
     """For screen readers, or a heading's link to itself."""
     FOOTNOTE_MARK = auto()
@@ -51,7 +55,8 @@ _INLINE_CLASSES = {
     **_FORMULAS,
     **_TEX,
     **_each(Sign.FORMULA, "katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "MathJax_MathML", "MJXc-display"),
-    **_each(Sign.HIDDEN, "hidden", "d-none", "is-hidden"),
+    **_each(Sign.TERM_OR_TOOLTIP, "tooltip", "popover", "popup"),
+    **_each(Sign.HIDDEN, "hidden", "d-none", "is-hidden", "material-icons", "material-symbols-outlined"),
     **_each(Sign.UNREAD, "sr-only", "sr-only-focusable", "visually-hidden", "visually-hidden-focusable"),
     **_each(Sign.UNREAD, "visuallyhidden", "screen-reader-text", "headerlink", "mw-editsection"),
     **_each(Sign.FOOTNOTE_MARK, "footnote", "footnote-ref", "footnote-reference", "footnote-anchor", "footnoteRef"),
@@ -81,13 +86,15 @@ def inline_sign(attributes: Attributes) -> Sign | None:
     sign = _inline_class(attributes["class"][:_MAX_CLASS_CHARS]) if "class" in attributes else None
     if "role" in attributes:
         sign = _ROLES.get(attributes["role"], sign)
-    if sign is None:
+    if sign is None or sign is Sign.TERM_OR_TOOLTIP:
         if "hidden" in attributes:
             sign = Sign.HIDDEN
         elif "style" in attributes and (style := _STYLE.search(attributes["style"])):
             sign = Sign[str(style.lastgroup)]
+        elif "aria-hidden" in attributes and attributes["aria-hidden"] == "true":
+            return Sign.HIDDEN if sign else Sign.UNSPOKEN
         else:
-            return None
+            return sign
     return None if sign is Sign.HIDDEN and _can_be_shown(attributes) else sign
 
 

@@ -126,8 +126,8 @@ class BoxReader(ElementStream):
     openers: ClassVar[Mapping[str, Opener]] = {
         **dict.fromkeys(BOXES, open_box),
         **dict.fromkeys(("thead", "tbody", "tfoot"), _open_row_group),
-        **{"blockquote": _open_quote, "li": _open_item, "ol": _open_numbered_list},
-        **{"table": open_table, "td": _open_cell, "th": _open_cell, "tr": _open_row},
+        "blockquote": _open_quote, "li": _open_item, "ol": _open_numbered_list,
+        "table": open_table, "td": _open_cell, "th": _open_cell, "tr": _open_row,
     }  # fmt: skip
 
 
