@@ -230,3 +230,65 @@ def test_an_edit_gets_through_when_the_feed_says_nothing():
 
 def test_the_article_replaces_a_wall_that_once_got_through():
     assert read(article(), witness(known_text="\n\n".join(LONG_CONSENT))).text == TEXT
+
+
+def declared(title=TITLE, description=SUMMARY):
+    return (
+        f'<meta property="og:title" content="{title}"><meta name="description" content="{description}">'
+        '<script type="application/ld+json">{"@type": "NewsArticle"}</script>'
+    )
+
+
+@pytest.mark.parametrize("told", [*WITNESSES.values(), witness("Scottish boat finally fixed", "")])
+@pytest.mark.parametrize("box", ["paywall", "subscribe-content"])
+def test_a_whole_article_in_a_box_named_for_subscribers_is_kept(told, box):
+    found = read(article(f"<div class={box}>{paragraphs(STORY)}</div>", head=declared()), told)
+    assert found.text == TEXT
+
+
+@pytest.mark.parametrize("told", [witness(summary=BLURB), witness("", "")])
+def test_a_paywalls_box_that_is_long_and_offers_nothing_holds_the_article(told):
+    lines = STORY[1:] + REWRITE
+    assert read(article(f"<div class=paywall>{paragraphs(lines)}</div>"), told).text == "\n\n".join(lines)
+
+
+@pytest.mark.parametrize("told", WITNESSES)
+def test_an_offer_under_the_articles_head_and_headline_is_refused(told):
+    page = article(f"<div class=paywall>{paragraphs(LOGIN * 4)}<a href=/subscribe>Oui</a></div>", head=declared())
+    assert read(page, WITNESSES[told]).error == "wrong_page:login_wall"
+
+
+@pytest.mark.parametrize("told", WITNESSES)
+def test_a_preview_is_its_real_opening_without_the_offer(told):
+    gate = f"<div class=paywall>{paragraphs(LOGIN * 2)}<a href=/subscribe>Oui</a></div>"
+    assert read(article(paragraphs(STORY[:3]) + gate), WITNESSES[told]).text == "\n\n".join(STORY[:3])
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        (document(f"<h1>Página no encontrada</h1>{paragraphs(MISSING)}"), "not_found"),
+        (document(f"<h1>Oops! That page can’t be found.</h1>{paragraphs(MISSING)}"), "not_found"),
+        (document(f'<section class="error-404"><h1>Vaya</h1>{paragraphs(MISSING)}</section>'), "not_found"),
+        (document(paragraphs(ROBOT), "Just a moment..."), "bot_check"),
+        (document(f"<h1>Sign in to continue</h1>{paragraphs(LOGIN)}"), "login_wall"),
+        (document(f"<h1>We value your privacy</h1>{paragraphs(CONSENT)}"), "consent_wall"),
+        (document(paragraphs([f"Cookies: {line}" for line in CONSENT]) + "<button>Ja</button>"), "consent_wall"),
+        (document(f"<h1>Ihre Wahl</h1>{paragraphs(CONSENT)}", head=declared()), "unrelated"),
+    ],
+)
+@pytest.mark.parametrize("told", [witness("", ""), witness("More", "")], ids=["nothing", "links-text"])
+def test_a_wall_with_no_telling_markup_is_refused_without_a_feed(page, cause, told):
+    assert read(page, told).error == f"wrong_page:{cause}"
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Missing sailor still not found after a week at sea", "Sign in stone tells of a wreck", "Our best cookies"],
+)
+def test_without_a_feed_an_article_is_not_refused_for_a_walls_words(title):
+    assert read(article(title=title), witness("", "")).text == TEXT
+
+
+def test_a_links_words_do_not_refute_a_page_that_is_plainly_an_article():
+    assert read(article(head=declared()), witness("Continue reading the story", "")).text == TEXT

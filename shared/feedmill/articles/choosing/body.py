@@ -1,18 +1,29 @@
 """Chooses the blocks of a page that are its text. A block is known by its place in `page.blocks`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from feedmill.articles.choosing.core import within_core, without_loose_end
 from feedmill.articles.choosing.declared import as_declared
-from feedmill.articles.choosing.edges import HEADER_BLOCKS, from_first_to_last, paragraphs_beside, standfirst
-from feedmill.articles.choosing.extras import without_extras
+from feedmill.articles.choosing.edges import from_first_to_last, paragraphs_beside
+from feedmill.articles.choosing.extras import without_cards, without_extras
 from feedmill.articles.choosing.flow import Flow, find_flow
 from feedmill.articles.choosing.forums import declares_thread, is_thread, post_bodies
 from feedmill.articles.choosing.furniture import without_furniture
 from feedmill.articles.choosing.insets import without_insets
-from feedmill.articles.choosing.measures import Tally, chars, find_headline, find_opening, holds, places_in, prose
-from feedmill.articles.choosing.outline import picked_by_trafilatura
+from feedmill.articles.choosing.measures import (
+    HEADER_BLOCKS,
+    Tally,
+    chars,
+    find_headline,
+    find_opening,
+    holds,
+    places_in,
+    prose,
+)
+from feedmill.articles.choosing.outline import MAX_BLOCKS, picked_by_trafilatura
+from feedmill.articles.choosing.pointers import without_pointers
 from feedmill.articles.choosing.repeats import LEAST_SENTENCE_CHARS, without_repeats
+from feedmill.articles.choosing.standfirst import standfirst
 from feedmill.articles.page import Page
 from feedmill.articles.witness import Witness
 from feedmill.model import Extractor
@@ -24,6 +35,8 @@ _MAX_SHARE_ABOVE_HEADLINE = 0.2
 _LEAST_OWN_SHARE = 0.55
 _LEAST_PROSE_SHARE = 0.75
 _LEAST_KEPT_SHARE = 0.75
+_FEW_INSETS_CHARS = 800
+_LEAST_ARTICLE_PARAGRAPHS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,8 @@ class Body:
 
 
 def find_body(page: Page, witness: Witness, settings: TextSettings) -> Body:
+    if not page.declared.get("canonical", "").startswith("http"):  # It tells the site's own links from others.
+        page = replace(page, declared={**page.declared, "canonical": page.declared.get("og:url", witness.url)})
     headline = find_headline(page.blocks, witness.title)
     has_posts = is_thread(page, headline)
     places = _candidates(page, headline, witness.summary, has_posts=has_posts)
@@ -49,7 +64,8 @@ def find_body(page: Page, witness: Witness, settings: TextSettings) -> Body:
         if is_enough(posts):
             return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
     elif is_enough(text := _article_among(places, page, places, headline, witness.summary)):
-        return Body(text, headline, Extractor.HTML_PARSER if settings.disable_trafilatura else Extractor.TRAFILATURA)
+        could_ask = not settings.disable_trafilatura and len(places) <= MAX_BLOCKS
+        return Body(text, headline, Extractor.TRAFILATURA if could_ask else Extractor.HTML_PARSER)
     picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, places))
     core = within_core(page, places, picked, headline)
     text = [] if has_posts else _article_among(core, page, places, headline, witness.summary)
@@ -69,19 +85,27 @@ def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bo
 
 def _article_among(likely: list[int], page: Page, places: list[int], headline: int | None, summary: str) -> list[int]:
     """Nothing, unless one flow of paragraphs accounts for most of the likely blocks."""
-    flow = find_flow(page, likely)
-    if not flow or not _prevails(flow, page, likely):
+    uncarded = without_cards(page, likely)
+    flow = find_flow(page, uncarded)
+    if not flow or not _prevails(flow, page, uncarded):
         return []
     kept = without_insets(page, places, flow, headline)
+    inside = [place for place in kept if holds(flow.box, place)]
     text = [
         *standfirst(page, kept, flow, headline, summary),
-        *from_first_to_last(page, kept, flow, headline),
+        *from_first_to_last(page, without_pointers(page, inside), flow, headline),
         *paragraphs_beside(page, kept, flow.box, headline),
     ]
     text = without_repeats(page, as_declared(page, places, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
-    # What was dropped as teasers may be all that a listing has to say.
-    is_news = page.has_schema("NewsArticle")
-    return text if is_news or _size(page, text) > _LEAST_KEPT_SHARE * _size(page, likely) else []
+    return [] if _may_be_a_listing(page, flow, _size(page, text), _size(page, likely)) else text
+
+
+def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
+    """What was dropped as teasers may be all that the page has to say."""
+    if kept > _LEAST_KEPT_SHARE * before or page.has_schema("NewsArticle"):
+        return False
+    may_lose = max(_FEW_INSETS_CHARS, kept if page.has_schema("Article", "BlogPosting") else 0)
+    return len(flow.paragraphs) < _LEAST_ARTICLE_PARAGRAPHS or before - kept > may_lose
 
 
 def _prevails(flow: Flow, page: Page, places: list[int]) -> bool:

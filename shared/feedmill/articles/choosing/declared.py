@@ -32,8 +32,7 @@ def as_declared(page: Page, places: list[int], text: list[int], flow: Flow) -> l
 
 
 def _is_in(letters: str, block: Block) -> bool:
-    own = _TAGS_AND_SIGNS.sub("", block.text)
-    return own[:_SAMPLE_CHARS] in letters or own[-_SAMPLE_CHARS:] in letters
+    return _TAGS_AND_SIGNS.sub("", block.text[: 2 * _SAMPLE_CHARS])[:_SAMPLE_CHARS] in letters
 
 
 def _is_plain_paragraph(block: Block) -> bool:

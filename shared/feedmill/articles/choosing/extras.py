@@ -2,10 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice, takewhile
 
-from feedmill.articles.choosing.links import ends_in_sign_up, is_all_link, is_other_story, leads_within_site
-from feedmill.articles.choosing.measures import Tally, chars, holds, places_in, prose
+from feedmill.articles.choosing.links import (
+    asks_for_something,
+    ends_in_sign_up,
+    is_all_link,
+    is_other_story,
+    leads_within_site,
+)
+from feedmill.articles.choosing.measures import Tally, chars, holds, outwards, places_in, prose
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind
 
@@ -13,10 +19,15 @@ _LEAST_ARTICLE_CHARS = 250
 _MAX_NOTICE_CHARS = 400
 _MAX_NOTICE_BLOCKS = 6
 _MAX_NOTICES = 10
+_MAX_GATE_CHARS = 700
+_MAX_GATE_BLOCKS = 30
+_GATES = {"paywall", "regwall"}
 _MAX_LABEL_CHARS = 40
+_MINOR_SHARE = 0.5
 _MAX_RELATED = 10
 _MAX_BLURB_CHARS = 250
 _MAX_CARD_BLOCKS = 5
+_MAX_CARD_DEPTH = 8
 _COMMENTS = re.compile(
     r"(\d*) ?(?:[ck]omm?ent(?:s|are?|aires?|arios?|ários?|i|o|arze|arer)?|reacties"
     r"|комментари[ийяев]+|(?:件の)?コメント|条?评论|댓글) ?(?:[(（](\d+)[)）])?:?",
@@ -33,23 +44,51 @@ def without_extras(page: Page, places: list[int], headline: int | None) -> list[
     return kept if is_enough else places
 
 
+def without_cards(page: Page, places: list[int]) -> list[int]:
+    """A card is a small box around a heading that links to another story."""
+    dropped: set[int] = set()
+    for place in places:
+        if (block := page.blocks[place]).kind is Kind.HEADING and block.linked and is_other_story(block, page):
+            small = takewhile(lambda box: box.end - box.start <= _MAX_CARD_BLOCKS, outwards(block.box))
+            cards = [
+                box
+                for box in islice(small, _MAX_CARD_DEPTH)
+                if sum(map(chars, page.blocks[box.start : box.end])) <= _MAX_NOTICE_CHARS
+            ]
+            dropped.update(
+                range(cards[-1].start, cards[-1].end) if cards and cards[-1].end - cards[-1].start > 1 else ()
+            )
+    return [place for place in places if place not in dropped]
+
+
 def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
     """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
     text = Tally(page, places, chars)
 
     def is_small(box: Box) -> bool:
-        is_brief = text[box] <= min(_MAX_NOTICE_CHARS, text.total / 2) and box.end - box.start <= _MAX_NOTICE_BLOCKS
+        is_brief = (
+            text[box] <= min(_MAX_NOTICE_CHARS, _MINOR_SHARE * text.total) and box.end - box.start <= _MAX_NOTICE_BLOCKS
+        )
         return is_brief and not holds(box, headline)
 
     links = [page.blocks[place].box for place in places if ends_in_sign_up(page.blocks[place])]
     closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
-    found = []
+    found = [
+        box for box in page.boxes if _is_gate(box, page) and text[box] <= _MAX_GATE_CHARS and not holds(box, headline)
+    ]
     for box in page.email_boxes[:_MAX_NOTICES] + links[:_MAX_NOTICES] + closing:
         while box.parent and is_small(box.parent):
             box = box.parent
         if is_small(box):
             found.append(box)
     return places_in(sorted(found, key=lambda box: (box.start, -box.end)))
+
+
+def _is_gate(box: Box, page: Page) -> bool:
+    """A box named for a paywall holds either the rest of the article, or an offer in its place."""
+    if _GATES.isdisjoint(page.names[box]) or box.end - box.start > _MAX_GATE_BLOCKS:
+        return False
+    return any(map(asks_for_something, page.blocks[box.start : box.end]))
 
 
 def _related_links(page: Page, places: list[int]) -> Iterator[int]:
@@ -73,7 +112,7 @@ def _related_cards(page: Page, places: list[int]) -> list[int]:
             start, cards = position, cards + 1
         elif block.kind is not Kind.PARAGRAPH:
             text = Tally(page, places, prose)
-            is_minor = text.before[places[position]] > text.total / 2
+            is_minor = text.before[places[position]] > _MINOR_SHARE * text.total
             return places[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
     return []
 

@@ -12,6 +12,11 @@ _FORUMS = {"discussion", "forum", "forums", "showthread", "thread", "topic", "vi
 _POSTS = {"answer", "comment", "message", "msg", "post", "postbody", "reply"}
 _POSTERS = {"author", "avatar", "byline", "postprofile", "profile", "user", "username"}
 _MAX_PREAMBLE_CHARS = 200
+_LEAST_FORUM_POSTS = 4
+_LEAST_SHARE_IN_POSTS = 0.6
+_MAX_SHARE_OF_ONE_POST = 0.9
+# Against 1 for each character of prose, so that a box gains little by holding more, and loses by holding labels.
+_COST_OF_A_CHAR = 0.9
 
 
 def declares_thread(page: Page) -> bool:
@@ -27,7 +32,7 @@ def is_thread(page: Page, headline: int | None) -> bool:
     # A comment section may be called a thread too, but it starts after the headline.
     frames = (box for box in page.boxes if box.end - box.start > len(page.blocks) / 2 and box.start <= (headline or 0))
     if any(_FORUMS & page.names[box] for box in frames) and not page.has_schema("Article", "BlogPosting"):
-        return len(posts) >= 4
+        return len(posts) >= _LEAST_FORUM_POSTS
     return _has_only_signed_posts(page, posts, headline or 0)
 
 
@@ -41,7 +46,11 @@ def _has_only_signed_posts(page: Page, posts: list[Box], headline: int) -> bool:
     for boxes in series:
         sizes = [text[box] for box in boxes]
         preamble = text.before[boxes[0].start] - text.before[headline]
-        if preamble < _MAX_PREAMBLE_CHARS and sum(sizes) > 0.6 * text.total and max(sizes) < 0.9 * sum(sizes):
+        if (
+            preamble < _MAX_PREAMBLE_CHARS
+            and sum(sizes) > _LEAST_SHARE_IN_POSTS * text.total
+            and max(sizes) < _MAX_SHARE_OF_ONE_POST * sum(sizes)
+        ):
             return True
     return False
 
@@ -53,7 +62,7 @@ def post_bodies(page: Page, places: list[int], headline: int | None) -> list[int
     full = [boxes for boxes in candidates if sum(text[box] for box in boxes) > text.total / 2]
     if not full:
         return []
-    bodies = max(full, key=lambda boxes: sum(text[box] - 0.9 * everything[box] for box in boxes))
+    bodies = max(full, key=lambda boxes: sum(text[box] - _COST_OF_A_CHAR * everything[box] for box in boxes))
     inside, question = places_in(bodies), range(headline or 0, bodies[0].start)
     return [place for place in places if place in inside or (place in question and prose(page.blocks[place]))]
 

@@ -7,11 +7,14 @@ from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind
 from feedmill.text.words import words
 
+_H1_HEAD_START = 0.45
 _PROSE_CHARS = 60
 # Chinese and Japanese say as much in far fewer characters.
 _DENSE_PROSE_CHARS = 25
 _DENSE_SENTENCE_ENDS = tuple("。！？」")
 SENTENCE_ENDS = (*'.!?"”»)؟।', *_DENSE_SENTENCE_ENDS)
+COLONS = (":", "：")
+HEADER_BLOCKS = 6
 MAX_HEADLINE_CHARS = 300
 DATA_KINDS = (Kind.CODE, Kind.ROW)
 
@@ -78,11 +81,13 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
 
     def likeness(place: int) -> float:
         found = set(words(blocks[place].text))
-        return 2 * len(found & wanted) / (len(found) + len(wanted) or 1) + 0.45 * (blocks[place].box.tag == "h1")
+        return 2 * len(found & wanted) / (len(found) + len(wanted) or 1) + _H1_HEAD_START * (
+            blocks[place].box.tag == "h1"
+        )
 
     headings = [n for n, block in enumerate(blocks) if block.kind is Kind.HEADING and chars(block) < MAX_HEADLINE_CHARS]
     best = max(headings, key=likeness, default=None)
-    return best if best is not None and likeness(best) >= 0.45 else None
+    return best if best is not None and likeness(best) >= _H1_HEAD_START else None
 
 
 def find_opening(blocks: Sequence[Block], summary: str) -> int | None:

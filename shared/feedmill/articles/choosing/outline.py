@@ -19,14 +19,14 @@ _TAGS = _LEAVES | {"article", "blockquote", "main", "ol", "section", "ul"}
 # trafilatura runs regular expressions over every attribute, so it gets only those that may mark an article.
 _HINT = re.compile("article|body|content|entry|main|post|primary|story|text", re.IGNORECASE)
 _NUMBER = re.compile(r"§([0-9]+)§")
-_MAX_BLOCKS = 5000
+MAX_BLOCKS = 5000
 _MAX_BLOCK_CHARS = 2000
 _MAX_DEPTH = 40
 _MAX_LINKED_SHARE = 0.25
 
 
 def picked_by_trafilatura(page: Page, places: list[int]) -> set[int]:
-    if not 0 < len(places) <= _MAX_BLOCKS:
+    if not 0 < len(places) <= MAX_BLOCKS:
         return set()
     from trafilatura import bare_extraction
 

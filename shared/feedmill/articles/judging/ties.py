@@ -13,6 +13,13 @@ from feedmill.text.words import TITLE_SEPARATOR, keywords, mentions, phrases, sh
 _URL = re.compile(r"https?://\S+")
 _SUMMARY_CHARS = 400
 _LEAST_SUMMARY_KEYWORDS = 4
+_MANY_KEYWORDS = 4
+_LEAST_QUOTE_WORDS = 3
+_LEAST_SENTENCE_WORDS = 20
+_WORDS_PER_LINK = 6
+_MOST_OF_A_TITLE = 0.7
+_MOST_OF_A_LINE = 0.8
+MOST_OF_A_SUMMARY = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,15 @@ class Ties:
     def text(self) -> str:
         """As a reader sees it, so that markdown's signs and addresses change no verdict."""
         return "\n\n".join(self.page.blocks[place].text for place in self.body.places)
+
+    @cached_property
+    def to_its_head(self) -> "Ties | None":
+        """With the page's own title and description as the witness, if it declares itself an article."""
+        declared = self.page.declared
+        if not ("article:published_time" in declared or self.page.has_schema("Article", "BlogPosting")):
+            return None
+        title, summary = (declared.get(f"og:{name}") or declared.get(name, "") for name in ("title", "description"))
+        return Ties(self.page, self.body, Witness(self.witness.url, title, summary))
 
     @property
     def is_confirmed(self) -> bool:
@@ -53,18 +69,21 @@ class Ties:
 
     @cached_property
     def quotes_entry(self) -> bool:
-        return self.quotes_summary or (len(words(self._title)) > 2 and share(phrases(self._title), self._phrases) > 0.7)
+        return self.quotes_summary or (
+            len(words(self._title)) >= _LEAST_QUOTE_WORDS
+            and share(phrases(self._title), self._phrases) > _MOST_OF_A_TITLE
+        )
 
     @cached_property
     def quotes_summary(self) -> bool:
-        return bool(self.summary) and share(phrases(self.summary), self._phrases) > 0.5
+        return bool(self.summary) and share(phrases(self.summary), self._phrases) > MOST_OF_A_SUMMARY
 
     @property
     def title_share(self) -> float:
         """Of its keywords, in the headline or the text. One of all that the feed says, found once, is chance."""
         wanted = keywords(self._title)
         found = wanted & self._keywords
-        says_much_else = len(wanted) > 3 or (len(wanted) > 1 and self.summary)
+        says_much_else = len(wanted) >= _MANY_KEYWORDS or (len(wanted) > 1 and self.summary)
         if says_much_else and len(found) == 1 and mentions(self._headline_and_text, *found) == 1:
             return 0.0
         return share(wanted, found)
@@ -78,7 +97,9 @@ class Ties:
         """Its opening. Empty if it is only a label, an aggregator's links and counts, or the title again."""
         summary = self.witness.summary[:_SUMMARY_CHARS]
         count = len(words(summary))
-        is_links = len(_URL.findall(summary)) > 1 or count < min(20, 6 * self.witness.body_html.count("<a "))
+        is_links = len(_URL.findall(summary)) > 1 or count < min(
+            _LEAST_SENTENCE_WORDS, _WORDS_PER_LINK * self.witness.body_html.count("<a ")
+        )
         news = keywords(summary) - keywords(self.witness.title)
         return "" if is_links or len(news) < _LEAST_SUMMARY_KEYWORDS else summary
 
@@ -111,4 +132,6 @@ class Ties:
 
     def _is_title(self, line: str) -> bool:
         found = set(words(line)) if len(line) < MAX_HEADLINE_CHARS else set()
-        return share(self._title_words, found) >= 0.7 or (len(found) > 2 and share(found, self._title_words) >= 0.8)
+        return share(self._title_words, found) >= _MOST_OF_A_TITLE or (
+            len(found) >= _LEAST_QUOTE_WORDS and share(found, self._title_words) >= _MOST_OF_A_LINE
+        )

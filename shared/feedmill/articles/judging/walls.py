@@ -5,8 +5,10 @@ from enum import StrEnum
 from urllib.parse import unquote, urlsplit
 
 from feedmill.articles.choosing.body import Body
+from feedmill.articles.choosing.links import asks_for_something
 from feedmill.articles.choosing.measures import Tally, chars, holds
 from feedmill.articles.page import Page
+from feedmill.text.blocks import Box
 from feedmill.text.words import words
 from feedmill.urls import canonical, host_of, is_web_url
 
@@ -30,7 +32,11 @@ _NAMES = {
     Cause.JAVASCRIPT_SHELL: {"noscript"},
     Cause.NOT_FOUND: {"404", "notfound"},
 }
+_MOST_OF_THE_TEXT = 0.6
+_MAX_WALL_PATH_WORDS = 4
+NOTICE_CHARS = 1000
 _HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
+_NOT_FOUND_CLASS = re.compile(r"(?<!\S)(error|page)?[-_]?(404|not[-_]?found)(?!\S)", re.IGNORECASE)
 _NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
 
 
@@ -39,9 +45,24 @@ def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Caus
     if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
         return None
     text = Tally(page, body.places, chars)
-    boxes = [box for box in page.boxes if text[box] > 0.6 * text.total and box.tag != "body"]
-    walls = (_named({box.tag, *page.names[box]}) for box in boxes if may_hold_headline or not holds(box, body.headline))
-    return next(filter(None, walls), None)
+    boxes = [box for box in page.boxes if text[box] > _MOST_OF_THE_TEXT * text.total and box.tag != "body"]
+    names = {
+        name for box in boxes if may_hold_headline or not holds(box, body.headline) for name in _names_of(box, page)
+    }
+    if text.total >= NOTICE_CHARS and "paywall" in names and not _makes_an_offer(page, boxes):
+        names.remove("paywall")
+    return _named(names)
+
+
+def _makes_an_offer(page: Page, boxes: list[Box]) -> bool:
+    """Sites also name the box around the article a paywall. That one is long, and asks for nothing."""
+    gate = next(box for box in reversed(boxes) if "paywall" in page.names[box])
+    return any(map(asks_for_something, page.blocks[gate.start : gate.end]))
+
+
+def _names_of(box: Box, page: Page) -> set[str]:
+    is_missing = _NOT_FOUND_CLASS.search(box.attributes.get("class", ""))
+    return {box.tag, *page.names[box], *(["notfound"] if is_missing else [])}
 
 
 def wall_in_title(page: Page, body: Body) -> Cause | None:
@@ -62,7 +83,7 @@ def wall_in_address(asked: str, final: str) -> Cause | None:
         return None
     before, after = urlsplit(canonical(asked)), urlsplit(canonical(final))
     gained = set(words(f"{after.netloc} {after.path}")) - set(words(unquote(asked)))
-    if len(words(after.path)) <= 4 and (cause := _named(gained)):
+    if len(words(after.path)) <= _MAX_WALL_PATH_WORDS and (cause := _named(gained)):
         return cause
     if host_of(asked).removeprefix("www.") != host_of(final).removeprefix("www."):
         return None
