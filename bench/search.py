@@ -43,6 +43,7 @@ QUERIES = [
     ('"the end of the day"', Filters()),
     ("market OR price -stock", Filters()),
     ("comput*", Filters()),
+    ("title:the (market OR price) -url:7", Filters()),
     (HAN[0], Filters()),
     (HAN[0] + HAN[1], Filters()),
     ("the", Filters(feeds=("Feed 7",))),

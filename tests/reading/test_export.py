@@ -145,14 +145,15 @@ def test_csv_keeps_its_first_columns_in_their_places(feedmill, episode):
 
 
 def test_the_view_that_deliveries_send_is_the_line_that_export_writes(side, site):
-    ready = item("Report on tides", site.put("/1", page("Report on tides")), author="Ann", category="sea")
+    signed = page("Report on tides").replace("<head>", '<head><meta name="author" content="Ann Lee">')
+    ready = item("Report on tides", site.put("/1", signed), category="sea")
     side.run(site.put("/feed", rss(ready, item("Gone", site.url("/gone"), age=2, content="<p>In brief.</p>"))))
     with side.stores() as (feeds, texts):
         ids = [line.entry_id for line in texts.content_lines(None, 0)]
         views = [entry_view(texts.entry(each), list(feeds.feeds()), texts.content(each)).as_json() for each in ids]
     lines = [json.loads(line) for line in side.exported("--with-failed")]
     own = {"id": None} if side.where else {}  # A pulled copy numbers its entries.
-    assert len(lines) == 2
+    assert {line["author"] for line in lines} == {"Ann Lee", None}
     assert {line["title"]: line | own for line in lines} == {view["title"]: view | own for view in views}
 
 

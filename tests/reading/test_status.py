@@ -146,7 +146,6 @@ def test_only_a_rule_that_is_for_nothing_is_named(feedmill, shelf):
         ("HTTPError 401 Unauthorized", 401, None, "wants a login"),
         ("HTTPError 503 Not Found in 404 places", 503, None, "in trouble"),
         ("URLError: no route to 404.example", None, None, "could not be reached"),
-        ("no story links; name them", 200, None, "`links` selector"),
         ("InternalError: KeyError", 200, None, "bug in feedmill"),
         (None, 200, "partly_read:2 of its files could not be read", "2 of its files could not be read"),
     ],
@@ -157,6 +156,13 @@ def test_a_feeds_advice_goes_by_its_cause(feedmill, shelf, error, http_status, n
     sql("UPDATE feed_state SET notice = ?", notice)
     (line,) = feedmill("status", "--json").json["advice"]
     assert (line.startswith("Harbour: "), advice in line) == (True, True)
+
+
+def test_a_listing_page_that_gives_no_links_is_named(feedmill, site):
+    url = site.put("/news", "<html><body><p>Nothing here but words, and not one link among them.</p></body></html>")
+    feedmill.run(f"page+{url}")
+    (line,) = feedmill("status", "--json").json["advice"]
+    assert (url in line, "`links` selector" in line) == (True, True)
 
 
 def test_a_feed_whose_site_is_paused_is_waiting(feedmill, shelf):

@@ -90,7 +90,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | 
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
         feeds=tuple(map(feed_view, feeds)),
-        author=_line(entry.author),
+        author=_line(entry.author if entry.credited_author is None else entry.credited_author),
         published_at=entry.published_at,
         got_at=content.fetched_at.replace(microsecond=0) if content else None,
         language=_line(content.facts.language) if content else None,

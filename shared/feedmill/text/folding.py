@@ -58,7 +58,11 @@ def words(text: str) -> list[str]:
 
 
 def tokens(text: str) -> list[str]:
-    """As FTS5's `ascii` tokenizer reads them, which takes every character but ASCII's punctuation for a letter.
+    return indexed(text).split()
+
+
+def indexed(text: str) -> str:
+    """Its tokens, with one space or more between them.
 
     In a script without spaces each character is a token, so that a word of any length is found as a phrase.
     """
@@ -66,7 +70,7 @@ def tokens(text: str) -> list[str]:
     if not folded.isascii():
         folded = _UNSPACED_RUNS.sub(_spaced_out, unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", folded)))
     named = folded.replace("c++", "c ⧺ ").replace("c#", "c ♯ ").replace("f#", "f ♯ ")
-    return named.encode().translate(_GAPS_TO_SPACES).decode().split()
+    return named.encode().translate(_GAPS_TO_SPACES).decode()
 
 
 def _spaced_out(runs: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from urllib.parse import unquote
 
-from feedmill.text.folding import tokens
+from feedmill.text.folding import indexed, tokens
 
 
 class Field(StrEnum):
@@ -34,6 +34,15 @@ class Document:
     categories: tuple[str, ...] = ()
     url: str = ""
     commentary: str = ""
+
+    @property
+    def columns(self) -> tuple[str, str, str]:
+        """For the index: the tokens of its title, its other fields and its body."""
+        return (
+            self.title_tokens,
+            self.fact_tokens,
+            _BORDER.join(map(indexed, filter(None, [self.body, self.commentary]))),
+        )
 
     @cached_property
     def title_tokens(self) -> str:

@@ -89,9 +89,9 @@ def _next_changes(db: Database) -> Iterator[_Change]:
     chars = 0
     for (entry_id,) in db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES]):
         if row := entry_row(db, entry_id):
-            document = record_of(row).document()
-            yield _Change(entry_id, row, (document.title_tokens, document.fact_tokens, document.body_tokens))
-            if (chars := chars + len(document.body_tokens)) > _BATCH_CHARS:
+            columns = record_of(row).document().columns
+            yield _Change(entry_id, row, columns)
+            if (chars := chars + sum(map(len, columns))) > _BATCH_CHARS:
                 return
         else:
             yield _Change(entry_id, None)

@@ -32,7 +32,7 @@ _FOR_FEEDS = _table(
         "PrivateAddress": "it leads to a private address, which only --allow-private-hosts permits",
         "URLError": "its host could not be reached; check the URL, and your network",
         "RobotsDisallowed": "its site's robots.txt forbids it; look for a feed of that site",
-        "no story links": "the page gives no story links; name them with a rule's `links` selector",
+        "no story links, no story links on the page": "it gives no story links; name them with a `links` selector",
         "InternalError": _REPORT,
         "": "open it in a browser, and use `feedmill feeds remove` if it is no longer a feed",
     }

@@ -1,12 +1,14 @@
 """What a database says of its entries, without reading their texts."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import LONG_AGO
 from feedmill.local.store.texts import UNTRIED_IDS, text_of
 from feedmill.model import EntryState, Status
+from feedmill.settings import CHART_DAYS
 from feedmill.times import read_stamp
 
 _LATEST_ENTRIES = 20
@@ -19,12 +21,14 @@ _NOTABLE_IDS = """SELECT entry_id FROM entry_content WHERE status = 'failed'
 
 
 def entry_groups(db: Database) -> Iterator[tuple[EntryState, int]]:
-    """Entries of one origin, day and state, and their number."""
+    """Entries of one origin, day and state, and their number. All days before the chart's count as one."""
+    before_chart = (times.now() - timedelta(days=CHART_DAYS)).date().isoformat()
     for origin, day, is_untried, status, error, tries, partial, notice, _, retry_at, count in db.stream(
-        f"""SELECT {_ORIGIN}, {_DAY}, e.id IN ({UNTRIED_IDS}), status, last_error, retry_count, partial_cause, notice,
-            next_retry_at IS NULL, max(next_retry_at), count(*)
+        f"""SELECT {_ORIGIN}, max({_DAY}, ?), e.id IN ({UNTRIED_IDS}), status, last_error, retry_count,
+            partial_cause, notice, next_retry_at IS NULL, max(next_retry_at), count(*)
         FROM whole_entries e LEFT JOIN entry_content ON entry_id = CASE WHEN e.id IN ({_NOTABLE_IDS}) THEN e.id END
-        GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9"""
+        GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9""",
+        [before_chart],
     ):
         state = EntryState(
             id="",
