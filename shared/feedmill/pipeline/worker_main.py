@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import importlib
 import logging
 import os
@@ -10,6 +11,8 @@ import sys
 import traceback
 import warnings
 from pathlib import Path
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def serve() -> None:
@@ -21,6 +24,9 @@ def serve() -> None:
         for name in sys.argv[1:]:
             with contextlib.suppress(ImportError):  # The first job that needs it will say so.
                 importlib.import_module(name)
+        # A page makes thousands of small records without cycles, which the collector would walk again and again.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         while True:
             seconds, job, arguments = pickle.load(sys.stdin.buffer)
             # This watchdog needs no interpreter lock, so it also ends a job that is stuck in C.
