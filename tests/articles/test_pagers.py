@@ -52,3 +52,9 @@ def test_the_pager_goes_and_a_sentence_with_a_link_stays():
     html = f'<body><article>{sentence}<div>Pages: <b>1</b> <a href="/tides/2">2</a></div></article>'
     markup, _ = read_pager(html, f"{SITE}/tides", f"{SITE}/tides", 1)
     assert f"<article>{sentence}</article>" in markup
+
+
+def test_taking_the_pager_out_loses_nothing_of_a_deep_or_broken_page():
+    html = f'<body><a href="/tides/2">2</a>{"<div>" * 400}deep{"</div>" * 400}</body></html><p>late</p>'
+    markup, _ = read_pager(html, f"{SITE}/tides", f"{SITE}/tides", 1)
+    assert ("deep" in markup, "late" in markup, "/tides/2" in markup) == (True, True, False)

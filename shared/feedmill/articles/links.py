@@ -10,8 +10,13 @@ _ADDRESSES = "descendant-or-self::*/@href | self::meta/@content | @src | @data"
 
 
 def tree_of(html: str) -> HtmlElement:
-    root: HtmlElement | None = etree.fromstring(html.encode(errors="replace"), HTMLParser(encoding="utf-8"))
-    return HTMLParser().makeelement("html") if root is None else root
+    """Empty markup has a root too, and what follows `</html>` comes inside it."""
+    parser = HTMLParser(encoding="utf-8", huge_tree=True)
+    root: HtmlElement | None = etree.fromstring(html.encode(errors="replace"), parser)
+    if root is None:
+        return parser.makeelement("html")
+    root.extend(list(root.itersiblings("*")))
+    return root
 
 
 def html_of(root: HtmlElement) -> str:

@@ -22,7 +22,7 @@ _LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ペ�
 _HREF = re.compile(r"""href=["']?([^"'\s>]{1,2000})""")
 _TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
 _SMALL_NUMBER = re.compile(r"(?<![\d%])\d{1,3}(?:/?(?:$|[?&#])|\.[a-z])")
-_NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>\s*2\s*</a>""")
+_NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>2</a>""")
 _LABEL_CHARS = 20
 _PAGER_LETTERS = 25
 _PAGER_CHARS = 200
@@ -61,9 +61,8 @@ def _may_have_a_second(html: str, url: str) -> bool:
     stems = _stems(_address(url))
     written = {link for link in _HREF.findall(html) if "2" in link and _TWO.search(link)}
     links = (_address(resolve(url, unescape(link))) for link in written)
-    return any(_without(found, link) in stems for link in links for found in _numbers(link)) or bool(
-        _NEXT_IS_TWO.search(html)
-    )
+    is_numbered = any(_without(found, link) in stems for link in links for found in _numbers(link))
+    return is_numbered or (">2</a>" in html and bool(_NEXT_IS_TWO.search(html)))
 
 
 def _stems(first: str) -> set[str]:
