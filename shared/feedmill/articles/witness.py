@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from feedmill.model import BodySource
+from feedmill.urls import canonical, is_web_url, url_to_ask
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,11 @@ class Witness:
     is_media: bool = False
     is_self_post: bool = False
     """On an aggregator, a post whose link leads back to itself."""
+
+
+def page_url(canonical_url: str, url: str) -> str:
+    """The canonical URL, but with a `ref` or `source` parameter, which may name the page."""
+    canonical_url, url = canonical_url.strip(), url.strip()
+    if not is_web_url(canonical_url):
+        return url or canonical_url
+    return url_to_ask(url) if canonical(url) == canonical_url else canonical_url

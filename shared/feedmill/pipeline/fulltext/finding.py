@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from feedmill.articles.candidates import Candidates, FeedText, Survey
 from feedmill.articles.deciding import choose, may_matter
 from feedmill.articles.joining import MAX_PAGES, has_same_title, joined, within_limit
-from feedmill.articles.witness import Witness
+from feedmill.articles.witness import Witness, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, Reply, Setback, Status
 from feedmill.pipeline import jobs
 from feedmill.pipeline.fulltext.visits import Visit, Visitor, job_failure
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.values import PageRules, TextSource
 from feedmill.settings import MAX_PAGE_SECONDS
-from feedmill.urls import canonical, is_web_url, page_of, url_to_ask, without_login
+from feedmill.urls import page_of, without_login
 
 _NOT_FROM_A_PAGE = (Extractor.FEED, Extractor.TRANSCRIPT)
 
@@ -24,14 +24,6 @@ class Finding:
     rules: PageRules
     """For the place where the search ended."""
     reply: Reply | None = None
-
-
-def page_url(canonical_url: str, url: str) -> str:
-    """The canonical URL, but with a `ref` or `source` parameter, which may name the page."""
-    canonical_url, url = canonical_url.strip(), url.strip()
-    if not is_web_url(canonical_url):
-        return url or canonical_url
-    return url_to_ask(url) if canonical(url) == canonical_url else canonical_url
 
 
 class Search:
