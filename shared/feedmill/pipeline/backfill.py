@@ -18,7 +18,8 @@ from feedmill.feeds.replies import read_past
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.polling.access import NotRead, body_hash, read, trip_to
 from feedmill.pipeline.polling.asking import Answer, Asker
-from feedmill.pipeline.polling.finding import find, site_sitemaps
+from feedmill.pipeline.polling.finding import find
+from feedmill.pipeline.polling.leads import site_sitemaps
 from feedmill.pipeline.workplace import Workplace
 from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
 from feedmill.web.errors import FetchError

@@ -6,10 +6,10 @@ from functools import partial
 from feedmill.feeds.kinds.news import News, Visit
 from feedmill.feeds.output import slugs
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
-from feedmill.feeds.replies import read_snapshot
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched
 from feedmill.pipeline.polling.asking import Asker
+from feedmill.pipeline.polling.jobs import read_snapshot
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
 from feedmill.rules.book import Rules

@@ -8,7 +8,8 @@ from feedmill.feeds.discovery import refresh_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.kinds import seen
 from feedmill.feeds.kinds.anchors import Document
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit, bare_entry, bare_item
+from feedmill.feeds.kinds.bare import bare_entry, bare_item
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit
 from feedmill.feeds.kinds.paging import older_listing
 from feedmill.feeds.kinds.seen import Seen, page_name
 from feedmill.feeds.kinds.sieve import is_skipped

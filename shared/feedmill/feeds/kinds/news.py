@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from feedmill.feeds.identity import page_story_key
 from feedmill.feeds.output.manifest import Findings
-from feedmill.model import Correction, Feed, Heading, Item, Memory, NewEntry
+from feedmill.model import Correction, Feed, Memory, NewEntry
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
-from feedmill.urls import canonical
 
 # More than this wait for the next poll, which is then due at once.
 MAX_POLL_ENTRIES = 10_000
@@ -69,12 +67,3 @@ class Past:
     """If it holds more than one reading can take: where the next one starts."""
     fault: str | None = None
     has_dates: bool = False
-
-
-def bare_item(heading: Heading) -> Item:
-    return Item(heading, resolved_guid=heading.guid, is_bare_link=True)
-
-
-def bare_entry(item: Item) -> NewEntry:
-    link = item.heading.link
-    return NewEntry(page_story_key(link), item, canonical(link), has_own_guid=True, shares_page=False)

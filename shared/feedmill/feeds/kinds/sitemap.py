@@ -7,7 +7,8 @@ from urllib.parse import urljoin
 
 from feedmill.feeds import choosing
 from feedmill.feeds.kinds import addresses, seen
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit, bare_entry, bare_item
+from feedmill.feeds.kinds.bare import bare_entry, bare_item
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit
 from feedmill.feeds.kinds.seen import Seen, page_name
 from feedmill.feeds.kinds.sieve import is_skipped
 from feedmill.feeds.kinds.sitemap_files import File, to_ask

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-from feedmill.feeds.kinds import sitemap
 from feedmill.feeds.kinds.news import News, Visit
-from feedmill.feeds.kinds.sitemap import Survey
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, Findings
-from feedmill.feeds.replies import read_news
 from feedmill.model import Memory, Notice, Reply
 from feedmill.pipeline.polling.access import NotRead, body_hash, is_success, read, trip_to
-from feedmill.pipeline.polling.sitemaps import with_children
+from feedmill.pipeline.polling.jobs import read_news
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.text.anubis import is_anubis_gate
 from feedmill.text.plain import sha256
 from feedmill.web.errors import FetchError
+
+if TYPE_CHECKING:
+    from feedmill.feeds.kinds.sitemap import Survey
 
 # `Feed.body_hash` is the hash, a slash, and one of these if the same body may not mean the same news.
 _INDEX = "index"
@@ -30,7 +31,7 @@ class Answer:
     wait_until: datetime | None = None
     body_hash: str | None = None
     is_our_fault: bool = False
-    survey: Survey | None = None
+    survey: "Survey | None" = None
     """A sitemap whose files are still to be asked for, once this reply's body has been let go."""
 
     @property
@@ -44,7 +45,7 @@ class Asker:
     visit: Visit
     recall: Callable[[], Memory] = Memory
     """Most polls end at a 304, and never need the memory."""
-    job: Callable[[Reply, Visit], News | Survey] = read_news
+    job: Callable[[Reply, Visit], "News | Survey"] = read_news
 
     def ask(self, url: str) -> Answer:
         feed = self.visit.feed
@@ -60,6 +61,8 @@ class Asker:
             return Answer(News(findings), wait_until=error.wait_until)
         if answer.survey is None:
             return answer
+        from feedmill.pipeline.polling.sitemaps import with_children
+
         news = with_children(answer.survey, self.workplace).news()
         answer = replace(answer, news=news, survey=None)
         # No memory is kept of an index until one of its files has given something.
@@ -79,7 +82,7 @@ class Asker:
         except NotRead as failure:
             news = News(failure.findings, notice=_notice(reply, failure.findings))
             return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
-        if isinstance(result, Survey):
+        if not isinstance(result, News):
             manner = _INDEX if result.is_index else self._manner()
             return Answer(News(result.findings), kept, body_hash=f"{found_hash}/{manner}", survey=result)
         news = replace(result, notice=_notice(reply, result.findings))
@@ -89,8 +92,11 @@ class Asker:
         feed = self.visit.feed
         notice = None if feed.error else feed.notice  # What was wrong with the body still is.
         news = News(Findings(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
-        survey = sitemap.resumed(reply, self._with_memory()) if (feed.body_hash or "").endswith(_INDEX) else None
-        return Answer(news, reply, body_hash=feed.body_hash, survey=survey)
+        if not (feed.body_hash or "").endswith(_INDEX):
+            return Answer(news, reply, body_hash=feed.body_hash)
+        from feedmill.feeds.kinds.sitemap import resumed
+
+        return Answer(news, reply, body_hash=feed.body_hash, survey=resumed(reply, self._with_memory()))
 
     def _with_memory(self) -> Visit:
         return replace(self.visit, memory=self.recall())
