@@ -5,7 +5,7 @@ import pytest
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
 from feedmill.text.writing import write_html
-from support.pages import STORY, TEXT, TITLE, URL, article, paragraphs, read
+from support.pages import STORY, TEXT, TITLE, URL, article, paragraphs, read, witness
 
 MARKDOWN = TextSettings(text_format=TextFormat.MARKDOWN)
 IMAGE = "![Quay](https://harbour.example/quay.jpg)"
@@ -78,6 +78,13 @@ def test_the_first_and_last_images_stay_and_the_sites_own_do_not():
     page = article(f"{IMG}{paragraphs(STORY)}{IMG.replace('quay', 'end')}", after='<div><img src="/banner.jpg"></div>')
     page = page.replace("<article>", '<img src="/masthead.jpg"><article>')
     assert with_images(page) == f"# {TITLE}\n\n{IMAGE}\n\n{TEXT}\n\n{IMAGE.replace('quay', 'end')}"
+
+
+@pytest.mark.parametrize("images", [True, False])
+def test_a_stored_text_full_of_images_is_no_longer_than_its_words(images):
+    page = around("".join(f'<img src="/{"long-name-" * 20}{n}.jpg">' for n in range(12)))
+    found = read(page, witness(known_text=with_images(page)), rules=PageRules(MARKDOWN, images=images))
+    assert STORY[-1] in found.text
 
 
 def test_selectors_apply_to_images():

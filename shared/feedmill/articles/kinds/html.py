@@ -1,5 +1,6 @@
 """The text of a web page, or the reason why it has none."""
 
+import re
 from dataclasses import replace
 from html import escape
 
@@ -25,6 +26,7 @@ from feedmill.text.words import phrases, share
 from feedmill.text.writing import is_garbled, write
 from feedmill.urls import resolve
 
+_IMAGE = re.compile(r"^[> ]*+!\[.*", re.MULTILINE)
 _JUDGED_CHARS = 100_000
 _LEAST_ARTICLE_CHARS = 300
 _MAX_SHELL_CHARS = 2500
@@ -64,7 +66,8 @@ def _free_to_shorten(witness: Witness, page: Page) -> Witness:
 
 
 def _judged(page: Page, choice: Choice, reply: Reply, witness: Witness, rules: PageRules) -> Article | Failure:
-    ties = Ties(choice.page, choice.body, witness)
+    # Texts are compared without their images, whose addresses may outweigh the words.
+    ties = Ties(choice.page, choice.body, replace(witness, known_text=_IMAGE.sub("", witness.known_text)))
     if not choice.page.blocks:
         return wrong_page(Cause.BOT_CHECK) if reply.is_challenge else Failure("empty_extracted_text")
     places, base = _with_headline(choice, rules), resolve(reply.url, page.declared.get("base", ""))

@@ -13,10 +13,10 @@ _LOWERED = str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈�
 _FIGURES = re.compile("[0-9+\\-−–=()]+")
 _REFERENCES = re.compile(r"\(?\d{1,3}(?:[,\-–] ?\d{1,3})*+[,)]?")
 _CLAUSE_END = re.compile(r"[.,;:!?\"”’»。，、]\s?$")
-_TRADEMARKS = {"TM": "™", "tm": "™", "SM": "℠", "(R)": "®", "(TM)": "™", "MC": "🅪", "MD": "🅫"}
-# What follows a number in English, French, Dutch, Spanish, Italian and Portuguese, and the "h" of a time.
+_TRADEMARKS = {"TM": "™", "tm": "™", "SM": "℠", "(R)": "®", "(TM)": "™", "MC": "MC", "MD": "MD"}
+# What follows a number in English, French, Dutch, Spanish, Italian and Portuguese.
 _ORDINAL = re.compile(
-    r"st|nd|rd|th|[eè]s?|(?:i?[eè]me|[eè]?re|er|de|nde|ste)s?|[oaºª]s?|[dtrvmn][oa]|h|ST|ND|RD|TH|ER|[EÈ]ME"
+    r"st|nd|rd|th|[eè]s?|(?:i?[eè]me|[eè]?re|er|de|nde|ste)s?|[oaºª]s?|[dtrvmn][oa]|ST|ND|RD|TH|ER|[EÈ]ME"
 )
 _NUMBER_END = re.compile(r"(?:\d\.?|\b[IVXL]{2,}|\b[IVX]|\b[ivx]{2,}) ?$")
 _ABBREVIATION = re.compile(r"\b(?:[Nn]\.?(?:os?)|M(?:mes?|lles?|e|gr|rs?|c|\.?a)|[DP]re?s?|S(?:te?|ra?)|Cie|[nki]th)$")

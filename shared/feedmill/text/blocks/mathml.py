@@ -23,7 +23,7 @@ def tex_of(node: Node) -> str:
     name = node.attributes.get("data-mml-node") or node.tag.rpartition(":")[2]
     if name in _UNSEEN:
         return ""
-    if glyph := _GLYPH.match(node.attributes.get("data-c") or node.attributes.get("class", "") * (name == "mjx-c")):
+    if glyph := _GLYPH.match(node.attributes.get("class" if name == "mjx-c" else "data-c", "")):
         return unicodedata.normalize("NFKC", chr(int(glyph[1], 16))).translate(_ESCAPES)
     if name == "mtext" and not node.elements:
         return f"\\text{{{node.text.translate(_ESCAPES)}}}" if node.text.strip() else " "

@@ -72,7 +72,10 @@ class Table:
                     self.spans[first].blocks = part
                     repeatable -= size
         for _ in range(len(columns), max(above, default=-1) + 1):
-            continue_span() if len(columns) in above else columns.append(None)
+            if len(columns) in above:
+                continue_span()
+            else:
+                columns.append(None)
         return columns
 
 
