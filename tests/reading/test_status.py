@@ -146,6 +146,7 @@ def test_only_a_rule_that_is_for_nothing_is_named(feedmill, shelf):
         ("HTTPError 401 Unauthorized", 401, None, "wants a login"),
         ("HTTPError 503 Not Found in 404 places", 503, None, "in trouble"),
         ("URLError: no route to 404.example", None, None, "could not be reached"),
+        ("not a feed (got text/html); subscribe to its sitemap", 200, None, "never been a feed"),
         ("InternalError: KeyError", 200, None, "bug in feedmill"),
         (None, 200, "partly_read:2 of its files could not be read", "2 of its files could not be read"),
     ],

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from feedmill.model import Feed, Notice
 from feedmill.pipeline.views import OUR_BUG
 
+_NO_FEED = "not a feed"
 _REFETCH = "`feedmill sync --force --host HOST` fetches them again"
 _MOVED = (
     "it has probably moved; give `feedmill feeds add` the site's home page, and `feedmill feeds remove` the old URL"
@@ -22,7 +23,7 @@ _FOR_FEEDS = _table(
     {
         "gated": "feedmill does not get past gates; ask the site for access, or find another feed of it",
         "410": "its site has retired it; give `feedmill feeds add` the site's home page to look for a new one",
-        "404, not a feed": _MOVED,
+        f"404, {_NO_FEED}": _MOVED,
         "401, 407": (
             "it wants a login; give `feedmill feeds add` its URL with user:password@ before the host, "
             "or send its token with a rule's headers"
@@ -82,6 +83,8 @@ def _code(feed: Feed) -> str:
 
 
 def for_feed(feed: Feed) -> str:
+    if _code(feed) == _NO_FEED and not feed.success_at:
+        return "it has never been a feed; its error says what may work, and `feedmill feeds remove` drops it"
     status = feed.http_status or 0
     return _first(_FOR_FEEDS, _code(feed), "5xx" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else str(status))
 
