@@ -198,10 +198,10 @@ def test_every_command_reads_a_database_with_four_columns(feedmill, site):
 
 
 def test_show_says_why_it_has_only_the_summary(feedmill, site):
-    enclosure = '<enclosure url="https://cdn.example/1.mp3" type="audio/mpeg"/>'
-    feedmill.run(site.put("/feed", rss(item("Gone", site.url("/gone"), content="<p>In brief.</p>", extra=enclosure))))
+    enclosure = '<enclosure url="https://cdn.example/1.zip" type="application/zip"/>'
+    feedmill.run(site.put("/feed", rss(item("Gone", site.url("/gone"), description="In brief.", extra=enclosure))))
     shown = feedmill("show", 1).out
-    assert all(part in shown for part in ("http_error:404", "In brief.", "https://cdn.example/1.mp3"))
+    assert all(part in shown for part in ("http_error:404", "In brief.", "https://cdn.example/1.zip"))
     assert feedmill("show", 1, "--json").json.items() >= {"text": None, "summary": "In brief."}.items()
 
 
