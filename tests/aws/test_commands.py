@@ -1,6 +1,7 @@
 """The commands that take --stack."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from botocore import exceptions
@@ -224,3 +225,18 @@ def test_an_error_of_aws_is_one_line_with_advice(wire, feedmill, error, advice):
     assert result.code
     assert advice in result.err
     assert result.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (exceptions.MissingDependencyException(msg="for the login provider"), "pip install 'botocore[crt]'"),
+        (exceptions.LoginRefreshRequired(), "Sign in again"),
+        (exceptions.UnauthorizedSSOTokenError(), "Sign in again"),
+    ],
+)
+def test_a_sign_in_that_fails_is_not_blamed_on_the_network(aws, feedmill, wire, error, advice):
+    wire.answer = Mock(side_effect=error)
+    done = feedmill("status", "--stack", aws.name)
+    assert advice in done.err
+    assert "network" not in done.err

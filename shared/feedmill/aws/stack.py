@@ -53,6 +53,7 @@ class Stack:
         """`values` are the stack's parameters and outputs, named as environment variables are."""
         self._config = read_config(values)
         self._queues = {name: Queue(values[variable]) for name, variable in _QUEUES.items()}
+        self._reads_files = "ENABLE_EVENTS" in values  # The two came in the same release.
         self.table_name = self._config.table.name
         self.subscriptions = DynamoFeeds(self._config)
         self.texts = DynamoTexts(self._config)
@@ -82,7 +83,10 @@ class Stack:
         return requeueing.queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
-        return push(self._config, data, name, environment)
+        pushed = push(self._config, data, name, environment)
+        if not self._reads_files:
+            pushed.warnings.append("This stack is from release 0.1, and ignores the file until you upgrade it.")
+        return pushed
 
     def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]:
         """The id of each entry that was tried since then, with the time of its last change, earliest first."""
