@@ -51,7 +51,7 @@ def main() -> None:
         records = template.take_batch(clients.sqs(), environments["fulltext"]["ENTRY_QUEUE_URL"])
         measure("fulltext", f"{len(records)} pages of 10 MB", {"Records": records})
         measure("crawl", "one feed of 100 MB", {"feed_urls": [hosts.url(0, "/largest.xml")]})
-        measure("crawl", "three feeds of 100 MB", {"feed_urls": [hosts.url(n, "/largest.xml") for n in (1, 2, 3)]})
+        measure("crawl", "four feeds of 100 MB", {"feed_urls": [hosts.url(n, "/largest.xml") for n in range(1, 5)]})
         measure("dispatch", "a usual tick", {})
 
 
