@@ -319,7 +319,7 @@ Resources:
       Description: Polls feeds, writes markdown and a manifest, and queues new entries
       CodeUri: functions/crawl
       Role: !GetAtt CrawlRole.Arn
-      MemorySize: 1024
+      MemorySize: 768
       Timeout: 300
       LoggingConfig:
         LogFormat: JSON
@@ -348,7 +348,7 @@ Resources:
       Description: Fetches entries' pages and stores their text
       CodeUri: functions/fulltext
       Role: !GetAtt FulltextRole.Arn
-      MemorySize: 1024
+      MemorySize: 768
       Timeout: 150
       LoggingConfig:
         LogFormat: JSON
