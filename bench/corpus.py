@@ -1,7 +1,8 @@
 """The folder of real data that benchmarks take as their argument.
 
 It has gzipped feeds anywhere below `feeds/`. In `pages/` are `{id}.html.gz` and `index.jsonl.gz`, which has a line for
-each page: `id`, `url`, `kind`, `title`, `summary` and the reference `text`.
+each page: `id`, `url`, `kind`, `title`, `summary` and the reference `text`. `news/` and `blogs/` have the same form,
+and may add an `optional` text, whose words count neither way.
 """
 
 import gzip
@@ -18,10 +19,10 @@ def read_feeds(corpus: Path) -> dict[str, bytes]:
     return feeds
 
 
-def read_index(corpus: Path) -> list[dict[str, Any]]:
-    with gzip.open(corpus / "pages" / "index.jsonl.gz", "rt", encoding="utf-8") as lines:
+def read_index(corpus: Path, pages: str = "pages") -> list[dict[str, Any]]:
+    with gzip.open(corpus / pages / "index.jsonl.gz", "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 
-def read_html(corpus: Path, page_id: str) -> bytes:
-    return gzip.decompress((corpus / "pages" / f"{page_id}.html.gz").read_bytes())
+def read_html(corpus: Path, page_id: str, pages: str = "pages") -> bytes:
+    return gzip.decompress((corpus / pages / f"{page_id}.html.gz").read_bytes())

@@ -1,6 +1,6 @@
 """Text quality and CPU of `read_page`, beside plain trafilatura, on pages with reference texts.
 
-python -m bench.extraction CORPUS_FOLDER
+python -m bench.extraction CORPUS_FOLDER [--pages news] [--without-feed]
 """
 
 import argparse
@@ -28,6 +28,10 @@ from feedmill.urls import host_of
 URL = "http://127.0.1.5/posts/3"
 SETTINGS = TextSettings()
 BAD_F1 = 0.7
+FLAWED_F1 = 0.9
+# In scripts without spaces, each character counts as a word.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 Record = dict[str, str]
 
@@ -55,7 +59,9 @@ def score(extract: Callable[[bytes, Record], str], html: bytes, record: Record) 
     started = time.process_time()
     text = extract(html, record)
     seconds = time.process_time() - started
-    found, wanted = (Counter(re.findall(r"\w+", words.lower())) for words in (text, record["text"]))
+    texts = (text, record["text"], record.get("optional", ""))
+    found, wanted, optional = (Counter(WORD.findall(words.lower())) for words in texts)
+    found -= (found - wanted) & optional
     return Score(2 * (found & wanted).total() / (found.total() + wanted.total()), bool(text), seconds)
 
 
@@ -72,6 +78,7 @@ def line(group: str, name: str, scored: list[tuple[Record, Score]]) -> str:
     article_f1 = f"{mean(articles):.3f}" if articles else "-"
     return (
         f"{group:20}{name:12}{len(scores):6}{article_f1:>12}{mean(s.f1 for s in scores):13.3f}"
+        f"{sum(f1 < FLAWED_F1 for f1 in articles):8}"
         f"{sum(s.f1 < BAD_F1 for s in scores):6}{sum(not s.is_ready for s in scores):11}"
         f"{mean(s.cpu_seconds for s in scores) * 1000:8.1f}"
     )
@@ -80,17 +87,21 @@ def line(group: str, name: str, scored: list[tuple[Record, Score]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
-    records = read_index(corpus)
+    parser.add_argument("--pages", choices=("news", "blogs", "pages"), default="news")
+    parser.add_argument("--without-feed", action="store_true", help="give no title or summary, as a sitemap does")
+    args = parser.parse_args()
+    records = read_index(args.corpus, args.pages)
+    if args.without_feed:
+        records = [{**record, "title": "", "summary": ""} for record in records]
 
     extractors = {"trafilatura": with_trafilatura, "feedmill": with_feedmill}
     scored: dict[str, list[tuple[Record, Score]]] = {name: [] for name in extractors}
     for record in records:  # Turn about, so that a busy spell on the machine slows both alike.
-        html = read_html(corpus, record["id"])
+        html = read_html(args.corpus, record["id"], args.pages)
         for name, extract in extractors.items():
             scored[name].append((record, score(extract, html, record)))
 
-    print(f"{'':32}{'pages':>6}{'article F1':>12}{'all-page F1':>13}{'bad':>6}{'not ready':>11}{'CPU ms':>8}")
+    print(f"{'pages':>38}{'article F1':>12}{'all-page F1':>13}{'flawed':>8}{'bad':>6}{'not ready':>11}{'CPU ms':>8}")
     for group in sorted({group for record in records for group in groups_of(record)}):
         for name, pairs in scored.items():
             print(line(group, name, [pair for pair in pairs if group in groups_of(pair[0])]))

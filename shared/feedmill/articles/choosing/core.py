@@ -2,7 +2,7 @@
 
 from feedmill.articles.choosing.edges import paragraphs_beside
 from feedmill.articles.choosing.links import cites_a_source
-from feedmill.articles.choosing.measures import DATA_KINDS, Tally, chars, holds, is_mostly_links, is_sentence, prose
+from feedmill.articles.choosing.measures import Tally, chars, holds, is_data, is_mostly_links, is_sentence, prose
 from feedmill.articles.choosing.repeats import LEAST_SENTENCE_CHARS, without_repeats
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind
@@ -80,4 +80,4 @@ def _is_bare_link(block: Block) -> bool:
 
 def _can_end_a_text(block: Block) -> bool:
     is_plain_item = bool(block.box.indent) and not block.linked
-    return is_sentence(block) or is_plain_item or block.kind in DATA_KINDS
+    return is_sentence(block) or is_plain_item or is_data(block)

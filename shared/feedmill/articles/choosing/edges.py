@@ -4,10 +4,10 @@ from feedmill.articles.choosing.flow import WRITING_TAGS, Flow
 from feedmill.articles.choosing.links import asks_to_sign_up, leads_within_site
 from feedmill.articles.choosing.measures import (
     COLONS,
-    DATA_KINDS,
     Tally,
     chars,
     holds,
+    is_data,
     is_mostly_links,
     is_sentence,
     places_in,
@@ -32,7 +32,7 @@ def from_first_to_last(page: Page, places: list[int], flow: Flow, headline: int 
         block, is_own = page.blocks[place], place in flow.places
         if (
             first <= place <= last
-            or block.kind in DATA_KINDS
+            or is_data(block)
             or place in sections
             or (place in flow.notes and not is_mostly_links(block))
         ):
@@ -84,7 +84,7 @@ def _runs_on(block: Block, page: Page, flow: Flow, *, is_own: bool) -> bool:
 
 
 def _is_pitch(block: Block) -> bool:
-    return chars(block) <= _MAX_PITCH_CHARS and block.kind not in DATA_KINDS and asks_to_sign_up(block)
+    return chars(block) <= _MAX_PITCH_CHARS and not is_data(block) and asks_to_sign_up(block)
 
 
 def _promises_more(block: Block) -> bool:

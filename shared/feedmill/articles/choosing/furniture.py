@@ -21,8 +21,9 @@ _NAMES = _OVERLAYS | {
     *("actions", "btn", "button", "buttons", "feedback", "share", "sharedaddy", "sharing", "social"),
     *("latest", "popular", "recent", "recommendations", "recommended", "related", "reviews", "trending"),
     *("author", "authors", "avatar", "badge", "badges", "bio", "byline", "signature"),
-    *("caption", "credit", "date", "meta", "nocontent", "tags", "timestamp"),
+    *("caption", "credit", "date", "meta", "nocontent", "tags", "timestamp", "visually"),
 }
+_FOOTNOTES = {"doc-endnotes", "doc-footnote", "footnote", "footnotes"}
 _NEVER_FURNITURE = {"body", "main", "pre", "tr"}
 _LEAST_ARTICLE_CHARS = 250
 _BYLINE_BLOCKS = 10
@@ -40,6 +41,8 @@ def without_furniture(page: Page, headline: int | None, opening: int | None, *, 
 
 
 def _looks_like_furniture(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:
+    if box.tag == "aside" and not _FOOTNOTES.isdisjoint((*names, box.attributes.get("role"))):
+        return False
     if box.tag in _TAGS or box.attributes.get("role") in _ROLES:
         return True
     if unwanted.isdisjoint(names):

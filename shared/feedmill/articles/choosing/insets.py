@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from feedmill.articles.choosing.flow import WRITING_TAGS, Flow
 from feedmill.articles.choosing.links import asks_for_something, is_all_link, names_a_page
-from feedmill.articles.choosing.measures import COLONS, DATA_KINDS, SENTENCE_ENDS, chars, holds, is_sentence
+from feedmill.articles.choosing.measures import COLONS, SENTENCE_ENDS, chars, holds, is_data, is_sentence
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind, Media
 
@@ -23,7 +23,7 @@ _MAX_LABEL_CHARS = 40
 _MAX_ICON_PIXELS = 64
 # Too loose to condemn a box anywhere on a page, but telling between an article's paragraphs.
 _NAMES = {
-    *("ad", "advertising", "banner", "job", "jobs", "placeholder", "pullquote", "teaser", "toc", "visually"),
+    *("ad", "advertising", "banner", "job", "jobs", "placeholder", "pullquote", "teaser", "toc"),
     *("gallery", "player", "slideshow", "video"),
 }
 _FORMULA = re.compile(r"[=\\]|\$.*\$")
@@ -45,7 +45,9 @@ def without_insets(page: Page, places: list[int], flow: Flow, headline: int | No
     blocks = page.blocks
     wanted = [place for place in places if place in flow.places or place in flow.notes or _is_matter(blocks[place])]
     pictures = _counted(page, (media.box for media in page.media if not _is_icon(media)))
-    fields = _counted(page, page.email_boxes)
+    # A form after the last paragraph may be for rating a recipe, in the recipe's own box.
+    forms = (box for box in page.boxes if box.tag == "form" and box.end <= flow.paragraphs[-1])
+    fields = _counted(page, [*page.email_boxes, *forms])
     asking = [place for place in range(places[0], flow.box.end) if asks_for_something(blocks[place])]
     dropped = set(_loose_captions(page, flow))
     end = places[0]
@@ -112,7 +114,7 @@ def _says_something(block: Block) -> bool:
 
 
 def _is_matter(block: Block) -> bool:
-    return block.kind in DATA_KINDS or (block.box.quotes > 0 and not block.linked)
+    return is_data(block) or (block.box.quotes > 0 and not block.linked)
 
 
 def _is_short_heading(block: Block) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from feedmill.articles.choosing.measures import DATA_KINDS, chars, is_mostly_links
+from feedmill.articles.choosing.measures import chars, is_data, is_mostly_links
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block
 from feedmill.text.words import words
@@ -14,7 +14,7 @@ _HOST = re.compile(r"(?:https?:)?//(?:www\.)?([^/?#]*)", re.IGNORECASE)
 _NOT_A_PATH = re.compile("#|[a-z]+:", re.IGNORECASE)
 _DOCUMENT = re.compile(r"\.(pdf|docx?|xlsx?|pptx?|csv|zip|gz)(\?|#|$)", re.IGNORECASE)
 # Most sites have English addresses, whatever their language. A story's slug has more words than these allow.
-_ADDRESS = r"/(?:[a-z]+-)?(?:{})(?:-[a-z]+)?(?:[/?#.]|$)"
+_ADDRESS = r"/(?:[a-z0-9]+-)?(?:{})(?:-[a-z]+)?(?:[/?#.,]|$)"
 _SIGN_UP = re.compile(
     _ADDRESS.format("subscri(?:be|ptions?)|newsletters?|abo|abonnement|donate|membership") + r"|whatsapp\.com/channel",
     re.IGNORECASE,
@@ -26,7 +26,7 @@ _ACCOUNT = re.compile(
 
 def names_a_page(block: Block) -> bool:
     """It is little but a link, whose words could be a headline."""
-    if not is_mostly_links(block) or block.kind in DATA_KINDS or "://" in block.text:
+    if not is_mostly_links(block) or is_data(block) or "://" in block.text:
         return False
     link = _first_link(block)
     return not (link.startswith("#") or _DOCUMENT.search(link)) and len(words(block.text)) >= _LEAST_HEADLINE_WORDS

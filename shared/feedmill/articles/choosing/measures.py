@@ -16,7 +16,6 @@ SENTENCE_ENDS = (*'.!?"”»)؟।', *_DENSE_SENTENCE_ENDS)
 COLONS = (":", "：")
 HEADER_BLOCKS = 6
 MAX_HEADLINE_CHARS = 300
-DATA_KINDS = (Kind.CODE, Kind.ROW)
 
 
 def chars(block: Block) -> int:
@@ -32,6 +31,11 @@ def prose(block: Block) -> int:
 
 def is_mostly_links(block: Block) -> bool:
     return block.linked > len(block.text) / 2
+
+
+def is_data(block: Block) -> bool:
+    """Code, a table's row or a formula on a line of its own."""
+    return block.kind in (Kind.CODE, Kind.ROW) or block.text.startswith("$$")
 
 
 def is_sentence(block: Block) -> bool:

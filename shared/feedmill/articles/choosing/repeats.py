@@ -1,6 +1,6 @@
 """Text that a page shows more than once."""
 
-from feedmill.articles.choosing.measures import DATA_KINDS, chars
+from feedmill.articles.choosing.measures import chars, is_data
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box
 
@@ -12,7 +12,7 @@ def without_repeats(page: Page, places: list[int], least_chars: int = 0) -> list
     first: dict[str, Box | None] = {}
 
     def is_repeat(block: Block) -> bool:
-        if block.kind in DATA_KINDS or chars(block) < least_chars:
+        if is_data(block) or chars(block) < least_chars:
             return False
         is_bare_item = block.box.tag == "li" and not block.box.attributes and not block.linked
         around = block.box.list_box.parent if block.box.list_box and is_bare_item else block.box.parent
