@@ -11,6 +11,7 @@ from feedmill.articles.choosing.forums import declares_thread, is_thread, post_b
 from feedmill.articles.choosing.furniture import without_furniture
 from feedmill.articles.choosing.insets import without_insets
 from feedmill.articles.choosing.measures import (
+    ARTICLE_TYPES,
     HEADER_BLOCKS,
     Tally,
     chars,
@@ -85,6 +86,8 @@ def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bo
 
 def _article_among(likely: list[int], page: Page, places: list[int], headline: int | None, summary: str) -> list[int]:
     """Nothing, unless one flow of paragraphs accounts for most of the likely blocks."""
+    if page.has_schema("Product") and not page.has_schema(*ARTICLE_TYPES):  # Its text is in boxes of many kinds.
+        return []
     uncarded = without_cards(page, likely)
     flow = find_flow(page, uncarded)
     if not flow or not _prevails(flow, page, uncarded):
@@ -104,7 +107,7 @@ def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
     """What was dropped as teasers may be all that the page has to say."""
     if kept > _LEAST_KEPT_SHARE * before or page.has_schema("NewsArticle"):
         return False
-    may_lose = max(_FEW_INSETS_CHARS, kept if page.has_schema("Article", "BlogPosting") else 0)
+    may_lose = max(_FEW_INSETS_CHARS, kept if page.has_schema(*ARTICLE_TYPES) else 0)
     return len(flow.paragraphs) < _LEAST_ARTICLE_PARAGRAPHS or before - kept > may_lose
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from feedmill.articles.choosing.furniture import without_furniture
-from feedmill.articles.choosing.measures import Tally, chars, outermost, places_in, prose
+from feedmill.articles.choosing.measures import ARTICLE_TYPES, Tally, chars, outermost, places_in, prose
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Box
 
@@ -31,7 +31,7 @@ def is_thread(page: Page, headline: int | None) -> bool:
         return False
     # A comment section may be called a thread too, but it starts after the headline.
     frames = (box for box in page.boxes if box.end - box.start > len(page.blocks) / 2 and box.start <= (headline or 0))
-    if any(_FORUMS & page.names[box] for box in frames) and not page.has_schema("Article", "BlogPosting"):
+    if any(_FORUMS & page.names[box] for box in frames) and not page.has_schema(*ARTICLE_TYPES):
         return len(posts) >= _LEAST_FORUM_POSTS
     return _has_only_signed_posts(page, posts, headline or 0)
 

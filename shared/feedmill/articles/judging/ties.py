@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from feedmill.articles.choosing.body import Body
-from feedmill.articles.choosing.measures import MAX_HEADLINE_CHARS, is_mostly_links
+from feedmill.articles.choosing.measures import ARTICLE_TYPES, MAX_HEADLINE_CHARS, is_mostly_links
 from feedmill.articles.page import Page
 from feedmill.articles.witness import Witness
 from feedmill.text.words import TITLE_SEPARATOR, keywords, mentions, phrases, share, words
@@ -39,7 +39,7 @@ class Ties:
     def to_its_head(self) -> "Ties | None":
         """With the page's own title and description as the witness, if it declares itself an article."""
         declared = self.page.declared
-        if not ("article:published_time" in declared or self.page.has_schema("Article", "BlogPosting")):
+        if not ("article:published_time" in declared or self.page.has_schema(*ARTICLE_TYPES)):
             return None
         title, summary = (declared.get(f"og:{name}") or declared.get(name, "") for name in ("title", "description"))
         return Ties(self.page, self.body, Witness(self.witness.url, title, summary))
