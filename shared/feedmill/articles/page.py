@@ -60,7 +60,9 @@ def parse(html: str) -> Page:
         (reader := PageReader()).read(html)
     except TooDeep:
         (reader := PageReader()).read(flattened(html))
-    return reader.page()
+    page = reader.page()
+    vars(reader).clear()  # lxml's parser holds the reader in a cycle, and the page would outlive its use.
+    return page
 
 
 class PageReader(BlockReader):
