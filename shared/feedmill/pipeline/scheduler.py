@@ -21,34 +21,35 @@ class Scheduler:
         self._turns: deque[str] = deque()
         self._held: Counter[str] = Counter()  # A site's turns, in the line or being taken.
         self._backlog = 0
-        self._threads = 0
+        self._threads = self._busy = 0
+        self._is_closed = False
         self._error: BaseException | None = None
-        self._changed = threading.Condition()
+        lock = threading.Lock()
+        self._changed = threading.Condition(lock)
+        self._has_turns = threading.Condition(lock)
 
     def add(self, site: str, job: Job) -> None:
         """The job may start at once. Jobs can add jobs."""
         with self._changed:
             self._waiting.setdefault(site, deque()).append(job)
             self._backlog += 1
-            if self._held[site] < self._per_site:
-                self._held[site] += 1
-                self._turns.append(site)
-                if self._threads < self._max_threads and not self._error:
-                    self._start_thread()
+            if self._held[site] == self._per_site:
+                return
+            self._held[site] += 1
+            self._turns.append(site)
+            self._has_turns.notify()
+            if self._error or self._threads >= min(self._max_threads, self._busy + len(self._turns)):
+                return
+            self._threads += 1
+        self._start_thread()
 
     def wait_for_room(self) -> None:
         """For a caller with more jobs than are worth holding in memory."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._backlog < _MAX_BACKLOG or self._error)
-            if self._error:
-                raise self._error
+        self._wait_for(lambda: self._backlog < _MAX_BACKLOG or bool(self._error))
 
     def wait(self) -> None:
         """For every job so far."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._threads)
-            if self._error:
-                raise self._error
+        self._wait_for(self._is_done)
 
     def __enter__(self) -> "Scheduler":
         return self
@@ -59,10 +60,21 @@ class Scheduler:
             self._error = self._error or error
             try:
                 if not isinstance(error, KeyboardInterrupt):
-                    self._changed.wait_for(lambda: not self._threads)
+                    self._changed.wait_for(self._is_done)
             except KeyboardInterrupt as interrupt:
                 self._error = interrupt
+            self._is_closed = True
+            self._has_turns.notify_all()
             if self._error and self._error is not error:
+                raise self._error
+
+    def _is_done(self) -> bool:
+        return not self._busy and (not self._backlog or self._error is not None)
+
+    def _wait_for(self, condition: Callable[[], bool]) -> None:
+        with self._changed:
+            self._changed.wait_for(condition)
+            if self._error:
                 raise self._error
 
     def _start_thread(self) -> None:
@@ -71,33 +83,41 @@ class Scheduler:
             threading.Thread(target=self._work, daemon=True).start()
         except RuntimeError as error:
             advice = "Raise the limit on processes (ulimit -u) or on memory, and run the command again"
-            self._error = FeedmillError(f"the system would not start a thread ({error}). {advice}")
-            raise self._error from None
-        self._threads += 1
+            self._fail(failure := FeedmillError(f"the system would not start a thread ({error}). {advice}"))
+            raise failure from None
+
+    def _fail(self, error: BaseException) -> None:
+        with self._changed:
+            self._error = self._error or error
+            self._changed.notify_all()
 
     def _work(self) -> None:
-        while taken := self._take():
+        taken = self._take(None)
+        while taken:
             site, job = taken
             try:
                 job()
             except BaseException as error:
-                with self._changed:
-                    self._error = self._error or error
-            with self._changed:
-                self._turns.append(site)
+                self._fail(error)
+            taken = self._take(site)
 
-    def _take(self) -> tuple[str, Job] | None:
+    def _take(self, done_at: str | None) -> tuple[str, Job] | None:
+        """A thread stays until the end, since starting one takes longer than many a job."""
         with self._changed:
-            while self._turns and not self._error:
+            if done_at is not None:
+                self._busy -= 1
+                self._turns.append(done_at)
+                if self._is_done():
+                    self._changed.notify_all()
+            while self._has_turns.wait_for(lambda: self._turns or self._is_closed) and not self._is_closed:
                 site = self._turns.popleft()
-                if self._waiting[site]:
+                if self._waiting[site] and not self._error:
                     self._backlog -= 1
+                    self._busy += 1
                     if self._backlog == _MAX_BACKLOG // 2:
                         self._changed.notify_all()
                     return site, self._waiting[site].popleft()
                 self._held[site] -= 1
                 if not self._held[site]:
                     del self._held[site], self._waiting[site]
-            self._threads -= 1
-            self._changed.notify_all()
             return None

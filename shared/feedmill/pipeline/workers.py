@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # A process keeps the memory that its largest job took, so one that had a large job is replaced.
 _LARGE_JOB_BYTES = 5_000_000
+_LONG_JOB_SECONDS = 1.0
 _SIGNS_OF_EXCESS = ("MemoryError", "RecursionError")
 
 
@@ -83,6 +84,7 @@ def _cores() -> int:
 _idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
 for _ in range(min(_cores(), MAX_WORKERS)):
     _idle.put(_Worker())
+_held_back: list[_Worker] = []
 
 
 @atexit.register
@@ -101,9 +103,23 @@ def start_early(*imports: str) -> None:
         _idle.put(worker)
 
 
+def prefer_one_worker() -> None:
+    """For a function with a fraction of a core, where another worker is worth its start only beside a long job."""
+    while _idle.qsize() > 1:
+        _held_back.append(_idle.get())
+
+
+def _take_worker() -> _Worker:
+    with contextlib.suppress(queue.Empty):
+        return _idle.get(timeout=_LONG_JOB_SECONDS if _held_back else None)
+    with contextlib.suppress(IndexError):
+        return _held_back.pop()
+    return _idle.get()
+
+
 def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
     """Call a module-level function in another process, and give it that long."""
-    worker = _idle.get()
+    worker = _take_worker()
     try:
         started = time.monotonic()
         try:
