@@ -1,5 +1,6 @@
 """What a page says of itself in its `<meta>` tags and JSON-LD."""
 
+import re
 from collections.abc import Iterable, Iterator
 from html import unescape
 from itertools import chain
@@ -15,8 +16,9 @@ _AUTHORS = ("author", "article:author", "dc.creator", "dcterms.creator", "citati
 _DATES = (
     *("article:published_time", "og:article:published_time", "og:published_time", "datepublished", "parsely-pub-date"),
     *("citation_publication_date", "citation_date", "dc.date.issued", "dcterms.issued", "dcterms.created", "dc.date"),
-    *("pubdate", "publish-date", "publish_date", "publishdate", "sailthru.date", "date", "time"),
+    *("pubdate", "publish-date", "publish_date", "publishdate", "sailthru.date", "date"),
 )
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?")
 _MAX_DATES = 20
 _MAX_AUTHORS = 20
 _MAX_LANGUAGE_CHARS = 35
@@ -28,6 +30,8 @@ def page_facts(page: Page, url: str) -> PageFacts:
     declared = page.declared.get
     authors = [declared(name) for name in _AUTHORS]
     dates = [*_from_schemas(page, "datePublished")[:_MAX_DATES], *filter(None, map(declared, _DATES))]
+    # Reading an odd form may load a large library. The first `<time>` may date anything, so it comes last.
+    dates = [*sorted(dates, key=lambda date: not _ISO_DATE.fullmatch(date)), declared("time", "")]
     link = one_line(declared("canonical") or declared("og:url") or "")
     canonical = without_login(resolve(url, link))
     headlines = (block.text for block in page.blocks if block.box.tag == "h1")

@@ -10,9 +10,11 @@ from feedmill.text.words import words
 
 PAID_PREVIEW = "paid_preview"
 
-_WALL_IN_MARKUP = re.compile(
-    r"""(?:class|id)=["']?[\w -]{0,200}?(?:paywall|regwall|post-upgrade-cta)|isAccessibleForFree\W{1,12}false""", re.I
-)
+# Each starts with plain letters, which are found quickly.
+_WALL_NAME = re.compile("paywall|regwall|post-upgrade-cta")
+_NOT_FREE = re.compile(r"isaccessibleforfree\W{1,12}false")
+_IN_CLASS_OR_ID = re.compile(r"""(?:class|id)=["']?[\w -]*\Z""")
+_MAX_NAMES_CHARS = 210
 _GATES = {
     *("paywall", "paywalled", "regwall"),
     *("abo", "barrier", "gate", "gated", "locked", "members", "offer", "paid", "piano", "premium", "restricted"),
@@ -33,7 +35,13 @@ _GATE_DISTANCE = 6
 def may_be_paid(page: Page, source: str) -> bool:
     """By any sign at all, even an empty box. What such a page does not show, we do not look for."""
     is_metered = page.declared.get("article:content_tier", "").lower() in ("locked", "metered")
-    return is_metered or _says_paid(page) or bool(_WALL_IN_MARKUP.search(source))
+    return is_metered or _says_paid(page) or _marks_a_wall(source.lower())
+
+
+def _marks_a_wall(source: str) -> bool:
+    starts = (found.start() for found in _WALL_NAME.finditer(source))
+    is_named = any(_IN_CLASS_OR_ID.search(source, max(0, start - _MAX_NAMES_CHARS), start) for start in starts)
+    return is_named or bool(_NOT_FREE.search(source))
 
 
 def is_preview(page: Page, shown: Sequence[Block]) -> bool:

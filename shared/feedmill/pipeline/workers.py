@@ -94,13 +94,15 @@ def _stop_idle_workers() -> None:
         _idle.get().stop()
 
 
-def start_early(*imports: str) -> None:
-    """Have a worker import these modules now, while we are busy with something else."""
-    worker = _idle.get()
+def start_early(*imports: str, count: int = 1) -> None:
+    """Have so many workers import these modules now, while we are busy with something else."""
+    workers = [_idle.get() for _ in range(min(count, _idle.qsize()))]
     try:
-        worker.started(*imports)
+        for worker in workers:
+            worker.started(*imports)
     finally:
-        _idle.put(worker)
+        for worker in workers:
+            _idle.put(worker)
 
 
 def prefer_one_worker() -> None:
