@@ -1,6 +1,8 @@
 """A database that the old tools made, and go on using."""
 
 import json
+import re
+import sqlite3
 from datetime import timedelta
 
 import pytest
@@ -29,6 +31,21 @@ def old(feedmill, site):
     old_entry("Report on b", site.url("/posts/b"), published_at=stamp(50))
     site.put("/feed", rss(story(site, "b", age=50, guid=None), story(site, "a", age=51, guid="a")))
     return url
+
+
+def test_no_statement_needs_a_later_sqlite_than_debian_11_has(feedmill, site, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        (connection := connect(*arguments, **options)).set_trace_callback(statements.append)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    for call in (["run", publish(site, "tides")], ["search", "tides"], ["status"], ["export"], ["digest"]):
+        assert feedmill(*call).code == 0
+    since_3_35 = re.compile(r"\b(RETURNING|MATERIALIZED|DROP COLUMN|STRICT|unixepoch|(RIGHT|FULL) JOIN)\b|->>")
+    assert len(statements) > 100
+    assert list(filter(since_3_35.search, statements)) == []
 
 
 def test_ids_stay_nothing_is_doubled_and_ready_text_is_not_fetched_again(feedmill, site, old):

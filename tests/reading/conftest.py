@@ -34,7 +34,7 @@ class Shelf:
 
     def feed(self, title):
         found = sql("SELECT id FROM feeds WHERE feed_title = ?", title) or sql(
-            "INSERT INTO feeds (feed_url, feed_title, created_at, updated_at) VALUES (?, ?, '', '') RETURNING id",
+            "INSERT INTO feeds (feed_url, feed_title, created_at, updated_at) VALUES (?, ?, '', '')",
             *(f"https://{title.replace(' ', '-').lower()}.example/feed", title),
         )
         return found[0]["id"]

@@ -54,10 +54,11 @@ class Command:
 
 
 def sql(statement, *parameters, db="feedmill.db"):
-    """Run one statement as another tool would, and return its rows as dicts."""
+    """Run one statement as another tool would, and return its rows as dicts. An insert gives the new id."""
     with contextlib.closing(sqlite3.connect(db)) as connection, connection:
         connection.row_factory = sqlite3.Row
-        return [dict(row) for row in connection.execute(statement, parameters)]
+        cursor = connection.execute(statement, parameters)
+        return [{"id": cursor.lastrowid}] if statement.startswith("INSERT") else [dict(row) for row in cursor]
 
 
 def column(statement, *parameters, db="feedmill.db"):

@@ -46,7 +46,7 @@ def old_entry(title, url, *, guid=None, published_at=None, summary=None, db="fee
     (entry,) = sql(
         """INSERT INTO entries (dedupe_key, first_feed_id, last_feed_id, guid, url, canonical_url, title, published_at,
             summary, content_hash, first_seen_at, last_seen_at)
-        VALUES (?1, 1, 1, ?2, ?3, ?3, ?4, ?5, ?6, '', ?7, ?7) RETURNING id""",
+        VALUES (?1, 1, 1, ?2, ?3, ?3, ?4, ?5, ?6, '', ?7, ?7)""",
         *(key, guid, url, title, published_at, summary, LONG_AGO),
         db=db,
     )
