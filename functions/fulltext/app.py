@@ -2,8 +2,9 @@
 
 import os
 
-from feedmill.pipeline.workers import start_early
+from feedmill.pipeline.workers import prefer_one_worker, start_early
 
+prefer_one_worker()
 # First, so that the extractor loads in its process while boto3 loads in ours.
 start_early("feedmill.articles.extraction")
 
