@@ -20,7 +20,8 @@ from feedmill import times
 from feedmill.aws import clients
 from feedmill.aws.config import read_config
 from feedmill.aws.stack import open_stack
-from feedmill.aws.store.keys import ARCHIVE_KEY, feed_key
+from feedmill.aws.store.deliveries import DynamoDeliveries
+from feedmill.aws.store.keys import ARCHIVE_KEY, EVENT_BUS, feed_key
 from feedmill.aws.store.table import key_of
 from feedmill.aws.store.texts import changed_states
 from feedmill.aws.telemetry import Metric
@@ -131,6 +132,9 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
         functions["crawl"].invoke({"feed_urls": [hosts.url(host, "/pages.xml") for host in range(PAGE_HOSTS)]})
         first = template.take_batch(clients.sqs(), config.entry_queue.url)
         functions["fulltext"].invoke({"Records": first})
+        owed = DynamoDeliveries(config.table)
+        for delivery in list(owed.waiting(EVENT_BUS)):  # Or the next articles would pay for these events.
+            owed.remove(delivery)
         fetching = per(len(articles) - len(first), *metered("fulltext"))
         statuses = Counter(state.status for state in open_stack(emulator.STACK_NAME).entry_states())
         functions["archive"].invoke({})
