@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from feedmill.cli.main import build_parser
+from feedmill.model import Extractor
+from feedmill.rules import keys
+from feedmill.rules.reading import read_config
 from feedmill.version import VERSION
 from support.writing import publish
 
@@ -83,6 +86,33 @@ def test_every_help_has_an_example_that_runs(shell):
 def test_the_python_example_runs(shell):
     (code,) = blocks(ROOT / "docs" / "python.md", "python")
     shell([sys.executable, "-c"], code)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
+def test_the_configs_on_a_page_are_accepted(page):
+    for block in blocks(page, "toml"):
+        variables = dict.fromkeys(re.findall(r"\$\{(\w+)", block), "sesame")
+        config = read_config(block.encode(), page.name, variables)
+        assert len(config.rules) + len(config.destinations) == block.count("[[")
+
+
+def test_every_config_key_and_extractor_is_in_the_docs():
+    docs = "".join(page.read_text() for page in PAGES)
+    names = [*keys.TOP_LEVEL, *keys.RULE, *keys.DELIVER, *Extractor]
+    assert [name for name in names if f"`{name}`" not in docs] == []
+
+
+def test_the_paths_that_the_architecture_names_exist():
+    paths = re.findall(r"`([\w./]+(?:/|\.py|\.toml|/run))`", (ROOT / "docs" / "architecture.md").read_text())
+    library = ROOT / "shared" / "feedmill"
+    assert "local/run.py" in paths
+    assert [path for path in paths if not ((library / path).exists() or (ROOT / path).exists())] == []
+
+
+def test_the_benchmarks_that_the_figures_name_exist():
+    names = re.findall(r"python -m bench\.(\w+)", (ROOT / "docs" / "figures.md").read_text())
+    assert names
+    assert [name for name in names if not (ROOT / "bench" / f"{name}.py").exists()] == []
 
 
 def test_every_command_and_flag_is_in_the_docs():
