@@ -19,6 +19,7 @@ from support.writing import publish
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("skills/*/SKILL.md"))]
 EXAMPLE_FEED = "https://example.org/feed.xml"
+EXAMPLE_PAGE = "https://example.org/story"
 NEEDS_MORE_THAN_A_LAPTOP = re.compile(r"--stack|feedmill mcp")
 
 
@@ -54,13 +55,16 @@ def shell(feedmill, site):
     """Runs a line in a folder that has the files which the examples name, with their feed on loopback."""
     url = publish(site, "tide-tables", "ferries")
     Path("feeds.tsv").write_text(f"Harbour News\t{url}\tscience\n")
+    page_url = site.url("/posts/ferries")
+    Path("reading-list.txt").write_text(f"{page_url}\n")
     feedmill("run", "feeds.tsv")
     feedmill("feeds", "export", "--out", "subscriptions.opml")
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
     def call(program, script):
-        script = script.replace(EXAMPLE_FEED, url)
-        assert "://" not in script.replace(url, ""), "an example may name no other URL, which we would fetch"
+        rest = script.replace(EXAMPLE_FEED, "").replace(EXAMPLE_PAGE, "")
+        assert "://" not in rest, "an example may name no other URL, which we would fetch"
+        script = script.replace(EXAMPLE_FEED, url).replace(EXAMPLE_PAGE, page_url)
         done = subprocess.run([*program, script], env=env, capture_output=True, text=True, check=False)
         assert done.returncode == 0, f"{script}\n{done.stderr}"
 
