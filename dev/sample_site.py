@@ -1,4 +1,4 @@
-"""A small made-up site on loopback: two feeds, their articles, and one link that is dead."""
+"""A small made-up site on loopback: two feeds, a sitemap, their articles, and one link that is dead."""
 
 import contextlib
 import json
@@ -34,11 +34,20 @@ _ARTICLES = {
         "The surveyors will fly again after the spring tides, and hope to learn whether the marsh is rising as "
         "quickly as the sea in front of it.",
     ),
+    "lighthouse-lens": (
+        "Lighthouse lens goes on show at the museum",
+        "The lens that lit the headland for a century has been cleaned, and now turns again in the museum's hall.",
+        "Volunteers took its four hundred prisms apart over two winters. They numbered each with a grease pencil, "
+        "and found the maker's own numbers underneath, which ran the other way.",
+        "It floats on bearings now instead of mercury, and a child can still turn it with one finger.",
+    ),
 }
 _PAGE = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title></head><body>
 <nav><a href="/">Home</a> <a href="/about">About</a></nav><article><h1>{title}</h1>{paragraphs}</article>
 <footer>Made up for feedmill's sample run.</footer></body></html>"""
-
+SITEMAP_PATH = "/sitemap.xml"
+_SITEMAP = """<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
+<url><loc>/posts/lighthouse-lens</loc></url></urlset>"""
 
 _OTHER_ITEMS = {
     "lifeboat": ("Lifeboat open day", "The station opens its doors on Sunday."),
@@ -69,6 +78,7 @@ def _files(has_advert: bool) -> dict[str, tuple[str, str]]:
     files = {
         "/news.xml": ("application/rss+xml", _rss(news)),
         "/notes.json": ("application/feed+json", _json_feed("salt-marsh")),
+        SITEMAP_PATH: ("application/xml", _SITEMAP),
     }
     for name, (title, *paragraphs) in _ARTICLES.items():
         body = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
