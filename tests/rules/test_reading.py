@@ -90,6 +90,7 @@ def test_a_pasted_url_means_its_host(host):
         ("Cookie", "Host", ["'Host'"]),
         ("min_chars = 100", "max_retries = -1", ["max_retries"]),
         ('"ledger.example"', "“ledger.example”", ["line 5", "curly quotes"]),
+        ("min_chars = 100", "min_chars =\xa0100", ["line 2", "no-break spaces"]),
         ('name = "security"', "", ["line 15, deliver 1", "needs the key name"]),
         ('"${SECRET}"', '"s"\n[[deliver]]\nname = "security"\nto = "ntfy://a"', ["deliver 2", "name 'security' too"]),
     ],

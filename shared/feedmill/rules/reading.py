@@ -42,6 +42,7 @@ def read_config(
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "; its curly quotes must be straight ones" if re.search(r"=\s*[\[{]?\s*[“”‘’]", text) else ""
+        hint = hint or ("; its no-break spaces must be plain ones" if "\xa0" in text else "")
         raise _invalid(f"{name} is not valid TOML: {error}{hint}") from None
     return _Toml(name, text.split("\n"), variables, uses).config(document)
 
