@@ -1,6 +1,6 @@
 """Time and memory at the usual size and at ten times that, on made-up data.
 
-python -m bench.growth [feeds] [entries] [large-feed] [database]
+python -m bench.growth [feeds] [entries] [everything] [large-feed] [database]
 """
 
 import json
@@ -9,7 +9,7 @@ import sqlite3
 import sys
 import time
 
-from bench.harness import FEEDMILL, HTML, Cost, measure, rss, rss_item, serving, workplace
+from bench.harness import FEEDMILL, HTML, XML, Cost, measure, rss, rss_item, serving, workplace
 
 HOSTS = 200
 NOW = time.time()
@@ -51,6 +51,31 @@ def entries() -> None:
         report(f"{count:,} entries in 200 feeds", run(with_pages(count // 200), 200, "--max-items-per-feed", "100"))
 
 
+def everything() -> None:
+    """Half of the sources are sitemaps, each source has a rule, and every entry is delivered."""
+    pages = with_pages(1)
+
+    def route(host: int, path: str) -> tuple[str, bytes] | None:
+        if path.startswith("/map/"):
+            url = (
+                f"<url><loc>{path.partition('?')[2]}/posts/report-on-the-tides-{path[5:].partition('?')[0]}</loc></url>"
+            )
+            return XML, f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{url}</urlset>'.encode()
+        return (HTML, b"") if path == "/hook" else pages(host, path)
+
+    for count in (300, 3000):
+        with serving(HOSTS, route) as hosts:
+            origins = [hosts.url(n % HOSTS, "") for n in range(count)]
+            urls = [f"{at}/map/{n}?{at}" if n % 2 else f"{at}/feed/{n}" for n, at in enumerate(origins)]
+            with workplace(urls) as folder:
+                rules = "".join(f'[[rule]]\nfeed = "{url}"\nskip = "advert"\nmin_chars = 200\n' for url in urls)
+                hook = f'[[deliver]]\nname = "all"\nto = "{hosts.url(0, "/hook")}"\n'
+                (folder / "feedmill.toml").write_text(rules + hook)
+                cost = measure([FEEDMILL, "run", "feeds.txt", "--json"], folder, memory=True)
+                status = json.loads(measure([FEEDMILL, "status", "--json"], folder).out)
+        report(f"{count:,} sources with a rule each, {len(status['deliveries'])} destinations behind", cost)
+
+
 def large_feed() -> None:
     for megabytes in (5, 50):
         body = rss(
@@ -89,7 +114,13 @@ def report(label: str, cost: Cost) -> None:
     print(f"{label}: {cost} ({summary['items_new']:,} new, {summary['fulltext']['ready_new']:,} ready)", flush=True)
 
 
-BENCHMARKS = {"feeds": feeds, "entries": entries, "large-feed": large_feed, "database": database}
+BENCHMARKS = {
+    "feeds": feeds,
+    "entries": entries,
+    "everything": everything,
+    "large-feed": large_feed,
+    "database": database,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

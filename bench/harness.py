@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import multiprocessing
+import re
 import socket
 import subprocess
 import sys
@@ -62,7 +63,10 @@ async def _serve(listeners: list[socket.socket], route: Route, latency: float, h
     async def talk(host: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError), contextlib.closing(writer):
             while True:
-                path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+                head = await reader.readuntil(b"\r\n\r\n")
+                if length := re.search(rb"(?i)content-length: (\d+)", head):
+                    await reader.readexactly(int(length[1]))
+                path = head.split()[1].decode()
                 open_now[host] += 1
                 hosts.most_open.value = max(hosts.most_open.value, open_now[host])
                 await asyncio.sleep(latency)

@@ -3,19 +3,19 @@
 import dataclasses
 import ipaddress
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import Config, Rule, built_in_rules, is_chosen, named_url
+from feedmill.rules.config import Config, Rule, built_in_rules, named_url
+from feedmill.rules.index import Feeds, RuleIndex, addresses, is_for
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
 
-Feeds = Sequence[Feed | Source]
 Record = TypeVar("Record", CrawlSettings, Selection, TextSettings, WebSettings, FeedRules, PageRules)
 
 # A shorter value may stand in any text by chance.
@@ -65,18 +65,16 @@ class Rules:
         return _filled(kind, self._values())
 
     def for_feed(self, feed: Feed | Source) -> FeedRules:
-        chosen = self._for_entries_of([feed])
-        own = [rule for rule in chosen if _is_there(rule, feed)]
+        own = self._index.at([feed], *addresses(feed))
         sieves = tuple(
             Sieve(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
-            for rule in chosen
-            if "skip" in rule.values or "keep" in rule.values
+            for rule in self._sieve_rules(feed, own)
         )
         return _filled(FeedRules, {**self._values(own), "sieves": sieves})
 
     def for_page(self, feeds: Feeds, url: str) -> PageRules:
         """`feeds` are those that list the entry, if it is one."""
-        rules = _at(url, self._for_entries_of(feeds))
+        rules = self._index.at(feeds, url)
         values = self._values(rules)
         asked = [self.flags, self.config.settings, *(rule.values for rule in rules)]
         return replace(
@@ -89,7 +87,7 @@ class Rules:
 
     def access(self, feeds: Feeds) -> AccessTo:
         """For the requests that these feeds, or their entries, lead to. A URL that the user gave counts as a feed."""
-        return partial(self._access, feeds, self._for_entries_of(feeds))
+        return partial(self._access, feeds)
 
     def for_strangers(self) -> "Rules":
         """For a URL that a page may have talked someone into: it reaches public addresses only, with no headers."""
@@ -102,14 +100,10 @@ class Rules:
 
     def unused(self, feeds: Feeds) -> list[Rule]:
         """The user's rules that name a feed or a folder which none of these feeds is, or a host that none is on."""
+        index = self._index
+        used = {rule.label for feed in feeds for rule in (*index.naming(feed), *index.at([feed], *addresses(feed)))}
         return [
-            rule
-            for rule in self.config.rules
-            if (rule.feeds or rule.folders or rule.hosts)
-            and not any(
-                is_chosen(feed, rule.feeds, rule.folders) if rule.feeds or rule.folders else _is_there(rule, feed)
-                for feed in feeds
-            )
+            rule for rule in self.config.rules if rule.label not in used and (rule.feeds or rule.folders or rule.hosts)
         ]
 
     def hide(self, text: str) -> str:
@@ -133,15 +127,21 @@ class Rules:
         layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
         return {key: value for layer in layers for key, value in layer.items()}
 
-    def _for_entries_of(self, feeds: Feeds) -> list[Rule]:
-        return [
-            rule
-            for rule in (*built_in_rules(), *self.config.rules)
-            if not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
-        ]
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex([*built_in_rules(), *self.config.rules])
 
-    def _access(self, feeds: Feeds, chosen: list[Rule], url: str) -> Access:
-        rules = _at(url, chosen)
+    @cached_property
+    def _sieves_of_hosts(self) -> list[Rule]:
+        """They apply to any feed's items that link there."""
+        return [rule for rule in self.config.rules if rule.hosts and _has_queries(rule)]
+
+    def _sieve_rules(self, feed: Feed | Source, own: list[Rule]) -> list[Rule]:
+        found = [*filter(_has_queries, own), *(rule for rule in self._sieves_of_hosts if is_for(rule, [feed]))]
+        return sorted({rule.number: rule for rule in found}.values(), key=lambda rule: rule.number)
+
+    def _access(self, feeds: Feeds, url: str) -> Access:
+        rules = self._index.at(feeds, url)
         values = self._values(rules)
         headers = {
             name.lower(): (name, value)
@@ -170,13 +170,8 @@ def _filled(kind: type[Record], values: Mapping[str, Any]) -> Record:
     return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind) if each.name in values})
 
 
-def _at(url: str, rules: list[Rule]) -> list[Rule]:
-    return [rule for rule in rules if not rule.hosts or is_on_host(url, *rule.hosts)]
-
-
-def _is_there(rule: Rule, feed: Feed | Source) -> bool:
-    urls = [feed.url, (feed.moved_to if isinstance(feed, Feed) else None) or feed.url]
-    return not rule.hosts or any(is_on_host(url, *rule.hosts) for url in urls)
+def _has_queries(rule: Rule) -> bool:
+    return "skip" in rule.values or "keep" in rule.values
 
 
 def _may_carry_headers(rule: Rule, feeds: Feeds, url: str) -> bool:

@@ -32,6 +32,8 @@ class Rule:
     http_hosts: tuple[str, ...] = ()
     """Those of its targets that are written with `http://`."""
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    number: int = 0
+    """Its place in the file, from 1."""
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,19 @@ def is_chosen(feed: Feed | Source, feeds: tuple[str, ...], folders: tuple[str, .
     if feeds and not named_url(feed, feeds):
         return False
     source = feed.source if isinstance(feed, Feed) else feed
-    return not folders or not set(map(_plain, folders)).isdisjoint(map(_plain, source.folder_names))
+    return not folders or not set(map(plain_name, folders)).isdisjoint(map(plain_name, source.folder_names))
 
 
 def named_url(feed: Feed | Source, names: tuple[str, ...]) -> str | None:
     """The feed's URL that one of the names stands for: its own, or the one that it has moved to."""
-    wanted = set(map(_plain, names))
-    if _plain(feed.url) in wanted or _plain(feed.name) in wanted:  # Not its title, which a stranger writes.
+    wanted = set(map(plain_name, names))
+    if plain_name(feed.url) in wanted or plain_name(feed.name) in wanted:  # Not its title, which a stranger writes.
         return feed.url
     moved_to = feed.moved_to if isinstance(feed, Feed) else None
-    return moved_to if moved_to and _plain(moved_to) in wanted else None
+    return moved_to if moved_to and plain_name(moved_to) in wanted else None
 
 
 @lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     name = address_of(name.strip())
     return " ".join((page_of(name) if is_web_url(name) else name).casefold().split()).removeprefix("www.").rstrip("/")

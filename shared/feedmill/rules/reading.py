@@ -121,6 +121,7 @@ class _Toml:
             folders,
             tuple(ascii_host(url) for url in written if address_of(url).lower().startswith("http://")),
             values,
+            place.number,
         )
 
     def _destination(self, place: _Place, table: dict[str, Any]) -> Destination:

@@ -15,7 +15,7 @@ from feedmill.model import Article, Content, Failure, Notice, Reply, Setback
 from feedmill.pipeline import jobs
 from feedmill.pipeline.workers import JobFailed, OurFault, in_worker
 from feedmill.pipeline.workplace import BareWorkplace
-from feedmill.rules.book import Feeds
+from feedmill.rules.index import Feeds
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_PAGE_SECONDS
 from feedmill.text.anubis import is_anubis_gate
