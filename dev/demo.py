@@ -3,8 +3,9 @@
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import urljoin
 
-from dev.sample_site import sample_site
+from dev.sample_site import SITEMAP_PATH, sample_site
 from feedmill.cli.main import main as feedmill
 from feedmill.local.store.database import database_path, open_database
 from feedmill.local.store.texts import SqliteTexts
@@ -13,6 +14,7 @@ from feedmill.text.excerpts import cut
 from feedmill.text.plain import one_line
 
 _SAMPLE_FOLDER = Path("sample-run")
+_TEXTS_SHOWN = 4
 
 
 def main() -> int:
@@ -26,7 +28,9 @@ def main() -> int:
         shutil.rmtree(_SAMPLE_FOLDER, ignore_errors=True)
         db = _SAMPLE_FOLDER / "feedmill.db"
         with sample_site() as urls:
-            code = feedmill(["run", *urls, "--db", str(db), "--out-dir", str(_SAMPLE_FOLDER / "crawls")])
+            sources = [*urls, urljoin(urls[0], SITEMAP_PATH)]
+            print("An RSS feed with one dead link, a JSON Feed and a sitemap:", *sources, sep="\n  ", flush=True)
+            code = feedmill(["run", *sources, "--db", str(db), "--out-dir", str(_SAMPLE_FOLDER / "crawls")])
     if code == 0:
         _show_latest(db)
     return code
@@ -35,7 +39,7 @@ def main() -> int:
 def _show_latest(path: Path) -> None:
     with open_database(path) as db:
         texts = SqliteTexts(db)
-        for line in list(texts.content_lines(Status.READY, 3)):
+        for line in list(texts.content_lines(Status.READY, _TEXTS_SHOWN)):
             content = texts.content(line.entry_id)
             excerpt = cut(one_line(content.text or "") if content else "", 200)
             print(

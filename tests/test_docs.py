@@ -119,6 +119,13 @@ def test_the_benchmarks_that_the_figures_name_exist():
     assert [name for name in names if not (ROOT / "bench" / f"{name}.py").exists()] == []
 
 
+def test_make_run_shows_a_text_from_each_kind_of_source(tmp_path):
+    env = {**os.environ, "FEEDS": "", "PYTHONPATH": os.pathsep.join([str(ROOT / "shared"), str(ROOT)])}
+    demo = [sys.executable, "-m", "dev.demo"]
+    shown = subprocess.run(demo, cwd=tmp_path, env=env, capture_output=True, text=True, check=True).stdout
+    assert [title for title in ("Night ferry", "Salt marsh", "Lighthouse lens") if f"] {title}" not in shown] == []
+
+
 def test_every_command_and_flag_is_in_the_docs():
     docs = "".join(page.read_text() for page in PAGES)
     for parser in parsers():
