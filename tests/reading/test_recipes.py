@@ -1,4 +1,4 @@
-"""The recipes in `docs/reading.md`, run as they stand."""
+"""The recipes in `docs/recipes.md`, run as they stand."""
 
 import os
 import re
@@ -11,11 +11,11 @@ import duckdb
 from support.command import titles_in
 from support.writing import publish
 
-PAGE = (Path(__file__).parents[2] / "docs" / "reading.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
 
 
 def recipe(heading, language):
-    return re.search(rf"### {heading}\n.*?```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+    return re.search(rf"## {heading}\n.*?```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
 def run(heading):

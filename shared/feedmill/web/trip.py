@@ -9,11 +9,11 @@ from urllib3 import HTTPResponse
 
 from feedmill.model import Reply
 from feedmill.web import download
+from feedmill.web.bandwidth import at_its_share
 from feedmill.web.chain import Chain
 from feedmill.web.download import Wanted
 from feedmill.web.errors import Cause, FetchError
 from feedmill.web.room import Hold, NoDisk
-from feedmill.web.sharing import at_its_share
 
 BodyReader = Callable[[HTTPResponse, Reply], bytes]
 Hop = Callable[[Chain, BodyReader], Reply | None]

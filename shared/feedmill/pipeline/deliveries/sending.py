@@ -9,8 +9,8 @@ from itertools import islice
 from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.model import Delivery, DeliveryType
-from feedmill.pipeline.deliveries import notices, webhooks
-from feedmill.pipeline.deliveries.messages import Message, Refusal, message_for, sample
+from feedmill.pipeline.deliveries import notifying, webhooks
+from feedmill.pipeline.deliveries.payloads import Message, Refusal, message_for, sample
 from feedmill.pipeline.deliveries.ports import DeliveryStore
 from feedmill.pipeline.workplace import BareWorkplace, Workplace
 from feedmill.rules.values import Destination
@@ -41,7 +41,7 @@ class Sent:
 def check(destination: Destination) -> None:
     """Raises `BadInput` if nothing could ever be sent there."""
     if not destination.is_webhook:
-        notices.services_of(destination)
+        notifying.services_of(destination)
     elif not is_web_url(destination.to):
         raise BadInput(f"`to` of destination {destination.name!r} is not a valid URL", "invalid_config")
     webhooks.signing_key(destination)
@@ -107,7 +107,7 @@ class _Round:
                         if delivery.entry_id not in self.held:
                             yield [delivery], self._messages(delivery, thread[place + 1 :])
             else:
-                for group in [threads] if len(threads) > notices.MAX_SINGLES else [[thread] for thread in threads]:
+                for group in [threads] if len(threads) > notifying.MAX_SINGLES else [[thread] for thread in threads]:
                     messages = [message for thread in group for message in self._messages(_gist(thread))]
                     yield [delivery for thread in group for delivery in thread], messages
 
@@ -153,4 +153,4 @@ def _gist(thread: Thread) -> Delivery:
 def _send(workplace: BareWorkplace, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
     if destination.is_webhook:
         return webhooks.post(workplace, destination, *messages)
-    return notices.notify(destination, messages)
+    return notifying.notify(destination, messages)

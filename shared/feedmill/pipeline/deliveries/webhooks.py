@@ -8,7 +8,7 @@ from http import HTTPStatus
 from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.model import Source
-from feedmill.pipeline.deliveries.messages import Message, Refusal
+from feedmill.pipeline.deliveries.payloads import Message, Refusal
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.rules.values import Destination
 from feedmill.version import VERSION

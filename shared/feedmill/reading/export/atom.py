@@ -8,7 +8,7 @@ from html import escape
 from typing import TextIO
 
 from feedmill.local.store.records import Record
-from feedmill.reading.markdown import is_markdown, safe_html, without_headline
+from feedmill.reading.stored_markdown import is_markdown, safe_html, without_headline
 from feedmill.text.wording import NO_TITLE
 from feedmill.times import stamp
 from feedmill.urls import is_web_url

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from feedmill.errors import BadInput
 from feedmill.model import DeliveryType
-from feedmill.pipeline.deliveries.messages import Message, Refusal
+from feedmill.pipeline.deliveries.payloads import Message, Refusal
 from feedmill.pipeline.deliveries.webhooks import MAX_SECONDS
 from feedmill.rules.values import Destination
 from feedmill.text.excerpts import cut
