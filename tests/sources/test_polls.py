@@ -7,6 +7,7 @@ import pytest
 from feedmill import times
 from feedmill.feeds import schedule
 from feedmill.feeds.kinds import feed as feed_kind
+from feedmill.model import Feed
 from feedmill.pipeline.workers import OurFault
 from feedmill.settings import MAX_EVERY, MAX_POLL_INTERVAL, MAX_WAIT
 from support.command import column, sql, titles_in
@@ -48,12 +49,29 @@ def test_a_skipped_entry_is_counted_before_the_cap_and_is_never_new(feedmill, si
 def test_every_wins_over_the_feeds_word_and_hurries_no_failing_feed(feedmill, site, rule):
     rule('every = "10m"')
     feedmill.run(site.put("/f", rss(channel="<ttl>600</ttl>", headers={"Cache-Control": "max-age=9000"})))
-    assert wait_until_due() == timedelta(minutes=10)
+    assert wait_until_due() == timedelta(minutes=9, seconds=30)
     feedmill.run(site.put("/f", Answer(status=500)))
     assert wait_until_due() == timedelta(minutes=30)
     rule('every = "2d"')
     feedmill.run()
     assert wait_until_due() == timedelta(days=2)
+
+
+@pytest.mark.parametrize(
+    ("every", "minutes_since", "state", "stored", "expected"),
+    [
+        (10, 9.9, {}, False, True),
+        (10, 9, {}, False, False),
+        (600, 60, {}, True, False),
+        (10, 20, {"error": "HTTP 500"}, False, False),
+        (600, 1, {"due_at": STARTED}, True, True),
+        (10, -600, {}, True, True),
+    ],
+)
+def test_a_new_every_counts_at_once(every, minutes_since, state, stored, expected):
+    feed = Feed("1", "https://a.example", **{"checked_at": STARTED, "due_at": STARTED + timedelta(hours=1), **state})
+    now = STARTED + timedelta(minutes=minutes_since)
+    assert schedule.is_due(feed, timedelta(minutes=every), now, by_stored_time=stored) is expected
 
 
 def test_a_feed_that_we_cannot_reach_waits_no_longer_than_a_healthy_one(feedmill, site):
