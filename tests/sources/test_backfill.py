@@ -124,6 +124,13 @@ def test_a_walk_that_was_stopped_is_finished_by_the_next(feedmill, site, monkeyp
     assert column("SELECT status FROM entry_content") == ["ready"] * 3
 
 
+def test_a_subscription_may_be_given_by_its_name(feedmill, site, tmp_path):
+    url = site.put("/f", feed_page(site, [1, 2]))
+    (tmp_path / "list.opml").write_text(f'<opml><body><outline text="Deep" xmlUrl="{url}"/></body></opml>')
+    subscribed(feedmill, tmp_path / "list.opml")
+    assert (feedmill("backfill", "Deep").code, stored_numbers()) == (0, [1, 2])
+
+
 def test_bad_calls_say_why_and_ask_for_nothing(feedmill, site):
     url = subscribed(feedmill, site.put("/f", feed_page(site, [1])))
     site.requests.clear()

@@ -11,7 +11,7 @@ from feedmill.feeds.kinds.anchors import Document
 from feedmill.feeds.kinds.news import News, Visit
 from feedmill.feeds.kinds.paging import older_listing
 from feedmill.feeds.kinds.sitemap_xml import read_sitemap
-from feedmill.feeds.kinds.stories import guessed_stories, selected_stories
+from feedmill.feeds.kinds.story_links import guessed_stories, selected_stories
 from feedmill.feeds.memory import LaterFormat
 from feedmill.feeds.replies import read_news, read_past
 from feedmill.model import Feed, Reply

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from feedmill.feeds.memory import repeated
 from feedmill.model import Heading, Item
-from feedmill.text.blocks import literal_text
 from feedmill.text.plain import sha256
 from feedmill.urls import page_of, url_to_ask, without_scheme
 
@@ -75,6 +74,8 @@ class Bodies(dict[int, str]):
         self._read_items = read_items
 
     def __missing__(self, place: int) -> str:
+        from feedmill.text.blocks import literal_text  # It loads lxml, which only a worker needs.
+
         [item] = self._read_items([place])
         text = literal_text(item.body_html) if _BEYOND_PARAGRAPHS.search(item.body_html) else item.body
         # With no text to go by, the markup may still differ, as between two pictures.

@@ -18,8 +18,8 @@ from feedmill.feeds.replies import read_past
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.polling.access import NotRead, body_hash, read, trip_to
 from feedmill.pipeline.polling.asking import Answer, Asker
-from feedmill.pipeline.polling.finding import find
 from feedmill.pipeline.polling.leads import site_sitemaps
+from feedmill.pipeline.polling.locating import find
 from feedmill.pipeline.workplace import Workplace
 from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
 from feedmill.web.errors import FetchError
@@ -69,10 +69,13 @@ def _subscription(workplace: Workplace, url: str) -> Feed:
     named = filter(None, [store.feed(url), store.feed(LISTING_PREFIX + url)])
     feed = min(named, key=lambda each: each.success_at is None, default=None)
     feed = feed or next((each for each in store.feeds() if each.moved_to == url), None)
-    if feed is None:
-        shown = hide_logins(url)
-        raise BadInput(f"{shown} is not a subscription; `feedmill run` or `feedmill feeds add` makes it one")
-    return feed
+    called = [feed] if feed else [each for each in store.feeds() if each.name == url]
+    if len(called) > 1:
+        raise BadInput(f"{len(called)} subscriptions are called {url}; give the URL of one")
+    if not called:
+        advice = "`feedmill feeds list` shows them, and `feedmill feeds add` makes one"
+        raise BadInput(f"{hide_logins(url)} is not a subscription's URL or name; {advice}")
+    return called[0]
 
 
 def _store(workplace: Workplace, feed: Feed, entries: list[NewEntry], walked: Walked) -> None:

@@ -9,8 +9,8 @@ from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, Feed
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched
 from feedmill.pipeline.polling.asking import Asker
-from feedmill.pipeline.polling.jobs import read_snapshot
 from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.source_jobs import read_snapshot
 from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
 from feedmill.rules.book import Rules
 from feedmill.urls import login_of, without_login

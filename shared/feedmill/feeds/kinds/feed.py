@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from feedmill.feeds import choosing
+from feedmill.feeds import recency
 from feedmill.feeds.discovery import leads_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.identity import Recognition, recognise
@@ -40,7 +40,7 @@ def snapshot(reply: Reply, visit: Visit) -> News:
     parsed, dates, findings = _survey(reply, visit)
     if findings.error:
         return _no_entries(reply, parsed, findings)
-    choice = choosing.by_window(dates, range(len(dates)), visit.settings.days, visit.now)
+    choice = recency.by_window(dates, range(len(dates)), visit.settings.days, visit.now)
     haul = _haul(parsed, choice.places, visit, may_stop=False, cap=visit.settings.max_items_per_feed)
     findings = replace(findings, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
     # Nothing is stored, so no entry needs a name.
@@ -60,13 +60,13 @@ def news(reply: Reply, visit: Visit) -> News:
 
     # New means unseen, except that subscribing does not pull in the archive.
     if marks and not never_whole:
-        sure, newest = list(strangers), choosing.Choice([])
+        sure, newest = list(strangers), recency.Choice([])
     elif memory.adopted_until and not marks:
         undated = [place for place in strangers if not dates[place]]
-        sure, newest = choosing.since(dates, strangers, memory.adopted_until) + undated, choosing.Choice([])
+        sure, newest = recency.since(dates, strangers, memory.adopted_until) + undated, recency.Choice([])
     else:
         sure, newest = _first_choice(dates, list(strangers), len(_whole_headings(parsed)), bool(marks), visit)
-    places = choosing.newest_first(dates, sorted({*sure, *newest.places}))
+    places = recency.newest_first(dates, sorted({*sure, *newest.places}))
     haul = _haul(parsed, places, visit, cap=visit.settings.max_items_per_feed, beyond_cap=set(sure))
 
     new_marks: bytes | None = recognition.marks_without(haul.unread) if haul.unread else recognition.marks
@@ -91,7 +91,7 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     if findings.error:
         return Past(fault=None if findings.is_empty else findings.error)
     strangers = {stranger.place: stranger for stranger in _recognise(parsed, b"", visit).strangers}
-    places = choosing.newest_first(dates, choosing.not_before(dates, strangers, since))
+    places = recency.newest_first(dates, recency.not_before(dates, strangers, since))
     haul = _haul(parsed, places[start:], visit)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
     older = parsed.older_url or (next_paged(reply.url) if is_wordpress else "")
@@ -106,20 +106,20 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
 
 
 def _first_choice(
-    dates: choosing.Dates, unseen: list[int], count: int, was_cut_off: bool, visit: Visit
-) -> tuple[list[int], choosing.Choice]:
+    dates: recency.Dates, unseen: list[int], count: int, was_cut_off: bool, visit: Visit
+) -> tuple[list[int], recency.Choice]:
     """Until a feed has come whole: the items that are surely news, and those that may be taken up to the cap."""
     settings = visit.settings
     # If the feed was empty at its last poll, what was published since is no archive.
-    sure = choosing.since(dates, unseen, visit.last_success) if visit.last_success else []
+    sure = recency.since(dates, unseen, visit.last_success) if visit.last_success else []
     known = set(range(count)).difference(unseen) if was_cut_off else set()
     if not known:
-        return sure, choosing.by_window(dates, unseen, settings.days, visit.now)
+        return sure, recency.by_window(dates, unseen, settings.days, visit.now)
     # Earlier replies reached as far as the last known item. What follows it is the archive, coming to light.
     last_known = max(known)
-    newest = choosing.by_window(dates, range(count), settings.days, visit.now).places[: settings.max_items_per_feed]
+    newest = recency.by_window(dates, range(count), settings.days, visit.now).places[: settings.max_items_per_feed]
     sure += [place for place in unseen if place < last_known]
-    return sure, choosing.Choice(sorted(set(newest).intersection(unseen)))
+    return sure, recency.Choice(sorted(set(newest).intersection(unseen)))
 
 
 def _haul(
@@ -152,8 +152,8 @@ def _haul(
 
 def _item(parsed: ParsedFeed, place: int, now: datetime) -> Item:
     (item,) = parsed.items([place])
-    heading = replace(item.heading, date=choosing.believable(item.heading.date, now))
-    return replace(item, heading=heading, updated_at=choosing.believable(item.updated_at, now))
+    heading = replace(item.heading, date=recency.believable(item.heading.date, now))
+    return replace(item, heading=heading, updated_at=recency.believable(item.updated_at, now))
 
 
 def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
@@ -166,9 +166,9 @@ def _recognise(parsed: ParsedFeed, marks: bytes, visit: Visit) -> Recognition:
     return recognise(headings, parsed.items, marks, url, parsed.site_url, body_digest=parsed.body_digest)
 
 
-def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, choosing.Dates, Findings]:
+def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, recency.Dates, Findings]:
     parsed = parse_feed(reply)
-    dates = [choosing.believable(heading.date, visit.now) for heading in parsed.headings]
+    dates = [recency.believable(heading.date, visit.now) for heading in parsed.headings]
     findings = replace(
         findings_of(reply, dates, visit.settings.days, visit.now),
         feed_type=parsed.feed_type,

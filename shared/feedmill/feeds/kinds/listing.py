@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from feedmill.feeds import choosing
+from feedmill.feeds import recency
 from feedmill.feeds.discovery import refresh_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.kinds import seen
@@ -13,7 +13,7 @@ from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit
 from feedmill.feeds.kinds.paging import older_listing
 from feedmill.feeds.kinds.seen import Seen, page_name
 from feedmill.feeds.kinds.sieve import is_skipped
-from feedmill.feeds.kinds.stories import Story, guessed_stories, selected_stories
+from feedmill.feeds.kinds.story_links import Story, guessed_stories, selected_stories
 from feedmill.feeds.memory import repeated
 from feedmill.feeds.output.manifest import findings_of
 from feedmill.feeds.schedule import entry_gap_seconds
@@ -66,7 +66,7 @@ def past(reply: Reply, visit: Visit, since: datetime | None, _start: int) -> Pas
     headings = [story.heading for story in _stories(document, visit)]
     pages = frozenset(page_name(heading.link) for heading in headings)
     dates = [heading.date for heading in headings]
-    places = choosing.not_before(dates, range(len(headings)), since)
+    places = recency.not_before(dates, range(len(headings)), since)
     items = [bare_item(headings[place]) for place in places]
     entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
     older = older_listing(document, pages) if places else ""
@@ -77,7 +77,7 @@ def _stories(document: Document, visit: Visit) -> list[Story]:
     selector = visit.rules.links
     stories = selected_stories(document, selector) if selector else guessed_stories(document)
     return [
-        replace(story, heading=replace(story.heading, date=choosing.believable(story.heading.date, visit.now)))
+        replace(story, heading=replace(story.heading, date=recency.believable(story.heading.date, visit.now)))
         for story in stories[:MAX_POLL_ENTRIES]
     ]
 
@@ -101,7 +101,7 @@ def _unseen(stories: list[Story], before: Seen) -> list[int]:
 def _first_choice(stories: list[Story], kept: list[int], visit: Visit) -> list[int]:
     """A page may start with its oldest story, or with a pinned one. Only dates on them all can tell."""
     dates = [story.heading.date for story in stories]
-    in_window = choosing.by_window(dates, kept, visit.settings.days, visit.now).places
+    in_window = recency.by_window(dates, kept, visit.settings.days, visit.now).places
     return sorted((in_window if all(dates) else sorted(in_window))[: visit.settings.max_items_per_feed])
 
 
@@ -122,7 +122,7 @@ def _later_choice(
     stories: list[Story], unseen: list[int], kept: list[int], doubtful: set[int], visit: Visit
 ) -> list[int]:
     dates = [story.heading.date for story in stories]
-    trusted = choosing.since(dates, doubtful, (visit.last_success or visit.now) - _DATE_SLACK)
+    trusted = recency.since(dates, doubtful, (visit.last_success or visit.now) - _DATE_SLACK)
     # With nothing known on it, the page may have been rebuilt or may have turned over since we last came.
     trusted += _first_choice(stories, kept, visit) if len(unseen) == len(stories) else []
     dropped = doubtful.difference(trusted)

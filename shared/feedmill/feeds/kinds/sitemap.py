@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from urllib.parse import urljoin
 
-from feedmill.feeds import choosing
+from feedmill.feeds import recency
 from feedmill.feeds.kinds import addresses, seen
 from feedmill.feeds.kinds.bare import bare_entry, bare_item
 from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit
@@ -116,17 +116,17 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     """`visit.memory`, if it is a sitemap's, is the one that the next poll would leave."""
     content, known = read_sitemap(reply), resumed(reply, visit)
     articles = content.articles
-    dates = [choosing.believable(each.date, visit.now) for each in articles]
+    dates = [recency.believable(each.date, visit.now) for each in articles]
     unseen = [place for place, each in enumerate(articles) if page_name(each.url) not in known.seen]
     last_looked = (visit.last_success or visit.now) if known.is_first else known.began
     may_be_news = set(unseen if known.has_read_archive else _fresh(dates, unseen, last_looked))
-    places = [place for place in choosing.not_before(dates, range(len(dates)), since) if place not in may_be_news]
-    places = choosing.newest_first(dates, places)
+    places = [place for place in recency.not_before(dates, range(len(dates)), since) if place not in may_be_news]
+    places = recency.newest_first(dates, places)
     end = start + MAX_POLL_ENTRIES
     items = [bare_item(articles[place].heading(dates[place])) for place in places[start:end]]
     entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
     changed = [read_stamp(child.lastmod) for child in content.children]
-    children = choosing.newest_first(changed, choosing.not_before(changed, range(len(changed)), since))
+    children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
     further = [content.children[place].url for place in children]
     rest = end if end < len(places) else None
     return Past(entries, frozenset(), further, len(items) - len(entries), rest, content.fault, any(dates))
@@ -148,7 +148,7 @@ def _take_articles(survey: Survey, file: File, articles: list[Location], reply: 
     """False if some of its news must wait for the next poll."""
     visit, settings = survey.visit, survey.visit.settings
     names = [page_name(each.url) for each in articles]
-    dates = [choosing.believable(each.date, visit.now) for each in articles]
+    dates = [recency.believable(each.date, visit.now) for each in articles]
     found = findings_of(reply, dates, settings.days, visit.now)
     distinct = dict(zip(reversed(names), reversed(range(len(names))), strict=True))
     unseen = sorted(place for name, place in distinct.items() if name not in survey.seen)
@@ -161,10 +161,10 @@ def _take_articles(survey: Survey, file: File, articles: list[Location], reply: 
     if survey.is_first:
         survey.horizon = max(filter(None, [survey.horizon, found.latest_item]), default=None)
         cap = settings.max_items_per_feed
-        places = choosing.by_window(dates, _stories_first(articles, kept), settings.days, visit.now).places[:cap]
+        places = recency.by_window(dates, _stories_first(articles, kept), settings.days, visit.now).places[:cap]
         survey.items = _newest_first([*survey.items, *map(item, places)])[:cap]
     else:
-        places = choosing.newest_first(dates, _news_among(kept, dates, file, survey))
+        places = recency.newest_first(dates, _news_among(kept, dates, file, survey))
         room = MAX_POLL_ENTRIES - before
         survey.items += map(item, places[:room])
         waiting = set(places[room:])
@@ -177,10 +177,10 @@ def _take_articles(survey: Survey, file: File, articles: list[Location], reply: 
     return not waiting
 
 
-def _news_among(unseen: list[int], dates: choosing.Dates, file: File, survey: Survey) -> list[int]:
+def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: Survey) -> list[int]:
     if file.is_archive:
         return _fresh(dates, unseen, survey.began)
-    recent = choosing.since(dates, unseen, min(survey.horizon or survey.began, survey.began) - _DATE_SLACK)
+    recent = recency.since(dates, unseen, min(survey.horizon or survey.began, survey.began) - _DATE_SLACK)
     undated = [place for place in unseen if not dates[place]]
     backdated = sorted(set(unseen).difference(recent, undated))
     # While a part of the archive is unread, an old URL may have shifted here from there.
@@ -192,9 +192,9 @@ def _news_among(unseen: list[int], dates: choosing.Dates, file: File, survey: Su
     ]
 
 
-def _fresh(dates: choosing.Dates, places: list[int], since: datetime) -> list[int]:
+def _fresh(dates: recency.Dates, places: list[int], since: datetime) -> list[int]:
     """None if most are, for some sites stamp every URL with the time at which the file was made."""
-    fresh = choosing.since(dates, places, since)
+    fresh = recency.since(dates, places, since)
     return [] if len(fresh) > max(1, len(dates) / 2) else fresh
 
 
@@ -205,4 +205,4 @@ def _stories_first(articles: list[Location], places: list[int]) -> list[int]:
 def _newest_first(items: list[Item]) -> list[Item]:
     """Where dates do not tell, a blog's posts come before a site's other pages."""
     items = sorted(items, key=lambda item: not addresses.is_in_story_folder(item.heading.link))
-    return [items[place] for place in choosing.newest_first([item.heading.date for item in items], range(len(items)))]
+    return [items[place] for place in recency.newest_first([item.heading.date for item in items], range(len(items)))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
-from feedmill.feeds import choosing
+from feedmill.feeds import recency
 from feedmill.feeds.output.markdown import Emitted
 from feedmill.model import Json, Reply, Source
 from feedmill.settings import CrawlSettings
@@ -72,12 +72,12 @@ class Findings:
         return CrawlStatus.EMPTY if self.is_empty else CrawlStatus.FAILED
 
 
-def findings_of(reply: Reply, dates: choosing.Dates, days: int | None, now: datetime) -> Findings:
+def findings_of(reply: Reply, dates: recency.Dates, days: int | None, now: datetime) -> Findings:
     return Findings(
         http_status=reply.status,
         content_type=reply.content_type,
         items_total=len(dates),
-        items_in_window=len(choosing.in_window(dates, range(len(dates)), days, now)),
+        items_in_window=len(recency.in_window(dates, range(len(dates)), days, now)),
         no_date_items=dates.count(None),
         latest_item=max(filter(None, dates), default=None),
     )

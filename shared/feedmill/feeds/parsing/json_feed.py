@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from feedmill.feeds.parsing.body_hashes import digest_of
 from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
-from feedmill.feeds.parsing.digests import digest_of
 from feedmill.feeds.parsing.media import File, enclosure_of
 from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
 from feedmill.feeds.parsing.text import (

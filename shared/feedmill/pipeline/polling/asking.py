@@ -10,7 +10,7 @@ from feedmill.feeds.kinds.news import News, Visit
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, Findings
 from feedmill.model import Memory, Notice, Reply
 from feedmill.pipeline.polling.access import NotRead, body_hash, is_success, read, trip_to
-from feedmill.pipeline.polling.jobs import read_news
+from feedmill.pipeline.source_jobs import read_news
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.text.anubis import is_anubis_gate
 from feedmill.text.plain import sha256

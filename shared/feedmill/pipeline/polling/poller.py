@@ -12,9 +12,9 @@ from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
 from feedmill.feeds.reuse import as_another_entry
 from feedmill.model import Correction, Feed, Heading, Item, Listed, NewEntry
 from feedmill.pipeline.crawl import Crawl
-from feedmill.pipeline.deliveries.listing import owe_for_listing
+from feedmill.pipeline.deliveries.second_feed import owe_for_listing
 from feedmill.pipeline.polling.asking import Answer, Asker
-from feedmill.pipeline.polling.finding import find
+from feedmill.pipeline.polling.locating import find
 from feedmill.pipeline.workplace import Workplace
 
 Stored = list[tuple[NewEntry, Listed]]
