@@ -14,7 +14,7 @@ from feedmill.aws.deadline import Deadline
 from feedmill.aws.store.keys import EVENT_BUS, cut, text_key
 from feedmill.aws.telemetry import Metric, log
 from feedmill.model import Delivery
-from feedmill.pipeline.deliveries.messages import Message, message_for
+from feedmill.pipeline.deliveries.payloads import Message, message_for
 from feedmill.pipeline.deliveries.sending import send_due
 from feedmill.pipeline.workplace import Workplace
 
