@@ -9,10 +9,10 @@ from w3lib.encoding import html_to_unicode
 
 from feedmill.articles.candidates import Survey
 from feedmill.articles.failures import unsupported
+from feedmill.articles.following import link_on_page
 from feedmill.articles.kinds.html import read_html, read_plain
 from feedmill.articles.kinds.pdf import PDF_TYPE, is_pdf, read_pdf
 from feedmill.articles.kinds.transcript import has_cues, read_transcript
-from feedmill.articles.links import link_on_page
 from feedmill.articles.pagers import read_pager
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, Extractor, Failure, Reply

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from lxml.html import HtmlElement
 
 from feedmill.articles.candidates import NextPage
-from feedmill.articles.links import base_of, html_of, tree_of, unlinked_letters
+from feedmill.articles.following import base_of, html_of, tree_of, unlinked_letters
 from feedmill.urls import host_of, is_web_url, page_of, resolve, without_login
 
 _PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"

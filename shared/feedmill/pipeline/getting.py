@@ -9,7 +9,7 @@ from feedmill import times
 from feedmill.articles.witness import Witness
 from feedmill.model import Article, Attempt, Content, Entry, Extractor, Failure, PageFacts, Reply, Source
 from feedmill.pipeline import jobs
-from feedmill.pipeline.fulltext.finding import Finding, Search
+from feedmill.pipeline.fulltext.gathering import Finding, Search
 from feedmill.pipeline.fulltext.visits import Visitor
 from feedmill.pipeline.saving import checked_url
 from feedmill.pipeline.workers import JobFailed, in_worker

@@ -25,15 +25,15 @@ def read_feed_text(witness: Witness, rules: PageRules, page_text: str, page_top:
 
 
 def link_in_body(html: str, selector: str, url: str) -> tuple[str, str] | None:
-    from feedmill.articles import links
+    from feedmill.articles import following
 
-    return links.link_in_body(html, selector, url)
+    return following.link_in_body(html, selector, url)
 
 
 def own_address(reply: Reply) -> str:
-    from feedmill.articles import extraction, links
+    from feedmill.articles import extraction, following
 
-    return links.own_address(extraction.kind_of(reply)[1])
+    return following.own_address(extraction.kind_of(reply)[1])
 
 
 def explain(reply: Reply, rules: PageRules) -> list[tuple[str, bool, str]]:

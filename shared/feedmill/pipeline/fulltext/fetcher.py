@@ -11,7 +11,7 @@ from feedmill.articles import rows
 from feedmill.articles.witness import page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Content, Credits, Entry, Failure
 from feedmill.pipeline.deliveries.owing import owed
-from feedmill.pipeline.fulltext.finding import Finding, Search
+from feedmill.pipeline.fulltext.gathering import Finding, Search
 from feedmill.pipeline.fulltext.outcomes import Outcome
 from feedmill.pipeline.fulltext.visits import Visitor
 from feedmill.pipeline.workplace import Workplace

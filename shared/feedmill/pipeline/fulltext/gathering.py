@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from feedmill.articles.candidates import Candidates, FeedText, Survey
-from feedmill.articles.deciding import choose, may_matter
 from feedmill.articles.joining import MAX_PAGES, has_same_title, joined, within_limit
+from feedmill.articles.precedence import choose, may_matter
 from feedmill.articles.witness import Witness, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, Reply, Setback, Status
 from feedmill.pipeline import jobs
