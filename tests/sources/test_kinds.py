@@ -40,6 +40,9 @@ CARDS = {
     "a line of news": '<li>3 March 2026, from the office: <a href="{url}">{title}</a></li>',
     "a card's footer": '<div class="box"><h4>{title}</h4><div class="box-footer"><a href="{url}">Read</a></div></div>',
     "a card's header": '<section><header><a href="{url}">{title}</a></header><p>And so on</p></section>',
+    "a dateline": '<li>Posted on Monday, March 3, 2026: <a href="{url}">{title}</a></li>',
+    "no heading": '<a href="{url}"><div>Product</div><div>{title}</div><p>And so on, at some length</p></a>',
+    "a writer's page": '<div><a href="/@ann">Ann</a><a href="{url}"><h2>{title}</h2></a></div>',
     "a table": '<table><tr><td>2026-03-03</td><td><a href="{url}">{title}</a></td></tr></table>',
     "a whole post": '<div class="post"><h1><a href="{url}">{title}</a></h1><p>As we said <a href="/blog/an-old-post">'
     'in an earlier post of ours</a>.</p><ul><li><a href="/blog/one-more-old-post">One more old post</a></ul></div>',

@@ -16,6 +16,7 @@ _INDEX_WORDS = (
 # Some sites file their stories under /category/NAME/, so a name that is followed by a slug is no index.
 _INDEX = re.compile(
     rf"/(?:(?:{_INDEX_WORDS})(?:/[^/]+(?:/[^/-]+(?:-[^/-]+)?)?)?|"
+    r"(?:blog|post|news)-(?:tags?|categor(?:y|ies)|authors?)/[^/]+|@[^/]+|m/signin|"
     r"(?:page|seite|pagina)[/-]?\d+|archives?|(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?)$"
 )
 _INDEX_QUERY = re.compile(r"(?:^|&)(?:paged?|pg|offset|tag|cat|category|author|s|q|m|share|replytocom|updated-max)=")

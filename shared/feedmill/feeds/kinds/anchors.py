@@ -20,6 +20,8 @@ from feedmill.urls import is_web_url, resolve, without_login
 Element = etree._Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+# A shorter text is more often a label than a title.
+TITLE_CHARS = 18
 
 _SIDE_TAGS = {"nav", "aside", "footer", "header", "dialog", "menu"}
 _ROLES = {"navigation": "nav", "complementary": "aside", "contentinfo": "footer", "banner": "header", "menu": "menu"}
@@ -42,6 +44,7 @@ _ANY_DATE = re.compile(
     r"\b\d+ ?\w{1,7} ago\b",
     re.IGNORECASE,
 )
+_ENDS_IN_DATE = re.compile(rf"{_DATE.pattern}\s*[:|»·–—-]\s*$", re.IGNORECASE)
 _DATELINE_CHARS = 100
 _SHAPE_DEPTH = 4
 _CARD_DEPTH = 6
@@ -99,7 +102,7 @@ class Document:
         inner = next(element.iter(*HEADINGS), None)
         if inner is None:
             inner = next((each for each in element.iterdescendants() if is_named_title(each)), None)
-        text = (inner is not None and text_of(inner)) or text_of(element)
+        text = (inner is not None and text_of(inner)) or _title_line(element) or text_of(element)
         is_headline = inner is not None or any(each.tag in HEADINGS or is_named_title(each) for each in line[:3])
         return Anchor(
             element,
@@ -167,6 +170,12 @@ def date_in(card: Element) -> datetime | None:
     return read_date(next(written, "")) or read_date(next(said, ""))
 
 
+def _title_line(link: Element) -> str:
+    """A link that is a whole card, and marks no heading, has its short labels first and its teaser last."""
+    lines = (text_of(box) for box in link.iter("div", "p") if next(box.iterdescendants("div", "p"), None) is None)
+    return next((line for line in lines if len(line) >= TITLE_CHARS and not _ANY_DATE.search(line)), "")
+
+
 def _datelines(card: Element) -> Iterator[str]:
     return (line for text in card.itertext() if len(line := str(text).strip()) <= _DATELINE_CHARS)
 
@@ -190,5 +199,6 @@ def _is_in_prose(element: Element) -> bool:
     """Words lead up to it in its line, or a sentence goes on after it."""
     previous, parent = element.getprevious(), element.getparent()
     before = (previous.tail if previous is not None else parent is not None and parent.text) or ""
+    before = "" if len(before) <= _DATELINE_CHARS and _ENDS_IN_DATE.search(before) else before
     words_before, after = len(re.findall(r"[^\W\d]{2,}", _ANY_DATE.sub("", before))), (element.tail or "").split()
     return words_before > 1 or (len(after) >= _PROSE_WORDS and after[0][0].islower() and after[0] != "by")

@@ -14,6 +14,7 @@ from statistics import fmean
 from feedmill.feeds.kinds import addresses
 from feedmill.feeds.kinds.anchors import (
     HEADINGS,
+    TITLE_CHARS,
     Anchor,
     Document,
     Element,
@@ -31,7 +32,6 @@ from feedmill.text.plain import one_line
 from feedmill.urls import host_of
 
 _NOT_STORIES = {"tag", "category", "author", "next", "prev", "me", "license"}
-_TITLE_CHARS = 18
 # Each sign of a story counts 1. A list needs this many on average to be the main one, or to stand beside it.
 _LEAST_FOR_MAIN = 1.5
 _LEAST_FOR_LIKE = 2.5
@@ -96,7 +96,7 @@ def _candidates(document: Document) -> list[Anchor]:
         if anchor.url in articles
         or (
             anchor.is_headline
-            and len(anchor.text) >= _TITLE_CHARS
+            and len(anchor.text) >= TITLE_CHARS
             and (shapes[anchor.shape] > 1 or addresses.names_a_day(anchor.url))
         )
     ]
@@ -140,7 +140,7 @@ def _links(alike: list[Anchor]) -> list[_Link]:
         # A link that is alone of its kind has no neighbour to show where its card ends.
         boxes = [box for box in ancestors(anchor.element) if held[box] == 1][: None if len(alike) > 1 else 2]
         card = next((box for box in boxes if box.tag == "article"), boxes[-1] if boxes else anchor.element)
-        says_its_title = anchor.is_headline or (len(anchor.text) >= _TITLE_CHARS and repeats[anchor.text] == 1)
+        says_its_title = anchor.is_headline or (len(anchor.text) >= TITLE_CHARS and repeats[anchor.text] == 1)
         links.append(_Link(anchor, card, anchor.text if says_its_title else _title_beside(anchor, card)))
     return links
 
@@ -165,7 +165,7 @@ def _signs(link: _Link, page_url: str) -> float:
     return sum(
         [
             anchor.is_headline or (link.title != anchor.text and any(map(str.isalpha, link.title))),
-            len(link.title.encode()) >= _TITLE_CHARS,
+            len(link.title.encode()) >= TITLE_CHARS,
             addresses.looks_like_story(anchor.url),
             shows_date(link.card) or addresses.date_of(anchor.url, None) is not None,
             is_on_site,
