@@ -35,7 +35,8 @@ def _address(host):
 def _report(host):
     from pathlib import Path
 
-    with Path(_LOG).open("a") as log:
+    # A parallel run's process starts with its parent's log, and then makes its own.
+    with Path(os.environ.get("REAL_HOSTS_LOG", _LOG)).open("a") as log:
         print(host, file=log)
 
 
