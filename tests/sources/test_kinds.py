@@ -1,6 +1,7 @@
 """The readers of sitemaps and listing pages, without a network."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -14,7 +15,7 @@ from feedmill.feeds.kinds.sitemap_xml import read_sitemap
 from feedmill.feeds.kinds.story_links import guessed_stories, selected_stories
 from feedmill.feeds.memory import LaterFormat
 from feedmill.feeds.replies import read_news, read_past
-from feedmill.model import Feed, Reply
+from feedmill.model import Feed, Memory, Reply
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
 from feedmill.urls import is_web_url
@@ -151,3 +152,23 @@ def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
         assert all(is_web_url(entry.item.heading.link) for entry in entries)
         found += bool(entries)
     assert found > 200
+
+
+def polled_sitemap(paths, memory, name="/sitemap.xml"):
+    urls = "".join(f"<url><loc>{HOME}{path}</loc></url>" for path in paths)
+    visit = replace(Visit(Feed("1", HOME + name), FeedRules(), CrawlSettings(), STARTED), memory=memory)
+    news = read_news(reply(f"<urlset>{urls}</urlset>", name), visit).news()
+    return [entry.item.heading.link.removeprefix(HOME) for entry in news.entries], Memory(news.marks)
+
+
+def test_a_sitemap_whose_addresses_all_change_gives_only_its_news():
+    _, memory = polled_sitemap([f"/blog/on-matter-{n}.html" for n in range(40)], Memory())
+    moved = [f"/p/on-matter-{n}/" for n in range(41)]
+    taken, memory = polled_sitemap(moved, memory)
+    assert taken == ["/p/on-matter-40/"]
+    assert polled_sitemap([*moved, "/again/on-matter-3/"], memory)[0] == ["/again/on-matter-3/"]
+
+
+def test_the_newest_posts_of_an_undated_wordpress_sitemap_are_its_last():
+    taken, _ = polled_sitemap([f"/on-matter-{n}/" for n in range(40)], Memory(), "/wp-sitemap-posts-post-1.xml")
+    assert taken == [f"/on-matter-{n}/" for n in range(39, 24, -1)]

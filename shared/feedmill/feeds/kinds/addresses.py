@@ -72,6 +72,12 @@ def folders_of(url: str) -> list[str]:
     return _parts(url)[0].split("/")[1:]
 
 
+def slug_of(url: str) -> str:
+    """The last step of its path, if that has words enough to name one story."""
+    path = _parts(url)[0]
+    return path.rpartition("/")[2] if _is_slug(path) else ""
+
+
 def date_of(url: str, claimed: datetime | None) -> datetime | None:
     """An edit changes the date that a site claims for a page, and not the one in its address."""
     found = _DATE.search(url.partition("?")[0])

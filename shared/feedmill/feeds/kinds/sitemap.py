@@ -26,6 +26,8 @@ ROOT = ""
 _MOST_BACKDATED = 10
 _MOST_UNDATED = 1000
 _DATE_SLACK = timedelta(days=1)
+# Slugs double a memory, so a larger one takes no more of them.
+_ROOM_FOR_SLUGS_BYTES = 600_000
 _MAX_FILES = 100_000
 _MAX_LASTMOD_CHARS = 40
 
@@ -157,6 +159,8 @@ def _take_articles(survey: Survey, file: File, articles: list[Location], reply: 
         return bare_item(articles[place].heading(dates[place]))
 
     kept = [place for place in unseen if not is_skipped(item(place), visit.rules)] if visit.rules.sieves else unseen
+    slugs = {place: f"slug\n{slug}" for place in unseen if (slug := addresses.slug_of(articles[place].url))}
+    moved = _moved(slugs, len(distinct), survey.seen)
     before, waiting = len(survey.items), set()
     if survey.is_first:
         survey.horizon = max(filter(None, [survey.horizon, found.latest_item]), default=None)
@@ -164,17 +168,27 @@ def _take_articles(survey: Survey, file: File, articles: list[Location], reply: 
         places = recency.by_window(dates, _stories_first(articles, kept), settings.days, visit.now).places[:cap]
         survey.items = _newest_first([*survey.items, *map(item, places)])[:cap]
     else:
-        places = recency.newest_first(dates, _news_among(kept, dates, file, survey))
+        unmoved = [place for place in kept if place not in moved]
+        places = recency.newest_first(dates, _news_among(unmoved, dates, file, survey))
         room = MAX_POLL_ENTRIES - before
         survey.items += map(item, places[:room])
         waiting = set(places[room:])
-    survey.seen = survey.seen.plus(names[place] for place in unseen if place not in waiting)
+    learned = [names[place] for place in unseen if place not in waiting]
+    if len(survey.seen.marks) < _ROOM_FOR_SLUGS_BYTES:
+        learned += [slug for place, slug in slugs.items() if place not in waiting]
+    survey.seen = survey.seen.plus(learned)
     if unseen:
         had_news = not survey.is_first and len(survey.items) > before
         file.newest = stamp(visit.now) if had_news else optional_stamp(found.latest_item) or file.newest
     left = len(kept) - len(waiting) - (len(survey.items) - before)
     survey.findings = survey.findings.plus(replace(found, items_skipped=len(unseen) - len(kept), items_left=left))
     return not waiting
+
+
+def _moved(slugs: dict[int, str], listed: int, known: Seen) -> set[int]:
+    """A slug may come again, as a daily column's does. So many at once mean that the site has changed its addresses."""
+    again = {place for place, slug in slugs.items() if slug in known}
+    return again if len(again) > max(_MOST_BACKDATED, listed / 3) else set()
 
 
 def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: Survey) -> list[int]:

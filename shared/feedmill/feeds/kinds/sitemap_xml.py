@@ -37,6 +37,8 @@ _NO_ARTICLES = re.compile(
     r"/(?:(?:(?:post_)?tags?|category|authors?|attachment|page)-sitemap\d*|sitemap[-_](?:tags|authors|categories|pages)|"
     r"wp-sitemap-(?:taxonomies|users|posts-page)-[\w-]+)\.xml"
 )
+# WordPress lists its oldest post first, and may date none.
+_OLDEST_FIRST = "/wp-sitemap-posts-"
 _is_web_site = lru_cache(is_web_url)
 
 
@@ -94,6 +96,8 @@ def read_sitemap(reply: Reply) -> SitemapFile:
         return SitemapFile([], children or list(found.values()), is_index, is_whole, fault)
     likely = addresses.articles_among(found)
     articles = [each for url, each in found.items() if each.published or url in likely]
+    if _OLDEST_FIRST in reply.url:
+        articles.reverse()
     return SitemapFile(articles, [], is_index, is_whole, fault)
 
 
