@@ -19,7 +19,7 @@ _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
 _NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{_PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
 _BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={_ENDING})")
 _LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
-_HREF = re.compile(r"""href=["']?([^"'\s>]{1,2000})""")
+_HREF_WITH_A_TWO = re.compile(r"""href=["']?+([^"'\s>2]{0,2000}+2[^"'\s>]{0,2000})""")
 _TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
 _SMALL_NUMBER = re.compile(r"(?<![\d%])\d{1,3}(?:/?(?:$|[?&#])|\.[a-z])")
 _NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>2</a>""")
@@ -34,7 +34,7 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
         return html, None
     root, first = tree_of(html), _address(first_url)
     base = base_of(root, url)
-    name = min(_stems(first), key=len).partition("?")[0].rpartition("/")[2]
+    name = _name(_stems(first))
     pages: list[NextPage] = []
     pager: list[HtmlElement] = []
     for element in root.xpath("//a[@href] | //link[@rel='next'][@href]"):
@@ -59,8 +59,10 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
 def _may_have_a_second(html: str, url: str) -> bool:
     """Spares nearly every page a second parse, which would double its cost."""
     stems = _stems(_address(url))
-    written = {link for link in _HREF.findall(html) if "2" in link and _TWO.search(link)}
-    links = (_address(resolve(url, unescape(link))) for link in written)
+    name = _name(stems)
+    written = (unescape(link) for link in set(_HREF_WITH_A_TWO.findall(html)) if _TWO.search(link))
+    near = (link for link in written if not link.startswith(("/", "http")) or name in unquote(link).lower())
+    links = (_address(resolve(url, link)) for link in near)
     is_numbered = any(_without(found, link) in stems for link in links for found in _numbers(link))
     return is_numbered or (">2</a>" in html and bool(_NEXT_IS_TWO.search(html)))
 
@@ -68,6 +70,11 @@ def _may_have_a_second(html: str, url: str) -> bool:
 def _stems(first: str) -> set[str]:
     """The first page's address, with and without its number."""
     return {first, *(_without(found, first) for found in _numbers(first) if int(found.groups()[-1]) <= 1)}
+
+
+def _name(stems: set[str]) -> str:
+    """The end of the path, which every page of the article has. At the root of a site there is none."""
+    return min(stems, key=len).partition("?")[0].partition("/")[2].rpartition("/")[2]
 
 
 def _place(link: str, first: str, element: HtmlElement) -> tuple[int | None, bool]:
