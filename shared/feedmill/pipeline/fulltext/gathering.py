@@ -13,7 +13,7 @@ from feedmill.pipeline.fulltext.visits import Visit, Visitor, job_failure
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.values import PageRules, TextSource
 from feedmill.settings import MAX_PAGE_SECONDS
-from feedmill.urls import page_of, without_login
+from feedmill.urls import host_of, page_of, without_login
 
 _NOT_FROM_A_PAGE = (Extractor.FEED, Extractor.TRANSCRIPT)
 
@@ -116,7 +116,10 @@ class Search:
         return self._whole(self._ask(witness, may_follow=False))
 
     def _ask(self, witness: Witness, *, may_follow: bool) -> Visit:
-        visit = self._visit = self._visitor.page(witness, may_follow=may_follow)
+        asked = self._visit and self._visit.reply
+        is_onward = asked and host_of(asked.url) == host_of(witness.url)
+        visitor = self._visitor.onward() if is_onward else self._visitor
+        visit = self._visit = visitor.page(witness, may_follow=may_follow)
         if visit.reply and visit.reply.url != witness.url:
             self._rules = self._visitor.rules(visit.reply.url)
         return visit

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from http import HTTPStatus
 
@@ -28,6 +28,7 @@ _GOOGLE_NEWS = "news.google.com"
 _URL_CHARS_IN_ERRORS = 200
 # For the later pages of an article that was begun just before a function's deadline.
 _OVERTIME = timedelta(seconds=30)
+_ONWARD_PATIENCE = timedelta(minutes=5)
 _TOP_BYTES = 100_000
 
 
@@ -50,9 +51,17 @@ class Visitor:
     keeps_bodies: bool = False
     given_url: str = ""
     """As the user typed it. Its credentials go to no other URL."""
+    begun_at: datetime = field(default_factory=lambda: times.now())
 
     def rules(self, url: str) -> PageRules:
         return rules_for(self.row, self.workplace.rules.for_page(self.feeds, url))
+
+    def onward(self) -> "Visitor":
+        """For a site that this entry has just asked. Put off, it would begin again and meet the same `Crawl-delay`."""
+        if self.patient:
+            return self
+        latest = self.begun_at + _ONWARD_PATIENCE
+        return replace(self, patient=True, finish_by=min(latest, self.finish_by or latest))
 
     def page(self, witness: Witness, *, may_follow: bool) -> Visit:
         def read(reply: Reply) -> Survey:
@@ -65,7 +74,7 @@ class Visitor:
         if self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME:
             return Visit(Survey(Failure("timeout")))
         rules = replace(self.rules(first_url), follow=None)
-        return self._visit(
+        return self.onward()._visit(
             url, lambda reply: self.read(jobs.survey, reply, Witness(first_url), rules, number), lambda _: Wanted.PAGE
         )
 
