@@ -16,6 +16,8 @@ from feedmill.settings import DATABASE, OLD_DATABASE
 from feedmill.urls import without_login
 
 _BUSY_SECONDS = 60
+# A backup may hold the log but not its index. SQLite builds one in memory only if it believes itself alone.
+_LOG_WITHOUT_INDEX = "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
 _TEXT_COLUMNS = {"id", "canonical_url", "url", "title"}
 
 Parameters = Sequence[object] | Mapping[str, object]
@@ -54,7 +56,7 @@ class Database:
         return next(iter(self.rows(sql, parameters)), None)
 
     def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[sqlite3.Row]:
-        """For results too large to hold."""
+        """For results too large to hold. Until it ends, any write of ours fails once another process has written."""
         with self._lock:
             cursor = self._connection.execute(sql, parameters)
         while True:
@@ -111,6 +113,8 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
 
 def _connect(uri: str) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    if uri.endswith(_LOG_WITHOUT_INDEX):
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     connection.row_factory = sqlite3.Row
     connection.create_function("without_login", 1, without_login, deterministic=True)
     connection.execute("PRAGMA foreign_keys = ON")
@@ -120,7 +124,9 @@ def _connect(uri: str) -> sqlite3.Connection:
 def _read_only(path: Path) -> str:
     """SQLite cannot make its log in a read-only folder. With no log there, no one is writing, and it can do without."""
     path = path.resolve()
-    return f"{path.as_uri()}?{'mode=ro' if Path(f'{path}-wal').exists() else 'immutable=1'}"
+    if not Path(f"{path}-wal").exists():
+        return f"{path.as_uri()}?immutable=1"
+    return f"{path.as_uri()}?mode=ro{'' if Path(f'{path}-shm').exists() else _LOG_WITHOUT_INDEX}"
 
 
 def _check(connection: sqlite3.Connection, path: Path, for_crawling: bool) -> None:

@@ -34,7 +34,7 @@ def select(
     takes_stale = selection.refetch_days and not selection.only_failed
     tried = "true" if is_forced else f"({_LIVE_FAILURE}) OR ({_STALE})" if takes_stale else _LIVE_FAILURE
     stale = now - timedelta(days=min(selection.refetch_days, _CENTURY_DAYS))
-    for row in db.stream(
+    for row in db.rows(
         f"{_TRIED} ({tried}) ORDER BY {'updated_at, entry_id' if selection.oldest_first else _BY_URGENCY}",
         {"max_retries": rules.text.max_retries, "stale": stamp(stale)},
     ):
@@ -55,4 +55,4 @@ def select(
 
 def untried(db: Database) -> Iterator[int]:
     """Oldest first."""
-    return (entry_id for (entry_id,) in db.stream(UNTRIED_IDS))
+    return (entry_id for (entry_id,) in db.rows(UNTRIED_IDS))
