@@ -94,6 +94,7 @@ def _show(call: argparse.Namespace) -> int:
 
 
 def _article(record: "Record") -> Iterator[str]:
+    from feedmill.reading.stored_markdown import is_markdown, without_headline
     from feedmill.text.wording import NO_TITLE
 
     yield from (styled(line, Style.BOLD) for line in wrapped(record.title or NO_TITLE))
@@ -111,7 +112,8 @@ def _article(record: "Record") -> Iterator[str]:
         why = f"The page failed ({record.error})" if record.error else "The page has not been fetched yet"
         yield ""
         yield styled(why + ("; this is the feed's summary." if record.body else "."), Style.YELLOW)
-    for line in ["", *record.body.split("\n")] if record.body else []:
+    body = without_headline(record) if is_markdown(record) else record.body
+    for line in ["", *body.split("\n")] if body else []:
         margin = _MARGIN.match(line)
         yield from wrapped(line, " " * (margin.end() if margin else 0))
 

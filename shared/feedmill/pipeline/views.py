@@ -86,10 +86,10 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | 
     is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at, content.last_error)
     status = Status.READY.value if text else WAITING if is_waiting else Status.FAILED.value
     return EntryView(
-        id=int(entry.id) if entry.id.isdecimal() and len(entry.id) < len(str(2**63)) else entry.id,
+        id=_number(entry.id) or entry.id,
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
-        feeds=tuple(map(feed_view, feeds)),
+        feeds=tuple(map(feed_view, sorted(feeds, key=_place))),
         author=_line(entry.author if entry.credited_author is None else entry.credited_author),
         published_at=entry.published_at,
         got_at=content.fetched_at.replace(microsecond=0) if content else None,
@@ -127,6 +127,16 @@ def has_own_page(entry: Entry) -> bool:
     return is_web_url(entry.canonical_url) and not entry.shares_page
 
 
+def _number(its_id: str) -> int:
+    """0 for a stack's id, which is a hash."""
+    return int(its_id) if its_id.isdecimal() and len(its_id) < len(str(2**63)) else 0
+
+
+def _place(feed: Feed | Source) -> int:
+    """A laptop's feeds stand in the order of subscription, whichever had the entry first."""
+    return _number(feed.id) if isinstance(feed, Feed) else 0
+
+
 def _body_text(entry: Entry) -> str:
     if not entry.body_html:
         return ""
@@ -145,6 +155,8 @@ def _url(url: str | None) -> str | None:
 
 def _as_json(value: object) -> object:
     match value:
+        case None | str() | int():
+            return value
         case _ if is_dataclass(value):
             return _as_json(vars(value))
         case tuple():
