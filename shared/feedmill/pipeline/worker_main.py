@@ -7,12 +7,25 @@ import importlib
 import logging
 import os
 import pickle
+import signal
 import sys
 import traceback
 import warnings
 from pathlib import Path
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def _end_after(seconds: float) -> None:
+    """0 calls it off. Neither way needs the interpreter lock, so a job that is stuck in C is ended too."""
+    if sys.platform != "win32":  # The other way starts a thread, which takes longer than many a job.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, file=sys.stdout, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def serve() -> None:
@@ -29,8 +42,7 @@ def serve() -> None:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         while True:
             seconds, job, arguments = pickle.load(sys.stdin.buffer)
-            # This watchdog needs no interpreter lock, so it also ends a job that is stuck in C.
-            faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+            _end_after(seconds)
             answer: tuple[object, object]
             try:
                 answer = job(*arguments), None
@@ -38,7 +50,7 @@ def serve() -> None:
                 answer = None, error
             except Exception as error:
                 answer = None, (type(error).__name__, traceback.format_exc())
-            faulthandler.cancel_dump_traceback_later()
+            _end_after(0)
             pickle.dump(answer, results)
             results.flush()
             del arguments, answer

@@ -5,7 +5,8 @@ import re
 from feedmill.text.anubis import is_anubis_gate
 from feedmill.urls import is_web_url, resolve, without_login
 
-_MAY_REFRESH = re.compile(r"""http-equiv\s*+=\s*+["']?\s*+refresh""", re.IGNORECASE)
+# Of `http-equiv`. A rare letter at the start is found many times faster than one in either case.
+_MAY_REFRESH = [re.compile(rf"""{q}(?i:uiv\s*+=\s*+["']?\s*+refresh)""") for q in "qQ"]
 # After the HTML standard's "shared declarative refresh steps".
 _CONTENT = re.compile(r"""\s*+(\d*+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.*))""", re.I | re.DOTALL)
 # A later one ends a session or reloads the news.
@@ -16,7 +17,7 @@ _PROSE = "//body//text()[not(ancestor::script or ancestor::style or ancestor::a 
 
 def refresh_target(html: str, url: str) -> str | None:
     """Where a page with nothing else to offer sends the browser, with scripts on or off."""
-    if not _MAY_REFRESH.search(html):
+    if not any(sign.search(html) for sign in _MAY_REFRESH):
         return None
     from lxml import etree
 
