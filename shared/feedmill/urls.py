@@ -77,7 +77,7 @@ def login_of(url: str) -> str:
 
 
 def without_login(url: str) -> str:
-    return _LOGIN.sub(r"\1", url)
+    return _LOGIN.sub(r"\1", url) if "@" in url else url
 
 
 def hide_logins(text: str) -> str:

@@ -105,7 +105,7 @@ def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_m
     from feedmill.pipeline.workers import start_early
 
     # A worker takes as long to import its modules as we take for ours.
-    start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items")
+    start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items", count=min(len(sources), 2))
 
     from feedmill.local.store.folder import DiskFolder
     from feedmill.pipeline.crawl import Crawl

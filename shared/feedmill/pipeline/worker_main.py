@@ -34,12 +34,12 @@ def serve() -> None:
     warnings.simplefilter("ignore")
     with os.fdopen(os.dup(1), "wb") as results, Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
+        # A page makes thousands of small records without cycles, which the collector would walk again and again.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         for name in sys.argv[1:]:
             with contextlib.suppress(ImportError):  # The first job that needs it will say so.
                 importlib.import_module(name)
-        # A page makes thousands of small records without cycles, which the collector would walk again and again.
         gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         while True:
             seconds, job, arguments = pickle.load(sys.stdin.buffer)
             _end_after(seconds)

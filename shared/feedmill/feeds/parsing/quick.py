@@ -78,7 +78,7 @@ def _items_in_turn(layout: Layout) -> Iterator[etree._Element]:
 
 
 def _is_outermost_item(element: etree._Element) -> bool:
-    return _is_item(element) and not any(map(_is_item, element.iterancestors()))
+    return _is_item(element) and not any(map(_is_item, element.iterancestors(*_ITEM_TAGS)))
 
 
 def _is_item(element: etree._Element) -> bool:
@@ -104,7 +104,7 @@ def _text(element: etree._Element) -> str:
 
 
 def _attributes(element: etree._Element) -> dict[str, str]:
-    if not (count := len(element.attrib)):
+    if not (count := len(element.keys())):
         return {}
     if count > MAX_ATTRIBUTES:
         raise Unsure  # lxml's time to list them grows with the square of their number.
