@@ -1,6 +1,7 @@
 """The command's entry: reads the call, runs one command, and turns errors into messages and exit codes."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -51,6 +52,8 @@ _COMMANDS_BY_JOB = {
     "an AWS stack": "push pull",
     "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
 }
+# With Python's 700, a tenth of a run's own time goes to collections that find nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -84,6 +87,7 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever locale cron or Windows gives us.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     call = build_parser().parse_args(argv)
     try:
         code: int = call.handler(call)
