@@ -199,3 +199,21 @@ def test_an_ordinary_article_is_read_without_loading_trafilatura():
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["trafilatura", "False"]
+
+
+def test_a_declared_article_is_not_outweighed_by_the_openings_of_others():
+    others = "".join(f"<div class=k{'abc'[n % 3]}><p>{MORE[n]}</p></div>" for n in range(12))
+    page = document(f"<h1>{TITLE}</h1><div>{paragraphs(STORY)}</div><div>{others}</div>", head=declaring())
+    assert read(page).text == TEXT
+
+
+def test_a_long_table_after_a_declared_articles_paragraphs_stays_in():
+    rows = "".join(f"<tr><td>Crossing {n}<td>{line}" for n, line in enumerate(MORE[:5]))
+    inner = f"<div>{paragraphs(STORY)}</div><div class=k><table>{rows}</table></div>"
+    assert MORE[4] in read(article(inner, head=declaring())).text
+
+
+def test_a_headline_that_is_no_heading_still_marks_the_start():
+    labels = "".join(f"<div>Section number {n} of the council</div>" for n in range(40))
+    page = document(f"<div>{labels}</div><div><p class=k>{TITLE}</p>{' '.join(STORY)}</div>")
+    assert read(page).text == " ".join(STORY)

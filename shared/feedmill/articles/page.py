@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 from feedmill.text.blocks.fragments import flattened
@@ -49,9 +49,12 @@ class Page:
 
     def has_schema(self, *types: str) -> bool:
         """Whether JSON-LD or microdata gives one of these schema.org types, or a type named after one."""
+        return any(wanted in self._types for wanted in types)
+
+    @cached_property
+    def _types(self) -> str:
         declared = [str(schema.get("@type")) for schema in self.schemas]
-        declared += [box.attributes["itemtype"] for box in self.boxes if "itemtype" in box.attributes]
-        return any(wanted in found for found in declared for wanted in types)
+        return " ".join(declared + [box.attributes["itemtype"] for box in self.boxes if "itemtype" in box.attributes])
 
 
 def parse(html: str) -> Page:

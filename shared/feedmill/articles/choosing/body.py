@@ -18,6 +18,7 @@ from feedmill.articles.choosing.measures import (
     find_headline,
     find_opening,
     holds,
+    is_data,
     places_in,
     prose,
 )
@@ -37,6 +38,7 @@ _LEAST_OWN_SHARE = 0.55
 _LEAST_PROSE_SHARE = 0.75
 _LEAST_KEPT_SHARE = 0.75
 _FEW_INSETS_CHARS = 800
+_MAX_LEAD_CHARS = 400
 _LEAST_ARTICLE_PARAGRAPHS = 3
 
 
@@ -90,7 +92,8 @@ def _article_among(likely: list[int], page: Page, places: list[int], headline: i
         return []
     uncarded = without_cards(page, likely)
     flow = find_flow(page, uncarded)
-    if not flow or not _prevails(flow, page, uncarded):
+    is_plain = flow is not None and _is_plainly_the_article(flow, page, uncarded)
+    if not flow or not (is_plain or _prevails(flow, page, uncarded)):
         return []
     kept = without_insets(page, places, flow, headline)
     inside = [place for place in kept if holds(flow.box, place)]
@@ -100,7 +103,16 @@ def _article_among(likely: list[int], page: Page, places: list[int], headline: i
         *paragraphs_beside(page, kept, flow.box, headline),
     ]
     text = without_repeats(page, as_declared(page, places, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
-    return [] if _may_be_a_listing(page, flow, _size(page, text), _size(page, likely)) else text
+    return [] if not is_plain and _may_be_a_listing(page, flow, _size(page, text), _size(page, likely)) else text
+
+
+def _is_plainly_the_article(flow: Flow, page: Page, places: list[int]) -> bool:
+    """A declared article opens with them, side by side in one box. Only code or tables after them leave doubt."""
+    side_by_side = sum(page.blocks[place].box.parent is flow.box for place in flow.paragraphs)
+    if side_by_side < max(_LEAST_ARTICLE_PARAGRAPHS, len(flow.paragraphs) / 2) or not page.has_schema(*ARTICLE_TYPES):
+        return False
+    lead = sum(prose(page.blocks[place]) for place in places if place < flow.paragraphs[0])
+    return lead < _MAX_LEAD_CHARS and not any(is_data(page.blocks[place]) for place in places if place >= flow.box.end)
 
 
 def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:

@@ -8,6 +8,7 @@ from feedmill.text.blocks import Block, Box, Kind
 from feedmill.text.words import words
 
 _H1_HEAD_START = 0.45
+_LEAST_LINE_CHARS = 25
 _PROSE_CHARS = 60
 # Chinese and Japanese say as much in far fewer characters.
 _DENSE_PROSE_CHARS = 25
@@ -92,7 +93,11 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
 
     headings = [n for n, block in enumerate(blocks) if block.kind is Kind.HEADING and chars(block) < MAX_HEADLINE_CHARS]
     best = max(headings, key=likeness, default=None)
-    return best if best is not None and likeness(best) >= _H1_HEAD_START else None
+    if best is not None and likeness(best) >= _H1_HEAD_START:
+        return best
+    # Some templates have no heading for it, but a line that only looks like one.
+    lines = (n for n, block in enumerate(blocks) if block.text in title and not (block.linked or block.bullet))
+    return next((place for place in lines if chars(blocks[place]) > max(len(title) / 2, _LEAST_LINE_CHARS)), None)
 
 
 def find_opening(blocks: Sequence[Block], summary: str) -> int | None:
