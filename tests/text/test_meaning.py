@@ -232,6 +232,8 @@ def test_huge_spans_make_no_huge_text():
         '<span class="tooltip">tip</span>',
         '<span aria-hidden="true">a tip</span>',
         '<span style="color:red; DISPLAY: none">tip</span>',
+        '<span style="position:absolute;left:-9999px">tip</span>',
+        '<span style="font-size: 0px">tip</span>',
         '<a class="hidden" href="#x">tip</a>',
         '<span class="tooltiptext"><b>tip</b></span>',
         '<span><div role="tooltip">tip</div></span>',
@@ -289,9 +291,26 @@ def test_questions_in_an_accordion_are_text(control):
     assert [line for line in text.splitlines() if line and line not in STORY] == questions
 
 
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<ol reversed start=3><li>a<li>b</ol>", "3. a\n2. b"),
+        ("<ol><li>a<li value=5>b<li>c</ol>", "1. a\n5. b\n6. c"),
+        ("<ol reversed><li>a<li>b</ol>", "- a\n- b"),
+    ],
+)
+def test_an_item_never_gets_a_number_that_the_page_does_not_show(html, text):
+    assert html_to_text(html) == text
+
+
+def test_small_print_is_not_hidden():
+    assert html_to_text('<p>The <span style="font-size:0.8em;top:-999px">small</span> print</p>') == "The small print"
+
+
 def test_the_literal_text_knows_no_meanings():
     html = f"<p>10<sup>5</sup> <del>a</del> <span hidden>b</span> {MATHML}</p><table><tr><td colspan=2>c<td>d</table>"
     assert literal_text(html) == "105 a b x\n\nc | d"
+    assert literal_text("<ol reversed start=3><li>a<li value=9>b</ol>") == "3. a\n4. b"
 
 
 OPENINGS = [

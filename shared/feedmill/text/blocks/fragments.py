@@ -22,7 +22,7 @@ _MEANINGLESS = {
 
 class _LiteralReader(BlockReader):
     def start(self, tag: str, attributes: Attributes) -> None:
-        super().start(_MEANINGLESS.get(tag, tag), attributes if tag == "ol" else {})
+        super().start(_MEANINGLESS.get(tag, tag), {"start": attributes.get("start", "")} if tag == "ol" else {})
 
 
 def read_fragment(html: str, reader_type: type[BlockReader] = BlockReader) -> BlockReader:

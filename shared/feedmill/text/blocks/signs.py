@@ -69,7 +69,8 @@ _INLINE_CLASSES = {
 _MAX_CLASS_CHARS = 500
 _ROLES = {"tooltip": Sign.TOOLTIP, "doc-noteref": Sign.FOOTNOTE_MARK, "doc-backlink": Sign.WAY_BACK}
 _STYLE = re.compile(
-    r"(?:^|;)\s*+(?:(?P<HIDDEN>display\s*+:\s*+none|visibility\s*+:\s*+hidden)"
+    r"(?:^|;)\s*+(?:(?P<HIDDEN>display\s*+:\s*+none|visibility\s*+:\s*+hidden"
+    r"|font-size\s*+:\s*+0(?![.\d])|(?:left|top|text-indent)\s*+:\s*+-\d{4})"
     r"|vertical-align\s*+:\s*+(?:(?P<RAISED>super)|(?P<LOWERED>sub))"
     r"|(?P<STRUCK>text-decoration(?:-line)?\s*+:\s*+line-through))",
     re.IGNORECASE,

@@ -12,6 +12,7 @@ from feedmill.text.blocks.tables import Table, holds_line_numbers
 
 _HEADING, _PARAGRAPH = Kind.HEADING, Kind.PARAGRAPH  # An enum is slow to ask.
 _MAX_INDENT = 24
+_NUMBER = re.compile("[0-9]{1,9}")
 
 
 class BoxReader(ElementStream):
@@ -65,16 +66,20 @@ class BoxReader(ElementStream):
         return closer
 
     def _open_numbered_list(self, tag: str, attributes: Attributes) -> Closer:
-        closer = self.open_box(tag, attributes)
-        if re.fullmatch("[0-9]{1,9}", attributes.get("start", "")):
+        has_start = _NUMBER.fullmatch(attributes.get("start", ""))
+        # A countdown's first number is not known before its end, and no number is better than a wrong one.
+        closer = self.open_box("ul" if "reversed" in attributes and not has_start else tag, attributes)
+        if has_start:
             self.box.next_number = int(attributes["start"])
         return closer
 
     def _open_item(self, tag: str, attributes: Attributes) -> Closer:
         outer = self.box
         self.open_box(tag, attributes)
-        self._bullet = f"{outer.next_number}. " if outer.tag == "ol" else "- "
-        outer.next_number += 1
+        self._bullet = "- "
+        if outer.tag == "ol":
+            number = int(attributes["value"]) if _NUMBER.fullmatch(attributes.get("value", "")) else outer.next_number
+            self._bullet, outer.next_number = f"{number}. ", number + (-1 if "reversed" in outer.attributes else 1)
         self.box.indent = (outer.indent + " " * len(self._bullet))[:_MAX_INDENT]
         self.box.list_box = outer.list_box or outer
         return self._close_item
