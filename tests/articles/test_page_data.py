@@ -1,6 +1,7 @@
 """Text that is only in a page's data, and pages that are paid."""
 
 import json
+from html import escape
 
 import pytest
 
@@ -125,3 +126,10 @@ def test_a_paid_page_that_shows_only_its_opening_says_so(inner, said):
 )
 def test_a_page_that_is_whole_or_free_is_no_preview(inner, said):
     assert read(article(inner, head=schema(said))).partial is None
+
+
+@pytest.mark.parametrize("is_paid", [False, True])
+def test_data_in_an_attribute_is_used_unless_it_is_paid(is_paid):
+    data = json.dumps({"props": {"post": {"title": TITLE, "body": paragraphs(STORY), "is_paid": is_paid}}})
+    result = read(document(f'<div id=app data-page="{escape(data)}"></div>', TITLE))
+    assert getattr(result, "text", None) == (None if is_paid else TEXT)

@@ -14,6 +14,8 @@ from feedmill.text.blocks import Kind, TooManyElements
 from feedmill.text.words import keywords, phrases, share, words
 
 _JSON_START = re.compile(r"""(?:\A|[=(])\s*+(?=\{\s*+"|\[\s*+[\[{"\d]|"[\[{])""")
+# Inertia and the React helpers of Rails leave it in an attribute.
+_JSON_ATTRIBUTE = re.compile(r'data-(?:page|props|react-props)="(\{[^"]*+)"')
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
 # Next.js streams numbered rows, each of them JSON or a text with its length.
 _ROW = re.compile(r"(?:\A|\n|(?<=>))[0-9a-f]{1,6}:(?:T[0-9a-f]{1,8},)?")
@@ -50,12 +52,13 @@ class _Candidate:
     """Of the record that holds it."""
 
 
-def text_in_data(page: Page, witness: Witness) -> Page | None:
+def text_in_data(page: Page, source: str, witness: Witness) -> Page | None:
     """The longest text that the feed bears out, unless the data says that anything is paid."""
     # A page that was asked for by its address alone has no feed, and must agree with its own head.
     title = witness.title or page.declared.get("og:title") or page.declared["title"]
     summary = (witness.summary if witness.title else page.declared.get("description", ""))[:_SUMMARY_CHARS]
-    values = [*page.schemas, *(value for script in page.scripts for value in _values(script))]
+    scripts = [*page.scripts, *map(unescape, _JSON_ATTRIBUTE.findall(source))]
+    values = [*page.schemas, *(value for script in scripts for value in _values(script))]
     found = dict.fromkeys(candidate for value in values for candidate in _candidates(value, "", 0))
     ranked = sorted(found, key=lambda found: (_is_same_title(found.title, title), len(found.html)), reverse=True)
     for candidate in ranked[:_MAX_CANDIDATES]:
@@ -63,7 +66,7 @@ def text_in_data(page: Page, witness: Witness) -> Page | None:
             text = parse(candidate.html)
             prose = " ".join(block.text for block in text.blocks if block.kind is not Kind.CODE)
             if not _is_program(prose) and _is_borne_out(prose, candidate.title, title, summary):
-                return None if any(map(_says_paid, page.scripts)) else text
+                return None if any(map(_says_paid, scripts)) else text
     return None
 
 

@@ -52,7 +52,7 @@ def read_html(source: str, reply: Reply, witness: Witness, rules: PageRules) -> 
         return Failure(f"too_many_elements:{MAX_HTML_ELEMENTS}")
     notice = f"{Notice.SELECT_MISSED}:{rules.select}" if rules.select and not choice.is_given else None
     if not choice.is_given and _is_shell(choice, witness, reply):
-        data = text_in_data(page, witness)
+        data = text_in_data(page, source, witness)
         if data and len(plain_text(data.blocks)) > len(plain_text(choice.blocks)) and not may_be_paid(page, source):
             choice = given_choice(page, data, witness, Extractor.PAGE_DATA)
     return replace(_judged(page, choice, reply, witness, rules), notice=notice)
