@@ -5,9 +5,15 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
+
 import feedmill as api
 from feedmill.local.locks import Locks
+from feedmill.local.store.database import open_database
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.selection import untried
 from support.command import PROGRAM, column, sql
+from support.old_tools import old_database, old_entry
 from support.sites import Answer
 from support.writing import page, publish
 
@@ -75,3 +81,17 @@ def test_a_thread_that_cannot_start_ends_the_run_and_frees_its_locks(feedmill, s
     assert (done.code, "would not start a thread" in done.err) == (1, True)
     assert feedmill("prune", "--older-than", "9d", "--yes").code == 0
     assert feedmill.run(url).json["fulltext"]["ready_new"] == 1
+
+
+@pytest.mark.parametrize("read", [untried, lambda db: SqliteFeeds(db).feeds()], ids=["entries", "feeds"])
+def test_a_run_can_write_while_it_reads_though_another_has_written(feedmill, site, read):
+    old_database(site.url("/feed"))
+    for number in range(300):
+        old_entry(f"Story {number}", site.url(f"/{number}"))
+    feedmill("feeds", "add", *(site.url(f"/feed/{n}") for n in range(299)))
+    with open_database(Path("feedmill.db")) as db:
+        rows = read(db)
+        next(rows)
+        sql("UPDATE feeds SET feed_title = 'Theirs'")
+        db.rows("UPDATE feeds SET feed_title = 'Ours'")
+        assert len(list(rows)) == 299

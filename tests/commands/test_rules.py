@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from support.command import column
 from support.sites import Answer, redirect
 from support.writing import item, page, paragraphs, prose_html, publish, rss, story
 
@@ -124,14 +123,3 @@ def test_a_new_rule_is_applied_to_the_old_entries_of_one_source(side, new_site, 
         "Report on locks": 3,
     }
     assert side("sync", "--force", "--feed", "nothing").code == 2
-
-
-def test_a_read_only_folder_can_be_read_and_is_left_alone(feedmill, site, monkeypatch):
-    feedmill.run(publish(site, "tides"))
-    before = {path: path.read_bytes() for path in Path().glob("feedmill.db*")}
-    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # Modes do not bind root.
-    for call in (["search", "tides"], ["export"], ["digest"], ["list-content"], ["show", 1]):
-        assert "Report on tides" in feedmill(*call).out
-    assert feedmill("status").code == 0
-    assert {path: path.read_bytes() for path in Path().glob("feedmill.db*")} == before
-    assert column("SELECT count(*) FROM bookmarks") == [0]

@@ -151,3 +151,17 @@ def test_without_the_extra_the_error_names_it(feedmill, chat, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     done = feedmill("deliver", "--test")
     assert (done.code, "feedmill[notify]" in done.err) == (2, True)
+
+
+def test_a_message_lists_an_entrys_feeds_as_export_does(feedmill, site, receiver):
+    first = site.put("/first", rss())
+    feedmill.run(first)
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, refusing
+    feedmill.run(second := publish(site, "tides", path="/second"))
+    feedmill.run(publish(site, "tides", path="/first"))
+    receiver.reply = working
+    feedmill("deliver")
+    (message,) = receiver.accepted
+    assert [feed["url"] for feed in message["data"]["feeds"]] == [first, second]
+    assert message["data"] == feedmill("export").json

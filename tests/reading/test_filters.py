@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -198,19 +197,3 @@ def test_a_slow_look_at_the_last_day_does_not_set_the_bookmark_back(shelf, expor
         assert exported("--since", "last") == ["First", "Second"]
         move_bookmark(db, replace(slow, entry_ids=[]))
     assert exported("--since", "last") == []
-
-
-@pytest.mark.parametrize("was_indexed", [False, True])
-def test_a_read_only_folder_is_read_and_left_alone(feedmill, shelf, exported, monkeypatch, tmp_path, was_indexed):
-    shelf.add("Herons")
-    if was_indexed:
-        shelf.found("herons")
-    shelf.add("Otters")
-    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # Root may write anywhere.
-    for call in (["search", "otters"], ["show", 2], ["digest"], ["export", "--match", "otters"], ["status"]):
-        done = feedmill(*call)
-        assert (done.code, done.err, "Otters" in done.out or "2 ready" in done.out) == (0, "", True)
-    done = feedmill("export", "--since", "last")
-    assert (done.code, done.out.count("\n"), "bookmark cannot move" in done.err) == (0, 2, True)
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

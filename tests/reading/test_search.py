@@ -285,3 +285,10 @@ def test_an_entry_that_changes_while_it_is_folded_is_indexed_as_it_ends_up(shelf
 
     monkeypatch.setattr(index, "record_of", with_a_writer_beside_it)
     assert (shelf.found("eels"), shelf.found("otters")) == (["Story"], [])
+
+
+def test_show_gives_a_markdown_texts_headline_once(feedmill, site):
+    feedmill.run(publish(site, "tides"), "--text-format", "markdown")
+    assert feedmill("show", 1, "--json").json["text"].startswith("# Report on tides")
+    shown = feedmill("show", 1).out
+    assert (shown.count("Report on tides"), paragraphs("Report on tides")[0][:40] in shown) == (1, True)

@@ -1,8 +1,11 @@
 """Calls the `feedmill` command in an empty folder, and looks at what it left there."""
 
 import contextlib
+import ctypes
 import json
+import os
 import sqlite3
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +14,7 @@ from feedmill.cli.main import main
 
 PROGRAM = [sys.executable, "-m", "feedmill"]
 """For tests that need a process of its own."""
+_PR_CAPBSET_DROP, _CAP_DAC_OVERRIDE, _CAP_DAC_READ_SEARCH = 24, 1, 2
 
 
 @dataclass
@@ -67,3 +71,16 @@ def column(statement, *parameters, db="feedmill.db"):
 
 def titles_in(markdown):
     return [line.removeprefix("## ") for line in markdown.splitlines() if line.startswith("## ")]
+
+
+def bound_by_modes(*arguments):
+    """The command in a process that file modes bind, even if it is root's."""
+
+    def forgo_override():
+        for capability in (_CAP_DAC_OVERRIDE, _CAP_DAC_READ_SEARCH) if os.geteuid() == 0 else ():
+            assert ctypes.CDLL(None).prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0) == 0
+
+    done = subprocess.run(
+        [*PROGRAM, *map(str, arguments)], preexec_fn=forgo_override, capture_output=True, text=True, check=False
+    )
+    return Done(done.returncode, done.stdout, done.stderr)

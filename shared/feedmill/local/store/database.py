@@ -98,9 +98,9 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.exists():
         raise _no_entries(path)
-    is_read_only = not (
-        for_crawling or for_writing or all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))
-    )
+    is_read_only = path.exists() and not all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))
+    if is_read_only and (for_crawling or for_writing):  # A try would leave a read-only log, which blocks later writes.
+        raise FeedmillError(f"{path} or its folder is read-only, and this command writes to it", "sqlite_error")
     try:
         connection = _connect(_read_only(path) if is_read_only else path.absolute().as_uri())
         with contextlib.closing(Database(path, connection, is_read_only=is_read_only)) as database:

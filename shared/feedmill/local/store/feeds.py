@@ -58,7 +58,7 @@ class SqliteFeeds:
         return True
 
     def feeds(self) -> Iterator[Feed]:
-        return map(_feed, self.db.stream(f"{_FEEDS} WHERE shown_url != ? ORDER BY id", [SAVED_PAGES]))
+        return map(_feed, self.db.rows(f"{_FEEDS} WHERE shown_url != ? ORDER BY id", [SAVED_PAGES]))
 
     def feed(self, url: str) -> Feed | None:
         row = self.db.row(f"{_FEEDS} WHERE shown_url = ? ORDER BY id", [url])
@@ -77,7 +77,7 @@ class SqliteFeeds:
         """The active feeds that are due by then, or all of them. A due time that a wrong clock set counts as now."""
         due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1 OR due_at > ?2 OR last_checked_at > ?3)"
         bounds = [optional_stamp(by and by + ahead) for ahead in (timedelta(), MAX_WAIT, CLOCK_SLACK)]
-        return list(map(_feed, self.db.stream(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", bounds)))
+        return list(map(_feed, self.db.rows(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", bounds)))
 
     def next_due_at(self) -> datetime | None:
         ((due_at,),) = self.db.rows("SELECT min(due_at) FROM feeds JOIN feed_state ON feed_id = id WHERE is_active")

@@ -73,7 +73,7 @@ def close_broken_crawls(db: Database) -> Iterator[str]:
 
 
 def _reports(db: Database, folder: str) -> Iterator[FeedReport]:
-    for (text,) in db.stream("SELECT report FROM open_crawl_reports WHERE folder = ? ORDER BY place", [folder]):
+    for (text,) in db.rows("SELECT report FROM open_crawl_reports WHERE folder = ? ORDER BY place", [folder]):
         record = json.loads(text)
         findings = record["findings"]
         yield FeedReport(
