@@ -123,3 +123,12 @@ def test_a_new_rule_is_applied_to_the_old_entries_of_one_source(side, new_site, 
         "Report on locks": 3,
     }
     assert side("sync", "--force", "--feed", "nothing").code == 2
+
+
+def test_status_needs_no_variable_that_it_cannot_know(side, site, monkeypatch):
+    for name, value in {"FILE": "feedmill.db", "WEIGHT": "2", "SITE": site.host}.items():
+        monkeypatch.setenv(name, value)
+    side.configure('db_path = "${FILE}"\n[[rule]]\nhost = "${SITE}"\nweight = "${WEIGHT}"')
+    side.run(publish(site, "tides"))
+    monkeypatch.delenv("SITE")
+    assert side("status", "--json").json["advice"] == []

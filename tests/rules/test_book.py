@@ -1,16 +1,20 @@
 """Which rules apply."""
 
+import re
+from urllib.parse import quote, quote_plus
+
 import pytest
 
 from feedmill.model import Feed, Source
 from feedmill.rules.book import Rules
 from feedmill.rules.reading import read_config
 
+COOKIE = "id=0123456789abcdef; a=é; key=Zq7/x+Yk01/abc=="
 FEED = Source("https://news.example/all.xml", "News", "Ports", ("Sea\tPorts",))
 
 
 def rules(toml, **flags):
-    return Rules(read_config(toml.encode(), "feedmill.toml", {"V": "id=0123456789abcdef; a=b"}), flags)
+    return Rules(read_config(toml.encode(), "feedmill.toml", {"V": COOKIE}), flags)
 
 
 def test_flags_win_over_rules_later_rules_over_earlier_and_rules_over_the_top():
@@ -67,10 +71,21 @@ def test_a_hosts_queries_apply_to_its_feeds_and_to_items_that_link_there():
     assert other.queries_for("https://b.example/") == ("advert", "")
 
 
-def test_a_secret_is_hidden_whole_in_part_and_encoded():
+@pytest.mark.parametrize("secret", [COOKIE, "0123456789abcdef", "Zq7/x+Yk01/abc"])
+@pytest.mark.parametrize(
+    "echoed",
+    [
+        str,
+        quote,
+        quote_plus,
+        lambda text: quote(text, safe=""),
+        lambda text: quote(quote_plus(text), safe=""),
+        lambda text: re.sub("%..", lambda escape: escape[0].lower(), quote_plus(text)),
+    ],
+)
+def test_a_secret_is_hidden_whole_or_in_part_however_it_is_escaped(secret, echoed):
     hide = rules('[[rule]]\nhost = "a.example"\nheaders = { Cookie = "${V}" }').hide
-    echoes = ["id=0123456789abcdef; a=b", "0123456789abcdef", "id%3D0123456789abcdef%3B%20a%3Db"]
-    assert [hide(f"/in?{echo}") for echo in echoes] == ["/in?${V}"] * 3
+    assert hide(f"/in%20here?{echoed(secret)}&a=b") == "/in%20here?${V}&a=b"
 
 
 def test_a_rule_that_matches_no_feed_is_known():

@@ -88,7 +88,11 @@ def test_a_pasted_url_means_its_host(host):
         ('host = "ledger.example"', 'folder = "paid"', ["headers need a host or a feed"]),
         ('"ledger.example"', '""', ["line 5", "host must be"]),
         ("Cookie", "Host", ["'Host'"]),
-        ("min_chars = 100", "max_retries = -1", ["max_retries"]),
+        ("min_chars = 100", "max_retries = -1", ["line 2: max_retries must be"]),
+        ("secret =", "webhook =", ["line 18", "the keys are name, to, secret"]),
+        ("secret =", "headers =", ["line 18", "under a [[rule]]"]),
+        ("title:café OR category:advertorial", "🔥 !!", ["line 12", "a word"]),
+        ('"security"', '"${SECRET}"', ["line 16", "takes no variable"]),
         ('"ledger.example"', "“ledger.example”", ["line 5", "curly quotes"]),
         ("min_chars = 100", "min_chars =\xa0100", ["line 2", "no-break spaces"]),
         ('name = "security"', "", ["line 15, deliver 1", "needs the key name"]),
@@ -110,6 +114,10 @@ def test_a_variable_must_be_set_only_where_it_is_used():
 @pytest.mark.parametrize("line", ['headers = { A = "${V}" }', 'select = "${V}"', 'every = "${V}"', 'host = "${V}"'])
 def test_no_error_shows_a_variables_value(line):
     assert "hunter2" not in error_of(f'[[rule]]\nfeed = "f"\n{line}', {"V": "hunter2:hunter2\n!x"})
+
+
+def test_no_error_shows_a_number_that_a_variable_gave():
+    assert "987654" not in error_of('days = "${V}"', {"V": "-987654"})
 
 
 def test_the_built_in_rules_pass_the_checks_that_they_are_spared():

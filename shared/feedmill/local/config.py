@@ -31,6 +31,7 @@ def local_rules(
     if found:
         from feedmill.rules.reading import read_config
 
+        uses = [*uses, Use.DATABASE] if has_database else uses
         read = read_config(config_bytes(found), os.fspath(found) if config else CONFIG, os.environ, uses, warn)
     return Rules(read, flags, defaults or {}, trusts_feed_hosts=True)
 

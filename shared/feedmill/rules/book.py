@@ -2,26 +2,20 @@
 
 import dataclasses
 import ipaddress
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
-from urllib.parse import quote, quote_plus
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import Config, Rule, built_in_rules, named_url
+from feedmill.rules.config import UNSET, Config, Rule, built_in_rules, named_url
 from feedmill.rules.index import Feeds, RuleIndex, addresses, is_for
+from feedmill.rules.secrets import Secrets
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
 
 Record = TypeVar("Record", CrawlSettings, Selection, TextSettings, WebSettings, FeedRules, PageRules)
-
-# A shorter value may stand in any text by chance.
-_LEAST_SECRET_CHARS = 6
-# A server may echo only a cookie's own value, or the token after "Bearer".
-_SECRET_PART = re.compile(r"(?<=[= ])[\w.~%+-]{12,}(?==*(?:;|$))")
 
 
 @dataclass(frozen=True)
@@ -102,26 +96,14 @@ class Rules:
         """The user's rules that name a feed or a folder which none of these feeds is, or a host that none is on."""
         index = self._index
         used = {rule.label for feed in feeds for rule in (*index.naming(feed), *index.at([feed], *addresses(feed)))}
-        return [
-            rule for rule in self.config.rules if rule.label not in used and (rule.feeds or rule.folders or rule.hosts)
-        ]
+        return [rule for rule in self.config.rules if rule.label not in used and _has_known_targets(rule)]
 
     def hide(self, text: str) -> str:
-        """With each variable's name in place of its value."""
-        for name, value in self._secrets:
-            text = text.replace(value, f"${{{name}}}")
-        return text
+        return self._secrets.hide(text)
 
     @cached_property
-    def _secrets(self) -> list[tuple[str, str]]:
-        spellings = {
-            spell(part): name
-            for name, value in self.config.variables.items()
-            if name in self.config.secrets and len(value) >= _LEAST_SECRET_CHARS
-            for part in (value, *_SECRET_PART.findall(value))
-            for spell in (str, quote, quote_plus)
-        }
-        return [(spellings[value], value) for value in sorted(spellings, key=len, reverse=True)]
+    def _secrets(self) -> Secrets:
+        return Secrets({name: self.config.variables[name] for name in sorted(self.config.secrets)})
 
     def _values(self, rules: Iterable[Rule] = ()) -> dict[str, Any]:
         layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
@@ -168,6 +150,11 @@ def as_flags(*given: object) -> dict[str, Any]:
 
 def _filled(kind: type[Record], values: Mapping[str, Any]) -> Record:
     return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind) if each.name in values})
+
+
+def _has_known_targets(rule: Rule) -> bool:
+    targets = (*rule.feeds, *rule.folders, *rule.hosts)
+    return bool(targets) and UNSET not in targets
 
 
 def _has_queries(rule: Rule) -> bool:

@@ -12,10 +12,15 @@ from feedmill.model import Feed, Source
 from feedmill.rules.values import Destination
 from feedmill.urls import address_of, is_web_url, page_of
 
+UNSET = "${unset}"
+"""Stands for a target whose variable is not set, and matches nothing. Without it, the table would match everything."""
+
 
 class Use(Enum):
-    """What a command does with a config, which tells the variables that it needs. Reading entries is neither."""
+    """What a command does with a config, which tells the variables that it needs."""
 
+    DATABASE = auto()
+    """It opens a laptop's."""
     REQUESTS = auto()
     DELIVERIES = auto()
 

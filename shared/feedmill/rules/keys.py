@@ -114,9 +114,11 @@ def _query(value: object) -> str:
     queries = texts(value)
     text = " OR ".join(f"({query})" for query in queries) if queries[1:] else "".join(queries)
     try:
-        read_query(text)
+        query = read_query(text)
     except BadInput as error:
         raise ValueError(f"a query ({error})") from None
+    if text and not query:
+        raise ValueError("a query with a word in it (signs and emoji are not searched)")
     return text
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from feedmill.errors import BadInput
 from feedmill.rules import keys
 from feedmill.rules.book import Rules
-from feedmill.rules.config import Config, Rule, Use
+from feedmill.rules.config import UNSET, Config, Rule, Use
 from feedmill.rules.values import Destination
 from feedmill.settings import MAX_CONFIG_BYTES
 from feedmill.text.decoding import to_utf8
@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _TABLES = {"": keys.TOP_LEVEL, "rule": keys.RULE, "deliver": keys.DELIVER}
 _TARGETS = ("host", "feed", "folder")
 # Their values are stored or shown in any case.
-_NOT_SECRET = (*_TARGETS, "db_path", "name")
+_NOT_SECRET = (*_TARGETS, "db_path")
 _SHOWN_CHARS = 120
 
 
@@ -84,11 +84,7 @@ class _Toml:
 
     def config(self, document: dict[str, Any]) -> Config:
         top = {key: value for key, value in document.items() if not (key and _plain(key) in _TABLES) and value != ""}
-        settings = {keys.FLAGS_OF_OTHER_NAMES.get(key, key): it for key, it in self._values(_Place(), top).items()}
-        try:
-            Rules(Config(settings)).check()
-        except BadInput as error:
-            raise _invalid(f"{self.name}: {error}") from None
+        settings = dict(self._setting(*each) for each in self._values(_Place(), top).items())
         rules = tuple(self._rule(*each) for each in self._tables(document, "rule"))
         destinations: dict[str, Destination] = {}
         for place, table in self._tables(document, "deliver"):
@@ -96,6 +92,14 @@ class _Toml:
             if destinations.setdefault(destination.name, destination) is not destination:
                 raise self._fault(place, "name", f"another [[deliver]] has the name {destination.name!r} too")
         return Config(settings, rules, tuple(destinations.values()), self.filled_in, frozenset(self.secrets))
+
+    def _setting(self, key: str, value: object) -> tuple[str, object]:
+        flag = keys.FLAGS_OF_OTHER_NAMES.get(key, key)
+        try:
+            Rules(Config({flag: value})).check()
+        except BadInput as error:  # What it got may be a variable's value.
+            raise self._fault(_Place(), key, str(error).partition(", got ")[0]) from None
+        return flag, value
 
     def _tables(self, document: dict[str, Any], kind: str) -> Iterator[tuple[_Place, dict[str, Any]]]:
         found = [value for key, value in document.items() if _plain(key) == kind]
@@ -125,6 +129,8 @@ class _Toml:
         )
 
     def _destination(self, place: _Place, table: dict[str, Any]) -> Destination:
+        if _VARIABLE.search(str(table.get("name"))):
+            raise self._fault(place, "name", "name is stored and shown, so it takes no variable")
         values = self._values(place, table)
         for key in ("name", "to"):
             if key not in table:
@@ -149,7 +155,7 @@ class _Toml:
                 if self._is_needed(key):
                     raise self._fault(place, key, f"{key} needs the environment variable {unset[0]}, which is not set")
                 if key in _TARGETS:
-                    values[key] = ("${unset}",)  # It matches nothing. Without it, the table would match everything.
+                    values[key] = (UNSET,)
                 continue
             filled = self._filled(value, key)
             try:
@@ -163,7 +169,9 @@ class _Toml:
     def _is_needed(self, key: str) -> bool:
         if key in ("to", "secret"):
             return Use.DELIVERIES in self.uses
-        return key in ("db_path", "weight", "name") or bool(self.uses)
+        if key in ("db_path", "weight"):
+            return Use.DATABASE in self.uses
+        return Use.REQUESTS in self.uses or Use.DELIVERIES in self.uses
 
     def _value_of(self, name: str) -> str:
         return self.variables.get(name, "").strip()
@@ -199,12 +207,12 @@ class _Toml:
 def _advice(key: str, table: str) -> str:
     if table and key in keys.TOP_LEVEL:
         return "it belongs at the top of the file, above the first table"
-    if not table and key in keys.RULE:
+    if key in keys.RULE:
         return "it belongs under a [[rule]] line"
     known = [*_TABLES[table], *(() if table else filter(None, _TABLES))]
     named = {flag: name for name, flag in keys.FLAGS_OF_OTHER_NAMES.items() if not table} | {"domain": "folder"}
-    nearest = named[key] if named.get(key) in known else difflib.get_close_matches(key, known, 1, cutoff=0)[0]
-    return f"did you mean {nearest!r}?"
+    near = [named[key]] if named.get(key) in known else difflib.get_close_matches(key, known, 1)
+    return f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(known)}"
 
 
 def _plain(key: str) -> str:

@@ -17,7 +17,7 @@ _OPEN, _CLOSE = "\x01", "\x02"
 _SIGNS = str.maketrans({**dict.fromkeys("“”„«»「」", '"'), "（": "(", "）": ")", _OPEN: "\0", _CLOSE: "\0"})
 _FIELD = f"(?ai:{'|'.join(Field)})"
 _PIECE = re.compile(
-    rf"""(?P<minus>(?<!\S)-(?=[\w"{_OPEN}]))? (?:(?P<field>{_FIELD})[:：])?
+    rf"""(?P<minus>(?<!\S)-(?=[\w"{_OPEN}]))? (?:(?P<field>{_FIELD})[:：] (?:\s+(?=[\w"/{_OPEN}]))? )?
     (?P<text> {_OPEN} | "[^"]*"\*? | [^\s"，、。{_OPEN}]+ )""",
     re.VERBOSE,
 )
