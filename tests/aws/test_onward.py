@@ -69,19 +69,6 @@ def test_a_death_never_leaves_a_text_without_its_delivery(aws, site, wire, wait,
     assert titles(site) == ["a"]
 
 
-def test_what_a_removed_destination_was_owed_is_kept_for_a_week(aws, site, wait):
-    aws.push(hook("gone", site))
-    aws.crawl(publish(site, "a"))
-    aws.drain()
-    aws.push("")
-    left = []
-    for days in (6, 2):
-        wait(days=days)
-        aws.tick()
-        left.append(owed(aws))
-    assert left == [["gone"], []]
-
-
 def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy, site, wire):
     aws, received = deploy(EnableEvents="true"), listen_for_events()
     aws.crawl(publish(site, "tides", "dead"))

@@ -79,3 +79,24 @@ def test_a_story_that_came_through_another_feed_first_is_still_sent(side, site, 
     side.run(publish(site, "tides", path="/second"))
     side.run(site.url("/second"))
     assert receiver.got == [("entry.ready", "Report on tides")]
+
+
+def test_a_removed_destination_is_not_behind_for_ever(side, site, receiver):
+    receiver.reply = lambda _: Answer(status=500)
+    side.configure(receiver.table())
+    side.run(publish(site, "tides"))
+    side.configure("")
+    side.wait(days=6)
+    side.run()
+    assert "the config does not name it" in side("status", "--json").json["advice"][0]
+    side.wait(days=2)
+    side.run()
+    assert side("status", "--json").json["deliveries"] == []
+
+
+def test_a_receivers_error_does_not_give_its_host_away(side, site, monkeypatch):
+    monkeypatch.setenv("HOOK", "https://t0ken.hooks.example/")
+    side.configure('[[deliver]]\nname = "hook"\nto = "${HOOK}"')
+    side.run(publish(site, "tides"))
+    (behind,) = side("status", "--json").json["deliveries"]
+    assert (behind["error"].startswith("url_error:"), "t0ken" in behind["error"]) == (True, False)

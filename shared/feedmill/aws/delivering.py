@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from datetime import timedelta
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -15,13 +14,11 @@ from feedmill.aws.store.keys import EVENT_BUS, cut, text_key
 from feedmill.aws.telemetry import Metric, log
 from feedmill.model import Delivery
 from feedmill.pipeline.deliveries.payloads import Message, message_for
-from feedmill.pipeline.deliveries.sending import send_due
+from feedmill.pipeline.deliveries.sending import drop_unclaimed, send_due
 from feedmill.pipeline.workplace import Workplace
 
 DETAIL_VERSION = 1
 
-# A destination that was left out of the file by mistake loses nothing if it is put back by then.
-_KEPT_WITHOUT_DESTINATION = timedelta(days=7)
 _EVENTS_PER_CALL = 10
 # Ten events with every field at these bounds fit in one call.
 _MAX_FIELD_BYTES = 2000
@@ -37,14 +34,7 @@ def deliver(name: str, workplace: Workplace, config: Config, deadline: Deadline)
     elif name == EVENT_BUS and config.sends_events:
         _publish(workplace, config, deadline)
     else:
-        _drop_old(name, workplace, deadline)
-
-
-def _drop_old(name: str, workplace: Workplace, deadline: Deadline) -> None:
-    for delivery in workplace.stores.deliveries.waiting(name):
-        if deadline.is_near() or times.now() - delivery.created_at < _KEPT_WITHOUT_DESTINATION:
-            return
-        workplace.stores.deliveries.remove(delivery)
+        drop_unclaimed(workplace.stores.deliveries, name, deadline.is_near)
 
 
 def _publish(workplace: Workplace, config: Config, deadline: Deadline) -> None:

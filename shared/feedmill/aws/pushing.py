@@ -11,6 +11,7 @@ from feedmill.aws.store import pushed
 from feedmill.aws.store.subscriptions import DynamoSubscriptions
 from feedmill.errors import BadInput
 from feedmill.pipeline.deliveries import sending
+from feedmill.pipeline.deliveries.backlog import OUTLET_MARK
 from feedmill.rules.book import Rules
 from feedmill.rules.reading import read_config
 
@@ -50,7 +51,7 @@ def _refuse_what_a_stack_cannot_do(rules: Rules, name: str) -> None:
         if not destination.is_webhook:
             problem = f"{destination.name} has an Apprise URL, and a stack delivers only to http(s) URLs"
             raise BadInput(f"{name}: {problem}. Push a copy of the file without it.", "invalid_config")
-        if destination.name.startswith(":"):
+        if destination.name.startswith(OUTLET_MARK):
             raise BadInput(f"{name}: on a stack, the name {destination.name} may not start with :", "invalid_config")
         sending.check(destination)
 

@@ -24,6 +24,9 @@ def deliver_due(db: Database, workplace: Workplace, note: Callable[[str], None])
         with db.locks.if_free(_lock_name(destination)) as is_ours:
             return sending.send_due(workplace, destination) if is_ours else sending.Sent()
 
+    store = workplace.stores.deliveries
+    for name in set(store.destinations()) - {each.name for each in workplace.rules.config.destinations}:
+        sending.drop_unclaimed(store, name)
     for name, sent in _to_each(workplace.rules, send).items():
         if sent.count:
             note(f"Sent {counted(sent.count, 'delivery', 'deliveries')} to {name}")

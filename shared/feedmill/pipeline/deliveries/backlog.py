@@ -6,6 +6,9 @@ from datetime import datetime
 from feedmill.model import Delivery
 from feedmill.pipeline.deliveries.ports import DeliveryStore
 
+OUTLET_MARK = ":"
+"""Starts the stored name of a stack's own outlet, and so of no destination there."""
+
 
 @dataclass(frozen=True)
 class Backlog:

@@ -26,6 +26,8 @@ _MAX_REFUSALS_ON_DEMAND = 50
 # A brisk receiver earns the time to take any backlog, and a slow one is left for the next round.
 _ROUND_SECONDS = 20.0
 _SECONDS_EARNED = 0.25
+# A destination that was left out of the file by mistake loses nothing if it is put back by then.
+_KEPT_UNCLAIMED = timedelta(days=7)
 
 Thread = list[Delivery]
 """One entry's deliveries, which must arrive in their order."""
@@ -61,6 +63,14 @@ def send_due(
 ) -> Sent:
     """`everything` takes in what is not due, however long the receiver needs for it."""
     return _Round(workplace, workplace.stores.deliveries, destination, is_out_of_time, everything).run()
+
+
+def drop_unclaimed(store: DeliveryStore, name: str, is_out_of_time: Callable[[], bool] = lambda: False) -> None:
+    """For a destination that the config no longer names."""
+    for delivery in store.waiting(name):
+        if is_out_of_time() or times.now() - delivery.created_at < _KEPT_UNCLAIMED:
+            return
+        store.remove(delivery)
 
 
 @dataclass

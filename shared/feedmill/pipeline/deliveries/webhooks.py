@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import re
 from http import HTTPStatus
 
 from feedmill import times
@@ -11,6 +12,7 @@ from feedmill.model import Source
 from feedmill.pipeline.deliveries.payloads import Message, Refusal
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.rules.values import Destination
+from feedmill.urls import ascii_host
 from feedmill.version import VERSION
 from feedmill.web.errors import Cause, FetchError
 
@@ -37,11 +39,17 @@ def post(workplace: BareWorkplace, destination: Destination, message: Message) -
     try:
         reply = workplace.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
     except FetchError as error:
-        code = "invalid_url" if error.cause is Cause.INVALID_URL else error.code  # A hook's URL is often its password.
-        return Refusal(code, is_down=True, is_slow=error.cause is Cause.TIMEOUT)
+        return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is Cause.TIMEOUT)
     if HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES:
         return None
     return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
+
+
+def _without_address(error: FetchError, destination: Destination) -> str:
+    """A hook's URL is often its password, and with some services the host is all of that."""
+    if error.cause is Cause.INVALID_URL:
+        return "invalid_url"
+    return re.sub(rf"(?<!\w){re.escape(ascii_host(destination.to))}(?!\w)", "the receiver", error.code)
 
 
 def signing_key(destination: Destination) -> bytes:

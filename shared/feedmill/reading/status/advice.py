@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from feedmill.model import SAVED_PAGES, Notice, Source, Status
-from feedmill.pipeline.deliveries.backlog import Backlog
+from feedmill.pipeline.deliveries.backlog import OUTLET_MARK, Backlog
 from feedmill.pipeline.views import OUR_BUG, WAITING
 from feedmill.reading.status import remedies
 from feedmill.reading.status.health import FeedHealth, Health
@@ -27,7 +27,7 @@ _ALWAYS_TOLD = (OUR_BUG, "hidden_target", "no_feed_text")
 class Findings:
     feeds: Sequence[FeedHealth]
     tally: Tally
-    backlogs: tuple[Backlog, ...]
+    backlogs: Sequence[Backlog]
     queues: Mapping[str, int] | None
     """None on a laptop."""
     rules: Rules
@@ -66,10 +66,13 @@ def _on_work(found: Findings) -> Iterator[str]:
 
 
 def _on_deliveries(found: Findings) -> Iterator[str]:
-    then = "`feedmill deliver` sends them now" if found.queues is None else "the stack goes on trying"
+    named = {destination.name for destination in found.rules.config.destinations}
     for each in found.backlogs:
-        why = f" ({each.error})" if each.error else ""
-        yield f"The destination {each.name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
+        name, why = each.name.removeprefix(OUTLET_MARK), f" ({each.error})" if each.error else ""
+        then = "`feedmill deliver` sends them now" if found.queues is None else "the stack goes on trying"
+        if each.name not in named and not each.name.startswith(OUTLET_MARK):
+            then = "the config does not name it, so they are dropped when a week old"
+        yield f"The destination {name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
 
 
 def _on_rules(found: Findings) -> Iterator[str]:

@@ -11,7 +11,7 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import EntryState, Feed, Json, Status
-from feedmill.pipeline.deliveries.backlog import Backlog, backlogs
+from feedmill.pipeline.deliveries.backlog import OUTLET_MARK, Backlog, backlogs
 from feedmill.pipeline.deliveries.ports import DeliveryStore
 from feedmill.pipeline.ports import Subscriptions
 from feedmill.pipeline.views import WAITING, View
@@ -121,12 +121,11 @@ def _report(
     now = times.now()
     healths = [health_of(feed, latest(feed), now) for feed in list(feeds) if is_of_interest(feed, now)]
     healths.sort(key=lambda each: (list(Health).index(each.health), -each.feed.failures))
-    # A stack's own outlets are stored under names that no user can choose.
-    behind = tuple(replace(each, name=each.name.removeprefix(":")) for each in backlogs(deliveries))
-    found = Findings(healths, tally_entries(entries, now), behind, queues, rules, now)
+    found = Findings(healths, tally_entries(entries, now), backlogs(deliveries), queues, rules, now)
+    behind = tuple(replace(each, name=each.name.removeprefix(OUTLET_MARK)) for each in found.backlogs)
     last_poll_at = max(filter(None, (each.feed.checked_at for each in healths)), default=None)
     counts = _feed_counts(healths), _entry_counts(found.tally)
-    return StatusReport(last_poll_at, *counts, found.backlogs, queues, tuple(advise(found)))
+    return StatusReport(last_poll_at, *counts, behind, queues, tuple(advise(found)))
 
 
 def _feed_counts(healths: list[FeedHealth]) -> FeedCounts:
