@@ -111,3 +111,14 @@ def test_get_gives_a_pages_text_or_the_reason_and_writes_nothing(site, tmp_path,
     assert (feedmill.get(site.url("/gone")).error, list(tmp_path.iterdir())) == ("http_error:404", [])
     with pytest.raises(feedmill.BadInput):
         feedmill.get(__file__)
+
+
+def test_a_reading_that_was_left_half_done_does_not_hold_up_the_next(db):
+    left = feedmill.entries(db=db, since="last")
+    next(left)
+    assert [len(list(feedmill.entries(db=db, since="last"))) for _ in range(2)] == [2, 0]
+    left.close()
+
+
+def test_a_span_of_any_length_is_a_filter(db):
+    assert len(feedmill.search("tides", db=db, since=timedelta.max)) == 1

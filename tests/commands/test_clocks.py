@@ -43,8 +43,9 @@ def test_what_a_slow_clock_dated_is_not_pruned_as_old(feedmill, site, set_clock)
     assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 2
 
 
-def test_a_leap_ahead_leaves_nothing_new_for_a_year(feedmill, site, set_clock):
-    for days, names in ((0, ["a"]), (365, ["b", "a"]), (1, ["c", "b", "a"])):
+@pytest.mark.parametrize("wrong_days", [[365], [365, 367, 374]])
+def test_a_leap_ahead_leaves_nothing_new_for_a_year(feedmill, site, set_clock, wrong_days):
+    for days, names in ((0, "a"), *((days, "ba") for days in wrong_days), (1, "cba")):
         set_clock(days=days)
         feedmill.run(publish(site, *names))
     set_clock(days=40)

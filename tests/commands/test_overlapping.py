@@ -95,3 +95,8 @@ def test_a_run_can_write_while_it_reads_though_another_has_written(feedmill, sit
         sql("UPDATE feeds SET feed_title = 'Theirs'")
         db.rows("UPDATE feeds SET feed_title = 'Ours'")
         assert len(list(rows)) == 299
+
+
+def test_a_limit_per_host_may_be_of_any_size(feedmill, site):
+    feedmill.run(publish(site, "tides"), "--per-host", 2**62)
+    assert ready_titles() == ["Report on tides"]

@@ -89,3 +89,15 @@ def test_get_reads_only_public_pages_and_sends_no_rules_headers(shelf, site, mon
     monkeypatch.setattr(dialer, "is_public", lambda address: address == site.host)
     assert call("get", url=url).structured_content["text"] == "\n\n".join(paragraphs("Tides"))
     assert [request.headers["Cookie"] for request in site.hits("/tides")] == [None]
+
+
+def test_the_server_keeps_the_config_that_named_its_database(feedmill, shelf):
+    Path("data").mkdir()
+    Path("feedmill.db").rename("data/news.db")
+    Path("feedmill.toml").write_text('db_path = "data/news.db"\n[[rule]]\nfeed = "Nowhere"\nweight = 2')
+
+    async def visit():
+        async with Client(StdioServerParameters(command=PROGRAM[0], args=[*PROGRAM[1:], "mcp"])) as client:
+            return (await client.call_tool("status", {})).structured_content["advice"]
+
+    assert asyncio.run(visit()) == feedmill("status", "--json").json["advice"]

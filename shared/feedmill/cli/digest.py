@@ -94,7 +94,8 @@ def _serve(call: argparse.Namespace) -> int:
         from feedmill.mcp.server import build_server
     except ImportError as error:
         raise FeedmillError(f"MCP is an optional extra: `pip install '.[mcp]'` in a clone ({error})") from None
-    with flags.database(call) as db:  # A wrong path is better told now than at the agent's first call.
-        path = db.path
-    build_server(path, call.config).run()
+    server = build_server(call.db, call.config)  # As given, so that it finds the config that a command would.
+    with flags.database(call):  # A wrong path is better told now than at the agent's first call.
+        pass
+    server.run()
     return 0

@@ -16,6 +16,8 @@ from pathlib import Path
 
 _SECONDS_BETWEEN_TRIES = 0.02
 _ALONE = -1
+# Several runs' threads together stay below it, so a higher count needs no more names.
+_MOST_HOLDERS = 256
 
 if sys.platform == "win32":
     import msvcrt
@@ -94,8 +96,9 @@ class Locks:
     @contextlib.contextmanager
     def hold_one_of(self, name: str, count: int) -> Iterator[None]:
         """So many may hold it at once. They pass a gate one by one, or a busy process would never let another in."""
+        names = [f"{name} {number}" for number in range(min(count, _MOST_HOLDERS))]
         with self.hold(f"{name} gate"):
-            held = self._wait_for_any([f"{name} {number}" for number in range(count)], lambda: None, is_shared=False)
+            held = self._wait_for_any(names, lambda: None, is_shared=False)
         try:
             yield
         finally:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 from mcp.server import MCPServer
@@ -43,7 +42,7 @@ Match = Annotated[str | None, Field(description="Only entries that match this se
 Exclude = Annotated[str | None, Field(description="No entries that match this search query")]
 
 
-def build_server(path: Path, config: GivenPath = None) -> MCPServer:
+def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
     """Each call opens the database and reads the config anew, since the server outlives many runs."""
     server = MCPServer("feedmill", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)

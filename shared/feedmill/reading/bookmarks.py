@@ -2,9 +2,11 @@
 
 import contextlib
 import json
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
 from feedmill import times
 from feedmill.local.store.database import Database
@@ -16,6 +18,8 @@ from feedmill.settings import DIGEST_PERIOD
 _IS_NEWS = Condition(
     "NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = text_log.entry_id AND d.is_backfill)"
 )
+# A thread that has left a reading half done must not wait for it.
+_turns: set[tuple[int, Path, str]] = set()
 
 
 class Reader(StrEnum):
@@ -35,13 +39,20 @@ class Batch:
     """The place of each entry that this reader has yet to get, whether it is in the batch or not."""
 
 
-def sole_reader(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> AbstractContextManager[None]:
+@contextlib.contextmanager
+def sole_reader(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> Iterator[None]:
     """Calls that resume from one bookmark take turns, each from taking its batch until it has moved the bookmark."""
     if filters.since_last and db.is_read_only:
         note(f"{db.path} is read-only, so the bookmark cannot move: the next --since last will give these again.")
-    if db.is_read_only or not filters.since_last:
-        return contextlib.nullcontext()
-    return db.locks.hold(_name(reader, filters), lambda: note(f"Waiting for another {reader} to end"))
+    turn = threading.get_ident(), db.path.resolve(), _name(reader, filters)
+    with contextlib.ExitStack() as held:
+        if filters.since_last and not db.is_read_only and turn not in _turns:
+            held.enter_context(
+                db.locks.hold(_name(reader, filters), lambda: note(f"Waiting for another {reader} to end"))
+            )
+            _turns.add(turn)
+            held.callback(_turns.remove, turn)
+        yield
 
 
 def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> Batch:

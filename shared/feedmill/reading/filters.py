@@ -16,7 +16,7 @@ from feedmill.pipeline.views import feed_view
 from feedmill.reading.search.index import MATCHING_IDS
 from feedmill.text.folding import words
 from feedmill.text.matching import Query
-from feedmill.text.periods import read_past
+from feedmill.text.periods import before, read_past
 from feedmill.text.query import read_query
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
@@ -159,7 +159,7 @@ def _feeds_in_folder(db: Database, typed: str) -> list[int]:
 def _start(since: str | datetime | timedelta) -> datetime:
     if isinstance(since, datetime):
         return since if since.tzinfo else since.replace(tzinfo=UTC)
-    return times.now() - since if isinstance(since, timedelta) else read_past(str(since), times.now(), "--since")
+    return before(times.now(), since) if isinstance(since, timedelta) else read_past(str(since), times.now(), "--since")
 
 
 def _each(names: Names) -> tuple[str, ...]:

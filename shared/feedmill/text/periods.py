@@ -29,13 +29,17 @@ def read_span(typed: str) -> timedelta | None:
     return None
 
 
+def before(now: datetime, span: timedelta) -> datetime:
+    return now - min(span, now - _EARLIEST)
+
+
 def read_past(typed: str, now: datetime, flag: str) -> datetime:
     """A time without a zone is in UTC, like every time that we show."""
     text = typed.strip().lower()
     if text in _DAYS_BACK:
         return now.replace(hour=0, minute=0, second=0, microsecond=0) - _DAYS_BACK[text] * _DAY
     if (span := read_span(text)) is not None:
-        return now - min(span, now - _EARLIEST)
+        return before(now, span)
     readings = _dates(typed.strip(), now)
     if len(readings) > 1:
         raise BadInput(f"{flag} {typed} could be {' or '.join(f'{date:%Y-%m-%d}' for date in sorted(readings))}")

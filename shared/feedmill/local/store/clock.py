@@ -6,6 +6,7 @@ from feedmill.local.store.database import Database
 from feedmill.times import optional_stamp, read_stamp, stamp
 
 _LEAP = timedelta(days=1)
+_LEAP_KEPT = timedelta(days=30)
 
 
 def note_time(db: Database, now: datetime) -> None:
@@ -28,12 +29,17 @@ def note_time(db: Database, now: datetime) -> None:
             return
         if behind_after_entry is not None:
             _date_anew(db, now, "{id} > ?2 AND {time} < ?3", behind_after_entry, stamp(latest - _LEAP))
-        if now > latest + _LEAP:
+        if now - latest > _least_leap(latest, leapt_from, leapt_to):
             leapt_from, leapt_to = latest, now
         connection.execute(
             "UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, behind_after_entry = NULL",
             [stamp(max(now, latest)), optional_stamp(leapt_from), optional_stamp(leapt_to)],
         )
+
+
+def _least_leap(latest: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> timedelta:
+    """Only one leap is remembered. A clock that stays wrong for days must not lose it to the gaps between runs."""
+    return leapt_to - leapt_from if leapt_from and leapt_to and latest < leapt_to + _LEAP_KEPT else _LEAP
 
 
 def _date_anew(db: Database, now: datetime, which: str, *values: object) -> None:
