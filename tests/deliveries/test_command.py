@@ -165,3 +165,11 @@ def test_a_message_lists_an_entrys_feeds_as_export_does(feedmill, site, receiver
     (message,) = receiver.accepted
     assert [feed["url"] for feed in message["data"]["feeds"]] == [first, second]
     assert message["data"] == feedmill("export").json
+
+
+def test_status_names_a_destination_that_can_get_nothing(feedmill, site, receiver):
+    url = publish(site, "tides")
+    configure(receiver.table("right", f'feed = "{url}"'), receiver.table("misspelt", 'folder = "Harbor"'))
+    feedmill.run(url)
+    (advice,) = feedmill("status", "--json").json["advice"]
+    assert advice.startswith("The destination misspelt matches no feed")

@@ -292,3 +292,10 @@ def test_show_gives_a_markdown_texts_headline_once(feedmill, site):
     assert feedmill("show", 1, "--json").json["text"].startswith("# Report on tides")
     shown = feedmill("show", 1).out
     assert (shown.count("Report on tides"), paragraphs("Report on tides")[0][:40] in shown) == (1, True)
+
+
+@pytest.mark.parametrize("query", ["-(otters OR seals)", "NOT (otters OR seals)", "-(otters) -seals"])
+def test_unwanted_brackets_alone_find_all_else(shelf, query):
+    for title in ("Otters", "Seals", "Gulls"):
+        shelf.add(title)
+    assert shelf.found(query) == ["Gulls"]

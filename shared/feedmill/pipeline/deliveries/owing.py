@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from feedmill import times
-from feedmill.model import Content, Delivery, DeliveryType, Entry, Feed, Source, Status
+from feedmill.model import Content, Delivery, DeliveryType, Entry, Status
 from feedmill.pipeline.views import entry_view, is_put_off
 from feedmill.rules.config import is_chosen
+from feedmill.rules.index import Feeds
 from feedmill.rules.values import Destination
 from feedmill.text.plain import sha256
 from feedmill.text.query import read_query
-
-Feeds = Sequence[Feed | Source]
 
 _ID_DIGITS = 20
 _ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY)

@@ -1,5 +1,6 @@
 """Ranked search."""
 
+import re
 import sys
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from feedmill.reading.search.snippets import Finder
 from feedmill.settings import MAX_RANKED_MATCHES
 from feedmill.text.matching import Query, Term
 from feedmill.text.query import any_word, read_query
+
+_UNWANTED_GROUP = re.compile(r"(?:-|NOT\s*)[(（]")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,7 @@ def search(
 ) -> Results:
     """Entries with the whole query in their title come first. A limit of 0 means all."""
     require_at_least(0, limit=limit)
-    query = read_query(text)
-    if not query.wanted and all(isinstance(part, Term) and not part.field for part in query.unwanted):
-        # There is nothing to take away from, so the dash is part of a name, as in `-fPIC`.
-        query = Query(tuple((term,) for term in query.unwanted))
+    query = _with_dashed_names(text)
     finder = Finder(query.terms)
     catch_up(db, note)
     where = conditions(db, filters)
@@ -51,6 +51,15 @@ def search(
         Hit(**record.facts(), snippet=_snippet(record, finder)) for record in read_records(db, ids[: limit or None])
     ]
     return Results(hits, 0 < limit < len(ids), finder)
+
+
+def _with_dashed_names(text: str) -> Query:
+    """With nothing to take away from, a dash before a plain word is part of a name, as in `-fPIC`."""
+    query = read_query(text)
+    are_plain = all(isinstance(part, Term) and not part.field for part in query.unwanted)
+    if query.wanted or not are_plain or _UNWANTED_GROUP.search(text):
+        return query
+    return Query(tuple((term,) for term in query.unwanted))
 
 
 def _snippet(record: Record, finder: Finder) -> str:

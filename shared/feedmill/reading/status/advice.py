@@ -4,14 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from feedmill.model import SAVED_PAGES, Notice, Source, Status
 from feedmill.pipeline.deliveries.backlog import OUTLET_MARK, Backlog
+from feedmill.pipeline.deliveries.owing import is_for
 from feedmill.pipeline.views import OUR_BUG, WAITING
 from feedmill.reading.status import remedies
 from feedmill.reading.status.health import FeedHealth, Health
 from feedmill.reading.status.tally import PARTIAL, UNTRIED, Tally
 from feedmill.rules.book import Rules
+from feedmill.rules.config import UNSET
+from feedmill.rules.index import Feeds
 from feedmill.settings import CLOCK_SLACK, MAX_POLL_INTERVAL, OUTAGE_SITES
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago, counted
@@ -19,6 +23,7 @@ from feedmill.text.wording import ago, counted
 _OVERDUE = timedelta(days=1)
 _WORST = 3
 _NAMED = 5
+_NO_MATCH = "matches no feed: compare it with `feedmill feeds list`."
 # These are told however few they are, since their cause cannot be guessed.
 _ALWAYS_TOLD = (OUR_BUG, "hidden_target", "no_feed_text")
 
@@ -33,9 +38,14 @@ class Findings:
     rules: Rules
     now: datetime
 
+    @cached_property
+    def sources(self) -> Feeds:
+        return [Source(SAVED_PAGES), *(each.feed for each in self.feeds)]
+
 
 def advise(found: Findings) -> Iterator[str]:
-    for topic in (_on_polling, _on_work, _on_deliveries, _on_rules, _on_notices, _on_feeds, _on_failures, _on_partials):
+    on_config = _on_deliveries, _on_destinations, _on_rules, _on_notices
+    for topic in (_on_polling, _on_work, *on_config, _on_feeds, _on_failures, _on_partials):
         yield from topic(found)
 
 
@@ -75,15 +85,21 @@ def _on_deliveries(found: Findings) -> Iterator[str]:
         yield f"The destination {name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
 
 
+def _on_destinations(found: Findings) -> Iterator[str]:
+    for each in found.rules.config.destinations:
+        if not is_for(each, found.sources) and UNSET not in (*each.feeds, *each.folders):
+            yield f"The destination {each.name} {_NO_MATCH}"
+
+
 def _on_rules(found: Findings) -> Iterator[str]:
     """A rule for a host is in use as well if only stored pages are there."""
     if not found.rules.config.rules:
         return
     pages = [Source(f"https://[{host}]/" if ":" in host else f"https://{host}/") for host in found.tally.hosts]
     without_pages = found.rules.unused(pages)
-    for rule in found.rules.unused([Source(SAVED_PAGES), *(each.feed for each in found.feeds)]):
+    for rule in found.rules.unused(found.sources):
         if rule.feeds or rule.folders or rule in without_pages:
-            yield f"{one_line(rule.label)} matches no feed: compare it with `feedmill feeds list`."
+            yield f"{one_line(rule.label)} {_NO_MATCH}"
 
 
 def _on_notices(found: Findings) -> Iterator[str]:
