@@ -100,3 +100,15 @@ def test_a_receivers_error_does_not_give_its_host_away(side, site, monkeypatch):
     side.run(publish(site, "tides"))
     (behind,) = side("status", "--json").json["deliveries"]
     assert (behind["error"].startswith("url_error:"), "t0ken" in behind["error"]) == (True, False)
+
+
+def test_no_alert_waits_for_a_site_that_always_asks_for_a_pause(side, site, receiver):
+    side.configure(receiver.table())
+    feed = publish(site, *"abcd")
+    for name in "abcd":
+        site.put(f"/posts/{name}", Answer(status=429))
+    side.run(feed)
+    for _ in range(2):
+        side.wait(hours=2)
+        side.run()
+    assert sorted(receiver.got) == [("entry.failed", f"Report on {name}") for name in "abcd"]

@@ -12,6 +12,7 @@ from feedmill.text.plain import sha256
 from feedmill.text.query import read_query
 
 _ID_DIGITS = 20
+_PAUSES = ("http_error:", "site_paused:")
 _ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY)
 
 
@@ -61,5 +62,7 @@ def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Conte
 
 
 def _has_failed(row: Content | None) -> bool:
-    """A page that only waits for its turn, or for our network, has not."""
-    return row is not None and row.status is Status.FAILED and not is_put_off(row.retry_count, row.next_retry_at)
+    """A page that only waits for its turn, or for our network, has not. A site's pause may never end."""
+    if row is None or row.status is not Status.FAILED:
+        return False
+    return (row.last_error or "").startswith(_PAUSES) or not is_put_off(row.retry_count, row.next_retry_at)
