@@ -44,6 +44,11 @@ CARDS = {
     "a dateline": '<li>Posted on Monday, March 3, 2026: <a href="{url}">{title}</a></li>',
     "no heading": '<a href="{url}"><div>Product</div><div>{title}</div><p>And so on, at some length</p></a>',
     "a writer's page": '<div><a href="/@ann">Ann</a><a href="{url}"><h2>{title}</h2></a></div>',
+    "a date in the link": '<li><a href="{url}"><span>Mar 3, 2026</span> <span>{title}</span></a></li>',
+    "a date after the title": '<li><a href="{url}">{title} · <time>2026-03-03</time></a></li>',
+    "a day's heading": '<div><h2>Tuesday, March 3, 2026</h2><h3><a href="{url}">{title}</a></h3>'
+    '<p><a href="{url}">9:00 AM</a></p></div>',
+    "an id from its title": '<article id="post-on-tags"><h2 id="a-menu"><a href="{url}">{title}</a></h2></article>',
     "a table": '<table><tr><td>2026-03-03</td><td><a href="{url}">{title}</a></td></tr></table>',
     "a whole post": '<div class="post"><h1><a href="{url}">{title}</a></h1><p>As we said <a href="/blog/an-old-post">'
     'in an earlier post of ours</a>.</p><ul><li><a href="/blog/one-more-old-post">One more old post</a></ul></div>',
@@ -77,6 +82,14 @@ def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
     assert [story.heading.link for story in guessed_stories(Document(reply(html)))] == [HOME + path for path in paths]
 
 
+def test_a_featured_aside_holds_the_newest_story_and_another_aside_does_not():
+    card = '<article><h2><a href="/2026/03/0{0}/{1}">{1}</a></h2></article>'.format
+    cards = "".join(card(day, name) for day, name in enumerate(["tides", "search", "gulls"], 2))
+    html = f'<aside id="featured">{card(5, "locks")}</aside><ol>{cards}</ol><aside>{card(1, "old")}</aside>'
+    found = [story.heading.title for story in guessed_stories(Document(reply(html)))]
+    assert found == ["locks", "tides", "search", "gulls"]
+
+
 def test_a_label_is_no_title():
     stories = guessed_stories(Document(reply(blog('<div><b>{title}</b><a href="{url}">Go on reading this</a></div>'))))
     assert [story.heading.title for story in stories] == ["", "", ""]
@@ -98,6 +111,7 @@ def test_a_selector_may_name_the_link_or_what_is_in_it_or_around_it(selector):
     [
         '<a href="/blog/page/1">1</a><a href="/blog/page/9">9</a><a href="/blog/page/3">3</a>',
         '<link rel="next" href="/blog/page/3">',
+        '<link rel="next" href="/blog/category/boats/"><a href="/blog/page/3">3</a>',
         '<a rel="next" href="/blog/page/1">Newer</a><a href="/blog/page/3">« Older posts</a>',
     ],
 )

@@ -45,6 +45,7 @@ _ANY_DATE = re.compile(
     re.IGNORECASE,
 )
 _ENDS_IN_DATE = re.compile(rf"{_DATE.pattern}\s*[:|»·–—-]\s*$", re.IGNORECASE)
+_WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b", re.IGNORECASE)
 _DATELINE_CHARS = 100
 _SHAPE_DEPTH = 4
 _CARD_DEPTH = 6
@@ -102,7 +103,7 @@ class Document:
         inner = next(element.iter(*HEADINGS), None)
         if inner is None:
             inner = next((each for each in element.iterdescendants() if is_named_title(each)), None)
-        text = (inner is not None and text_of(inner)) or _title_line(element) or text_of(element)
+        text = (inner is not None and text_of(inner)) or _title_line(element) or _without_date(element)
         is_headline = inner is not None or any(each.tag in HEADINGS or is_named_title(each) for each in line[:3])
         return Anchor(
             element,
@@ -129,7 +130,8 @@ class Document:
         holds_the_middle = next(element.iter("main") if tag in _SIDE_TAGS else element.iter("main", "h1"), None)
         if holds_the_middle is not None or len(text_of(element)) > self._chars * _LAYOUT_SHARE:
             return _Region.MIDDLE
-        return _Region.TOP if said in ("header", "masthead") else _Region.SIDE
+        is_featured = tag == "aside" and _name(element).split()[-1:] == ["featured"]  # As Pelican's newest post is.
+        return _Region.TOP if is_featured or said in ("header", "masthead") else _Region.SIDE
 
     def _is_part_of_card(self, element: Element) -> bool:
         """A page has one header and one footer of its own."""
@@ -160,6 +162,10 @@ def is_date(text: str) -> bool:
     return bool(dates) and not any(map(str.isalpha, rest))
 
 
+def is_day_heading(element: Element) -> bool:
+    return is_date(_WEEKDAY.sub("", text_of(element)))
+
+
 def shows_date(card: Element) -> bool:
     return next(card.iter("time"), None) is not None or any(map(_ANY_DATE.search, _datelines(card)))
 
@@ -176,12 +182,23 @@ def _title_line(link: Element) -> str:
     return next((line for line in lines if len(line) >= TITLE_CHARS and not _ANY_DATE.search(line)), "")
 
 
+def _without_date(link: Element) -> str:
+    """Its text, less a date that stands apart at either end."""
+    text = text_of(link)
+    for line in map(one_line, _datelines(link)) if len(link) else ():
+        if line != text and is_date(line):
+            return text.removeprefix(line).removesuffix(line).strip(" :|·–—-")
+    return text
+
+
 def _datelines(card: Element) -> Iterator[str]:
     return (line for text in card.itertext() if len(line := str(text).strip()) <= _DATELINE_CHARS)
 
 
 def _name(element: Element) -> str:
-    name = _NOT_ITS_OWN.sub("", f"{element.get('class', '')[:500]} {element.get('id', '')[:500]}")
+    """The id of a heading or an article is made from its title, which may hold any word."""
+    its_id = "" if element.tag in (*HEADINGS, "article") else element.get("id", "")
+    name = _NOT_ITS_OWN.sub("", f"{element.get('class', '')[:500]} {its_id[:500]}")
     return re.sub("(?<=[a-z])(?=[A-Z])", "-", name).lower()
 
 

@@ -39,17 +39,15 @@ def _promise(link: Element, url: str, number: int) -> tuple[bool, ...]:
     """Signs that it leads to older stories, the surest first: some sites call their newer page the next."""
     label = (text_of(link) or link.get("aria-label", "")).strip(" <>«»‹›←→.…")
     label = label if len(label) <= _LABEL_CHARS else ""
+    # A manual's "next" is its next chapter, whose address has no number.
+    is_numbered = bool(re.search(r"\d|\?", url.split("/", 3)[-1]))
     return (
         bool(_OLDER.search(label)),
-        "next" in link.get("rel", "").lower().split(),
+        "next" in link.get("rel", "").lower().split() and is_numbered,
         _number(url) == number + 1 and link.tag == "a",
-        bool(_ONWARD.fullmatch(label) or "next" in link.get("class", "")) and bool(re.search(r"\d|\?", _tail(url))),
+        bool(_ONWARD.fullmatch(label) or "next" in link.get("class", "")) and is_numbered,
     )
 
 
 def _number(url: str) -> int | None:
     return int(found[1]) if (found := _PAGE_NUMBER.search(url)) else None
-
-
-def _tail(url: str) -> str:
-    return url.split("/", 3)[-1]

@@ -21,6 +21,7 @@ from feedmill.feeds.kinds.anchors import (
     ancestors,
     date_in,
     is_date,
+    is_day_heading,
     is_named_title,
     shows_date,
     text_of,
@@ -96,7 +97,7 @@ def _candidates(document: Document) -> list[Anchor]:
         if anchor.url in articles
         or (
             anchor.is_headline
-            and len(anchor.text) >= TITLE_CHARS
+            and (len(anchor.text) >= TITLE_CHARS or addresses.date_of(anchor.url, None))
             and (shapes[anchor.shape] > 1 or addresses.names_a_day(anchor.url))
         )
     ]
@@ -148,7 +149,7 @@ def _links(alike: list[Anchor]) -> list[_Link]:
 def _title_beside(anchor: Anchor, card: Element) -> str:
     """For a picture, or a "Read more". A headline that is itself a link belongs to that link."""
     headlines = (each for each in card.iter() if each.tag in HEADINGS or is_named_title(each))
-    headline = next(headlines, None)
+    headline = next((each for each in headlines if not is_day_heading(each)), None)
     if headline is not None and headline.find(".//a") is None and next(headline.iterancestors("a"), None) is None:
         return text_of(headline)[:MAX_TITLE_CHARS]
     return anchor.text or one_line(anchor.element.get("aria-label") or anchor.element.get("title") or "")
