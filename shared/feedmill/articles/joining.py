@@ -7,9 +7,11 @@ from feedmill.model import Article
 
 MAX_PAGES = 10
 MAX_TEXT_CHARS = 10_000_000
+PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"
 
 # A shorter paragraph, such as "Ingredients", may well come again.
 _REPEAT_CHARS = 40
+_PAGE_NUMBER = re.compile(rf"\W{{0,5}}\b{PAGE_WORD} \d{{1,3}}\b(?: ?(?:/|\w{{1,3}}) ?\d{{1,3}})?[)\]]?")
 
 
 def joined(article: Article, page: Article) -> Article:
@@ -25,7 +27,7 @@ def joined(article: Article, page: Article) -> Article:
 
 def has_same_title(article: Article, page: Article) -> bool:
     """But for a page number, which may come with a word. "Part 1" and "Part 2" are two posts."""
-    first, later = ((each.facts.title or "").casefold() for each in (article, page))
+    first, later = (_PAGE_NUMBER.sub("", (each.facts.title or "").casefold()) for each in (article, page))
     return first in later and not later.partition(first or " ")[2][:1].isdigit() if first else not later
 
 

@@ -12,18 +12,24 @@ from lxml.html import HtmlElement
 
 from feedmill.articles.candidates import NextPage
 from feedmill.articles.following import base_of, html_of, tree_of, unlinked_letters
+from feedmill.articles.joining import PAGE_WORD
 from feedmill.urls import host_of, is_web_url, page_of, resolve, without_login
 
-_PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"
 _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
-_NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{_PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
+_NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
 _BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={_ENDING})")
-_LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
+_LABEL = re.compile(rf"\W*(?:{PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
+_NEXT_PAGE = re.compile(
+    r"\W*(?:next page|nächste seite|page suivante|p[aá]gina (?:siguiente|successiva|seguinte)|próxima página|"
+    r"volgende pagina|następna strona|следующая страница|下一[页頁]|次のページへ?|다음 페이지)\W*",
+    re.IGNORECASE,
+)
 _HREF_WITH_A_TWO = re.compile(r"""href=["']?+([^"'\s>2]{0,2000}+2[^"'\s>]{0,2000})""")
+_HREF_OF_PAGE_ONE = re.compile(r'href="([^"\s>]{1,2000}+)(?<=page=1)"')
 _TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
 _SMALL_NUMBER = re.compile(r"(?<![\d%])\d{1,3}(?:/?(?:$|[?&#])|\.[a-z])")
 _NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>2</a>""")
-_LABEL_CHARS = 20
+_LABEL_CHARS = 30
 _PAGER_LETTERS = 25
 _PAGER_CHARS = 200
 
@@ -44,7 +50,7 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
         link = without_login(resolve(base, written)).partition("#")[0]
         if not is_web_url(link) or _host(link) != _host(first_url):
             continue
-        place, is_sure = _place(_address(link), first, element)
+        place, is_sure = _place(_address(link), first, element, number)
         if place == number + 1 and _address(link) != _address(url):
             pages.append(NextPage(link, is_sure))
         if place and not written.startswith("#"):
@@ -60,7 +66,8 @@ def _may_have_a_second(html: str, url: str) -> bool:
     """Spares nearly every page a second parse, which would double its cost."""
     stems = _stems(_address(url))
     name = _name(stems)
-    written = (unescape(link) for link in set(_HREF_WITH_A_TWO.findall(html)) if _TWO.search(link))
+    written = [unescape(link) for link in set(_HREF_WITH_A_TWO.findall(html)) if _TWO.search(link)]
+    written += map(unescape, _HREF_OF_PAGE_ONE.findall(html) if 'page=1"' in html else ())
     near = (link for link in written if not link.startswith(("/", "http")) or name in unquote(link).lower())
     links = (_address(resolve(url, link)) for link in near)
     is_numbered = any(_without(found, link) in stems for link in links for found in _numbers(link))
@@ -77,24 +84,26 @@ def _name(stems: set[str]) -> str:
     return min(stems, key=len).partition("?")[0].partition("/")[2].rpartition("/")[2]
 
 
-def _place(link: str, first: str, element: HtmlElement) -> tuple[int | None, bool]:
-    """Which page of the article the link leads to, if any, and whether its address leaves no doubt."""
-    text = element.text_content().strip()
-    label = _LABEL.fullmatch(text) if len(text) < _LABEL_CHARS else None
-    labelled = int(label[1]) if label else None
+def _place(link: str, first: str, element: HtmlElement, number: int) -> tuple[int | None, bool]:
+    """Which page of the article a link on page `number` leads to, if any, and whether that is beyond doubt."""
+    text = " ".join(element.text_content().split())[:_LABEL_CHARS]
+    labelled = int(label[1]) if (label := _LABEL.fullmatch(text)) else None
     is_next = "next" in element.get("rel", "").lower().split()
+    says_next_page = bool(_NEXT_PAGE.fullmatch(text))
+    said = labelled or (number + 1 if is_next or says_next_page else None)
     stems = _stems(first)
     if link in stems:
         return 1, False
     for found in _NAMED_NUMBER.finditer(link):
         if _without(found, link) in stems:
-            return int(found[1]), True
+            place = int(found[1])
+            return (said if said == place + 1 else place), True  # Some sites count from 0.
     for found in _BARE_NUMBER.finditer(link):
         sign, place, rest = found[1], int(found[2]), _without(found, link)
         # After `/story`, `/story/2` is a page. But `/story-2` may be a namesake, and `/posts/2` follows `/posts/1`.
         if rest == first and sign == "/" and "/" in first:
             return place, True
-        if rest in stems and (labelled == place or (is_next and rest == first and sign != "-")):
+        if rest in stems and (labelled == place or says_next_page or (is_next and rest == first and sign != "-")):
             return place, rest == first and sign != "-" and labelled == place
     return (labelled if is_next else None), False
 
