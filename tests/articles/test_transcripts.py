@@ -73,3 +73,10 @@ def test_one_long_speech_is_cut_into_paragraphs(cue):
 @pytest.mark.parametrize(("source", "content_type"), [("WEBVTT\n", "text/vtt"), ('{"a": 1}', "application/json")])
 def test_what_is_no_transcript(source, content_type):
     assert isinstance(read(source, content_type), Failure)
+
+
+@pytest.mark.parametrize(
+    ("source", "content_type"), [(SRT, "text/plain"), (STAMPED, "text/plain"), (HTML, "text/html")]
+)
+def test_a_space_may_stand_before_a_speakers_colon(source, content_type):
+    assert read(source.replace("Bo:", "Bo :"), content_type).text == TALK

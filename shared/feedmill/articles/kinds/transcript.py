@@ -18,11 +18,11 @@ _SRT_COMMA = re.compile(r"(?<=\d:\d\d),(?=\d{1,3}\s*(?:-->|$))", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s>]*+)?\s++([^<>]{1,100})>")
 _CUE_MARKUP = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt|\d)(?:[\d\s.:][^<>]*+)?>|\{\\[^{}]*+\}")
 _NAME = r"(?![a-z])[^\W\d][\w.'’-]{0,30}(?: (?:(?![a-z])\w[\w.'’-]{0,30}|d[aei]|v[ao]n)){0,3}"
-_SPEAKER = re.compile(rf"\s*(?:>> *|- )?({_NAME})(?::(?=\s|$)|：)")
+_SPEAKER = re.compile(rf"\s*(?:>> *|- )?({_NAME})(?: ?:(?=\s|$)|：)")
 # "Ann: ", "[00:12] Ann: ", "Ann (00:12): ", "Ann  0:12" or a time alone. A time in a sentence is no code.
 _OPENING = re.compile(
     rf"(?:[\[(]{_TIME}[\])][\s:–-]*|{_TIME}(?:$|\s+(?:[–-] )?(?=[^\W\da-z])))?"
-    rf"(?:({_NAME})(?: *[\[(]{_TIME}[\])]:?|:? *{_TIME}:?$|:(?=\s|$)|：)\s*(?:[\[(]{_TIME}[\])])?)?"
+    rf"(?:({_NAME})(?: *[\[(]{_TIME}[\])]:?| ?:? *{_TIME}:?$| ?:(?=\s|$)|：)\s*(?:[\[(]{_TIME}[\])])?)?"
 )
 _CODE_IN_TEXT = re.compile(rf" ?\[{_TIME}\]")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*$")
