@@ -2,10 +2,14 @@
 
 import json
 import logging
+import socket
+from datetime import datetime, timedelta
 from html import escape
 
 import pytest
 
+from feedmill import times
+from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.pipeline import jobs
 from feedmill.rules.book import Rules
 from feedmill.rules.config import Use
@@ -14,6 +18,8 @@ from support.command import column as values
 from support.command import sql
 from support.pdfs import column, pdf
 from support.sites import Answer, redirect
+from support.sources import listing, posts, urlset
+from support.stack import deployed
 from support.writing import item, page, paragraphs, prose_html, rss
 
 SHELL = '<html><head><title>App</title></head><body><div id="app"></div></body></html>'
@@ -41,10 +47,14 @@ def put_pages(site, title, count):
     return site.url(f"/{title}/")
 
 
+def transcript_at(url):
+    return f'<podcast:transcript {PODCAST} url="{url}" type="text/vtt"/>'
+
+
 def episode(site, title, transcript, notes="We talk about knots."):
     audio = site.put(f"/{title}.mp3", Answer(b"ID3", "audio/mpeg"))
     extra = f'<enclosure url="{audio}" type="audio/mpeg" length="3"/>'
-    extra += f'<podcast:transcript {PODCAST} url="{transcript}" type="text/vtt"/>' if transcript else ""
+    extra += transcript_at(transcript) if transcript else ""
     return item(title, audio, description=notes, extra=extra)
 
 
@@ -80,6 +90,7 @@ def test_a_list_with_every_kind_of_source(side, new_site):
         item("Article", put("/article", page("Article"))),
         item("v2.4.1", put("/release", f"<h1>v2.4.1</h1><p>{note}</p>"), content=f"<p>{note}</p>"),
         item(None, put("/post", SHELL), description=post),
+        item("The first tram just…", put("/titled-post", SHELL), description=post),
         item("Teaser", put("/teaser", SHELL), description=paragraphs(1)[0]),
         item("Wrapped", put("/wrapper", refresh_to(paper.put("/wrapped", page("Wrapped"))))),
         *(item(f"Notice {n}", put(f"/notice?ref={n}", page(f"Notice {n}"))) for n in (41, 42)),
@@ -91,7 +102,7 @@ def test_a_list_with_every_kind_of_source(side, new_site):
         item("Hidden", "https://news.google.com/rss/articles/CBMi", description="Hidden, by Harbour News"),
     )
     abstract = with_head(page("Study", "abstract"), f'<meta name="citation_pdf_url" content="{study}">')
-    posts = rss(
+    shared = rss(
         reddit_post(reddit, "Shared", paper.put("/shared", page("Shared"))),
         reddit_post(reddit, "Question", words="Which knot holds best when wet?"),
         reddit_post(reddit, "Picture", "https://i.redd.it/boat.jpg"),
@@ -102,13 +113,16 @@ def test_a_list_with_every_kind_of_source(side, new_site):
         f"[[rule]]\nfeed = '{journal}'\nfollow = 'meta[name=citation_pdf_url]'\n"
     )
     remarks = rss(item("Linked", linked, content=f"<p>{REMARK}</p>", author="Blogger"))
-    side.run(put("/feed", news), journal, reddit.put("/feed", posts), blog.put("/feed", remarks))
+    feedless = [paper.put("/sitemap.xml", urlset(posts(paper, [1]))), "page+" + blog.put("/news", listing(blog, [2]))]
+    side.run(put("/feed", news), journal, reddit.put("/feed", shared), blog.put("/feed", remarks), *feedless)
 
     rows = side.rows()
     assert {title or "": found.text or found.last_error for title, found in rows.items()} == {
         **{title: text(title) for title in ("Article", "Wrapped", "Notice 41", "Notice 42", "Shared", "Linked")},
+        **{title: text(title) for title in ("Report on matter 1", "Report on matter 2")},
         "v2.4.1": note,
         "": post,
+        "The first tram just…": post,
         "Teaser": "empty_extracted_text",
         "Long": "\n\n".join(text(f"Long{n}") for n in (1, 2, 3)),
         "Report": text("report"),
@@ -228,6 +242,22 @@ def test_ten_pages_are_joined_and_markdown_has_one_headline(feedmill, site):
     assert (row()["partial_cause"], site.hits("/Long/11")) == ("too_many_pages:10", [])
 
 
+@pytest.mark.parametrize(
+    ("paths", "label", "title"),
+    [
+        (["/t", "/t?page=1", "/t?page=2"], "{n}", "Tides"),
+        (["/t", "/t?page=1", "/t?page=2"], "Next page", "Tides"),
+        (["/t.html", "/t-2.html", "/t-3.html"], "Next page", "Tides - Page {n} of 3 - Boats"),
+    ],
+)
+def test_pages_are_joined_however_they_are_counted(feedmill, site, paths, label, title):
+    for n, path in enumerate(paths, 1):
+        later = paths[n:] if "{n}" in label else paths[n : n + 1]
+        pager = "".join(f'<a href="{each}">{label.format(n=m)}</a>' for m, each in enumerate(later, n + 1))
+        site.put(path, page(title.format(n=n), n).replace("</article>", f"<p>{pager}</p></article>"))
+    assert feedmill("get", site.url(paths[0])).out.strip() == "\n\n".join(map(text, (1, 2, 3)))
+
+
 def test_a_numbered_link_to_another_post_joins_nothing(feedmill, site):
     site.put("/posts/2", page("Ferries"))
     link = site.put("/posts/1", page("Tides").replace("</body>", '<nav>1 <a href="/posts/2">2</a></nav></body>'))
@@ -266,3 +296,49 @@ def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch,
     found = [row()[name] for name in ("last_error", "retry_count", "next_retry_at", "faulty_release")]
     assert found == ["internal_error:TypeError", 0, None, VERSION]
     assert "Traceback" in caplog.text
+
+
+@pytest.mark.parametrize("way", ["followed", "later page", "after its transcript"])
+def test_an_entry_of_two_requests_sleeps_for_a_delay_that_would_put_another_off(side, site, monkeypatch, way):
+    monkeypatch.setattr("feedmill.web.waits.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
+    monkeypatch.setattr("feedmill.local.fulltext._PATIENCE", timedelta(0))
+    site.put("/robots.txt", Answer("User-agent: *\nCrawl-delay: 1", "text/plain"))
+    side.configure("allow_private_hosts = true\n[[rule]]\nfollow = 'a.out'")
+    target = site.put("/2", page("Tides", "Tides2"))
+    entry = {
+        "followed": item("Tides", site.put("/1", f'<a class="out" href="{target}">Story</a>')),
+        "later page": item("Tides", put_pages(site, "Tides", 2)),
+        "after its transcript": item("Tides", target, extra=transcript_at(site.url("/gone.vtt"))),
+    }[way]
+    side.run(site.put("/feed", rss(entry)))
+    assert (side.texts()["Tides"] or "").endswith(text("Tides2"))
+
+
+@pytest.mark.parametrize(("days", "others_answer", "hours"), [(2, True, 12), (9, True, 24), (2, False, 0.5)])
+def test_a_dead_name_is_asked_less_often_while_other_sites_answer(
+    feedmill, site, monkeypatch, days, others_answer, hours
+):
+    def look_up(host, *arguments, real=socket.getaddrinfo, **options):
+        if host == "dead.example":
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return real(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    feedmill.run(site.put("/feed", rss(item("Tides", "http://dead.example/1"))))
+    later = datetime.fromisoformat(row()["created_at"]) + timedelta(days=days)
+    monkeypatch.setattr(times, "now", lambda: later)
+    feedmill(*(["run", "--all"] if others_answer else ["sync"]))
+    assert (row()["retry_count"], row()["next_retry_at"]) == (0, times.stamp(later + timedelta(hours=hours)))
+
+
+def test_a_hosted_feeds_summary_is_no_remark_though_the_page_is_read_before_the_feed_is_saved(
+    site, new_site, monkeypatch
+):
+    home = new_site()
+    entry = item("Tides", home.put("/1", page("Tides")), description=REMARK)
+    with deployed() as aws:
+        monkeypatch.setattr(DynamoFeeds, "save_poll", lambda *_: None)
+        aws.crawl(site.put("/feed", rss(entry, channel=f"<link>{home.url()}</link>")))
+        aws.drain()
+        found = aws.open().texts.content(aws.states()["Tides"]["entry_id"])
+    assert (found.text, found.commentary) == (text("Tides"), None)

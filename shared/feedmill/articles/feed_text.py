@@ -63,11 +63,17 @@ def _extent(blocks: Sequence[Block], text: str, witness: Witness, rules: PageRul
     if not is_cut_off and len(text) >= rules.settings.min_chars and _is_more_than_a_summary(blocks, text, witness):
         return Extent.ARTICLE
     is_content = witness.body_source is BodySource.CONTENT and words(text) != words(witness.summary)
-    is_whole = not is_cut_off and (is_content or is_all_of_page or not witness.title)
+    is_whole = not is_cut_off and (is_content or is_all_of_page or _is_untitled(text, witness.title))
     # An episode's notes often end in a link to its page, and a microblog's post may well trail off.
     is_musing = not witness.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], witness.url)
     is_notes = (witness.is_media or is_musing) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
     return Extent.POST if is_whole or is_notes else Extent.EXCERPT
+
+
+def _is_untitled(text: str, title: str) -> bool:
+    """Some microblogs make a title by cutting the post's own opening short."""
+    opening, cuts = _ELLIPSIS.subn("", title)
+    return not title or bool(cuts and len(text) > len(title) and " ".join(text.split()).startswith(opening.strip()))
 
 
 def _is_label(blocks: Sequence[Block]) -> bool:

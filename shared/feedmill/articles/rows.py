@@ -14,6 +14,7 @@ _PATIENT_TRIES = 6
 _PATIENT_SPAN = timedelta(days=2)
 # A post may go live after its item, but hardly later than this.
 _FRESH_FOR = timedelta(days=7)
+_WAIT_PER_AGE = 0.25
 _MAX_DOUBLINGS = 16
 _MAX_CODE_CHARS = 300
 _MAX_COMMENTARY_CHARS = 50_000
@@ -34,6 +35,14 @@ def passing_setbacks(entry: Entry, row: Content | None, rules: PageRules, now: d
     born = entry.published_at or entry.first_seen_at
     is_fresh = born and not entry.is_backfill and (min(row.created_at, now) if row else now) - born < _FRESH_FOR
     return {Setback.PASSING, Setback.ABSENT} if is_fresh else {Setback.PASSING}
+
+
+def slower_if_name_is_dead(failure: Failure, row: Content, now: datetime) -> Failure:
+    """For what looks like our outage while other sites answer. It uses up no try, but is asked ever less often."""
+    if not (failure.is_unreachable and failure.wait_until):
+        return failure
+    later = now + min((now - row.created_at) * _WAIT_PER_AGE, MAX_RETRY_WAIT)
+    return replace(failure, wait_until=max(failure.wait_until, later))
 
 
 def after_attempt(

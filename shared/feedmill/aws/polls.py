@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from boto3.dynamodb.conditions import Attr
+
 from feedmill import times
 from feedmill.aws import events, telemetry
 from feedmill.aws.batches import Unfinished
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline, OutOfTime
-from feedmill.aws.store import due, keys
+from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.bucket import BucketFolder
 from feedmill.aws.store.entries import introduction
 from feedmill.aws.store.feeds import DynamoFeeds
@@ -102,6 +104,7 @@ class _Work:
             return
         try:
             poll = Poller(self._crawl, workplace).poll(feed, slug)
+            self._note_new_home(feed, poll)
         except OutOfTime:
             return
         except Exception as fault:
@@ -155,6 +158,13 @@ class _Work:
                 Metric.ENTRIES_FOUND: sum(report.items_new or 0 for report in reports),
             }
         )
+
+    def _note_new_home(self, feed: Feed, poll: Poll) -> None:
+        """Entries are tried before their feed is saved, and its home tells its own pages from those it links to."""
+        if poll.entries and (poll.feed.site_url, poll.feed.moved_to) != (feed.site_url, feed.moved_to):
+            row = attributes.feed_row(poll.feed)
+            home = {name: row[name] for name in ("site_url", "moved_to")}
+            self._config.table.update(keys.feed_key(feed.id), home, Attr("pk").exists())
 
     def _note_fault(self, feed: Feed, fault: Exception) -> None:
         log.error("poll broke off", exc_info=fault, extra={"crawl_id": self._crawl_id, "feed_url": feed.url})

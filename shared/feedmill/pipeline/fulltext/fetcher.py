@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from feedmill import times
@@ -21,7 +21,6 @@ from feedmill.text.plain import sha256
 from feedmill.urls import address_of, without_login
 from feedmill.web.domains import site_of
 
-_LONGEST_WAIT_FOR_A_NAME = timedelta(days=1)
 _REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
 
 
@@ -46,10 +45,8 @@ class Fetcher:
         is_unreachable = isinstance(result, Failure) and result.is_unreachable
         if attempt.http_status or is_unreachable:
             self.note_request(attempt.source_url, was_answered=not is_unreachable)
-        if isinstance(result, Failure) and is_unreachable and result.wait_until and row and self._network_works:
-            # Other sites answer, so this one's name servers are dead. It loses no try, but is asked ever less often.
-            later = times.now() + min((times.now() - row.created_at) / 4, _LONGEST_WAIT_FOR_A_NAME)
-            attempt = replace(attempt, result=replace(result, wait_until=max(result.wait_until, later)))
+        if isinstance(result, Failure) and row and self._network_works:
+            attempt = replace(attempt, result=rows.slower_if_name_is_dead(result, row, times.now()))
         if isinstance(result, Failure) and is_unreachable and not (self._network_works or result.wait_until):
             self._unreached.append((entry.id, attempt))
         elif isinstance(result, Article) and not result.is_confirmed:

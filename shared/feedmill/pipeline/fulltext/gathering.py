@@ -37,6 +37,7 @@ class Search:
         self._rules = visitor.rules(self._url)
         self._followed: str | None = None
         self._visit: Visit | None = None
+        self._asked_hosts: set[str] = set()
         row = visitor.row
         has_page_text = row and row.status is Status.READY and row.extractor not in _NOT_FROM_A_PAGE and not row.partial
         known_text = (row.text or "") if row and has_page_text else ""
@@ -76,6 +77,7 @@ class Search:
             transcript = self._visit.survey.result
             if isinstance(transcript, Article) or transcript.wait_until:
                 return Candidates(transcript)
+            self._asked_hosts.add(host_of(self._entry.transcript_url))
             self._visit = None
         page = self._page()
         return self._with_feed_text(Candidates(transcript, page, was_followed=bool(self._followed)))
@@ -116,11 +118,11 @@ class Search:
         return self._whole(self._ask(witness, may_follow=False))
 
     def _ask(self, witness: Witness, *, may_follow: bool) -> Visit:
-        asked = self._visit and self._visit.reply
-        is_onward = asked and host_of(asked.url) == host_of(witness.url)
-        visitor = self._visitor.onward() if is_onward else self._visitor
+        visitor = self._visitor.onward() if host_of(witness.url) in self._asked_hosts else self._visitor
         visit = self._visit = visitor.page(witness, may_follow=may_follow)
+        self._asked_hosts.add(host_of(witness.url))
         if visit.reply and visit.reply.url != witness.url:
+            self._asked_hosts.add(host_of(visit.reply.url))
             self._rules = self._visitor.rules(visit.reply.url)
         return visit
 
