@@ -131,3 +131,15 @@ def test_a_snapshot_takes_a_sitemaps_window(feedmill, site):
     url = site.put("/sitemap.xml", index([site.put("/a.xml", urlset(posts(site, [1, 2, 9])))]))
     (record,) = feedmill("ingest", "--url", url, "--days", 3).json["feeds"]
     assert (record["items_total"], record["items_emitted"], site.hits("/posts/story-1")) == (3, 2, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_sitemap_in_utf_16_is_read(feedmill, site, encoding):
+    body = "\ufeff" + urlset(posts(site, [1, 2])).body.replace("UTF-8", "UTF-16")
+    feedmill.run(site.put("/sitemap.xml", Answer(body.encode(encoding), "application/xml")))
+    assert stored_numbers() == [1, 2]
+
+
+def test_a_urlset_of_sitemaps_is_an_index(feedmill, site):
+    feedmill.run(site.put("/sitemap.xml", urlset([site.put("/posts.xml", urlset(posts(site, [1, 2])))])))
+    assert stored_numbers() == [1, 2]

@@ -25,7 +25,7 @@ MAX_SITEMAP_BYTES = 50 * 1024 * 1024
 _MAX_TAGS = 2_000_000
 _TOP_BYTES = 20_000
 _ROOT = re.compile(
-    rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[[^\]]*+\]\s*+)?>)*+"
+    rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|\s++|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[[^\]]*+\]\s*+)?>)*+"
     rb"(<(?:\w+:)?(urlset|sitemapindex)[\s/>])",
     re.DOTALL,
 )
@@ -68,7 +68,7 @@ class SitemapFile:
 
 
 def is_sitemap(body: bytes) -> bool:
-    return bool(_ROOT.match(body, 0, _TOP_BYTES))
+    return bool(_ROOT.match(body[:_TOP_BYTES].replace(b"\0", b"")))  # In UTF-16, every other byte of a tag is 0.
 
 
 def read_sitemap(reply: Reply) -> SitemapFile:
@@ -91,14 +91,14 @@ def read_sitemap(reply: Reply) -> SitemapFile:
             break
         if location.url:
             found.setdefault(location.url, location)
-    if is_index:
+    if is_index or (found and all(url.endswith((".xml", ".xml.gz")) for url in found)):  # Some call it a `urlset`.
         children = [each for url, each in found.items() if not _NO_ARTICLES.search(url)]
-        return SitemapFile([], children or list(found.values()), is_index, is_whole, fault)
+        return SitemapFile([], children or list(found.values()), True, is_whole, fault)
     likely = addresses.articles_among(found)
     articles = [each for url, each in found.items() if each.published or url in likely]
     if _OLDEST_FIRST in reply.url:
         articles.reverse()
-    return SitemapFile(articles, [], is_index, is_whole, fault)
+    return SitemapFile(articles, [], False, is_whole, fault)
 
 
 def _locations(data: bytes, tag: str, base: str) -> Iterator[Location]:

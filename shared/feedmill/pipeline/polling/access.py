@@ -21,6 +21,8 @@ from feedmill.web.trip import Trip
 
 T = TypeVar("T")
 
+MISSING = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+
 
 class NotRead(Exception):
     def __init__(self, findings: Findings, *, is_our_fault: bool = False) -> None:
@@ -30,7 +32,7 @@ class NotRead(Exception):
 
     @property
     def is_missing(self) -> bool:
-        return self.findings.http_status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+        return self.findings.http_status in MISSING
 
 
 def trip_to(

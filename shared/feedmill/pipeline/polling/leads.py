@@ -5,7 +5,7 @@ from dataclasses import replace
 from feedmill.feeds import discovery
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.model import Feed
-from feedmill.pipeline.polling.access import is_success, trip_to
+from feedmill.pipeline.polling.access import MISSING, is_success, trip_to
 from feedmill.pipeline.polling.asking import Answer, Asker
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.urls import resolve
@@ -33,12 +33,15 @@ def led_on(asker: Asker, url: str, page: Answer) -> tuple[str, Answer]:
     leads, feed = page.news.leads, asker.visit.feed
     if leads is None or page.reply is None:
         return url, page
-    guesses = [] if leads.feeds or leads.is_article else discovery.usual_feeds(page.reply.url)
-    for lead in leads.feeds[:_ADVERTISED_FEEDS_TRIED] or guesses:
-        found = asker.ask(lead)
-        if found.is_source and (leads.feeds or found.news.findings.feed_type):
+    may_guess = not leads.is_article
+    for lead in leads.feeds[:_ADVERTISED_FEEDS_TRIED]:
+        if (found := asker.ask(lead)).is_source:
             return lead, found
-        if guesses and (found.reply is None or found.wait_until):
+        may_guess &= found.news.findings.http_status in MISSING  # A guess would outlast a feed that is only down.
+    for lead in discovery.usual_feeds(page.reply.url) if may_guess else []:
+        if (found := asker.ask(lead)).is_source and found.news.findings.feed_type:
+            return lead, found
+        if found.reply is None or found.wait_until:
             break
     sitemaps = [] if leads.is_article else site_sitemaps(page.reply.url, feed, asker.workplace)
     findings = page.news.findings
