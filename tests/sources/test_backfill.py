@@ -5,7 +5,7 @@ import pytest
 from support.command import column
 from support.sites import Answer
 from support.sources import days_ago, index, listing, post, posts, stored_numbers, urlset
-from support.writing import item, rss
+from support.writing import item, page, rss
 
 WORDPRESS = "<generator>https://wordpress.org/?v=6.5</generator>"
 
@@ -138,3 +138,42 @@ def test_bad_calls_say_why_and_ask_for_nothing(feedmill, site):
     for call, word in zip(calls, ["not a subscription", "--from", "--limit"], strict=True):
         done = feedmill("backfill", *call)
         assert (done.code, word in done.err, site.requests) == (2, True, [])
+
+
+@pytest.mark.parametrize("is_polled", [True, False])
+def test_an_entry_whose_link_has_changed_is_not_doubled_and_one_that_was_left_is_not_lost(side, site, is_polled):
+    def put(folder):
+        links = {n: site.put(f"/{folder}/{n}", page(f"Report {n}")) for n in range(17)}
+        return site.put("/f", rss(*(item(f"Report {n}", link, guid=f"id-{n}", age=n) for n, link in links.items())))
+
+    side.run(put("old"))
+    url = put("new")
+    if is_polled:
+        side.run(url)
+    assert side("backfill", url, "--json").json["entries_new"] == 2
+
+
+def test_an_entry_whose_link_changed_after_it_left_the_feed_is_not_doubled(side, site):
+    def report(link):
+        return item("Report on matter 2", link, description="The lock gates have come.")
+
+    side.run(site.put("/f", rss(report(post(site, 2)))))
+    side.run(url := site.put("/f", feed_page(site, [1], atom_link("next"))))
+    site.put("/older", rss(report(site.url("/moved"))))
+    assert side("backfill", url, "--json").json["entries_new"] == 0
+
+
+def test_an_entry_that_once_had_its_page_to_itself_is_not_doubled(side, site):
+    changelog = site.put("/changelog", page("Changelog"))
+    releases = [item(f"v{n}", f"{changelog}#v{n}", content=f"Release {n} mends things.", age=9 - n) for n in (1, 2)]
+    for count in (1, 2):
+        side.run(url := site.put("/f", rss(*releases[:count])))
+    assert side("backfill", url, "--json").json["entries_new"] == 0
+
+
+@pytest.mark.parametrize(("in_feed", "in_sitemap"), [("/", ""), ("", "/")])
+def test_a_sitemaps_other_spelling_doubles_no_entry_that_has_left_the_feed(side, site, in_feed, in_sitemap):
+    for n in (2, 1):
+        side.run(url := site.put("/f", rss(item(f"Report {n}", post(site, n) + in_feed))))
+    site.put("/sitemap.xml", urlset([post(site, n) + in_sitemap for n in (1, 2, 3)]))
+    assert side("backfill", url, "--json").json["entries_new"] == 1

@@ -11,6 +11,7 @@ from feedmill.model import Feed
 from feedmill.pipeline.workers import OurFault
 from feedmill.settings import MAX_EVERY, MAX_POLL_INTERVAL, MAX_WAIT
 from support.command import column, sql, titles_in
+from support.pdfs import pdf
 from support.sites import Answer, redirect
 from support.sources import listing, urlset
 from support.writing import STARTED, hours_ago, item, page, publish, rss, story
@@ -105,6 +106,21 @@ def test_a_new_home_page_that_advertises_nothing_leads_to_a_feed_at_a_usual_path
     url = site.put("/", listing(site, [1]))
     assert feedmill("ingest", "--url", url).json["feeds"][0]["error"] == "not a feed (got text/html)"
     assert (feedmill.run(url).json["items_new"], column("SELECT moved_to FROM feed_state")) == (1, [found])
+
+
+@pytest.mark.parametrize(("status", "entries"), [(404, 1), (500, 0)])
+def test_the_usual_paths_are_tried_if_the_advertised_feed_is_gone_but_not_if_it_is_down(
+    feedmill, site, status, entries
+):
+    publish(site, "tides", path="/rss.xml")
+    link = f'<link rel="alternate" type="application/rss+xml" href="{site.put("/old", Answer(status=status))}">'
+    home = site.put("/", listing(site, [1]).replace("</head>", f"{link}</head>"))
+    assert feedmill.run(home).json["items_new"] == entries
+
+
+def test_a_pdf_given_as_a_feed_is_pointed_to_get(feedmill, site):
+    url = site.put("/paper", Answer(pdf([]), "application/pdf"))
+    assert f"`feedmill get {url}`" in feedmill("run", url).err
 
 
 def test_a_page_without_a_feed_is_told_what_would_work(feedmill, site):

@@ -5,7 +5,7 @@ any name that is its own.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from feedmill.feeds.memory import MAX_TRACES, FeedMemory, Trace, repeated
@@ -88,6 +88,11 @@ class _Reply:
         story = "" if face.story_name in self._shared_names else face.story_name
         return Trace.of(guid, story, url_to_ask(link), story_key)
 
+    def has_moved_unseen(self, face: Face) -> bool:
+        """We know it, but never saw it at this address."""
+        is_at_known_page = any(f"page\n{page}" in self.memory for page in (face.address, face.page))
+        return not is_at_known_page and self.is_known(face)
+
     def has_own_page(self, face: Face) -> bool:
         return face.address not in self._crowded_addresses and face.address not in self._homes
 
@@ -109,7 +114,7 @@ def recognise(
     body_digest: Callable[[int], str] = lambda _: "",
 ) -> Recognition:
     memory, bodies = FeedMemory(marks), Bodies(read_items)
-    faces = without_repeats((face_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
+    faces = _faces(headings, bodies, body_digest)
     reply = _Reply(faces, bodies, memory, feed_url, site_url)
     known = {face.place for face in faces if marks and reply.is_known(face)}
     strangers = {face.place: reply.stranger(face) for face in faces if face.place not in known}
@@ -126,9 +131,39 @@ def recognise(
     return Recognition(list(strangers.values()), corrections, marks_without)
 
 
+def recognise_past(
+    headings: Sequence[Heading],
+    read_items: ReadItems,
+    marks: bytes,
+    feed_url: str,
+    site_url: str,
+    *,
+    body_digest: Callable[[int], str],
+) -> list[Stranger]:
+    """Known items too, since a first crawl leaves some. Each keeps the key that a poll gave it, or is left out."""
+    bodies = Bodies(read_items)
+    faces = _faces(headings, bodies, body_digest)
+    fresh, polled = (_Reply(faces, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", marks))
+    keys = {name: trace.key.hex() for trace in polled.memory.traces for name in trace.names}
+    strangers = []
+    for face in faces:
+        stranger = fresh.stranger(face)
+        traced = next((keys[name] for name in polled.trace(face, "", "").names if name in keys), None)
+        if traced and polled.is_known(face):
+            # A trace holds only the key's start, which is what a store goes by.
+            strangers.append(replace(stranger, story_key=traced + stranger.story_key[len(traced) :]))
+        elif not polled.has_moved_unseen(face):
+            strangers.append(stranger)
+    return strangers
+
+
 def page_story_key(url: str) -> str:
     """The story key of an entry that has this page to itself."""
     return sha256(f"page\n{bare_page(url)}")
+
+
+def _faces(headings: Sequence[Heading], bodies: Bodies, body_digest: Callable[[int], str]) -> list[Face]:
+    return without_repeats((face_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
 
 
 def _follow_traces(

@@ -12,6 +12,7 @@ from functools import partial
 from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.feeds.kinds import addresses, sitemap
+from feedmill.feeds.kinds.bare import Spelling, respelled, spelling_of
 from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Past, Visit
 from feedmill.feeds.kinds.seen import page_name
 from feedmill.feeds.replies import read_past
@@ -95,14 +96,13 @@ class _Walk:
         self._has_dates = False
         self._met_keys: set[str] = set()
         self._met_pages: set[str] = set()
+        self._spellings: set[Spelling] = set()
 
     def pages(self) -> Iterator[list[NewEntry]]:
         answer = self._leave_the_news()
         assert answer.reply is not None
         url = answer.reply.url
         if answer.news.findings.feed_type == sitemap.FEED_TYPE:
-            memory = Memory(answer.news.marks) if answer.news.marks else self._recall()
-            self._visit = replace(self._visit, memory=memory)
             yield from self._sitemaps([url], folder=[])
             return
         yield from self._older_pages(url, (answer.body_hash or "").partition("/")[0])
@@ -124,6 +124,7 @@ class _Walk:
             raise FeedmillError(f"{self._feed.url} could not be read: {news.findings.error}")
         if news.has_more and (news.findings.feed_type != sitemap.FEED_TYPE or len(news.entries) >= MAX_POLL_ENTRIES):
             raise FeedmillError(f"{self._feed.url} has more news than one poll takes; let `feedmill run` catch up")
+        self._visit = replace(self._visit, memory=Memory(news.marks) if news.marks else self._recall())
         self.walked.news = len(news.entries)
         self._met_keys.update(entry.story_key for entry in news.entries)
         self._met_pages.update(page_name(link) for entry in news.entries if (link := entry.item.heading.link))
@@ -138,8 +139,9 @@ class _Walk:
                     self._leave_the_news()
                     polled_hash = found_hash
                 yield self._unmet(past)
-                listed.update(past.pages, (entry.story_key for entry in past.entries))
-            self._met_pages |= past.pages
+                listed.update(map(page_name, past.links), (entry.story_key for entry in past.entries))
+            self._met_pages.update(map(page_name, past.links))
+            self._spellings.update(filter(None, map(spelling_of, past.links)))
             # A server that does not know of pages gives the first one again.
             if not past.further or len(listed) == count:
                 return
@@ -153,7 +155,8 @@ class _Walk:
                 children = [url for url in past.further if url not in known]
                 known.update(children)
                 waiting.extendleft(reversed(children))
-                yield [entry for entry in self._unmet(past) if _is_in(folder, entry.item.heading.link)]
+                entries = (entry for entry in self._unmet(past) if _is_in(folder, entry.item.heading.link))
+                yield [respelled(entry, self._spellings) for entry in entries]
 
     def _readings(self, url: str, job: Callable[..., Past], *, is_older: bool = False) -> Iterator[tuple[Past, str]]:
         self._note(f"Reading {address_of(url)} ({self.walked.entries_new:,} stored so far)")

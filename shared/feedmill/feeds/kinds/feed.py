@@ -7,9 +7,9 @@ from datetime import datetime
 from feedmill.feeds import recency
 from feedmill.feeds.discovery import leads_of
 from feedmill.feeds.gates import gate_of
-from feedmill.feeds.identity import Recognition, recognise
+from feedmill.feeds.identity import recognise, recognise_past
 from feedmill.feeds.kinds import seen
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit
+from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit
 from feedmill.feeds.kinds.paging import next_paged
 from feedmill.feeds.kinds.sieve import is_skipped
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings, findings_of
@@ -55,7 +55,10 @@ def news(reply: Reply, visit: Visit) -> News:
     memory = visit.memory
     never_whole = seen.unpack(seen.Format.CUT_OFF_FEED, memory.marks)[1]
     marks = never_whole if seen.is_packed(memory.marks) else memory.marks
-    recognition = _recognise(parsed, marks, visit)
+    headings = _whole_headings(parsed)
+    recognition = recognise(
+        headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
+    )
     strangers = {stranger.place: stranger for stranger in recognition.strangers}
 
     # New means unseen, except that subscribing does not pull in the archive.
@@ -65,7 +68,7 @@ def news(reply: Reply, visit: Visit) -> News:
         undated = [place for place in strangers if not dates[place]]
         sure, newest = recency.since(dates, strangers, memory.adopted_until) + undated, recency.Choice([])
     else:
-        sure, newest = _first_choice(dates, list(strangers), len(_whole_headings(parsed)), bool(marks), visit)
+        sure, newest = _first_choice(dates, list(strangers), len(headings), bool(marks), visit)
     places = recency.newest_first(dates, sorted({*sure, *newest.places}))
     haul = _haul(parsed, places, visit, cap=visit.settings.max_items_per_feed, beyond_cap=set(sure))
 
@@ -90,14 +93,18 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     parsed, dates, findings = _survey(reply, visit)
     if findings.error:
         return Past(fault=None if findings.is_empty else findings.error)
-    strangers = {stranger.place: stranger for stranger in _recognise(parsed, b"", visit).strangers}
+    headings, marks = _whole_headings(parsed), b"" if seen.is_packed(visit.memory.marks) else visit.memory.marks
+    found = recognise_past(
+        headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
+    )
+    strangers = {stranger.place: stranger for stranger in found}
     places = recency.newest_first(dates, recency.not_before(dates, strangers, since))
     haul = _haul(parsed, places[start:], visit)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
     older = parsed.older_url or (next_paged(reply.url) if is_wordpress else "")
     return Past(
         [strangers[place].as_entry(item) for place, item in haul.items.items()],
-        frozenset(seen.page_name(heading.link) for heading in parsed.headings if heading.link),
+        [heading.link for heading in parsed.headings if heading.link],
         [older] if older and places else [],
         haul.skipped,
         len(places) - len(haul.unread) if haul.unread else None,
@@ -161,11 +168,6 @@ def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
     return parsed.headings[:-1] if parsed.has_half_an_item else parsed.headings
 
 
-def _recognise(parsed: ParsedFeed, marks: bytes, visit: Visit) -> Recognition:
-    headings, url = _whole_headings(parsed), visit.feed.url
-    return recognise(headings, parsed.items, marks, url, parsed.site_url, body_digest=parsed.body_digest)
-
-
 def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, recency.Dates, Findings]:
     parsed = parse_feed(reply)
     dates = [recency.believable(heading.date, visit.now) for heading in parsed.headings]
@@ -190,4 +192,6 @@ def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> Fin
 
 def _no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> News:
     leads = leads_of(reply) if parsed.is_html and not findings.gated else None
+    if reply.body.startswith(b"%PDF-"):
+        leads = Leads(is_article=True)
     return News(findings, title=parsed.title, leads=leads)

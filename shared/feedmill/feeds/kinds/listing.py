@@ -64,13 +64,13 @@ def news(reply: Reply, visit: Visit) -> News:
 def past(reply: Reply, visit: Visit, since: datetime | None, _start: int) -> Past:
     document = Document(reply)
     headings = [story.heading for story in _stories(document, visit)]
-    pages = frozenset(page_name(heading.link) for heading in headings)
+    links = [heading.link for heading in headings]
     dates = [heading.date for heading in headings]
     places = recency.not_before(dates, range(len(headings)), since)
     items = [bare_item(headings[place]) for place in places]
     entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
-    older = older_listing(document, pages) if places else ""
-    return Past(entries, pages, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
+    older = older_listing(document, frozenset(map(page_name, links))) if places else ""
+    return Past(entries, links, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
 
 
 def _stories(document: Document, visit: Visit) -> list[Story]:

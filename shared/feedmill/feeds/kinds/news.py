@@ -58,8 +58,8 @@ class Past:
     """What one page of a source holds for a backfill."""
 
     entries: list[NewEntry] = field(default_factory=list)
-    pages: frozenset[str] = frozenset()
-    """The `page_name` of all that it lists, taken or not."""
+    links: list[str] = field(default_factory=list)
+    """Of all that it lists, taken or not."""
     further: list[str] = field(default_factory=list)
     """The next older page, or an index's sitemaps."""
     skipped: int = 0

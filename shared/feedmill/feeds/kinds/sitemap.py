@@ -131,7 +131,7 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
     further = [content.children[place].url for place in children]
     rest = end if end < len(places) else None
-    return Past(entries, frozenset(), further, len(items) - len(entries), rest, content.fault, any(dates))
+    return Past(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
 
 
 def _list_children(survey: Survey, name: str, content: SitemapFile) -> None:
