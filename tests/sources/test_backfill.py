@@ -140,11 +140,15 @@ def test_bad_calls_say_why_and_ask_for_nothing(feedmill, site):
         assert (done.code, word in done.err, site.requests) == (2, True, [])
 
 
-@pytest.mark.parametrize("is_polled", [True, False])
-def test_an_entry_whose_link_has_changed_is_not_doubled_and_one_that_was_left_is_not_lost(side, site, is_polled):
+@pytest.mark.parametrize(("is_polled", "guid"), [(True, "id-{n}"), (False, "id-{n}"), (True, "{link}")])
+def test_an_entry_whose_link_has_changed_is_not_doubled_and_one_that_was_left_is_not_lost(side, site, is_polled, guid):
     def put(folder):
         links = {n: site.put(f"/{folder}/{n}", page(f"Report {n}")) for n in range(17)}
-        return site.put("/f", rss(*(item(f"Report {n}", link, guid=f"id-{n}", age=n) for n, link in links.items())))
+        items = (
+            item(f"Report {n}", link, guid=guid.format(n=n, link=link), description=f"On matter {n}.", age=n)
+            for n, link in links.items()
+        )
+        return site.put("/f", rss(*items))
 
     side.run(put("old"))
     url = put("new")

@@ -12,6 +12,9 @@ from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
 
+# A feed's memory holds only so much of a story key, and a stack goes by no more.
+_TRACED_DIGITS = 24
+
 
 def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> Listed:
     entry_id = _find(db, feed, entry)
@@ -93,7 +96,8 @@ def as_feed_said(raw_entry_json: object) -> dict[str, str]:
 def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
     page = without_scheme(entry.canonical_url) if entry.canonical_url and not entry.shares_page else None
     row = db.execute(
-        """SELECT id FROM entries JOIN entry_details ON entry_id = id WHERE story_key = :story_key
+        """SELECT id FROM entries JOIN entry_details ON entry_id = id
+            WHERE story_key >= :key_start AND story_key < :key_start || 'g'
         UNION ALL SELECT id FROM entries WHERE dedupe_key = :dedupe_key
         UNION ALL SELECT id FROM entries JOIN entry_identities ON entry_id = id
             WHERE key_type = 'guid' AND key_value = :guid
@@ -101,7 +105,7 @@ def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
             AND NOT EXISTS (SELECT 1 FROM entry_details WHERE entry_id = id)
         LIMIT 1""",
         {
-            "story_key": entry.story_key,
+            "key_start": entry.story_key[:_TRACED_DIGITS],
             "dedupe_key": _dedupe_key(feed, entry),
             "guid": _identities(feed, entry).get("guid"),
             "page": page,
