@@ -248,6 +248,8 @@ class Article:
     """False if nothing that a reader sees on the page ties it to the entry's title or summary."""
     partial: str | None = None
     """Why it is not the whole text."""
+    may_be_completed: bool = False
+    """What it lacks was kept from us by a fault that may pass."""
     notice: str | None = None
     is_linked: bool = False
     """The feed only points to it, as a link blog or an aggregator does, so the feed's author did not write it."""
@@ -329,7 +331,7 @@ class Content:
     last_error: str | None = None
     retry_count: int = 0
     next_retry_at: datetime | None = None
-    """On a failed row, None means that no further try is planned."""
+    """None means that no further try is planned. A ready row has one only if its text is partial."""
     is_final: bool = False
     """Refused for a reason that waiting will not change."""
     facts: PageFacts = PageFacts()

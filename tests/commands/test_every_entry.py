@@ -342,3 +342,36 @@ def test_a_hosted_feeds_summary_is_no_remark_though_the_page_is_read_before_the_
         aws.drain()
         found = aws.open().texts.content(aws.states()["Tides"]["entry_id"])
     assert (found.text, found.commentary) == (text("Tides"), None)
+
+
+def test_what_a_server_kept_from_a_text_is_fetched_once_it_is_back(side, site, new_site):
+    side.configure("allow_private_hosts = true")
+    other, down = new_site(), Answer(status=500)
+    long = item("Long", put_pages(site, "Long", 2))
+    site.put("/Long/2", down)
+    linked = item("Linked", other.put("/1", down), content=f"<p>{REMARK}</p>" * 6)
+    side.run(site.put("/feed", rss(long, linked, episode(site, "Knots", site.put("/t", down)))))
+    side.run()
+    assert len(site.hits("/t")) == 1
+    site.put("/Long/", down)
+    side.wait(minutes=31)
+    side.run()
+    assert [(bool(each.partial), each.retry_count) for each in side.rows().values()] == [(True, 2)] * 3
+    put_pages(site, "Long", 2), other.put("/1", page("Linked")), site.put("/t", "Ann: A bowline holds.")
+    side.wait(minutes=61)
+    side.run()
+    whole = {"Long": f"{text('Long1')}\n\n{text('Long2')}", "Linked": text("Linked"), "Knots": "Ann: A bowline holds."}
+    assert side.texts() == whole
+    assert side.rows()["Linked"].commentary.startswith(REMARK)
+    assert {(each.partial, each.next_retry_at) for each in side.rows().values()} == {(None, None)}
+
+
+@pytest.mark.parametrize(("status", "tries"), [(500, 8), (404, 1)])
+def test_a_missing_page_is_given_up_in_the_end(side, site, status, tries):
+    link = put_pages(site, "Long", 2)
+    site.put("/Long/2", Answer(status=status))
+    side.run(site.put("/feed", rss(item("Long", link))))
+    for _ in range(9):
+        side.wait(hours=25)
+        side.run()
+    assert (len(site.hits("/Long/2")), side.texts()) == (tries, {"Long": text("Long1")})

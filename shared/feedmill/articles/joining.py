@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from feedmill.model import Article
+from feedmill.model import Article, Failure, Setback
 
 MAX_PAGES = 10
 MAX_TEXT_CHARS = 10_000_000
@@ -29,6 +29,11 @@ def has_same_title(article: Article, page: Article) -> bool:
     """But for a page number, which may come with a word. "Part 1" and "Part 2" are two posts."""
     first, later = (_PAGE_NUMBER.sub("", (each.facts.title or "").casefold()) for each in (article, page))
     return first in later and not later.partition(first or " ")[2][:1].isdigit() if first else not later
+
+
+def lacking(article: Article, part: str, failure: Failure) -> Article:
+    may_pass = failure.setback is Setback.PASSING or failure.wait_until is not None
+    return replace(article, partial=f"missing_{part}:{failure.error}", may_be_completed=may_pass)
 
 
 def within_limit(article: Article) -> Article:

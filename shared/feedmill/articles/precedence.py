@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from feedmill.articles.candidates import Candidates, Extent, FeedText
 from feedmill.articles.failures import wrong_page
+from feedmill.articles.joining import lacking
 from feedmill.model import Article, BodySource, Content, Entry, Extractor, Failure, Setback, Status
 from feedmill.rules.values import PageRules, TextSource
 
@@ -26,8 +27,8 @@ def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failu
     best = _page_or_feed(found, entry, rules, stored)
     if isinstance(best, Failure):
         return best
-    if found.transcript and found.transcript.setback is Setback.PASSING:
-        best = replace(best, partial=best.partial or f"missing_transcript:{found.transcript.error}")
+    if found.transcript and found.transcript.setback is Setback.PASSING and not best.partial:
+        best = lacking(best, "transcript", found.transcript)
     if stored and _is_less_than(stored, best):
         return replace(_TEASER, notice=best.notice)
     return best
@@ -51,7 +52,8 @@ def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Con
         may_replace = not stored or stored.extractor == Extractor.FEED or is_more
         if isinstance(page, Failure):
             if may_replace and _stands_in(feed, page, found, entry, stored):
-                return replace(feed.article, notice=page.notice)
+                article = replace(feed.article, notice=page.notice)
+                return lacking(article, "page", page) if _may_be_a_remark(page, found, entry, stored) else article
         elif _outdoes(feed, page, found, entry, rules):
             return replace(feed.article, facts=page.facts, notice=page.notice) if may_replace else _TEASER
     return page if isinstance(page, Failure) else _with_commentary(page, found, rules)
@@ -70,6 +72,12 @@ def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry
     # Under a headline, a few lines may as well be a remark on another site's article, or what a paid one gives away.
     may_have_more = failure.setback is Setback.LOCKED or (found.is_elsewhere and failure.setback is Setback.PASSING)
     return feed.extent is Extent.POST and not stored and (_is_no_article(entry) or not may_have_more)
+
+
+def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
+    """Only the other site's page can tell a link blog's long post from the article itself."""
+    is_open = not stored or bool(stored.partial)
+    return is_open and found.is_elsewhere and failure.setback is Setback.PASSING and not _is_no_article(entry)
 
 
 def _outdoes(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:

@@ -59,7 +59,11 @@ def after_attempt(
         notice=_code(attempt.result.notice),
     )
     if isinstance(attempt.result, Article):
-        return _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
+        ready, state = _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
+        if attempt.result.may_be_completed:
+            ready = replace(ready, retry_count=(row.retry_count if row and row.partial else 0) + 1)
+            ready = _with_next_try(row, ready, None, settings, Setback.PASSING in passing)
+        return ready, state
     return _after_failure(row, tried, attempt.result, settings, attempt.result.setback in passing)
 
 
@@ -123,23 +127,32 @@ def _after_failure(
         next_retry_at=None,
         faulty_release=VERSION if is_our_bug else None,
     )
+    is_wanting = failed.status is Status.FAILED or (row and row.partial and row.next_retry_at)
+    if is_wanting and not (failure.is_final or is_our_bug):
+        failed = _with_next_try(row, failed, failure.wait_until, settings, may_pass)
     if failed.status is Status.READY:
         return failed, State.READY_RETAINED
     failed = replace(failed, extractor=failure.extractor, is_final=failure.is_final)
-    if not (failure.is_final or is_our_bug) and _has_tries_left(row, failed, failure, settings, may_pass):
-        failed = replace(failed, next_retry_at=failure.wait_until or failed.updated_at + retry_wait(tries, settings))
     return failed, State.FAILED_UPDATED if row else State.FAILED_NEW
 
 
+def _with_next_try(
+    row: Content | None, tried: Content, wait_until: datetime | None, settings: TextSettings, may_pass: bool
+) -> Content:
+    if not _has_tries_left(row, tried, wait_until, settings, may_pass):
+        return tried
+    return replace(tried, next_retry_at=wait_until or tried.updated_at + retry_wait(tried.retry_count, settings))
+
+
 def _has_tries_left(
-    row: Content | None, failed: Content, failure: Failure, settings: TextSettings, may_pass: bool
+    row: Content | None, failed: Content, wait_until: datetime | None, settings: TextSettings, may_pass: bool
 ) -> bool:
     tries = failed.retry_count
     if not 0 < settings.max_retries <= tries:
         return True
     if row and row.next_retry_at is None and not row.faulty_release:  # It had been given up, and was forced.
         return False
-    if failure.wait_until:
+    if wait_until:
         return True
     # The planned waits, not the clock: time in which we were offline or switched off gave the site no chance.
     waited = sum((retry_wait(each, settings) for each in range(1, min(tries, _MAX_DOUBLINGS))), timedelta())

@@ -11,7 +11,7 @@ from feedmill.version import VERSION
 def is_due(row: Content | EntryState | None, rules: Rules, now: datetime) -> bool:
     if row is None or row.status is None:
         return True
-    if row.status is Status.READY or row.is_final:
+    if row.is_final or (row.status is Status.READY and not (row.partial and row.next_retry_at)):
         return False
     if row.faulty_release and not row.next_retry_at:
         return row.faulty_release != VERSION

@@ -12,11 +12,12 @@ from feedmill.rules.book import Rules
 from feedmill.settings import Selection
 from feedmill.times import read_stamp, stamp
 
-_TRIED = """SELECT entry_id, status, retry_count, next_retry_at, updated_at, faulty_release FROM entry_content
-    WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id) AND"""
+_TRIED = """SELECT entry_id, status, retry_count, next_retry_at, updated_at, faulty_release, fetched_at
+    FROM entry_content WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id) AND"""
 # Only to spare `is_due` the rows that were given up, which add up over the years.
 _LIVE_FAILURE = """status = 'failed' AND NOT coalesce(is_final, 0)
     AND (next_retry_at IS NOT NULL OR :max_retries = 0 OR retry_count < :max_retries OR faulty_release IS NOT NULL)"""
+_UNFINISHED = "status = 'ready' AND next_retry_at IS NOT NULL AND partial_cause IS NOT NULL"
 _STALE = "status = 'ready' AND fetched_at < :stale"
 _BY_URGENCY = "status = 'ready', CASE status WHEN 'ready' THEN 0 ELSE retry_count END, entry_id DESC"
 _CENTURY_DAYS = 36_500
@@ -32,7 +33,8 @@ def select(
         ids.reverse()
     is_forced = selection.force and not selection.only_failed
     takes_stale = selection.refetch_days and not selection.only_failed
-    tried = "true" if is_forced else f"({_LIVE_FAILURE}) OR ({_STALE})" if takes_stale else _LIVE_FAILURE
+    kinds = [_LIVE_FAILURE, *([] if selection.only_failed else [_UNFINISHED]), *([_STALE] if takes_stale else [])]
+    tried = "true" if is_forced else " OR ".join(f"({kind})" for kind in kinds)
     stale = now - timedelta(days=min(selection.refetch_days, _CENTURY_DAYS))
     for row in db.rows(
         f"{_TRIED} ({tried}) ORDER BY {'updated_at, entry_id' if selection.oldest_first else _BY_URGENCY}",
@@ -48,7 +50,8 @@ def select(
             updated_at=read_stamp(row["updated_at"]),
         )
         is_parked = heeds_parking and (failure.next_retry_at or now) > now + _PARKED
-        if is_forced or row["status"] == Status.READY or (is_due(failure, rules, now) and not is_parked):
+        is_stale = takes_stale and row["status"] == Status.READY and row["fetched_at"] < stamp(stale)
+        if is_forced or is_stale or (is_due(failure, rules, now) and not is_parked):
             ids.append(row["entry_id"])
     return ids
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from feedmill.articles.candidates import Candidates, FeedText, Survey
-from feedmill.articles.joining import MAX_PAGES, has_same_title, joined, within_limit
+from feedmill.articles.joining import MAX_PAGES, has_same_title, joined, lacking, within_limit
 from feedmill.articles.precedence import choose, may_matter
 from feedmill.articles.witness import Witness, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, Reply, Setback, Status
@@ -137,7 +137,7 @@ class Search:
             if isinstance(page, Failure):
                 if page.setback is Setback.OUR_BUG:
                     return page
-                return replace(article, partial=f"missing_page:{page.error}", notice=article.notice or page.notice)
+                return replace(lacking(article, "page", page), notice=article.notice or page.notice)
             if not (next_page.is_sure or has_same_title(article, page)):
                 break
             longer = joined(article, page)
