@@ -292,3 +292,15 @@ def test_without_a_feed_an_article_is_not_refused_for_a_walls_words(title):
 
 def test_a_links_words_do_not_refute_a_page_that_is_plainly_an_article():
     assert read(article(head=declared()), witness("Continue reading the story", "")).text == TEXT
+
+
+@pytest.mark.parametrize(
+    ("title", "error"),
+    [
+        ("Flight 404 lands safely", None),
+        ("404 | Harbour", "wrong_page:not_found"),
+        ("Error 404 here", "wrong_page:not_found"),
+    ],
+)
+def test_404_amid_a_storys_headline_is_no_error(title, error):
+    assert getattr(read(article(title=title), witness(title="", summary="")), "error", None) == error

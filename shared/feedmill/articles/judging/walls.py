@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from feedmill.articles.choosing.body import Body
 from feedmill.articles.choosing.links import asks_for_something
-from feedmill.articles.choosing.measures import Tally, chars, holds
+from feedmill.articles.choosing.measures import Tally, chars, holds, prose
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Box
 from feedmill.text.words import words
@@ -34,10 +34,12 @@ _NAMES = {
 }
 _MOST_OF_THE_TEXT = 0.6
 _MAX_WALL_PATH_WORDS = 4
+_LEAST_STORY_PARAGRAPHS = 4
 NOTICE_CHARS = 1000
 _HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
 _NOT_FOUND_CLASS = re.compile(r"(?<!\S)(error|page)?[-_]?(404|not[-_]?found)(?!\S)", re.IGNORECASE)
 _NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
+_AMID_WORDS = re.compile(r"(?<=\w)(?<!error) 404 (?=\w)", re.IGNORECASE)
 
 
 def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Cause | None:
@@ -66,8 +68,11 @@ def _names_of(box: Box, page: Page) -> set[str]:
 
 
 def wall_in_title(page: Page, body: Body) -> Cause | None:
-    headline = "" if body.headline is None else page.blocks[body.headline].text
-    return Cause.NOT_FOUND if _NOT_FOUND.search(f"{headline} {page.declared['title']}") else None
+    """Amid a headline's words, over several paragraphs, 404 is a flight or a road."""
+    titles = ["" if body.headline is None else page.blocks[body.headline].text, page.declared["title"]]
+    if sum(prose(page.blocks[place]) > 0 for place in body.places) >= _LEAST_STORY_PARAGRAPHS:
+        titles = [_AMID_WORDS.sub("", title) for title in titles]
+    return Cause.NOT_FOUND if any(map(_NOT_FOUND.search, titles)) else None
 
 
 def wall_in_form(page: Page) -> Cause | None:
