@@ -67,7 +67,8 @@ def test_scheduled_crawls_take_the_configs_crawl_settings(side, site):
 
 def test_a_secret_goes_to_no_other_host_and_into_no_file(feedmill, new_site, monkeypatch):
     site, other = new_site(), new_site()
-    url = publish(site, "moved", "echo")
+    url = publish(site, "moved", "echo", "author")
+    site.put("/posts/author", page("Report on author").replace("</head>", f'<meta name=author content="{COOKIE}">'))
     site.put("/posts/moved", redirect(other.put("/a", page("Report on moved"))))
     site.put("/posts/echo", redirect(f"/login?had={COOKIE}"))
     monkeypatch.setenv("COOKIE", COOKIE)
@@ -77,6 +78,13 @@ def test_a_secret_goes_to_no_other_host_and_into_no_file(feedmill, new_site, mon
     assert other.hits("/a")[0].headers["Cookie"] is None
     written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
     assert COOKIE[8:] not in written.decode(errors="ignore") + done.out + done.err + feedmill("status").out
+
+
+def test_a_selector_from_a_variable_is_not_named_when_it_finds_no_links(feedmill, site, monkeypatch):
+    monkeypatch.setenv("LINKS", ".private-name")
+    Path("feedmill.toml").write_text('[[rule]]\nlinks = "${LINKS}"')
+    done = feedmill("run", "page+" + site.put("/news", page("News")))
+    assert ("no story links" in done.err, "private-name" in done.err) == (True, False)
 
 
 @pytest.mark.parametrize("toml", ["[[rule]]\nselct = 'p'", "[[rule]]\nselect = 'p >'", "user_agent = '${NOT_SET}'"])

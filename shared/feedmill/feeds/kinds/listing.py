@@ -84,7 +84,7 @@ def _stories(document: Document, visit: Visit) -> list[Story]:
 
 def _no_links(visit: Visit) -> str:
     if visit.rules.links:
-        return f"no story links: nothing on the page matches the rule links = {visit.rules.links!r}"
+        return "no story links: nothing on the page matches the rule `links`"
     return "no story links on the page; if it shows some without JavaScript, the rule `links` can name them"
 
 

@@ -63,9 +63,7 @@ class Search:
         reply = self._visit.reply if self._visit else None
         result = replace(result, notice=result.notice and hide(result.notice))
         if isinstance(result, Article):  # A page may echo the headers that it was sent.
-            result = within_limit(
-                replace(result, text=hide(result.text)) if reply and reply.had_rule_headers else result
-            )
+            result = within_limit(_hidden(result, hide) if reply and reply.had_rule_headers else result)
         is_transcript = result.extractor is Extractor.TRANSCRIPT and self._entry.transcript_url
         final_url = reply.url if reply and not is_transcript else None  # Digests cite it, and want the episode.
         return Finding(Attempt(self._url, result, final_url, reply.status if reply else None), self._rules, reply)
@@ -166,3 +164,8 @@ class Search:
     def _feed_text(self, page_text: str, reply: Reply | None) -> FeedText | None:
         top = reply.body if reply else b""
         return in_worker(MAX_PAGE_SECONDS, jobs.read_feed_text, self._witness, self._rules, page_text, top)
+
+
+def _hidden(article: Article, hide: Callable[[str], str]) -> Article:
+    facts = {name: hide(value) for name, value in vars(article.facts).items() if isinstance(value, str)}
+    return replace(article, text=hide(article.text), facts=replace(article.facts, **facts))  # type: ignore[arg-type]
