@@ -24,9 +24,9 @@ _NEXT_PAGE = re.compile(
     r"volgende pagina|następna strona|следующая страница|下一[页頁]|次のページへ?|다음 페이지)\W*",
     re.IGNORECASE,
 )
-_HREF_WITH_A_TWO = re.compile(r"""href=["']?+([^"'\s>2]{0,2000}+2[^"'\s>]{0,2000})""")
-_HREF_OF_PAGE_ONE = re.compile(r'href="([^"\s>]{1,2000}+)(?<=page=1)"')
-_TWO = re.compile(r"(?<![1-9%])2(?:/?(?:$|[?&#])|\.[a-z])")
+# Where pages are counted from 0, the second is `page=1`.
+_HREF_WITH_A_TWO = re.compile(r"""href=["']?+([^"'\s>2]{0,2000}+(?:2[^"'\s>]{0,2000}|(?<=page=1)))""")
+_TWO = re.compile(r"2(?<![1-9%]2)(?:/?(?:$|[?&#])|\.[a-z])")
 _SMALL_NUMBER = re.compile(r"(?<![\d%])\d{1,3}(?:/?(?:$|[?&#])|\.[a-z])")
 _NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>2</a>""")
 _LABEL_CHARS = 30
@@ -66,9 +66,8 @@ def _may_have_a_second(html: str, url: str) -> bool:
     """Spares nearly every page a second parse, which would double its cost."""
     stems = _stems(_address(url))
     name = _name(stems)
-    written = [unescape(link) for link in set(_HREF_WITH_A_TWO.findall(html)) if _TWO.search(link)]
-    written += map(unescape, _HREF_OF_PAGE_ONE.findall(html) if 'page=1"' in html else ())
-    near = (link for link in written if not link.startswith(("/", "http")) or name in unquote(link).lower())
+    written = [unescape(link) for link in _HREF_WITH_A_TWO.findall(html) if _TWO.search(link) or link[-6:] == "page=1"]
+    near = {link for link in written if not link.startswith(("/", "http")) or name in unquote(link).lower()}
     links = (_address(resolve(url, link)) for link in near)
     is_numbered = any(_without(found, link) in stems for link in links for found in _numbers(link))
     return is_numbered or (">2</a>" in html and bool(_NEXT_IS_TWO.search(html)))

@@ -111,7 +111,7 @@ def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_m
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot
 
-    crawl = Crawl(DiskFolder(folder), rules.items, times.now())
+    crawl = Crawl(DiskFolder(folder, is_durable=writes_manifest), rules.items, times.now())
     return take_snapshot(crawl, sources, rules, writes_manifest=writes_manifest)
 
 

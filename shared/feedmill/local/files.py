@@ -16,14 +16,15 @@ def user_path(given: str | os.PathLike[str]) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(target: Path) -> Iterator[BinaryIO]:
+def replacing(target: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the target's place only when it is complete. Until then it has no name for a kill to leave."""
     partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with _nameless(target.parent) or partial.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if is_durable:
+                os.fsync(file.fileno())
             if not partial.exists():
                 with contextlib.suppress(FileExistsError):
                     return _name(file, target)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from importlib import import_module
+from itertools import product
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -67,11 +68,12 @@ def read_odd_date(text: str) -> datetime | None:
     """Raises ValueError for a zone that cannot exist."""
     if _NO_DATE.search(text):
         return None
-    text, zone = _without_zone(_NEEDLESS_PM.sub(r"\1", text))
+    text, zone = _without_zone(_NEEDLESS_PM.sub(r"\1", text.replace("@", " ")))
     # A weekday adds nothing, and one language's Tuesday is another's March.
     weekday = _WEEKDAY.match(text)
-    for form in [text[weekday.end() :], text] if weekday else [text]:
-        if date := _in_english(form, text) or _in_other_languages(form, text):
+    forms = [text[weekday.end() :], text] if weekday else [text]
+    for read, form in product((_in_english, _in_other_languages), forms):
+        if date := read(form, text):
             return date.replace(tzinfo=zone)
     return None
 

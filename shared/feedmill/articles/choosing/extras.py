@@ -71,7 +71,7 @@ def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
         )
         return is_brief and not holds(box, headline)
 
-    links = [page.blocks[place].box for place in places if ends_in_sign_up(page.blocks[place])]
+    links = [block.box for place in places if (block := page.blocks[place]).linked and ends_in_sign_up(block)]
     closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
     found = [
         box for box in page.boxes if _is_gate(box, page) and text[box] <= _MAX_GATE_CHARS and not holds(box, headline)

@@ -23,6 +23,7 @@ _NAMES = _OVERLAYS | {
     *("author", "authors", "avatar", "badge", "badges", "bio", "byline", "signature"),
     *("caption", "credit", "date", "meta", "nocontent", "tags", "timestamp", "visually"),
 }
+_NEVER_TEXT = {"footer", *_OVERLAYS, *_COMMENTS}
 _FOOTNOTES = {"doc-endnotes", "doc-footnote", "footnote", "footnotes"}
 _NEVER_FURNITURE = {"body", "main", "pre", "tr"}
 _LEAST_ARTICLE_CHARS = 250
@@ -58,11 +59,12 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
     nearest: dict[Box | None, Box | None] = {None: None, **{box: box for box in suspects}}
     never_text: set[Box | None] = set()
     for box in page.boxes:
-        if box.parent in never_text or (box in nearest and _is_never_text(box, page) and not holds(box, headline)):
+        if box not in nearest:
+            nearest[box] = nearest[box.parent]
+        elif nearest[box.parent] in never_text or (_is_never_text(box, page) and not holds(box, headline)):
             never_text.add(box)
-        nearest.setdefault(box, nearest[box.parent])
     own_prose: Counter[Box | None] = Counter()
-    for block in page.blocks:
+    for block in filter(prose, page.blocks):
         own_prose[nearest[block.box]] += prose(block)
     free_prose = own_prose[None]
 
@@ -89,5 +91,4 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
 
 
 def _is_never_text(box: Box, page: Page) -> bool:
-    signs = {box.tag, box.attributes.get("role"), *page.names[box]}
-    return "footer" in signs or not signs.isdisjoint(_OVERLAYS | _COMMENTS)
+    return not _NEVER_TEXT.isdisjoint((box.tag, box.attributes.get("role"), *page.names[box]))

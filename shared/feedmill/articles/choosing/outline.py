@@ -17,7 +17,8 @@ from feedmill.text.blocks import HEADINGS, Block, Box
 _LEAVES = HEADINGS | {"li", "p"}
 _TAGS = _LEAVES | {"article", "blockquote", "main", "ol", "section", "ul"}
 # trafilatura runs regular expressions over every attribute, so it gets only those that may mark an article.
-_HINT = re.compile("article|body|content|entry|main|post|primary|story|text", re.IGNORECASE)
+_HINT = re.compile("article|body|content|entry|main|post|primary|story|text")
+_HINTED = {"class", "id", "itemprop", "role"}
 _NUMBER = re.compile(r"§([0-9]+)§")
 MAX_BLOCKS = 5000
 _MAX_BLOCK_CHARS = 2000
@@ -72,6 +73,10 @@ def _is_plain(block: Block) -> bool:
     return block.linked < _MAX_LINKED_SHARE * len(block.text)
 
 
+def _is_hint(value: str) -> bool:
+    return bool(_HINT.search(value.lower())) and value.isprintable()
+
+
 def _element_for(box: Box, made: dict[Box, tuple[HtmlElement, int]]) -> HtmlElement:
     """Makes it, and those around it, but leaves out wrappers that tell nothing."""
     missing = []
@@ -80,11 +85,7 @@ def _element_for(box: Box, made: dict[Box, tuple[HtmlElement, int]]) -> HtmlElem
         box = box.parent
     element, depth = made[box]
     for inner in reversed(missing):
-        hints = {
-            name: value
-            for name in ("class", "id", "itemprop", "role")
-            if (value := inner.attributes.get(name)) and _HINT.search(value) and value.isprintable()
-        }
+        hints = {name: value for name, value in inner.attributes.items() if name in _HINTED and _is_hint(value)}
         if depth < _MAX_DEPTH and (hints or inner.tag in _TAGS or inner.end - inner.start < box.end - box.start):
             element, depth = SubElement(element, inner.tag if inner.tag in _TAGS else "div", hints), depth + 1
         made[inner], box = (element, depth), inner

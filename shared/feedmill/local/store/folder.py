@@ -15,13 +15,15 @@ class DiskFolder:
     """A `Folder`, at an absolute path that exists."""
 
     path: Path
+    is_durable: bool = True
+    """A file is on the disk before a manifest or a feed's memory can say that it was written."""
 
     @property
     def location(self) -> str:
         return str(self.path)
 
     def write(self, name: str, data: bytes) -> str:
-        with replacing(self.path / name) as file:
+        with replacing(self.path / name, is_durable=self.is_durable) as file:
             file.write(data)
         return str(self.path / name)
 
