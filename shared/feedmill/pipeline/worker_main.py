@@ -19,8 +19,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def _end_after(seconds: float) -> None:
     """0 calls it off. Neither way needs the interpreter lock, so a job that is stuck in C is ended too."""
     if sys.platform != "win32":  # The other way starts a thread, which takes longer than many a job.
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         signal.setitimer(signal.ITIMER_REAL, seconds)
     elif seconds:
         faulthandler.dump_traceback_later(seconds, file=sys.stdout, exit=True)
@@ -32,6 +30,9 @@ def serve() -> None:
     # Libraries complain about odd pages, and quote them. None of that may reach the pipe or the terminal.
     logging.disable()
     warnings.simplefilter("ignore")
+    if sys.platform != "win32":  # We inherit what our parent's program did to this signal.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     with os.fdopen(os.dup(1), "wb") as results, Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         # A page makes thousands of small records without cycles, which the collector would walk again and again.

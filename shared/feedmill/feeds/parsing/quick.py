@@ -78,11 +78,11 @@ def _items_in_turn(layout: Layout) -> Iterator[etree._Element]:
 
 
 def _is_outermost_item(element: etree._Element) -> bool:
-    return _is_item(element) and not any(map(_is_item, element.iterancestors(*_ITEM_TAGS)))
+    return _is_item(element) and not any(map(_is_item, element.iterancestors()))
 
 
 def _is_item(element: etree._Element) -> bool:
-    return _name(element.prefix, str(element.tag)) in ("item", "entry")
+    return _name(element.prefix, element.tag) in ("item", "entry")
 
 
 def _is_crowded(layout: Layout) -> bool:
@@ -94,7 +94,7 @@ def _is_crowded(layout: Layout) -> bool:
 def _fields(item: etree._Element) -> Fields:
     fields: Fields = {}
     for child in item:
-        if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES:
+        if (name := _name(child.prefix, child.tag)) in HEADING_NAMES:
             fields.setdefault(name, []).append(Field(_attributes(child), "" if name == "content" else _text(child)))
     return fields
 
@@ -112,6 +112,6 @@ def _attributes(element: etree._Element) -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _name(prefix: str | None, tag: str) -> str:
-    namespace, _, local_name = tag.rpartition("}")
+def _name(prefix: str | None, tag: object) -> str:
+    namespace, _, local_name = str(tag).rpartition("}")
     return standard_name(prefix, local_name, namespace[1:])
