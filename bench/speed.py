@@ -29,8 +29,8 @@ def pages(corpus: Path) -> None:
     count = -(-len(index) // PAGES_PER_HOST)
 
     def route(host: int, path: str) -> tuple[str, bytes] | None:
-        if path.startswith("/posts/"):
-            return HTML, bodies[int(path.removeprefix("/posts/"))]
+        if post := re.fullmatch(r"/posts/(\d+)", path):
+            return HTML, bodies[int(post[1])]
         if path.startswith("/feed?"):
             origin, now = path.removeprefix("/feed?"), time.time()
             numbers = range(host, len(index), count)

@@ -82,7 +82,7 @@ def _is_outermost_item(element: etree._Element) -> bool:
 
 
 def _is_item(element: etree._Element) -> bool:
-    return _name(element.prefix, element.tag) in ("item", "entry")
+    return _name(element.prefix, str(element.tag)) in ("item", "entry")
 
 
 def _is_crowded(layout: Layout) -> bool:
@@ -94,7 +94,7 @@ def _is_crowded(layout: Layout) -> bool:
 def _fields(item: etree._Element) -> Fields:
     fields: Fields = {}
     for child in item:
-        if (name := _name(child.prefix, child.tag)) in HEADING_NAMES:
+        if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES:
             fields.setdefault(name, []).append(Field(_attributes(child), "" if name == "content" else _text(child)))
     return fields
 
@@ -112,6 +112,6 @@ def _attributes(element: etree._Element) -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _name(prefix: str | None, tag: object) -> str:
-    namespace, _, local_name = str(tag).rpartition("}")
+def _name(prefix: str | None, tag: str) -> str:
+    namespace, _, local_name = tag.rpartition("}")
     return standard_name(prefix, local_name, namespace[1:])
