@@ -449,6 +449,10 @@ class Reply:
     had_rule_headers: bool = False
     """The request that it answers carried headers from a rule."""
 
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
 
 @dataclass(frozen=True)
 class Robots:

@@ -24,6 +24,11 @@ def host_of(url: str) -> str:
         return ""
 
 
+def have_same_host(one: str, other: str) -> bool:
+    """With or without `www.`."""
+    return host_of(one).removeprefix("www.") == host_of(other).removeprefix("www.")
+
+
 def ascii_host(url: str) -> str:
     """For comparing: one spelling for a name in any script, and no final dot."""
     host = host_of(url).rstrip(".")

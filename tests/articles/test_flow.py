@@ -1,13 +1,12 @@
 """An article's paragraphs share their markup. No class name here tells what a box is, unless the test is of names."""
 
-import json
 import os
 import subprocess
 import sys
 
 import pytest
 
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, witness
+from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
 
 LEAD = "After a winter without it, islanders have their lifeline back, though nobody can say for how long."
 CAPTION = "Passengers wait on the north pier on Monday morning, shortly before the first crossing of the year."
@@ -70,7 +69,7 @@ def with_extra(extra, place):
 
 
 def declaring(**fields):
-    return f'<script type="application/ld+json">{json.dumps({"@type": "NewsArticle", **fields})}</script>'
+    return schema({"@type": "NewsArticle", **fields})
 
 
 @pytest.mark.parametrize("inset", INSETS)

@@ -1,9 +1,9 @@
 """Which of a page's images belong to its text, and which blocks are their captions."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from feedmill.articles.choice import Choice
+from feedmill.articles.choosing.measures import count_in
 from feedmill.articles.page import Page, names_of
 from feedmill.text.blocks import Block, Box, Kind, Media
 from feedmill.text.blocks.images import pictures, with_pictures
@@ -67,13 +67,9 @@ def _is_caption(box: Box, page: Page) -> bool:
     return is_named or not is_teaser
 
 
-def _count(box: Box, places: Sequence[int]) -> int:
-    return bisect_left(places, box.end) - bisect_left(places, box.start)
-
-
 def _holds_any(box: Box, places: Sequence[int]) -> bool:
-    return _count(box, places) > 0
+    return count_in(box, places) > 0
 
 
 def _is_mostly_text(box: Box, places: Sequence[int]) -> bool:
-    return box.tag == "article" or 2 * _count(box, places) >= box.end - box.start
+    return box.tag == "article" or 2 * count_in(box, places) >= box.end - box.start

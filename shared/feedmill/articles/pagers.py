@@ -13,7 +13,7 @@ from lxml.html import HtmlElement
 from feedmill.articles.candidates import NextPage
 from feedmill.articles.following import base_of, html_of, tree_of, unlinked_letters
 from feedmill.articles.joining import PAGE_WORD
-from feedmill.urls import host_of, is_web_url, page_of, resolve, without_login
+from feedmill.urls import have_same_host, is_web_url, page_of, resolve, without_login
 
 _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
 _NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
@@ -48,7 +48,7 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
         if not (_SMALL_NUMBER.search(written) or name in written.lower() or element.get("rel") or written[:1] in ".?"):
             continue
         link = without_login(resolve(base, written)).partition("#")[0]
-        if not is_web_url(link) or _host(link) != _host(first_url):
+        if not is_web_url(link) or not have_same_host(link, first_url):
             continue
         place, is_sure = _place(_address(link), first, element, number)
         if place == number + 1 and _address(link) != _address(url):
@@ -122,10 +122,6 @@ def _address(url: str) -> str:
 
 def _plain(address: str) -> str:
     return re.sub(r"(?:/|/index\.\w+|\.s?html?)(?=$|\?)", "", address)
-
-
-def _host(url: str) -> str:
-    return host_of(url).removeprefix("www.")
 
 
 def _pager_around(link: HtmlElement) -> HtmlElement | None:

@@ -80,7 +80,7 @@ class _Reply:
             return Stranger(
                 face.place, sha256(f"{self._feed_url}\n{self._names(face)[0]}"), has_own_guid, bool(face.page)
             )
-        key = sha256(f"address\n{face.address}") if has_rival else page_story_key(face.page)
+        key = address_story_key(face.address) if has_rival else page_story_key(face.page)
         return Stranger(face.place, key, has_own_guid, shares_page=False, is_named_by_tag=has_rival)
 
     def trace(self, face: Face, link: str, story_key: str) -> Trace:
@@ -160,6 +160,11 @@ def recognise_past(
 def page_story_key(url: str) -> str:
     """The story key of an entry that has this page to itself."""
     return sha256(f"page\n{bare_page(url)}")
+
+
+def address_story_key(address: str) -> str:
+    """The story key of an entry that only its `ref` or `source` tells from another. `address` has no scheme."""
+    return sha256(f"address\n{address}")
 
 
 def _faces(headings: Sequence[Heading], bodies: Bodies, body_digest: Callable[[int], str]) -> list[Face]:

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from feedmill import times
+from feedmill.articles.witness import page_url
 from feedmill.local.lanes import Lanes
 from feedmill.local.progress import Progress
 from feedmill.local.store.database import Database, open_database
@@ -18,7 +19,7 @@ from feedmill.local.store.selection import select, untried
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.local.workplace import local_workplace
 from feedmill.pipeline.due import is_due
-from feedmill.pipeline.fulltext import Fetcher, Outcome, Tally, page_url
+from feedmill.pipeline.fulltext import Fetcher, Outcome, Tally
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.scope import Scope
 from feedmill.pipeline.workplace import Workplace

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from feedmill.errors import BadInput
-from feedmill.feeds.identity import page_story_key
+from feedmill.feeds.identity import address_story_key, page_story_key
 from feedmill.model import Heading, Item, Listed, NewEntry
 from feedmill.pipeline.workplace import Workplace
 from feedmill.settings import MAX_URL_CHARS
-from feedmill.text.plain import one_line, sha256
+from feedmill.text.plain import one_line
 from feedmill.urls import canonical, hide_logins, is_web_url, login_of, url_to_ask, without_scheme
 
 MAX_SAVED_AT_ONCE = 10_000
@@ -34,7 +34,7 @@ def page_entries(urls: Iterable[str]) -> list[NewEntry]:
         key, address = page_story_key(url), canonical(url)
         if key in entries and _is_named_apart(url, entries[key].item.heading.link):
             address = url_to_ask(url)
-            key = sha256(f"address\n{without_scheme(address)}")
+            key = address_story_key(without_scheme(address))
         item = Item(Heading(link=url, written_link=url), is_bare_link=True)
         entries.setdefault(key, NewEntry(key, item, address, has_own_guid=False, shares_page=False))
         if len(entries) > MAX_SAVED_AT_ONCE:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from feedmill.model import Feed, Source
 from feedmill.rules.config import Rule, is_chosen, plain_name
+from feedmill.rules.values import Destination
 from feedmill.urls import ascii_host, is_on_host
 
 Feeds = Sequence[Feed | Source]
@@ -40,7 +41,7 @@ class RuleIndex:
         return [rule for rule in found if (rule.feeds or rule.folders) and is_for(rule, [feed])]
 
 
-def is_for(rule: Rule, feeds: Feeds) -> bool:
+def is_for(rule: Rule | Destination, feeds: Feeds) -> bool:
     return not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
 
 

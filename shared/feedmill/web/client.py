@@ -144,7 +144,7 @@ class Client:
             paused_until = self._pause_if_asked(chain.target.site, response)
             return replace(
                 reply,
-                body=read(response, reply) if 200 <= reply.status < 300 else download.glimpse(response),
+                body=read(response, reply) if reply.is_success else download.glimpse(response),
                 moved_to=chain.moved_to,
                 paused_until=paused_until,
                 had_rule_headers=bool(chain.access.headers),

@@ -54,7 +54,7 @@ class Trip:
             except NoDisk:
                 self._hold.reserve(self._limit)
                 reply = to_end(self._chain, self._hop, self._read)
-            self.reply = replace(reply, body=self._hold.body()) if 200 <= reply.status < 300 else reply
+            self.reply = replace(reply, body=self._hold.body()) if reply.is_success else reply
         except BaseException:
             self._hold.release()
             raise

@@ -15,6 +15,7 @@ from feedmill.articles.choosing.measures import (
     HEADER_BLOCKS,
     Tally,
     chars,
+    chars_at,
     find_headline,
     find_opening,
     holds,
@@ -58,7 +59,7 @@ def find_body(page: Page, witness: Witness, settings: TextSettings) -> Body:
     places = _candidates(page, headline, witness.summary, has_posts=has_posts)
 
     def is_enough(found: list[int]) -> bool:
-        return _size(page, found) >= max(settings.min_chars, 1)
+        return chars_at(page, found) >= max(settings.min_chars, 1)
 
     if has_posts:
         posts = post_bodies(page, without_repeats(page, places), headline)
@@ -103,7 +104,7 @@ def _article_among(likely: list[int], page: Page, places: list[int], headline: i
         *paragraphs_beside(page, kept, flow.box, headline),
     ]
     text = without_repeats(page, as_declared(page, places, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
-    return [] if not is_plain and _may_be_a_listing(page, flow, _size(page, text), _size(page, likely)) else text
+    return [] if not is_plain and _may_be_a_listing(page, flow, chars_at(page, text), chars_at(page, likely)) else text
 
 
 def _is_plainly_the_article(flow: Flow, page: Page, places: list[int]) -> bool:
@@ -127,10 +128,6 @@ def _prevails(flow: Flow, page: Page, places: list[int]) -> bool:
     sentences, unlinked = Tally(page, places, prose), [chars(block) - block.linked for block in page.blocks]
     own_share = sum(unlinked[place] for place in flow.places) / sum(unlinked[place] for place in places)
     return own_share > _LEAST_OWN_SHARE and sentences[flow.box] > _LEAST_PROSE_SHARE * sentences.total
-
-
-def _size(page: Page, places: list[int]) -> int:
-    return sum(chars(page.blocks[place]) for place in places)
 
 
 def _within_main(page: Page, places: list[int], headline: int | None) -> list[int]:

@@ -2,7 +2,16 @@
 
 from feedmill.articles.choosing.edges import paragraphs_beside
 from feedmill.articles.choosing.links import cites_a_source
-from feedmill.articles.choosing.measures import Tally, chars, holds, is_data, is_mostly_links, is_sentence, prose
+from feedmill.articles.choosing.measures import (
+    Tally,
+    chars,
+    chars_at,
+    holds,
+    is_data,
+    is_mostly_links,
+    is_sentence,
+    prose,
+)
 from feedmill.articles.choosing.repeats import LEAST_SENTENCE_CHARS, without_repeats
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind
@@ -43,7 +52,7 @@ def _with_its_sections(page: Page, core: Box) -> Box:
 def _between_picks(page: Page, places: list[int], picked: set[int]) -> list[int]:
     """If trafilatura took nearly all, it is right about where the text starts and ends, and about links."""
     inside = [place for place in places if place in picked]
-    if Tally(page, inside, chars).total <= _NEARLY_ALL * Tally(page, places, chars).total:
+    if chars_at(page, inside) <= _NEARLY_ALL * chars_at(page, places):
         return places
     return [
         place

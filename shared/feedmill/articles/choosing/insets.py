@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from feedmill.articles.choosing.flow import WRITING_TAGS, Flow
 from feedmill.articles.choosing.links import asks_for_something, is_all_link, names_a_page
-from feedmill.articles.choosing.measures import COLONS, SENTENCE_ENDS, chars, holds, is_data, is_sentence
+from feedmill.articles.choosing.measures import COLONS, SENTENCE_ENDS, chars, count_in, holds, is_data, is_sentence
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Block, Box, Kind, Media
 
@@ -54,10 +54,10 @@ def without_insets(page: Page, places: list[int], flow: Flow, headline: int | No
     for box in page.boxes:
         if box.end <= end or box.start >= flow.box.end or box.tag in WRITING_TAGS or box.end - box.start > _MAX_BLOCKS:
             continue
-        if _count_in(box, wanted) or not _count_in(box, places) or holds(box, headline):
+        if count_in(box, wanted) or not count_in(box, places) or holds(box, headline):
             continue
         held = [blocks[place] for place in places[bisect_left(places, box.start) : bisect_left(places, box.end)]]
-        inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, _count_in(box, asking) > 0)
+        inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, count_in(box, asking) > 0)
         if _is_teaser(inset) or _is_pitch(inset):
             has_title = box.start > 0 and _is_short_heading(blocks[box.start - 1])
             dropped.update(range(box.start - has_title, end := box.end))
@@ -103,7 +103,7 @@ def _is_label(inset: _Inset, box: Box, page: Page, wanted: list[int]) -> bool:
     is_figure = box.tag == "figure" and not any(_FORMULA.search(block.text) for block in inset.blocks)
     if is_figure or not _NAMES.isdisjoint(page.names[box]):
         return inset.chars <= _MAX_NOTICE_CHARS
-    stands_alone = box.parent is not None and _count_in(box.parent, wanted) > 0
+    stands_alone = box.parent is not None and count_in(box.parent, wanted) > 0
     return stands_alone and inset.chars <= _MAX_LABEL_CHARS and not any(map(_says_something, inset.blocks))
 
 
@@ -126,10 +126,6 @@ def _is_icon(media: Media) -> bool:
     return (width.isdecimal() and 1 < int(width) <= _MAX_ICON_PIXELS) or bool(
         _ICON.search(media.attributes.get("class", ""))
     )
-
-
-def _count_in(box: Box, places: list[int]) -> int:
-    return bisect_left(places, box.end) - bisect_left(places, box.start)
 
 
 def _counted(page: Page, boxes: Iterable[Box]) -> Counter[Box | None]:

@@ -1,5 +1,6 @@
 """Measures of a page's boxes: how much of which text each holds, and where the article starts."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
@@ -22,6 +23,10 @@ MAX_HEADLINE_CHARS = 300
 
 def chars(block: Block) -> int:
     return len(block.text)
+
+
+def chars_at(page: Page, places: Iterable[int]) -> int:
+    return sum(chars(page.blocks[place]) for place in places)
 
 
 def prose(block: Block) -> int:
@@ -60,6 +65,11 @@ class Tally:
 
 def holds(box: Box, place: int | None) -> bool:
     return place is not None and box.start <= place < box.end
+
+
+def count_in(box: Box, places: Sequence[int]) -> int:
+    """How many of the places, which are in order, it holds."""
+    return bisect_left(places, box.end) - bisect_left(places, box.start)
 
 
 def outwards(box: Box | None) -> Iterator[Box]:

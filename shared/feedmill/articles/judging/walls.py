@@ -10,7 +10,7 @@ from feedmill.articles.choosing.measures import Tally, chars, holds, prose
 from feedmill.articles.page import Page
 from feedmill.text.blocks import Box
 from feedmill.text.words import words
-from feedmill.urls import canonical, host_of, is_web_url
+from feedmill.urls import canonical, have_same_host, is_web_url
 
 
 class Cause(StrEnum):
@@ -90,7 +90,7 @@ def wall_in_address(asked: str, final: str) -> Cause | None:
     gained = set(words(f"{after.netloc} {after.path}")) - set(words(unquote(asked)))
     if len(words(after.path)) <= _MAX_WALL_PATH_WORDS and (cause := _named(gained)):
         return cause
-    if host_of(asked).removeprefix("www.") != host_of(final).removeprefix("www."):
+    if not have_same_host(asked, final):
         return None
     if _HOME_PATH.fullmatch(before.path):
         return Cause.HOME_PAGE if before.query and not after.query and _HOME_PATH.fullmatch(after.path) else None

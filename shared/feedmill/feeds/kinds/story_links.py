@@ -30,7 +30,7 @@ from feedmill.feeds.kinds.seen import page_name
 from feedmill.model import Heading
 from feedmill.settings import MAX_TITLE_CHARS
 from feedmill.text.plain import one_line
-from feedmill.urls import host_of
+from feedmill.urls import have_same_host, host_of
 
 _NOT_STORIES = {"tag", "category", "author", "next", "prev", "me", "license"}
 # Each sign of a story counts 1. A list needs this many on average to be the main one, or to stand beside it.
@@ -162,7 +162,7 @@ def _signs_of_list(links: list[_Link], page_url: str) -> float:
 def _signs(link: _Link, page_url: str) -> float:
     anchor, section = link.anchor, addresses.folders_of(page_url)
     folders = addresses.folders_of(anchor.url)
-    is_on_site = host_of(anchor.url).removeprefix("www.") == host_of(page_url).removeprefix("www.")
+    is_on_site = have_same_host(anchor.url, page_url)
     return sum(
         [
             anchor.is_headline or (link.title != anchor.text and any(map(str.isalpha, link.title))),

@@ -12,6 +12,7 @@ from feedmill.pipeline.deliveries.webhooks import MAX_SECONDS
 from feedmill.rules.values import Destination
 from feedmill.text.excerpts import cut
 from feedmill.text.plain import one_line
+from feedmill.text.wording import NO_TITLE
 from feedmill.urls import is_web_url
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def _list(messages: Sequence[Message], room: int) -> str:
 
 
 def _title(message: Message) -> str:
-    title = _inert(cut(message.entry.title, _TITLE_CHARS)) or "(no title)"
+    title = _inert(cut(message.entry.title, _TITLE_CHARS)) or NO_TITLE
     return f"Text taken back: {title}" if message.delivery.type is DeliveryType.RETRACTED else title
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from feedmill import times
 from feedmill.model import Content, Delivery, DeliveryType, Entry, Status
 from feedmill.pipeline.views import entry_view, is_put_off
-from feedmill.rules.config import is_chosen
-from feedmill.rules.index import Feeds
+from feedmill.rules.index import Feeds, is_for
 from feedmill.rules.values import Destination
 from feedmill.text.plain import sha256
 from feedmill.text.query import read_query
@@ -46,11 +45,6 @@ def owed(
         }
         deliveries += [new_delivery(destination.name, entry.id, kind, after) for kind in is_owed if is_owed[kind]]
     return deliveries
-
-
-def is_for(destination: Destination, feeds: Feeds) -> bool:
-    is_for_all = not (destination.feeds or destination.folders)
-    return is_for_all or any(is_chosen(feed, destination.feeds, destination.folders) for feed in feeds)
 
 
 def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Content) -> Delivery:

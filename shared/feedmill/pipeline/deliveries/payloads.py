@@ -39,8 +39,6 @@ def message_for(stores: Stores, delivery: Delivery, later: Sequence[Delivery] = 
     entry, row = stores.texts.entry(delivery.entry_id), stores.texts.content(delivery.entry_id)
     if entry is None or row is None:
         return None
-    if entry.credited_author is not None:
-        entry = replace(entry, author=entry.credited_author)
     feeds = [stores.feeds.feed(url) or Source(url) for url in entry.feed_urls]
     if delivery.type is not DeliveryType.READY:
         textless = replace(row, status=Status.FAILED, text=None, next_retry_at=None)  # The text may have come since.

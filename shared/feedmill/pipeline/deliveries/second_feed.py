@@ -1,8 +1,9 @@
 """A story that a second feed lists after its page was tried is news to those who follow only that feed."""
 
 from feedmill.model import Feed, Listed
-from feedmill.pipeline.deliveries.owing import is_for, owed
+from feedmill.pipeline.deliveries.owing import owed
 from feedmill.pipeline.workplace import Workplace
+from feedmill.rules.index import is_for
 
 
 def owe_for_listing(workplace: Workplace, feed: Feed, listed: Listed) -> None:

@@ -4,7 +4,6 @@ import base64
 import hmac
 import json
 import re
-from http import HTTPStatus
 
 from feedmill import times
 from feedmill.errors import BadInput
@@ -40,7 +39,7 @@ def post(workplace: BareWorkplace, destination: Destination, message: Message) -
         reply = workplace.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
     except FetchError as error:
         return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is Cause.TIMEOUT)
-    if HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES:
+    if reply.is_success:
         return None
     return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
 

@@ -134,10 +134,10 @@ def _refusal(url: str) -> Failure | None:
 
 
 def _surveyed(reply: Reply, read: Callable[[Reply], Survey]) -> Survey:
-    is_ok = HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES
     if is_anubis_gate(reply.body):
-        return Survey(replace(wrong_page("bot_check") if is_ok else http_error(reply), notice=Notice.ANUBIS_GATE))
-    survey = read(reply) if is_ok else Survey(http_error(reply))
+        failure = wrong_page("bot_check") if reply.is_success else http_error(reply)
+        return Survey(replace(failure, notice=Notice.ANUBIS_GATE))
+    survey = read(reply) if reply.is_success else Survey(http_error(reply))
     result = survey.result
     is_shut_out = bool(result.partial) if isinstance(result, Article) else result.setback is Setback.LOCKED
     if reply.had_rule_headers and (is_shut_out or reply.status == HTTPStatus.FORBIDDEN):

@@ -59,14 +59,10 @@ def body_hash(reply: Reply) -> str:
     return hashlib.sha256(reply.body).hexdigest()[:32]
 
 
-def is_success(reply: Reply) -> bool:
-    return 200 <= reply.status < 300
-
-
 def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
     """Raises `NotRead` if the reply's status says that it holds no source, or if the job does not end well."""
     findings = Findings(reply.status, reply.content_type)
-    if not is_success(reply):
+    if not reply.is_success:
         gate = gate_of(reply)
         error = gate or one_line(f"HTTPError {reply.status} {reply.reason}")
         raise NotRead(Findings(reply.status, reply.content_type, gated=gate, error=error))

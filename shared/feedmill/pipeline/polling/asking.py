@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from feedmill.feeds.kinds.news import News, Visit
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, Findings
 from feedmill.model import Memory, Notice, Reply
-from feedmill.pipeline.polling.access import NotRead, body_hash, is_success, read, trip_to
+from feedmill.pipeline.polling.access import NotRead, body_hash, read, trip_to
 from feedmill.pipeline.source_jobs import read_news
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.text.anubis import is_anubis_gate
@@ -75,10 +75,10 @@ class Asker:
             etag, last_modified = reply.etag or feed.etag, reply.last_modified or feed.last_modified
             return self._unchanged(replace(kept, etag=etag, last_modified=last_modified))
         found_hash = body_hash(reply)
-        if is_success(reply) and self._knows_last_reply() and (feed.body_hash or "").startswith(found_hash):
+        if reply.is_success and self._knows_last_reply() and (feed.body_hash or "").startswith(found_hash):
             return self._unchanged(kept)
         try:
-            result = read(self.job, reply, self._with_memory() if is_success(reply) else self.visit)
+            result = read(self.job, reply, self._with_memory() if reply.is_success else self.visit)
         except NotRead as failure:
             news = News(failure.findings, notice=_notice(reply, failure.findings))
             return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)

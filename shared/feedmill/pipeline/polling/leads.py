@@ -5,7 +5,7 @@ from dataclasses import replace
 from feedmill.feeds import discovery
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.model import Feed
-from feedmill.pipeline.polling.access import MISSING, is_success, trip_to
+from feedmill.pipeline.polling.access import MISSING, trip_to
 from feedmill.pipeline.polling.asking import Answer, Asker
 from feedmill.pipeline.workplace import BareWorkplace
 from feedmill.urls import resolve
@@ -18,11 +18,11 @@ def site_sitemaps(site_url: str, feed: Feed, workplace: BareWorkplace) -> list[s
     """Those that robots.txt names, else the first that is at a usual path."""
     try:
         with trip_to(resolve(site_url, "/robots.txt"), feed, workplace) as trip:
-            if named := discovery.named_sitemaps(trip.reply) if is_success(trip.reply) else []:
+            if named := discovery.named_sitemaps(trip.reply) if trip.reply.is_success else []:
                 return named
         for url in discovery.usual_sitemaps(site_url):
             with trip_to(url, feed, workplace) as trip:
-                if is_success(trip.reply) and is_sitemap(trip.reply.body):
+                if trip.reply.is_success and is_sitemap(trip.reply.body):
                     return [url]
     except FetchError:
         pass

@@ -8,14 +8,13 @@ from functools import cached_property
 
 from feedmill.model import SAVED_PAGES, Notice, Source, Status
 from feedmill.pipeline.deliveries.backlog import OUTLET_MARK, Backlog
-from feedmill.pipeline.deliveries.owing import is_for
 from feedmill.pipeline.views import OUR_BUG, WAITING
 from feedmill.reading.status import remedies
 from feedmill.reading.status.health import FeedHealth, Health
 from feedmill.reading.status.tally import PARTIAL, UNTRIED, Tally
 from feedmill.rules.book import Rules
 from feedmill.rules.config import UNSET
-from feedmill.rules.index import Feeds
+from feedmill.rules.index import Feeds, is_for
 from feedmill.settings import CLOCK_SLACK, MAX_POLL_INTERVAL, OUTAGE_SITES
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago, counted

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import ClassVar
 
-from feedmill.text.blocks.layout import collapsed
+from feedmill.text.blocks.layout import collapsed, flow
 from feedmill.text.blocks.parts import BOXES, HEADINGS, Attributes, Block, Box, Kind, Media, Run
 from feedmill.text.blocks.stream import Closer, ElementStream, Opener, both
 from feedmill.text.blocks.tables import Table, holds_line_numbers
@@ -54,7 +54,7 @@ class BoxReader(ElementStream):
             text = collapsed(runs[0].text)
             linked = 0 if runs[0].link is None else len(text)
         else:
-            text, linked = collapsed("".join([run.text for run in runs])), linked_chars(runs)
+            text, linked = flow(runs), linked_chars(runs)
         if text:
             kind = _HEADING if self.box.tag in HEADINGS else _PARAGRAPH
             self.blocks.append(Block(kind, text, runs, self.box, linked and min(linked, len(text)), self._bullet))
