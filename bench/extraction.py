@@ -17,8 +17,8 @@ from statistics import mean
 import trafilatura
 
 from bench.corpus import read_html, read_index
-from feedmill.articles.extraction import read_page
-from feedmill.articles.witness import Witness
+from feedmill.articles.model import Witness
+from feedmill.articles.read import read_page
 from feedmill.model import Article, BodySource, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings

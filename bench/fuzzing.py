@@ -17,7 +17,7 @@ from typing import NamedTuple
 from feedmill.errors import BadInput
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.identity import recognise
-from feedmill.feeds.lists.formats import read_list
+from feedmill.feeds.lists.read import read_list
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import Reply
 from feedmill.text.dates import read_date

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from bench.corpus import read_html, read_index
 from feedmill.feeds.kinds.anchors import HEADINGS, Document, text_of
-from feedmill.feeds.kinds.seen import page_name
+from feedmill.feeds.kinds.bare_links import page_name
 from feedmill.feeds.kinds.story_links import guessed_stories
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import Reply

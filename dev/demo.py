@@ -10,8 +10,7 @@ from feedmill.cli.main import main as feedmill
 from feedmill.local.store.database import database_path, open_database
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import Status
-from feedmill.text.excerpts import cut
-from feedmill.text.plain import one_line
+from feedmill.text.plain import cut, one_line
 
 _SAMPLE_FOLDER = Path("sample-run")
 _TEXTS_SHOWN = 4

@@ -12,7 +12,7 @@ import pytest
 from feedmill.cli.main import build_parser
 from feedmill.model import Extractor
 from feedmill.rules import keys
-from feedmill.rules.reading import read_config
+from feedmill.rules.load import read_config
 from feedmill.version import VERSION
 from support.writing import publish
 

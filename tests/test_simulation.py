@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from feedmill.articles import rows
-from feedmill.local import workplace
+from feedmill.articles import retries
+from feedmill.local import services
 from feedmill.local.store import feeds
 from support.simulation.history import simulate
 from support.simulation.installations import Laptop, Stack
@@ -30,8 +30,8 @@ def test_weeks_on_a_stack():
     ("put_back", "broken"),
     [
         ([(feeds, "MAX_WAIT", NEVER), (feeds, "CLOCK_SLACK", NEVER)], "stored once"),
-        ([(workplace, "note_time", lambda *_: None)], "kept until it is old"),
-        ([(rows, "passing_setbacks", lambda *_: set())], "has its text"),
+        ([(services, "note_time", lambda *_: None)], "kept until it is old"),
+        ([(retries, "passing_setbacks", lambda *_: set())], "has its text"),
     ],
     ids=["a clock ahead stops polling", "a slow clock's entries are pruned", "three tries end an article"],
 )

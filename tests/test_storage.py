@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from feedmill.aws.polls import new_crawl
+from feedmill.aws.crawl import new_crawl
+from feedmill.local.store.crawls import DiskFolder
 from feedmill.local.store.database import open_database
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.folder import DiskFolder
 from feedmill.local.store.sites import SqliteSites
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import (

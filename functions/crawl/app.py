@@ -6,7 +6,7 @@ from feedmill.pipeline.workers import prefer_one_worker, start_early
 
 prefer_one_worker()
 # First, so that the parser loads in its process while boto3 loads in ours.
-start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items")
+start_early("feedmill.feeds.read", "feedmill.feeds.parsing.items")
 
 from feedmill.aws.config import read_config
 from feedmill.aws.crawl import crawl

@@ -6,7 +6,7 @@ from feedmill.pipeline.workers import prefer_one_worker, start_early
 
 prefer_one_worker()
 # First, so that the extractor loads in its process while boto3 loads in ours.
-start_early("feedmill.articles.extraction")
+start_early("feedmill.articles.read")
 
 from feedmill.aws.config import read_config
 from feedmill.aws.deadline import Context

@@ -8,30 +8,28 @@ from feedmill import times
 from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local import fulltext
 from feedmill.local.config import GivenPath, database_of, local_rules
-from feedmill.local.files import user_path
+from feedmill.local.files import read_sources, user_path
 from feedmill.local.fulltext import SyncResult
-from feedmill.local.progress import Progress
 from feedmill.local.run import RunResult
 from feedmill.local.run import run as run_locally
-from feedmill.local.sources import read_sources
-from feedmill.local.store.folder import DiskFolder
+from feedmill.local.services import Progress
+from feedmill.local.store.crawls import DiskFolder
 from feedmill.local.store.records import read_records
 from feedmill.model import Source
-from feedmill.pipeline import calls, getting
+from feedmill.pipeline import calls, single_pages
 from feedmill.pipeline.crawl import Crawl
-from feedmill.pipeline.getting import PageText
+from feedmill.pipeline.single_pages import PageText
 from feedmill.pipeline.snapshot import take_snapshot
-from feedmill.pipeline.views import EntryView
 from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
 from feedmill.reading.digest.document import Digest, Layout, make_digest
-from feedmill.reading.export.entries import export_batch
+from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterWords, read_filters
 from feedmill.reading.opening import for_reading
 from feedmill.reading.search import hits
 from feedmill.reading.search.hits import Hit
 from feedmill.reading.status.report import StatusReport, database_status
-from feedmill.rules.book import as_flags
 from feedmill.rules.config import Use
+from feedmill.rules.lookup import as_flags
 from feedmill.settings import (
     CRAWLS_DIR,
     DIGEST_TOKENS,
@@ -42,6 +40,7 @@ from feedmill.settings import (
     TextSettings,
     WebSettings,
 )
+from feedmill.views import EntryView
 
 __all__ = ["CrawlResult", "Digest", "EntryView", "Hit", "PageText", "RunResult", "StatusReport", "SyncResult"]
 __all__ += ["crawl", "digest", "entries", "get", "run", "search", "status", "sync"]
@@ -112,7 +111,7 @@ def get(
     """The text of one page, as `feedmill get` finds it. Nothing is stored."""
     rules = local_rules(config, None, as_flags(web, text), [Use.REQUESTS], has_database=False)
     rules.check()
-    return getting.get(url, rules)
+    return single_pages.get(url, rules)
 
 
 def search(

@@ -1,7 +1,7 @@
 import pytest
 
-from feedmill.articles.candidates import Extent
 from feedmill.articles.feed_text import read_feed_text
+from feedmill.articles.model import Extent
 from feedmill.model import Article, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from feedmill.articles.extraction import read_page
-from feedmill.articles.witness import Witness
+from feedmill.articles.model import Witness
+from feedmill.articles.read import read_page
 from feedmill.model import Extractor, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
@@ -94,5 +94,5 @@ def test_a_pdf_without_text_is_unsupported(body, rules):
 
 
 def test_no_library_is_loaded_before_its_kind_comes():
-    script = "import sys, feedmill.articles.extraction; sys.exit('pypdfium2' in sys.modules or 'webvtt' in sys.modules)"
+    script = "import sys, feedmill.articles.read; sys.exit('pypdfium2' in sys.modules or 'webvtt' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

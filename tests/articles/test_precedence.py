@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from feedmill.articles.candidates import Candidates
+from feedmill.articles.choose_text import choose
 from feedmill.articles.feed_text import read_feed_text
-from feedmill.articles.precedence import choose
+from feedmill.articles.model import Candidates
 from feedmill.model import Article, Content, Entry, Extractor, Failure, Status
 from feedmill.rules.values import PageRules
 from support.pages import STORY, TEXT, TITLE, paragraphs, witness

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from feedmill.articles.failures import http_error, wrong_page
-from feedmill.articles.rows import after_attempt, passing_setbacks
+from feedmill.articles.model import http_error, wrong_page
+from feedmill.articles.retries import after_attempt, passing_setbacks
 from feedmill.model import Attempt, Entry, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings

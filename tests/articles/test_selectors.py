@@ -5,7 +5,7 @@ import pickle
 import lxml.html
 import pytest
 
-from feedmill.articles.explaining import explain
+from feedmill.articles.html.explain import explain
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_DEPTH, TextFormat, TextSettings
 from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness

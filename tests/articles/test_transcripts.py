@@ -1,6 +1,6 @@
 import pytest
 
-from feedmill.articles.extraction import survey_transcript
+from feedmill.articles.read import survey_transcript
 from feedmill.model import Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings

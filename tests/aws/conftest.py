@@ -7,7 +7,7 @@ import pytest
 from botocore.client import BaseClient
 
 from feedmill import times
-from feedmill.aws import batches
+from feedmill.aws import clients
 from feedmill.aws.telemetry import log
 from support.stack import deployed
 
@@ -70,7 +70,7 @@ def wire(monkeypatch):
         return wire.answer(call, send) if wire.answer else send()
 
     monkeypatch.setattr(BaseClient, "_make_api_call", tapped)
-    monkeypatch.setattr(batches, "_FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(clients, "_FIRST_WAIT_SECONDS", 0)
     return wire
 
 

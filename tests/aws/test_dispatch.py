@@ -4,7 +4,7 @@ import pytest
 
 from feedmill import times
 from feedmill.aws import dispatch, queues
-from feedmill.aws.batches import Unfinished
+from feedmill.aws.clients import Unfinished
 from feedmill.aws.store import due
 from feedmill.model import Content, Heading, Item, NewEntry, Source, Status
 from feedmill.text.plain import sha256
@@ -134,7 +134,7 @@ def test_an_entry_that_met_a_bug_is_tried_again_by_another_release(aws, site, mo
     aws.tick()
     assert site.hits("/posts/tides") == []
 
-    for module in ("store.due", "tries"):
+    for module in ("store.due", "fulltext"):
         monkeypatch.setattr(f"feedmill.aws.{module}.VERSION", "9.0")
     aws.tick()
     assert aws.states()["Report on tides"]["status"] == "ready"

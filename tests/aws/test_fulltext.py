@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from feedmill import times
-from feedmill.articles.rows import after_attempt
+from feedmill.articles.retries import after_attempt
 from feedmill.aws import clients
 from feedmill.model import Article, Attempt, Extractor, Failure
 from feedmill.settings import TextSettings

@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError
 from dev.listener import listen_for_events
 from dev.template import ROOT, read_template
 from feedmill.aws import archive
-from feedmill.pipeline.views import EntryView
+from feedmill.views import EntryView
 from support.sites import Answer
 from support.stack import Death, refusal
 from support.writing import page, paragraphs, publish

@@ -47,7 +47,7 @@ def test_a_push_removes_the_values_that_it_no_longer_names_and_no_other_stacks(a
 def test_a_warm_function_has_a_change_within_five_minutes_and_looks_no_more_often(aws, site, wait, wire, monkeypatch):
     url = publish(site, "tides")
     aws.crawl(url)
-    monkeypatch.setattr("feedmill.aws.pushing.forget_rules", lambda: None)  # As from another machine.
+    monkeypatch.setattr("feedmill.aws.push.forget_rules", lambda: None)  # As from another machine.
     aws.push('[[rule]]\nuser_agent = "pushed"')
     wire.calls.clear()
     for minutes in (0, 5, 0):

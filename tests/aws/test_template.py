@@ -11,10 +11,10 @@ import pytest
 from dev.template import FUNCTIONS, QUEUES, ROOT, properties, read_template
 from feedmill.aws.config import read_config
 from feedmill.aws.queues import Queue
-from feedmill.aws.rules import forget_rules
+from feedmill.aws.services import forget_rules
 from feedmill.aws.store import due
 from feedmill.aws.telemetry import Metric
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.settings import CrawlSettings, TextSettings, WebSettings
 from support.sites import Answer, redirect
 from support.stack import Context, deployed, record, refusal

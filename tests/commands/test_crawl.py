@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from feedmill.local.store.folder import DiskFolder
+from feedmill.local.store.crawls import DiskFolder
 from support.sites import Answer, redirect
 from support.writing import item, publish, rss
 

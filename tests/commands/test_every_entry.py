@@ -11,8 +11,8 @@ import pytest
 from feedmill import times
 from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.pipeline import jobs
-from feedmill.rules.book import Rules
 from feedmill.rules.config import Use
+from feedmill.rules.lookup import Rules
 from feedmill.version import VERSION
 from support.command import column as values
 from support.command import sql
@@ -68,7 +68,7 @@ def reddit_post(site, title, target=None, words=""):
 
 
 def reddit_rule(site):
-    from feedmill.rules.reading import read_config
+    from feedmill.rules.load import read_config
 
     follow = Rules(read_config(b"", "feedmill.toml", {}, tuple(Use))).for_page([], "https://old.reddit.com/r/a").follow
     return f"[[rule]]\nhost = '{site.host}'\nfollow = '''{follow}'''\n"
@@ -300,7 +300,7 @@ def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch,
 
 @pytest.mark.parametrize("way", ["followed", "later page", "after its transcript"])
 def test_an_entry_of_two_requests_sleeps_for_a_delay_that_would_put_another_off(side, site, monkeypatch, way):
-    monkeypatch.setattr("feedmill.web.waits.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
+    monkeypatch.setattr("feedmill.web.pauses.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
     monkeypatch.setattr("feedmill.local.fulltext._PATIENCE", timedelta(0))
     site.put("/robots.txt", Answer("User-agent: *\nCrawl-delay: 1", "text/plain"))
     side.configure("allow_private_hosts = true\n[[rule]]\nfollow = 'a.out'")

@@ -10,8 +10,8 @@ import pytest
 import feedmill as api
 from feedmill.local.locks import Locks
 from feedmill.local.store.database import open_database
+from feedmill.local.store.due import untried
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.selection import untried
 from support.command import PROGRAM, column, sql
 from support.old_tools import old_database, old_entry
 from support.sites import Answer

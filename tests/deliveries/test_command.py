@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from standardwebhooks import Webhook
 
-from feedmill.pipeline.deliveries import sending
+from feedmill.deliveries import send
 from support.command import PROGRAM, sql
 from support.sites import Answer, redirect
 from support.writing import item, page, publish, rss
@@ -87,7 +87,7 @@ def test_deliver_ends_the_rest_that_a_receiver_asked_for(feedmill, site, receive
 
 
 def test_a_run_leaves_what_it_has_no_time_for(feedmill, site, receiver, monkeypatch):
-    monkeypatch.setattr(sending, "_ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(send, "_ROUND_SECONDS", 0.5)
     configure(receiver.table())
     working, receiver.reply = receiver.reply, lambda _: Answer(delay=1)
     feedmill.run(publish(site, *"abc"))

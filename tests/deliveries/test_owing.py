@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from feedmill.deliveries.triggers import owed
 from feedmill.model import Content, Entry, Source, Status
-from feedmill.pipeline.deliveries.owing import owed
 from feedmill.rules.values import Destination
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

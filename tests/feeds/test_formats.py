@@ -4,7 +4,14 @@ import json
 
 import pytest
 
-from feedmill.feeds.parsing import bounds, xml_feed
+from feedmill.feeds.parsing import xml_feed
+from feedmill.feeds.parsing.model import (
+    MAX_CATEGORIES,
+    MAX_CATEGORY_CHARS,
+    MAX_GUID_CHARS,
+    MAX_INHERITED_AUTHOR_CHARS,
+    MAX_SUMMARY_CHARS,
+)
 from feedmill.settings import MAX_ELEMENT_CHARS, MAX_URL_CHARS
 from support.feed_bodies import ATOM, all_items, atom, json_feed, only_item, parse, rss, titles
 
@@ -150,10 +157,10 @@ def test_every_field_has_a_bound():
     assert len(long) > MAX_URL_CHARS
     assert {feed.site_url, feed.older_url, first.heading.link, first.enclosure_url} == {""}
     assert first.heading.guid == first.resolved_guid != second.heading.guid
-    assert len(first.heading.guid) == bounds.MAX_GUID_CHARS
-    assert (first.author, len(second.author)) == (names[0], bounds.MAX_INHERITED_AUTHOR_CHARS)
-    assert [len(each) for each in first.categories] == [bounds.MAX_CATEGORY_CHARS] * bounds.MAX_CATEGORIES
-    assert (len(first.summary), len(first.body_html)) == (bounds.MAX_SUMMARY_CHARS, MAX_ELEMENT_CHARS)
+    assert len(first.heading.guid) == MAX_GUID_CHARS
+    assert (first.author, len(second.author)) == (names[0], MAX_INHERITED_AUTHOR_CHARS)
+    assert [len(each) for each in first.categories] == [MAX_CATEGORY_CHARS] * MAX_CATEGORIES
+    assert (len(first.summary), len(first.body_html)) == (MAX_SUMMARY_CHARS, MAX_ELEMENT_CHARS)
 
 
 def test_an_items_title_keeps_the_meaning_of_its_markup():

@@ -4,7 +4,7 @@ import pytest
 
 from feedmill.feeds.gates import gate_of
 from feedmill.model import Reply
-from feedmill.text.anubis import is_anubis_gate
+from feedmill.text.interstitials import is_anubis_gate
 
 CHALLENGE, BLOCK = "gated:cloudflare-js-challenge", "gated:cloudflare-waf"
 

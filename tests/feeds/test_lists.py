@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedmill.errors import BadInput
-from feedmill.feeds.lists.formats import read_list
 from feedmill.feeds.lists.opml import write_opml
+from feedmill.feeds.lists.read import read_list
 from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES
 

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from feedmill.feeds.identity import page_story_key, recognise
+from feedmill.feeds.identity import as_another_entry, page_story_key, recognise
 from feedmill.feeds.memory import MAX_TRACES, FeedMemory, LaterFormat
 from feedmill.feeds.parsing.parse import parse_feed
-from feedmill.feeds.reuse import as_another_entry
 from feedmill.model import Correction, Heading, Item, Listed, NewEntry, Reply
 
 FEED, SITE = "https://a.example/feed", "https://a.example"

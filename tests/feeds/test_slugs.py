@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.feeds.output.slugs import name_slug, unique, url_slug
+from feedmill.feeds.output.markdown import name_slug, unique, url_slug
 
 
 def test_the_two_kinds_of_slug():

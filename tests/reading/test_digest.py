@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from feedmill.reading.digest.sharing import Claim, equal_excerpts, take_turns
+from feedmill.reading.digest.budget import Claim, equal_excerpts, take_turns
 from support.command import sql, titles_in
 from support.writing import paragraphs, publish, rss, story
 

@@ -10,8 +10,8 @@ import pytest
 from feedmill.errors import BadInput
 from feedmill.local.store.database import database_path, open_database
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.reading import export
 from feedmill.reading.bookmarks import Reader, move_bookmark, take_batch
-from feedmill.reading.export import formats
 from feedmill.reading.filters import Filters
 from feedmill.text.periods import read_past
 from support.command import PROGRAM, sql, titles_in
@@ -135,7 +135,7 @@ def test_an_export_that_breaks_off_moves_nothing_and_leaves_the_old_file(feedmil
     shelf.add("Story")
     (tmp_path / "out.jsonl").write_text("old")
     with monkeypatch.context() as patch:
-        patch.setattr(formats, "_write_jsonl", full_disk)
+        patch.setattr(export, "_write_jsonl", full_disk)
         done = feedmill("export", "--since", "last", "--out", "out.jsonl")
     assert (done.code, "out.jsonl: No space left" in done.err) == (1, True)
     assert (tmp_path / "out.jsonl").read_text() == "old"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from feedmill.reading.search import hits, index, ranking
+from feedmill.reading.search import hits, index
 from support.command import column, sql
 from support.old_tools import four_column_database, old_entry
 from support.writing import item, paragraphs, publish, rss
@@ -129,7 +129,7 @@ def test_an_old_title_hit_is_found_among_more_matches_than_are_ranked(shelf, mon
 
 
 def test_a_common_phrase_is_still_a_phrase_and_still_ranked(shelf, monkeypatch):
-    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 1)
+    monkeypatch.setattr(hits, "_COMMON_IN_SAMPLE", 1)
     shelf.add("Much", "High tide, high tide.")
     shelf.add("Little", "High tide. " + "Then it rained all day. " * 30)
     shelf.add("Apart", "The tide is high.")
@@ -258,7 +258,7 @@ def test_a_summary_that_another_tool_stored_is_read_as_text(feedmill, shelf, sto
 
 def test_any_ranks_by_the_rare_words_however_many_entries_have_the_common_ones(shelf, monkeypatch):
     monkeypatch.setattr(hits, "MAX_RANKED_MATCHES", 5)
-    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 5)
+    monkeypatch.setattr(hits, "_COMMON_IN_SAMPLE", 5)
     shelf.add("Talks", "China made one demand on tariffs.")
     shelf.add("Shops", "New tariffs on eels.")
     for number in range(9):

@@ -6,8 +6,8 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from feedmill.model import Feed, Source
-from feedmill.rules.book import Rules
-from feedmill.rules.reading import read_config
+from feedmill.rules.load import read_config
+from feedmill.rules.lookup import Rules
 
 COOKIE = "id=0123456789abcdef; a=é; key=Zq7/x+Yk01/abc=="
 FEED = Source("https://news.example/all.xml", "News", "Ports", ("Sea\tPorts",))

@@ -7,7 +7,7 @@ import pytest
 
 from feedmill import BadInput, rules
 from feedmill.rules.config import Use, built_in_rules
-from feedmill.rules.reading import read_config
+from feedmill.rules.load import read_config
 
 FILE = """# Café news
 min_chars = 100

@@ -74,7 +74,7 @@ def test_a_listing_goes_on_by_its_pager_and_then_by_its_part_of_the_sitemap(feed
 
 def test_a_feed_too_large_for_one_reading_is_stored_whole(feedmill, site, monkeypatch):
     url = subscribed(feedmill, site.put("/f", feed_page(site, range(1, 6))))
-    monkeypatch.setattr("feedmill.pipeline.polling.access.in_worker", lambda _, job, *arguments: job(*arguments))
+    monkeypatch.setattr("feedmill.pipeline.poll.downloads.in_worker", lambda _, job, *arguments: job(*arguments))
     monkeypatch.setattr("feedmill.feeds.kinds.feed.MAX_POLL_ENTRIES", 2)
     feedmill("backfill", url)
     assert stored_numbers() == [1, 2, 3, 4, 5]

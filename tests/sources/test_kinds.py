@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.feeds.kinds import addresses, seen
+from feedmill.feeds.kinds import addresses, bare_links
 from feedmill.feeds.kinds.anchors import Document
-from feedmill.feeds.kinds.news import News, Visit
-from feedmill.feeds.kinds.paging import older_listing
+from feedmill.feeds.kinds.model import News, Visit
+from feedmill.feeds.kinds.older_pages import older_listing
 from feedmill.feeds.kinds.sitemap_xml import read_sitemap
 from feedmill.feeds.kinds.story_links import guessed_stories, selected_stories
 from feedmill.feeds.memory import LaterFormat
-from feedmill.feeds.replies import read_news, read_past
+from feedmill.feeds.read import read_news, read_past
 from feedmill.model import Feed, Memory, Reply
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
@@ -137,7 +137,7 @@ def test_an_address_tells_an_article_from_an_index():
 
 @given(st.lists(st.lists(st.text(max_size=3), max_size=20), max_size=4), st.text(max_size=3))
 def test_the_memory_holds_just_what_it_was_given_in_six_bytes_each(batches, name):
-    memory, names = seen.Seen(), set()
+    memory, names = bare_links.Seen(), set()
     for batch in batches:
         memory, names = memory.plus(batch), names.union(batch)
     assert all(each in memory for each in names)
@@ -145,9 +145,12 @@ def test_the_memory_holds_just_what_it_was_given_in_six_bytes_each(batches, name
 
 
 def test_a_memory_of_another_kind_is_empty_and_one_of_a_later_release_is_refused():
-    assert seen.unpack(seen.Format.SITEMAP, seen.pack(seen.Format.LISTING, {}, b"123456")) == ({}, b"")
+    assert bare_links.unpack(bare_links.Format.SITEMAP, bare_links.pack(bare_links.Format.LISTING, {}, b"123456")) == (
+        {},
+        b"",
+    )
     with pytest.raises(LaterFormat):
-        seen.unpack(seen.Format.SITEMAP, seen.pack(99, {}, b""))
+        bare_links.unpack(bare_links.Format.SITEMAP, bare_links.pack(99, {}, b""))
 
 
 def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():

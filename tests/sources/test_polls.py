@@ -169,7 +169,7 @@ def test_cut_off_first_replies_open_no_archive_however_many_and_hide_no_news(fee
 
 
 def test_too_much_news_is_worked_off_over_several_polls(feedmill, site, monkeypatch):
-    monkeypatch.setattr("feedmill.pipeline.polling.access.in_worker", lambda _, job, *arguments: job(*arguments))
+    monkeypatch.setattr("feedmill.pipeline.poll.downloads.in_worker", lambda _, job, *arguments: job(*arguments))
     monkeypatch.setattr(feed_kind, "_READING_CHARS", 20)
     feedmill.run(site.put("/f", rss(item("First", guid="first"))))
     many = rss(*(item(f"S{n}", guid=f"s{n}", description="Tide") for n in range(5)), headers={"ETag": '"2"'})
@@ -184,7 +184,7 @@ def test_a_bug_of_ours_is_logged_and_is_not_the_feeds_failure(feedmill, site, mo
 
     url = publish(site, "tides")
     with monkeypatch.context() as patch:
-        patch.setattr("feedmill.pipeline.polling.access.in_worker", broken)
+        patch.setattr("feedmill.pipeline.poll.downloads.in_worker", broken)
         done = feedmill.run(url)
     assert done.manifest["feeds"][0]["error"].startswith("InternalError: a bug in feedmill (KeyError)")
     assert "Traceback (most recent call last): here" in caplog.text + done.err

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from feedmill.feeds.kinds import sitemap, sitemap_xml
-from feedmill.pipeline.polling import sitemaps
+from feedmill.pipeline.poll import downloads
 from support.command import column, sql
 from support.sites import Answer
 from support.sources import days_ago, index, post, posts, stored_numbers, urlset
@@ -70,11 +70,11 @@ def test_a_file_that_the_first_crawl_missed_holds_no_news(feedmill, site, monkey
 
     old = file(range(20, 26))
     broken = {"fails": Answer(status=500), "is cut off": Answer(old.body[:150], "application/xml")}.get(trouble, old)
-    monkeypatch.setattr(sitemaps, "MAX_FILES_PER_POLL", 1 if broken is old else 9)
+    monkeypatch.setattr(downloads, "MAX_FILES_PER_POLL", 1 if broken is old else 9)
     url = site.put("/sitemap.xml", index([site.put("/a.xml", file([2, 3, 4])), site.put("/b.xml", broken)]))
     record = run(feedmill, url)
     assert (record["error"], record["bozo"]) == (None, broken is not old)
-    monkeypatch.setattr(sitemaps, "MAX_FILES_PER_POLL", 9)
+    monkeypatch.setattr(downloads, "MAX_FILES_PER_POLL", 9)
     site.put("/b.xml", old)
     run(feedmill, url)
     site.put("/a.xml", file([1, 2, 20, 21])), site.put("/b.xml", file([3, 4, 22, 23, 24, 25]))
@@ -91,7 +91,7 @@ def test_a_new_file_is_news_unless_it_is_an_archive(feedmill, site):
 
 
 def test_news_past_one_polls_room_comes_with_the_next(feedmill, site, monkeypatch):
-    monkeypatch.setattr("feedmill.pipeline.polling.access.in_worker", lambda _, job, *arguments: job(*arguments))
+    monkeypatch.setattr("feedmill.pipeline.poll.downloads.in_worker", lambda _, job, *arguments: job(*arguments))
     monkeypatch.setattr(sitemap, "MAX_POLL_ENTRIES", 2)
     run(feedmill, url := site.put("/sitemap.xml", index([site.put("/a.xml", urlset(posts(site, [9])))])))
     site.put("/a.xml", urlset(posts(site, [1, 2, 3, 9])))

@@ -3,8 +3,8 @@
 import json
 from html import escape
 
-from feedmill.articles.extraction import read_page
-from feedmill.articles.witness import Witness
+from feedmill.articles.model import Witness
+from feedmill.articles.read import read_page
 from feedmill.model import BodySource, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings

@@ -24,7 +24,7 @@ from moto.core.botocore_stubber import BotocoreStubber
 from dev import template
 from feedmill.aws import clients
 from feedmill.aws.config import read_config
-from feedmill.aws.rules import forget_rules
+from feedmill.aws.services import forget_rules
 from feedmill.aws.stack import open_stack
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.text.excerpts import cut
+from feedmill.text.plain import cut
 
 PROSE = st.lists(st.sampled_from(["word", "x" * 30, " ", ". ", "\n", "\n\n", "。", "3.14"])).map("".join)
 

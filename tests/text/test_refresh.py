@@ -1,6 +1,6 @@
 import pytest
 
-from feedmill.text.refresh import refresh_target
+from feedmill.text.interstitials import refresh_target
 
 URL = "https://a.example/old/1"
 

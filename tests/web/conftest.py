@@ -12,11 +12,11 @@ import trustme
 
 from feedmill import times, urls
 from feedmill.model import Source
-from feedmill.rules.book import Rules, as_flags
+from feedmill.rules.lookup import Rules, as_flags
 from feedmill.settings import MAX_PAUSE, WebSettings
-from feedmill.web.budget import TimedSocket
 from feedmill.web.client import Client
 from feedmill.web.errors import FetchError
+from feedmill.web.time_budget import TimedSocket
 
 
 class SitesInMemory:

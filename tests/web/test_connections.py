@@ -4,7 +4,7 @@ import time
 import psutil
 
 from feedmill.settings import MAX_IDLE_CONNECTIONS, MAX_IDLE_SECONDS
-from feedmill.web.keyed import Recent, Slots
+from feedmill.web.sites import Recent, Slots
 from support.sites import Answer, redirect
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from feedmill import times
 from feedmill.settings import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES
-from feedmill.web import waits
+from feedmill.web import pauses
 from feedmill.web.errors import FetchError
 from feedmill.web.robots import Rules
 from support.sites import Answer, redirect
@@ -136,8 +136,8 @@ def test_crawl_delay_spaces_pages_and_is_not_counted_as_their_time(site, new_vis
 
 def test_pages_that_queued_past_their_turns_do_not_set_off_together(site, new_visitor, at_once):
     delay(site, 0.15)
-    waits = itertools.chain([0.6], itertools.repeat(0))
-    at_once(new_visitor(per_host=1).page, [site.put("/a", lambda _: Answer(delay=next(waits)))] * 4)
+    pauses = itertools.chain([0.6], itertools.repeat(0))
+    at_once(new_visitor(per_host=1).page, [site.put("/a", lambda _: Answer(delay=next(pauses)))] * 4)
     first, *_, last = site.hits("/a")
     assert last.at - first.at >= 0.6 + 2 * 0.15
 
@@ -163,7 +163,7 @@ def test_we_never_sleep_past_the_time_to_finish(site, visitor):
 
 
 def test_a_patient_caller_sleeps_for_any_turn_before_its_time_to_finish(site, visitor, monkeypatch):
-    monkeypatch.setattr(waits, "MAX_CRAWL_DELAY_SLEEP", timedelta())
+    monkeypatch.setattr(pauses, "MAX_CRAWL_DELAY_SLEEP", timedelta())
     delay(site, 1)
     url, finish_by = site.put("/a", "page"), times.now() + timedelta(minutes=1)
     visitor.page(url)

@@ -3,8 +3,8 @@ from urllib.parse import quote
 import pytest
 
 from feedmill.model import Source
-from feedmill.rules.book import Rules
 from feedmill.rules.config import Config, Rule
+from feedmill.rules.lookup import Rules
 from feedmill.web.errors import FetchError
 from support.sites import Answer, redirect
 

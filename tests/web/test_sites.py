@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
 from support.sites import Answer
 
 

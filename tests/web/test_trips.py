@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from feedmill.model import Reply, Source
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.urls import with_login
-from feedmill.web import room
+from feedmill.web import memory_budget
 from feedmill.web.errors import Cause, FetchError
 from support.sites import Answer, redirect
 
-LARGE = b"x" * (room.SMALL_BYTES + 1)
+LARGE = b"x" * (memory_budget.SMALL_BYTES + 1)
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def access(site):
 
 @pytest.fixture
 def room_for_one(monkeypatch):
-    monkeypatch.setattr(room, "ROOM", room.Room(len(LARGE)))
+    monkeypatch.setattr(memory_budget, "ROOM", memory_budget.Room(len(LARGE)))
 
 
 def test_a_refresh_takes_cookies_along_and_moves_nothing(site, visitor, access):
@@ -82,7 +82,7 @@ def test_large_bodies_that_share_our_line_do_not_time_out_but_those_that_drip_do
 
 
 def test_threads_that_hold_one_body_and_want_another_all_finish(at_once):
-    shared, all_hold_one = room.Room(3), threading.Barrier(3)
+    shared, all_hold_one = memory_budget.Room(3), threading.Barrier(3)
 
     def take_two(name):
         with shared.take(1):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import unescape
 from itertools import chain
 
-from feedmill.articles.page import Page
+from feedmill.articles.html.page import Page
 from feedmill.model import PageFacts
 from feedmill.text.dates import read_date
 from feedmill.text.plain import one_line

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from html import escape, unescape
 
-from feedmill.articles.candidates import Extent, FeedText
-from feedmill.articles.witness import Witness
+from feedmill.articles.model import Extent, FeedText, Witness
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat

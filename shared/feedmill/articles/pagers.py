@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from lxml.html import HtmlElement
 
-from feedmill.articles.candidates import NextPage
-from feedmill.articles.following import base_of, html_of, tree_of, unlinked_letters
+from feedmill.articles.follow import base_of, html_of, tree_of, unlinked_letters
 from feedmill.articles.joining import PAGE_WORD
+from feedmill.articles.model import NextPage
 from feedmill.urls import have_same_host, is_web_url, page_of, resolve, without_login
 
 _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"

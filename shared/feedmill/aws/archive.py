@@ -18,7 +18,7 @@ from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
 from feedmill.aws import telemetry
-from feedmill.aws.batches import chunks
+from feedmill.aws.clients import chunks
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store.feeds import DynamoFeeds
@@ -27,7 +27,7 @@ from feedmill.aws.store.table import ABSENT, Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.aws.telemetry import Metric, log
 from feedmill.model import Source
-from feedmill.pipeline.views import EntryView, entry_view
+from feedmill.views import EntryView, entry_view
 
 _ROWS_PER_FILE = 10_000
 _CHARS_PER_FILE = 200_000_000

@@ -1,13 +1,21 @@
-"""boto3's clients, made on first use and kept, so that a warm function keeps its connections."""
+"""boto3's clients, and retries of batch calls that succeed only in part.
+
+A client is made on first use and kept, so that a warm function keeps its connections.
+"""
 
 import functools
 import os
+import random
 import threading
-from typing import TYPE_CHECKING, Any, cast
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import boto3
 from botocore.config import Config
 
+from feedmill.errors import FeedmillError
 from feedmill.settings import MAX_THREADS
 
 if TYPE_CHECKING:
@@ -24,6 +32,11 @@ _CONFIG = Config(
     max_pool_connections=MAX_THREADS,
 )
 _making = threading.Lock()  # A client is safe to share between threads, but its session is not.
+
+T = TypeVar("T")
+
+_TRIES = 6
+_FIRST_WAIT_SECONDS = 0.05
 
 
 def dynamodb() -> "DynamoDBClient":
@@ -64,3 +77,24 @@ def _session(_environment: tuple[str, ...]) -> boto3.Session:
 @functools.lru_cache(maxsize=8)
 def _made(session: boto3.Session, service: Any) -> object:
     return session.client(service, config=_CONFIG)
+
+
+class Unfinished(FeedmillError):
+    """AWS went on refusing part of a batch."""
+
+
+def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(values)
+    while chunk := list(islice(rest, size)):
+        yield chunk
+
+
+def until_done(call: Callable[[list[T]], list[T]], work: list[T], what: str) -> None:
+    """`call` returns what it left undone, and gets that again after a wait."""
+    fruitless = 0
+    while left := call(work):
+        fruitless = fruitless + 1 if len(left) == len(work) else 1
+        if fruitless == _TRIES:
+            raise Unfinished(f"AWS did not {what}: {len(left)} left after {_TRIES} tries. Try again later.")
+        time.sleep(random.uniform(0, _FIRST_WAIT_SECONDS * 2**fruitless))
+        work = left

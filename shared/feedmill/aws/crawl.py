@@ -1,24 +1,42 @@
-"""The crawl function: one call, made directly or by a batch of messages."""
+"""The crawl function: answers one call, made directly or by a batch of messages.
 
+It writes in the order that loses nothing: entries, events, manifest, and the feeds last.
+"""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+
+from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
 from feedmill.aws import events, telemetry
+from feedmill.aws.clients import Unfinished
 from feedmill.aws.config import Config
-from feedmill.aws.deadline import Context, Deadline
+from feedmill.aws.deadline import Context, Deadline, OutOfTime
 from feedmill.aws.events import CrawlCall
-from feedmill.aws.messages import Inbox, Received, records_of
-from feedmill.aws.pages import save_and_queue
-from feedmill.aws.polls import new_crawl, poll_feeds
-from feedmill.aws.rules import stack_rules
-from feedmill.aws.store.subscriptions import DynamoSubscriptions
-from feedmill.aws.telemetry import log
-from feedmill.errors import BadInput
-from feedmill.model import Json, Source
+from feedmill.aws.inbox import Inbox, Received, records_of
+from feedmill.aws.services import stack_rules, stack_workplace
+from feedmill.aws.store import attributes, due, keys
+from feedmill.aws.store.bucket import BucketFolder
+from feedmill.aws.store.entries import introduction
+from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
+from feedmill.aws.store.table import Row
+from feedmill.aws.telemetry import Metric, log
+from feedmill.errors import BadInput, FeedmillError
+from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
+from feedmill.model import SAVED_PAGES, Feed, Json, Source
+from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, turns
+from feedmill.pipeline.poll.poller import Poll, Poller
+from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.single_pages import save_pages
 from feedmill.pipeline.snapshot import take_snapshot
-from feedmill.rules.book import Rules
-from feedmill.settings import SNAPSHOT_DAYS
+from feedmill.rules.lookup import Rules
+from feedmill.services import Workplace
+from feedmill.settings import SNAPSHOT_DAYS, CrawlSettings
 
 # A feed that is started just in time may still take two minutes to parse.
 _RESERVE = 0.5
@@ -95,3 +113,154 @@ def _poll_due(batches: dict[Received, list[str]], config: Config, deadline: Dead
         log.exception("crawl broke off")
         return list(batches)
     return [message for message, urls in batches.items() if not faults.keys().isdisjoint(urls)]
+
+
+def save_and_queue(urls: Sequence[str], rules: Rules, config: Config, deadline: Deadline) -> Json:
+    try:
+        with stack_workplace(config, rules, deadline) as workplace:
+            saved = save_pages(workplace, urls, times.now())
+    except OutOfTime:
+        raise FeedmillError("There was no time to save all the pages. Call again: none is saved twice.") from None
+    untried = [introduction(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
+    send_events(config, untried, None)
+    return {"entry_ids": [listed.entry_id for _, listed in saved], "pages_queued": len(untried)}
+
+
+@dataclass(frozen=True)
+class Polled:
+    summary: Json
+    """Empty if nothing was written."""
+    faults: dict[str, Exception]
+    """Storage's faults and our own, by the URL of the feed that they left unsaved."""
+
+
+def new_crawl(config: Config, settings: CrawlSettings) -> Crawl:
+    now = times.now()
+    prefix = f"crawls/{now:%Y/%m/%d}/{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+    return Crawl(BucketFolder(config.bucket, prefix), settings, now)
+
+
+def poll_feeds(
+    feeds: Sequence[Feed],
+    rules: Rules,
+    config: Config,
+    deadline: Deadline,
+    threads: int,
+    *,
+    is_scheduled: bool,
+) -> Polled:
+    work = _Work(new_crawl(config, rules.items), config, deadline)
+    with (
+        stack_workplace(config, rules, deadline) as workplace,
+        Scheduler(rules.web.per_host, threads) as scheduler,
+    ):
+        for _, feed, slug, site in turns(feeds):
+            scheduler.add(site, partial(work.poll, workplace, feed, slug))
+    work.send_events()
+
+    reports = [work.report(feed, slug) for _, feed, slug, _ in turns(feeds)]
+    if is_scheduled:  # The feeds that were not polled will be in a later crawl.
+        reports = [report for feed, report in zip(feeds, reports, strict=True) if feed in work.polls]
+    has_news = any(report.findings.status is not CrawlStatus.EMPTY for report in reports)
+    summary = work.write_manifest(reports) if has_news or not is_scheduled else {}
+
+    with Scheduler(rules.web.per_host, threads) as scheduler:
+        for feed in feeds:
+            scheduler.add(feed.id, partial(work.save, feed))
+    work.measure()
+    return Polled(summary, work.faults)
+
+
+def send_events(config: Config, states: Sequence[Row], crawl_id: str | None) -> None:
+    """What a site has beyond its share of the queue stays due, and dispatch sends it."""
+    share = config.entry_queue.site_share(max(Counter(state["site"] for state in states).values(), default=0))
+    sent: Counter[str] = Counter()
+    messages = []
+    for state in states:
+        sent[state["site"]] += 1
+        if sent[state["site"]] <= share:
+            messages.append(events.entry_message(state, crawl_id))
+    config.entry_queue.send(messages)
+
+
+class _Work:
+    def __init__(self, crawl: Crawl, config: Config, deadline: Deadline) -> None:
+        self._crawl = crawl
+        self._crawl_id = crawl.folder.location.rpartition("/")[2]
+        self._config = config
+        self._deadline = deadline
+        self._store = DynamoFeeds(config, deadline)
+        self._untried: dict[str, Row] = {}
+        self.polls: dict[Feed, Poll] = {}
+        self.faults: dict[str, Exception] = {}
+
+    def poll(self, workplace: Workplace, feed: Feed, slug: str) -> None:
+        if self._deadline.is_near():
+            return
+        try:
+            poll = Poller(self._crawl, workplace).poll(feed, slug)
+            self._note_new_home(feed, poll)
+        except OutOfTime:
+            return
+        except Exception as fault:
+            self._note_fault(feed, fault)
+            return
+        for entry, listed in poll.entries:
+            if listed.is_untried and not entry.is_backfill:
+                self._untried.setdefault(listed.entry_id, introduction(feed.url, entry))
+        self.polls[feed] = replace(poll, entries=[])
+        findings = poll.report.findings
+        details = {"status": findings.status, "items_new": poll.report.items_new, "error": findings.error}
+        log.info("feed polled", extra={"crawl_id": self._crawl_id, "feed_url": feed.url, **details})
+
+    def send_events(self) -> None:
+        send_events(self._config, list(self._untried.values()), self._crawl_id)
+
+    def report(self, feed: Feed, slug: str) -> FeedReport:
+        if feed in self.polls:
+            return self.polls[feed].report
+        fault = self.faults.get(feed.url)
+        findings = Findings(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
+        return self._crawl.report(feed.source, slug, findings, items_new=0)
+
+    def write_manifest(self, reports: Sequence[FeedReport]) -> Json:
+        """A feed whose file did not read back is not saved, so its entries will be in a later crawl's markdown."""
+        result = self._crawl.finish(reports)
+        unwritten = {record["url"] for record in result.manifest["feeds"] if record["error"] == WRITE_MISMATCH}
+        has_manifest = not result.summary.get("diagnostic", "").startswith(MANIFEST_LOST)
+        for feed in self.polls:
+            if feed.url in unwritten or not has_manifest:
+                self._note_fault(feed, Unfinished(f"{WRITE_MISMATCH}: {feed.url}"))
+        return result.summary
+
+    def save(self, feed: Feed) -> None:
+        try:
+            if feed.url in self.faults:
+                return
+            if poll := self.polls.get(feed):
+                self._store.save_poll(poll.feed, poll.marks)
+            else:
+                due.give_back(self._config.table, keys.feed_key(feed.id), times.now())
+        except Exception as fault:
+            self._note_fault(feed, fault)
+
+    def measure(self) -> None:
+        reports = [poll.report for poll in self.polls.values()]
+        telemetry.measure(
+            {
+                Metric.FEEDS_POLLED: len(reports),
+                Metric.FEEDS_FAILED: sum(report.findings.status is CrawlStatus.FAILED for report in reports),
+                Metric.ENTRIES_FOUND: sum(report.items_new or 0 for report in reports),
+            }
+        )
+
+    def _note_new_home(self, feed: Feed, poll: Poll) -> None:
+        """Entries are tried before their feed is saved, and its home tells its own pages from those it links to."""
+        if poll.entries and (poll.feed.site_url, poll.feed.moved_to) != (feed.site_url, feed.moved_to):
+            row = attributes.feed_row(poll.feed)
+            home = {name: row[name] for name in ("site_url", "moved_to")}
+            self._config.table.update(keys.feed_key(feed.id), home, Attr("pk").exists())
+
+    def _note_fault(self, feed: Feed, fault: Exception) -> None:
+        log.error("poll broke off", exc_info=fault, extra={"crawl_id": self._crawl_id, "feed_url": feed.url})
+        self.faults[feed.url] = fault

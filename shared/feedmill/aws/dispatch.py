@@ -9,13 +9,13 @@ from itertools import chain, islice, takewhile, zip_longest
 
 from feedmill import times
 from feedmill.aws import events, telemetry
-from feedmill.aws.batches import chunks
+from feedmill.aws.clients import chunks
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store import due
+from feedmill.aws.store.feeds import DynamoSubscriptions
 from feedmill.aws.store.keys import Kind
-from feedmill.aws.store.sent import SentFeeds
-from feedmill.aws.store.subscriptions import DynamoSubscriptions
+from feedmill.aws.store.sent_feeds import SentFeeds
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.telemetry import Metric, log
 from feedmill.urls import hide_logins, is_source_url

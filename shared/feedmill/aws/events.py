@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedmill.aws.queues import Message
+from feedmill.aws.store.feeds import check_length
 from feedmill.aws.store.keys import cut, is_entry_id, short_name
-from feedmill.aws.store.subscriptions import check_length
 from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
 from feedmill.pipeline import calls

@@ -1,23 +1,39 @@
-"""The fulltext function: tries the entries that a batch of messages names, and sends what destinations are owed."""
+"""The fulltext function: fetches the entries that a batch of messages names, and sends deliveries.
 
+A message that comes again may name the page that killed the function. Its entry is then tried alone, with `open_tries`
+set until the result clears it. Only an entry that is found with that mark has failed.
+"""
+
+import contextlib
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from boto3.dynamodb.conditions import Attr
+from botocore.exceptions import BotoCoreError, ClientError
+
+from feedmill import times
 from feedmill.aws import events, telemetry
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.events import DeliveryCall, EntryEvent
-from feedmill.aws.messages import Inbox, Received, records_of
-from feedmill.aws.rules import stack_rules
+from feedmill.aws.inbox import Inbox, Received, records_of
+from feedmill.aws.services import stack_rules, stack_workplace
+from feedmill.aws.store import due
+from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts
-from feedmill.aws.telemetry import log
-from feedmill.aws.tries import Tries
-from feedmill.aws.workplace import stack_workplace
+from feedmill.aws.telemetry import Metric, log
 from feedmill.errors import BadInput
-from feedmill.model import Json
-from feedmill.pipeline.workplace import Workplace
+from feedmill.model import Attempt, Entry, Failure, Json
+from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, Tally
+from feedmill.pipeline.scheduler import Scheduler
+from feedmill.services import Workplace
+from feedmill.version import VERSION
 
 # An entry that is started just in time may wait for its site's turn, for its page and for its extraction.
 _RESERVE = 0.5
+
+CRASHED = "function_crashed"
 
 
 def fetch_text(event: object, config: Config, context: Context) -> Json:
@@ -53,9 +69,109 @@ def _work_off(calls: dict[Received, EntryEvent | DeliveryCall], config: Config, 
 
 def _deliver(name: str, workplace: Workplace, config: Config, deadline: Deadline) -> None:
     """Its message never fails: what is left stays due."""
-    from feedmill.aws.delivering import deliver
+    from feedmill.aws.deliver import deliver
 
     try:
         deliver(name, workplace, config, deadline)
     except Exception:
         log.exception("delivery broke off", extra={"destination": name})
+
+
+class Tries:
+    def __init__(
+        self,
+        named: Mapping[Received, EntryEvent],
+        workplace: Workplace,
+        texts: DynamoTexts,
+        config: Config,
+        deadline: Deadline,
+    ) -> None:
+        self._table = config.table
+        self._deadline = deadline
+        self._texts = texts
+        self._per_host = workplace.rules.web.per_host
+        self._fetcher = Fetcher(workplace, self._note_outcome)
+        self._crawl_ids = {event.entry_id: event.crawl_id for event in named.values()}
+        self._repeats = {event.entry_id for message, event in named.items() if message.is_repeat}
+        self._states: dict[str, Row] = {}
+        self._open: set[str] = set()
+        self._broken: set[str] = set()
+        self._tally = Tally()
+
+    def work_off(self) -> set[str]:
+        """Returns the ids of the entries that met a fault of storage or of ours."""
+        entries = []
+        for entry_id in self._crawl_ids:
+            try:
+                if (found := self._texts.entry_with_state(entry_id)) and _is_wanted(found[1]):
+                    entries.append(found[0])
+                    self._states[entry_id] = found[1]
+            except Exception as fault:
+                self._note_fault(entry_id, fault)
+        self._try_together([entry for entry in entries if not self._is_suspect(entry.id)])
+        for entry in entries:
+            if self._is_suspect(entry.id):
+                self._try_together([entry])
+        tally = self._tally
+        telemetry.measure({Metric.ENTRIES_TRIED: tally.ready + tally.failed, Metric.ENTRIES_FAILED: tally.failed})
+        return self._broken
+
+    def _is_suspect(self, entry_id: str) -> bool:
+        state = self._states[entry_id]
+        return entry_id in self._repeats or "open_tries" in state or state.get("last_error") == CRASHED
+
+    def _try_together(self, entries: Sequence[Entry]) -> None:
+        with Scheduler(self._per_host) as scheduler:
+            for entry in entries:
+                scheduler.add(self._states[entry.id]["site"], partial(self._try, entry))
+        try:
+            self._fetcher.finish()
+        except Exception as fault:
+            for entry_id in self._open - self._broken:
+                self._note_fault(entry_id, fault)
+
+    def _try(self, entry: Entry) -> None:
+        state = self._states[entry.id]
+        try:
+            if "open_tries" in state:
+                crash = Attempt(state["source_url"], Failure(CRASHED))
+                self._fetcher.record(entry.id, self._texts.content(entry.id), crash)
+            elif self._deadline.is_near():
+                due.give_back(self._table, key_of(state), times.now())
+            else:
+                self._open.add(entry.id)
+                if not self._is_suspect(entry.id) or self._mark(state, 1):
+                    self._fetcher.fetch(entry, self._deadline.time())
+        except Exception as fault:
+            self._note_fault(entry.id, fault)
+
+    def _mark(self, state: Row, open_tries: int | None) -> bool:
+        """False if a result has come since the state was read."""
+        is_unchanged = Attr("revision").eq(state["revision"])
+        return self._table.update(key_of(state), {"open_tries": open_tries}, is_unchanged) is not None
+
+    def _note_outcome(self, outcome: Outcome) -> None:
+        self._open.discard(outcome.entry_id)
+        self._tally.add(outcome)
+        result = outcome.attempt.result
+        details = {"state": outcome.state, "error": result.error if isinstance(result, Failure) else None}
+        log.info("entry tried", extra={**self._names(outcome.entry_id), **details})
+
+    def _note_fault(self, entry_id: str, fault: Exception) -> None:
+        log.error("try broke off", exc_info=fault, extra=self._names(entry_id))
+        self._broken.add(entry_id)
+        if entry_id in self._open and self._is_suspect(entry_id):
+            with contextlib.suppress(BotoCoreError, ClientError):  # The function lives, so the page has not killed it.
+                self._mark(self._states[entry_id], None)
+
+    def _names(self, entry_id: str) -> dict[str, str | None]:
+        state = self._states.get(entry_id, {})
+        names = {"entry_id": entry_id, "url": state.get("source_url"), "feed_url": state.get("feed_url")}
+        return {"crawl_id": self._crawl_ids.get(entry_id), **names}
+
+
+def _is_wanted(state: Row) -> bool:
+    """A repeated or late event finds its entry done, or not yet due again."""
+    if "next_retry_at" in state and state.get("faulty_release", VERSION) == VERSION:
+        return due.has_come(state["next_retry_at"], times.now())
+    return "due_at" in state and state["due_at"] != VERSION

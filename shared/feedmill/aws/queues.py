@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feedmill.aws import clients
-from feedmill.aws.batches import until_done
+from feedmill.aws.clients import until_done
 
 _MESSAGES_PER_BATCH = 10
 _BYTES_PER_BATCH = 256 * 1024

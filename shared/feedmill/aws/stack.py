@@ -2,34 +2,37 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
+from operator import itemgetter
 
+from boto3.dynamodb.conditions import Attr
 from botocore import exceptions
 
-from feedmill.aws import clients, requeueing
-from feedmill.aws.batches import chunks
-from feedmill.aws.config import read_config
-from feedmill.aws.pushing import Pushed, push
+from feedmill.aws import clients, events
+from feedmill.aws.clients import chunks
+from feedmill.aws.config import Config, read_config
+from feedmill.aws.push import Pushed, push
 from feedmill.aws.queues import Queue
-from feedmill.aws.rules import fresh_rules
+from feedmill.aws.services import fresh_rules, stack_workplace
 from feedmill.aws.store import attributes, due
 from feedmill.aws.store.deliveries import DynamoDeliveries
-from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
 from feedmill.aws.store.keys import Kind
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
-from feedmill.aws.workplace import stack_workplace
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.model import EntryState, Status, StoredEntry
+from feedmill.pipeline.due import is_due
 from feedmill.pipeline.scope import Scope
-from feedmill.pipeline.workplace import Workplace
-from feedmill.rules.book import Rules
 from feedmill.rules.config import Use
+from feedmill.rules.lookup import Rules
+from feedmill.services import Workplace
 from feedmill.settings import Selection
 from feedmill.text.plain import one_line
 
@@ -80,7 +83,7 @@ class Stack:
         self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
     ) -> int:
         """Queue the failures that are due, or every entry that has been tried, and count them."""
-        return requeueing.queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
+        return queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
         pushed = push(self._config, data, name, environment)
@@ -158,3 +161,36 @@ def explained() -> Iterator[None]:
     except exceptions.BotoCoreError as error:
         advice = "Check your network, your AWS sign-in and AWS_ENDPOINT_URL."
         raise FeedmillError(f"AWS could not be reached: {one_line(str(error))}. {advice}") from None
+
+
+def queue_entries(config: Config, rules: Rules, selection: Selection, scope: Scope | None, now: datetime) -> int:
+    states: Iterable[Row] = changed_states(config.table, backwards=not selection.oldest_first)
+    if selection.only_failed:
+        failures = (state for state in states if is_due(attributes.read_entry_state(state), rules, now))
+        states = sorted(failures, key=itemgetter("retry_count"))
+    if scope:
+        is_chosen, texts = scope.test(list(DynamoSubscriptions(config).feeds())), DynamoTexts(config)
+        states = (state for state in states if is_chosen(_feed_urls(state, texts), state["source_url"]))
+    return _queue(config, list(islice(states, selection.limit or None)), now)
+
+
+def _feed_urls(state: Row, texts: DynamoTexts) -> Sequence[str]:
+    entry = texts.entry(state["entry_id"]) if state.get("has_listings") else None
+    return entry.feed_urls if entry else [state["feed_url"]]
+
+
+def _queue(config: Config, chosen: list[Row], now: datetime) -> int:
+    """What a site has beyond its share of the queue is left due, and dispatch sends it."""
+    share = config.entry_queue.site_share(len(chosen))
+    queued: Counter[str] = Counter()
+    for chunk in chunks(chosen, _AT_ONCE):
+        messages = []
+        for state in chunk:
+            is_sent = queued[state["site"]] < share
+            changes = {**due.entry_due_from(state, now), **(due.leased(0, now) if is_sent else {})}
+            is_unchanged = Attr("revision").eq(state["revision"])
+            if config.table.update(key_of(state), {**changes, "next_retry_at": None}, is_unchanged):
+                queued[state["site"]] += 1
+                messages += [events.entry_message(state)] if is_sent else []
+        config.entry_queue.send(messages)
+    return queued.total()

@@ -40,7 +40,7 @@ def _backfill(call: argparse.Namespace) -> int:
 
     from feedmill.cli.progress import shown_progress
     from feedmill.local.fulltext import fetch_entries
-    from feedmill.local.workplace import local_workplace
+    from feedmill.local.services import local_workplace
     from feedmill.pipeline.backfill import backfill
     from feedmill.rules.config import Use
     from feedmill.text.periods import read_past

@@ -27,10 +27,10 @@ def add_commands(commands: Commands) -> None:
 
 
 def _deliver(call: argparse.Namespace) -> int:
+    from feedmill.deliveries.send import backlog
     from feedmill.local.deliver import check_destinations, deliver_all, deliver_samples
+    from feedmill.local.services import local_workplace
     from feedmill.local.store.database import open_database
-    from feedmill.local.workplace import local_workplace
-    from feedmill.pipeline.deliveries.backlog import backlog
     from feedmill.rules.config import Use
 
     rules = flags.rules(call, [Use.DELIVERIES])

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from feedmill.cli import flags
-from feedmill.cli.filters import add_filters, filters
+from feedmill.cli.flags import add_filters, filters
 from feedmill.cli.parsing import Commands, add_command, count, positive
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import FeedmillError
@@ -72,7 +72,7 @@ def _digest(call: argparse.Namespace) -> int:
 
 
 def _export(call: argparse.Namespace) -> int:
-    from feedmill.reading.export.formats import export
+    from feedmill.reading.export import export
 
     out, chosen = flags.out_path(call), filters(call)
     with flags.database(call) as db:

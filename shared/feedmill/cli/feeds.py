@@ -14,7 +14,7 @@ from feedmill.urls import LISTING_PREFIX, address_of, is_listing, is_source_url
 
 if TYPE_CHECKING:
     from feedmill.model import Feed
-    from feedmill.pipeline.ports import Subscriptions
+    from feedmill.services import Subscriptions
 
 _COLUMNS = ("url", "name", "domain", "state", "checked_at", "due_at", "error")
 
@@ -44,7 +44,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _add(call: argparse.Namespace) -> int:
-    from feedmill.local.sources import read_sources
+    from feedmill.local.files import read_sources
 
     sources = read_sources(call.sources)
     refused = [source for source in sources if not is_source_url(source.url)]
@@ -57,7 +57,7 @@ def _add(call: argparse.Namespace) -> int:
 
 
 def _remove(call: argparse.Namespace) -> int:
-    from feedmill.local.sources import read_sources
+    from feedmill.local.files import read_sources
 
     urls = dict.fromkeys(source.url for source in read_sources(call.sources))
     with _subscriptions(call, writes=True) as subscriptions:
@@ -83,7 +83,7 @@ def _list(call: argparse.Namespace) -> int:
 def _export(call: argparse.Namespace) -> int:
     from feedmill.feeds.lists.opml import write_opml
     from feedmill.model import Source
-    from feedmill.reading.export.outputs import whole_output
+    from feedmill.reading.export import whole_output
 
     with _subscriptions(call) as subscriptions:
         active = (feed for feed in subscriptions.feeds() if feed.is_active)

@@ -15,10 +15,9 @@ from feedmill.settings import LIST_LIMIT, Selection, TextSettings
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
-    from feedmill.pipeline.ports import TextStore
     from feedmill.pipeline.scope import Scope
-    from feedmill.pipeline.workplace import Workplace
-    from feedmill.rules.book import Rules
+    from feedmill.rules.lookup import Rules
+    from feedmill.services import TextStore, Workplace
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")
@@ -116,7 +115,7 @@ def _queue(call: argparse.Namespace, rules: "Rules", scope: "Scope | None") -> i
 
 def _fetch_entry(call: argparse.Namespace) -> int:
     from feedmill.model import Article, State, Status
-    from feedmill.pipeline.fulltext import Fetcher, Outcome
+    from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome
 
     outcomes: list[Outcome] = []
     with _workplace(call) as workplace:
@@ -154,7 +153,7 @@ def _list_content(call: argparse.Namespace) -> int:
 
 @contextlib.contextmanager
 def _workplace(call: argparse.Namespace) -> Iterator["Workplace"]:
-    from feedmill.local.workplace import local_workplace
+    from feedmill.local.services import local_workplace
 
     rules = _fetching_rules(call)
     if call.stack:

@@ -14,9 +14,9 @@ from feedmill.errors import BadInput
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
-    from feedmill.local.getting import Got, Wanted
-    from feedmill.pipeline.getting import Explanation, PageText
-    from feedmill.rules.book import Rules
+    from feedmill.local.single_pages import Got, Wanted
+    from feedmill.pipeline.single_pages import Explanation, PageText
+    from feedmill.rules.lookup import Rules
 
 _SHOWN_CHARS = 100
 
@@ -41,7 +41,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _get(call: argparse.Namespace) -> int:
-    from feedmill.local.getting import get_pages, read_wanted
+    from feedmill.local.single_pages import get_pages, read_wanted
     from feedmill.rules.config import Use
 
     if not (call.save or call.db):
@@ -73,7 +73,7 @@ def _shown(got: "Got") -> str | None:
 
 
 def _explained(page: "PageText", explanation: "Explanation") -> list[str]:
-    from feedmill.text.excerpts import cut
+    from feedmill.text.plain import cut
 
     result = page.error or f"{len(page.text or ''):,} characters, by {page.extractor}"
     return [
@@ -90,7 +90,7 @@ def _explained(page: "PageText", explanation: "Explanation") -> list[str]:
 
 def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") -> int:
     from feedmill.cli.progress import shown_progress
-    from feedmill.local.getting import save
+    from feedmill.local.single_pages import save
     from feedmill.urls import is_web_url
 
     if files := [each for each in wanted if not isinstance(each, str)]:

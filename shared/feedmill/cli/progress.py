@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 from feedmill.cli.terminal import say
 from feedmill.feeds.output.manifest import CrawlStatus, FeedReport
-from feedmill.local.progress import Progress
+from feedmill.local.services import Progress
 from feedmill.model import Failure
-from feedmill.pipeline.fulltext import Outcome
+from feedmill.pipeline.fulltext.fetcher import Outcome
 from feedmill.text.wording import counted
 
 _SECONDS_BETWEEN_LINES = 10

@@ -32,7 +32,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _prune(call: argparse.Namespace) -> int:
-    from feedmill.reading.pruning import find_old, prune
+    from feedmill.reading.prune import find_old, prune
     from feedmill.text.periods import read_past
 
     now, out_dir = times.now(), user_path(call.out_dir)

@@ -58,12 +58,12 @@ def _run(call: argparse.Namespace) -> int:
     if call.sources:  # There will be parsing, and a worker takes as long to import its modules as we take for ours.
         from feedmill.pipeline.workers import start_early
 
-        start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items", "feedmill.articles.extraction", count=2)
+        start_early("feedmill.feeds.read", "feedmill.feeds.parsing.items", "feedmill.articles.read", count=2)
 
     from feedmill.cli.progress import shown_progress
     from feedmill.feeds.output.manifest import CrawlStatus, summary
+    from feedmill.local.files import read_sources
     from feedmill.local.run import run
-    from feedmill.local.sources import read_sources
     from feedmill.rules.config import Use
 
     rules = flags.rules(call, tuple(Use))

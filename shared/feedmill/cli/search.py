@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from feedmill.cli import flags
-from feedmill.cli.filters import add_filters, filters
+from feedmill.cli.flags import add_filters, filters
 from feedmill.cli.parsing import Commands, add_command, count
-from feedmill.cli.styles import Style, marked, styled, wrapped
-from feedmill.cli.terminal import print_json, say
+from feedmill.cli.terminal import Style, marked, print_json, say, styled, wrapped
 from feedmill.settings import SEARCH_LIMIT
 
 if TYPE_CHECKING:
     from feedmill.local.store.records import Record
-    from feedmill.pipeline.views import EntryFacts
     from feedmill.reading.search.hits import Results
+    from feedmill.views import EntryFacts
 
 _QUERY_HELP = 'words, "a phrase", this OR that, -without, prefix*, (brackets), title: author: category: url:'
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")

@@ -17,7 +17,7 @@ from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings
 if TYPE_CHECKING:
     from feedmill.feeds.output.manifest import CrawlResult
     from feedmill.model import Source
-    from feedmill.rules.book import Rules
+    from feedmill.rules.lookup import Rules
 
 
 def add_commands(commands: Commands) -> None:
@@ -86,7 +86,7 @@ def _crawl(call: argparse.Namespace) -> int:
 
 
 def _ingest(call: argparse.Namespace) -> int:
-    from feedmill.local.sources import read_list_file
+    from feedmill.local.files import read_list_file
     from feedmill.model import Source
 
     sources = read_list_file(call.feeds_file) if call.feeds_file else []
@@ -105,9 +105,9 @@ def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_m
     from feedmill.pipeline.workers import start_early
 
     # A worker takes as long to import its modules as we take for ours.
-    start_early("feedmill.feeds.replies", "feedmill.feeds.parsing.items", count=min(len(sources), 2))
+    start_early("feedmill.feeds.read", "feedmill.feeds.parsing.items", count=min(len(sources), 2))
 
-    from feedmill.local.store.folder import DiskFolder
+    from feedmill.local.store.crawls import DiskFolder
     from feedmill.pipeline.crawl import Crawl
     from feedmill.pipeline.snapshot import take_snapshot
 

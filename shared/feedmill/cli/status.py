@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
-from feedmill.cli.styles import Style, styled, wrapped
-from feedmill.cli.terminal import print_json
+from feedmill.cli.terminal import Style, print_json, styled, wrapped
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago
 

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from lxml import etree
 
 from feedmill.feeds.kinds import addresses
-from feedmill.feeds.kinds.news import Leads
+from feedmill.feeds.kinds.model import Leads
 from feedmill.feeds.parsing.text import written_url
 from feedmill.model import Reply
 from feedmill.settings import MAX_ROBOTS_BYTES
 from feedmill.text.decoding import to_utf8
+from feedmill.text.interstitials import refresh_target
 from feedmill.text.plain import one_line
-from feedmill.text.refresh import refresh_target
 from feedmill.urls import LISTING_PREFIX, host_of, is_web_url, resolve, without_login
 
 # Some pages have a megabyte of script before their links.

@@ -3,7 +3,7 @@
 import re
 
 from feedmill.model import Reply
-from feedmill.text.anubis import is_anubis_gate
+from feedmill.text.interstitials import is_anubis_gate
 
 CHALLENGE = "gated:cloudflare-js-challenge"
 BLOCK = "gated:cloudflare-waf"

@@ -8,8 +8,8 @@ from typing import Any
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.local.store.database import database_path
-from feedmill.rules.book import Rules
 from feedmill.rules.config import Config, Use
+from feedmill.rules.lookup import Rules
 from feedmill.settings import CONFIG, MAX_CONFIG_BYTES
 
 GivenPath = str | os.PathLike[str] | None
@@ -29,7 +29,7 @@ def local_rules(
     found = config or _usual_config(database_path(db).parent if has_database else Path())
     read = Config()
     if found:
-        from feedmill.rules.reading import read_config
+        from feedmill.rules.load import read_config
 
         uses = [*uses, Use.DATABASE] if has_database else uses
         read = read_config(config_bytes(found), os.fspath(found) if config else CONFIG, os.environ, uses, warn)

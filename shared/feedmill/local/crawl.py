@@ -7,15 +7,15 @@ from pathlib import Path
 
 from feedmill.feeds.output.manifest import CrawlResult, Findings
 from feedmill.local.fulltext import TextWork
-from feedmill.local.lanes import Lanes
-from feedmill.local.progress import Progress
-from feedmill.local.store import journal
+from feedmill.local.locks import Lanes
+from feedmill.local.services import Progress
+from feedmill.local.store import crawls
 from feedmill.local.store.database import Database
 from feedmill.model import Feed, Source
-from feedmill.pipeline.polling import Poll, Poller
-from feedmill.pipeline.rounds import turns
+from feedmill.pipeline.crawl import turns
+from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.pipeline.workplace import Workplace
+from feedmill.services import Workplace
 from feedmill.urls import host_of
 from feedmill.web.errors import invalid_url
 
@@ -35,7 +35,7 @@ def crawl(
     """
     feeds, scheduler = [*named, *due], Scheduler(workplace.rules.web.per_host)
     progress.feeds_due(len(feeds))
-    with journal.open_crawl(db, out_dir, workplace.rules.items) as opened:
+    with crawls.open_crawl(db, out_dir, workplace.rules.items) as opened:
         polls = _Polls(db, Poller(opened, workplace), work, progress, {host_of(feed.url) for feed in feeds})
         with Lanes(db.locks, scheduler) as lanes, scheduler:
             for place, feed, slug, site in turns(feeds):
@@ -45,7 +45,7 @@ def crawl(
                     scheduler.add(site, partial(polls.poll, place, feed, slug, is_named=True))
                 else:
                     lanes.add("feeds", site, partial(polls.poll, place, feed, slug, is_named=False), polls.leave)
-        return journal.close_crawl(db, opened)
+        return crawls.close_crawl(db, opened)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class _Polls:
             done = self.poller.poll(feed, slug)
             with self.db.transaction():
                 store.save_poll(done.feed, done.marks)
-                journal.note_report(self.db, self.poller.crawl, place, done.report)
+                crawls.note_report(self.db, self.poller.crawl, place, done.report)
         self.progress.feed_done(done.report)
         self._begin_pages(feed, done)
 
@@ -75,7 +75,7 @@ class _Polls:
 
     def refuse(self, place: int, source: Source) -> None:
         report = self.poller.crawl.report(source, "", Findings(error=invalid_url(source.url).description), items_new=0)
-        journal.note_report(self.db, self.poller.crawl, place, report)
+        crawls.note_report(self.db, self.poller.crawl, place, report)
         self.progress.feed_done(report)
 
     def _begin_pages(self, feed: Feed, done: Poll) -> None:

@@ -3,30 +3,30 @@
 from collections.abc import Callable
 from functools import partial
 
+from feedmill.deliveries.send import Sent, check, drop_unclaimed, send_due, send_sample
 from feedmill.local.store.database import Database
-from feedmill.pipeline.deliveries import sending
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.pipeline.workplace import Workplace, bare_workplace
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.rules.values import Destination
+from feedmill.services import Workplace, bare_workplace
 from feedmill.text.wording import counted
 
 
 def check_destinations(rules: Rules) -> None:
     for destination in rules.config.destinations:
-        sending.check(destination)
+        check(destination)
 
 
 def deliver_due(db: Database, workplace: Workplace, note: Callable[[str], None]) -> None:
     """The end of a run. A destination to which another run is sending is left to that one."""
 
-    def send(destination: Destination) -> sending.Sent:
+    def send(destination: Destination) -> Sent:
         with db.locks.if_free(_lock_name(destination)) as is_ours:
-            return sending.send_due(workplace, destination) if is_ours else sending.Sent()
+            return send_due(workplace, destination) if is_ours else Sent()
 
     store = workplace.stores.deliveries
     for name in set(store.destinations()) - {each.name for each in workplace.rules.config.destinations}:
-        sending.drop_unclaimed(store, name)
+        drop_unclaimed(store, name)
     for name, sent in _to_each(workplace.rules, send).items():
         if sent.count:
             note(f"Sent {counted(sent.count, 'delivery', 'deliveries')} to {name}")
@@ -34,24 +34,24 @@ def deliver_due(db: Database, workplace: Workplace, note: Callable[[str], None])
             note(f"Could not deliver to {name} ({sent.error}); a later run tries again")
 
 
-def deliver_all(db: Database, workplace: Workplace, note: Callable[[str], None]) -> dict[str, sending.Sent]:
-    def send(destination: Destination) -> sending.Sent:
+def deliver_all(db: Database, workplace: Workplace, note: Callable[[str], None]) -> dict[str, Sent]:
+    def send(destination: Destination) -> Sent:
         with db.locks.hold(
             _lock_name(destination), partial(note, f"Waiting for a run that sends to {destination.name}")
         ):
-            return sending.send_due(workplace, destination, everything=True)
+            return send_due(workplace, destination, everything=True)
 
     return _to_each(workplace.rules, send)
 
 
-def deliver_samples(rules: Rules) -> dict[str, sending.Sent]:
+def deliver_samples(rules: Rules) -> dict[str, Sent]:
     with bare_workplace(rules) as workplace:
-        return _to_each(rules, partial(sending.send_sample, workplace))
+        return _to_each(rules, partial(send_sample, workplace))
 
 
-def _to_each(rules: Rules, send: Callable[[Destination], sending.Sent]) -> dict[str, sending.Sent]:
+def _to_each(rules: Rules, send: Callable[[Destination], Sent]) -> dict[str, Sent]:
     """By name, in the config's order."""
-    results = {destination.name: sending.Sent() for destination in rules.config.destinations}
+    results = {destination.name: Sent() for destination in rules.config.destinations}
 
     def job(destination: Destination) -> None:
         results[destination.name] = send(destination)

@@ -11,21 +11,20 @@ from itertools import islice
 from pathlib import Path
 
 from feedmill import times
-from feedmill.articles.witness import page_url
-from feedmill.local.lanes import Lanes
-from feedmill.local.progress import Progress
+from feedmill.articles.model import page_url
+from feedmill.local.locks import Lanes
+from feedmill.local.services import Progress, local_workplace
 from feedmill.local.store.database import Database, open_database
-from feedmill.local.store.selection import select, untried
+from feedmill.local.store.due import select, untried
 from feedmill.local.store.texts import SqliteTexts
-from feedmill.local.workplace import local_workplace
 from feedmill.pipeline.due import is_due
-from feedmill.pipeline.fulltext import Fetcher, Outcome, Tally
+from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, Tally
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.scope import Scope
-from feedmill.pipeline.workplace import Workplace
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
+from feedmill.services import Workplace
 from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, Selection
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 # How long a run sleeps for sites with a long `Crawl-delay`. It then ends before one every ten minutes starts.

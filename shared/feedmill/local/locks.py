@@ -10,9 +10,14 @@ import os
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Self
+
+from feedmill.pipeline.scheduler import Job, Scheduler
 
 _SECONDS_BETWEEN_TRIES = 0.02
 _ALONE = -1
@@ -32,6 +37,10 @@ else:
     def _set(descriptor: int, byte: int, *, is_shared: bool, is_held: bool) -> None:
         mode = (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB if is_held else fcntl.LOCK_UN
         fcntl.lockf(descriptor, mode, 1, byte)
+
+
+RUNNING = "running"
+"""The lock that every run shares, and that `prune` takes alone."""
 
 
 @dataclass
@@ -128,3 +137,45 @@ class Locks:
 
 def _byte_of(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=7).digest())
+
+
+class Lanes:
+    """A lane is one kind of work at one site. A run holds it from its first job there to its last."""
+
+    def __init__(self, locks: Locks, scheduler: Scheduler) -> None:
+        self._locks = locks
+        self._scheduler = scheduler
+        self._jobs: Counter[str] = Counter()
+        self._held: set[str] = set()
+        self._changing = threading.Lock()
+
+    def add(self, kind: str, site: str, job: Job, if_taken: Job) -> None:
+        """`if_taken` is called in place of the job if another run has the lane."""
+        lane = f"{kind} at {site}"
+        with self._changing:
+            self._jobs[lane] += 1
+        self._scheduler.add(site, partial(self._work, lane, job, if_taken))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """After an error, some jobs never start."""
+        with self._changing:
+            while self._held:
+                self._locks.release(self._held.pop())
+
+    def _work(self, lane: str, job: Job, if_taken: Job) -> None:
+        with self._changing:
+            if is_ours := lane in self._held or self._locks.take(lane):
+                self._held.add(lane)
+        try:
+            (job if is_ours else if_taken)()
+        finally:
+            with self._changing:
+                self._jobs[lane] -= 1
+                if not self._jobs[lane]:
+                    del self._jobs[lane]
+                    if lane in self._held:
+                        self._held.remove(lane)
+                        self._locks.release(lane)

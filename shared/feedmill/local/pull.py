@@ -12,7 +12,7 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Content, Correction, Feed, Status, StoredEntry
-from feedmill.pipeline.ports import Subscriptions
+from feedmill.services import Subscriptions
 
 # The stack's index lags behind its table, and its writers' clocks differ.
 _OVERLAP = timedelta(minutes=10)

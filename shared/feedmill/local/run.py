@@ -10,14 +10,13 @@ from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local.crawl import crawl
 from feedmill.local.deliver import check_destinations, deliver_due
 from feedmill.local.fulltext import SyncResult, text_work
-from feedmill.local.progress import Progress
-from feedmill.local.store import journal
+from feedmill.local.services import Progress, local_workplace
+from feedmill.local.store import crawls
 from feedmill.local.store.database import open_database
+from feedmill.local.store.due import select
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.selection import select
-from feedmill.local.workplace import local_workplace
 from feedmill.model import Feed, Source
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.settings import Selection
 from feedmill.urls import is_source_url
 
@@ -39,7 +38,7 @@ def run(
     check_destinations(rules)
     with open_database(path, for_crawling=True) as db, local_workplace(db, rules, progress.note) as workplace:
         store, result = SqliteFeeds(db), None
-        for folder in journal.close_broken_crawls(db):
+        for folder in crawls.close_broken_crawls(db):
             progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
         named = _named_feeds(store, sources, poll_all)
         due = [] if sources or poll_all else store.due(times.now())

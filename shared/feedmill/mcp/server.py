@@ -15,14 +15,14 @@ from feedmill.local.config import GivenPath, local_rules
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.records import find_record
 from feedmill.model import Json
-from feedmill.pipeline import getting
-from feedmill.pipeline.views import feed_view
+from feedmill.pipeline import single_pages
 from feedmill.reading.digest.document import Layout, make_digest
 from feedmill.reading.filters import FilterWords, read_filters
 from feedmill.reading.opening import for_reading
 from feedmill.settings import DIGEST_TOKENS, SEARCH_LIMIT
-from feedmill.text.excerpts import cut
+from feedmill.text.plain import cut
 from feedmill.version import VERSION
+from feedmill.views import feed_view
 
 _INSTRUCTIONS = (
     "The user's feeds, with the full text of their articles. Use digest for what is new, search to find articles, "
@@ -82,7 +82,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
     def get(url: Annotated[str, Field(description="An http or https address")], offset: Offset = 0) -> Json:
         """Fetch a public web page or PDF, and read its main text. Nothing is stored."""
         with _told():
-            page = getting.get(url, local_rules(config, path, {}).for_strangers())
+            page = single_pages.get(url, local_rules(config, path, {}).for_strangers())
         if page.error:
             raise ToolError(f"the page gave no text: {page.error}")
         return _part(vars(page), offset)

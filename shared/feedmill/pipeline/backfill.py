@@ -12,16 +12,13 @@ from functools import partial
 from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.feeds.kinds import addresses, sitemap
-from feedmill.feeds.kinds.bare import Spelling, respelled, spelling_of
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Past, Visit
-from feedmill.feeds.kinds.seen import page_name
-from feedmill.feeds.replies import read_past
+from feedmill.feeds.kinds.bare_links import Spelling, page_name, respelled, spelling_of
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Past, Visit
+from feedmill.feeds.read import read_past
 from feedmill.model import Feed, Memory, NewEntry
-from feedmill.pipeline.polling.access import NotRead, body_hash, read, trip_to
-from feedmill.pipeline.polling.asking import Answer, Asker
-from feedmill.pipeline.polling.leads import site_sitemaps
-from feedmill.pipeline.polling.locating import find
-from feedmill.pipeline.workplace import Workplace
+from feedmill.pipeline.poll.downloads import NotRead, body_hash, read, trip_to
+from feedmill.pipeline.poll.source_reader import Answer, Asker, find, site_sitemaps
+from feedmill.services import Workplace
 from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
 from feedmill.web.errors import FetchError
 

@@ -3,19 +3,23 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from feedmill import times
 from feedmill.feeds.output import manifest, markdown
 from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings, WrittenFile
-from feedmill.model import Item, Json, Source
-from feedmill.pipeline.ports import Folder
+from feedmill.model import Feed, Item, Json, Source
+from feedmill.services import Folder
 from feedmill.settings import CrawlSettings
-from feedmill.urls import hide_logins
+from feedmill.urls import address_of, hide_logins
+from feedmill.web.sites import site_of
 
 OUT_OF_TIME = Findings(error="OutOfTime: the crawl had to end before this feed was done")
+
+AnyFeed = TypeVar("AnyFeed", bound=Feed | Source)
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,9 @@ class Crawl:
 
 def mismatched(report: FeedReport) -> FeedReport:
     return FeedReport(report.source, report.findings.failed(manifest.WRITE_MISMATCH), items_new=report.items_new)
+
+
+def turns(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str]]:
+    names = markdown.unique(markdown.url_slug(feed.url) for feed in feeds)
+    for place, (feed, slug) in enumerate(zip(feeds, names, strict=True)):
+        yield place, feed, slug, site_of(address_of(feed.url))

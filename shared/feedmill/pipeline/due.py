@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from feedmill.model import Content, EntryState, Status
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.version import VERSION
 

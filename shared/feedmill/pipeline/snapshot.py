@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from feedmill.feeds.kinds.news import News, Visit
-from feedmill.feeds.output import slugs
+from feedmill.feeds.kinds.model import News, Visit
+from feedmill.feeds.output import markdown
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched
-from feedmill.pipeline.polling.asking import Asker
+from feedmill.pipeline.jobs import read_snapshot
+from feedmill.pipeline.poll.source_reader import Asker
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.pipeline.source_jobs import read_snapshot
-from feedmill.pipeline.workplace import BareWorkplace, bare_workplace
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
+from feedmill.services import BareWorkplace, bare_workplace
 from feedmill.urls import login_of, without_login
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
 
 
 def take_snapshot(
@@ -26,7 +26,7 @@ def take_snapshot(
     is_out_of_time: Callable[[], bool] = lambda: False,
 ) -> CrawlResult:
     """A source's file is named after its name if it has one, else after its URL."""
-    names = slugs.unique(slugs.name_slug(s.name) if s.name else slugs.url_slug(s.url) for s in sources)
+    names = markdown.unique(markdown.name_slug(s.name) if s.name else markdown.url_slug(s.url) for s in sources)
     done: dict[int, FeedReport] = {}
 
     def take(place: int) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.reading.filters import Condition, Filters, conditions, got_since
-from feedmill.reading.notes import Note, unheard
+from feedmill.reading.opening import Note, unheard
 from feedmill.reading.search.index import catch_up
 from feedmill.settings import DIGEST_PERIOD
 

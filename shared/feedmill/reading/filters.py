@@ -12,14 +12,13 @@ from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import SAVED_PAGES
-from feedmill.pipeline.views import feed_view
 from feedmill.reading.search.index import MATCHING_IDS
 from feedmill.text.folding import words
-from feedmill.text.matching import Query
 from feedmill.text.periods import before, read_past
-from feedmill.text.query import read_query
+from feedmill.text.query import Query, read_query
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
+from feedmill.views import feed_view
 
 _NAMED_IN_A_MESSAGE = 8
 

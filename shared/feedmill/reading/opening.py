@@ -1,11 +1,17 @@
-"""A database and its rules, for one call from Python or from an agent."""
+"""Opens a database and its rules for reading."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from feedmill.local.config import GivenPath, database_of, local_rules
 from feedmill.local.store.database import Database, open_database
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
+
+Note = Callable[[str], None]
+
+
+def unheard(note: str) -> None:
+    pass
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Keeps a stranger's text harmless in files, tables, logs and terminals."""
+"""Cleans, cuts and hashes plain text. Cleaned text is harmless in files, tables, logs and terminals."""
 
 import hashlib
 import re
@@ -6,6 +6,10 @@ import re
 # C0 and C1 controls but for tab and newline, bidirectional overrides, lone surrogates, and what XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+
+_EARLIEST_CUT = 0.6
+# A paragraph, a sentence, a line, a word. The cut falls where a match ends.
+_BOUNDARIES = [re.compile(pattern) for pattern in (r"(?=\n\n)", r"[.!?][\"'”’)]*(?=\s)|[。！？]", r"(?=\n)", r"(?=\s)")]
 
 
 def printable(text: str) -> str:
@@ -21,3 +25,15 @@ def one_line(text: str) -> str:
 
 def sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` characters, ending at the best boundary in the last 40% of them."""
+    if len(text) <= limit:
+        return text
+    earliest = int(limit * _EARLIEST_CUT)
+    for boundary in _BOUNDARIES:
+        ends = [found.end() for found in boundary.finditer(text, earliest, limit + 2) if 0 < found.end() <= limit]
+        if ends:
+            return text[: ends[-1]].rstrip()
+    return text[:limit]

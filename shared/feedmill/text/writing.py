@@ -10,7 +10,7 @@ from feedmill.text.blocks.formulas import written_formula
 from feedmill.text.blocks.fragments import read_fragment
 from feedmill.text.blocks.images import pictures, with_pictures
 from feedmill.text.blocks.layout import flow, in_one_table, join_blocks, laid_out, plain_text
-from feedmill.text.blocks.parts import VERBATIM, Block, Kind, Run
+from feedmill.text.blocks.model import VERBATIM, Block, Kind, Run
 from feedmill.urls import is_web_url, resolve, without_login
 
 _ESCAPES = str.maketrans({sign: "\\" + sign for sign in "\\`*[]<"})

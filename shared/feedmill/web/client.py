@@ -14,17 +14,15 @@ from feedmill.model import Reply
 from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, WebSettings
 from feedmill.web import download, errors, headers
-from feedmill.web.budget import Budget
-from feedmill.web.chain import Chain
-from feedmill.web.download import Wanted
+from feedmill.web.download import BodyReader, Trip, Wanted, to_end
 from feedmill.web.errors import FetchError
-from feedmill.web.keyed import Slots
-from feedmill.web.ports import SiteStore
+from feedmill.web.pauses import CrawlDelays, Patience, Pauses, visit
+from feedmill.web.redirects import Chain
 from feedmill.web.robots import RobotsCache
+from feedmill.web.sites import SiteStore, Slots
+from feedmill.web.time_budget import Budget
 from feedmill.web.transport import Transport
-from feedmill.web.trip import BodyReader, Trip, to_end
 from feedmill.web.unpacking import ACCEPT_ENCODING
-from feedmill.web.waits import CrawlDelays, Patience, Pauses, visit
 
 _ACCEPT_FEED = "application/atom+xml,application/rss+xml,application/xml;q=0.9,text/xml;q=0.9,*/*;q=0.8"
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"

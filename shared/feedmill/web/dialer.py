@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from feedmill.errors import FeedmillError
 from feedmill.web import errors
-from feedmill.web.budget import TimedSocket, seconds_left
 from feedmill.web.guard import is_public
+from feedmill.web.time_budget import TimedSocket, seconds_left
 
 # How long an address that does not answer may keep us from trying the host's next one.
 _SECONDS_PER_ADDRESS = 4.0

@@ -1,16 +1,26 @@
-"""Reads a body in small steps, so that no more than its limit is ever held."""
+"""One download of a feed or a page, from its first URL until its caller is done with the body.
+
+A body is read in small steps, so that no more than its limit is ever held.
+"""
 
 import codecs
 import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from enum import Enum, auto
+from typing import Self
 
 from urllib3 import HTTPResponse
 
+from feedmill.model import Reply
 from feedmill.settings import MAX_ERROR_BODY_BYTES, MAX_ERROR_BODY_SECONDS
 from feedmill.web import errors
-from feedmill.web.budget import Budget, seconds_left
+from feedmill.web.errors import Cause, FetchError
+from feedmill.web.memory_budget import Hold, NoDisk, at_its_share
+from feedmill.web.redirects import Chain
+from feedmill.web.time_budget import Budget, seconds_left
 from feedmill.web.transport import as_fetch_error
 from feedmill.web.unpacking import STEP_BYTES, peek, unpacked
 
@@ -19,6 +29,10 @@ _PACKING_BYTES = 1024
 _NEVER_TEXT = ("application/zip", "application/ogg", "image/", "audio/", "video/")
 _PDF, _UNTYPED = "application/pdf", "application/octet-stream"
 _SNIFFED_BYTES = 16
+
+BodyReader = Callable[[HTTPResponse, Reply], bytes]
+Hop = Callable[[Chain, BodyReader], Reply | None]
+"""Sends one request. None if the answer was a redirect, which the chain has then followed."""
 
 
 class Wanted(Enum):
@@ -93,3 +107,62 @@ def _pieces(response: HTTPResponse) -> Iterator[bytes]:
     with as_fetch_error():
         packed = iter(lambda: response.read1(STEP_BYTES, decode_content=False), b"")
         yield from unpacked(packed, response.headers.get("Content-Encoding", ""))
+
+
+class Trip:
+    """Entering it asks. Until it is left, its body counts against the memory that all bodies share."""
+
+    reply: Reply
+
+    def __init__(self, chain: Chain, hop: Hop, wanted: Callable[[str], Wanted], limit: int) -> None:
+        self._chain = chain
+        self._hop = hop
+        self._wanted = wanted
+        self._limit = limit
+        self._hold = Hold()
+
+    def __enter__(self) -> Self:
+        self._ask()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reply = replace(self.reply, body=b"")
+        self._hold.release()
+
+    def follow(self, location: str) -> Reply:
+        """Go where the body leads, as if the reply had been a temporary redirect."""
+        self.__exit__()
+        self._chain.follow(location)
+        self._ask()
+        return self.reply
+
+    def _ask(self) -> None:
+        try:
+            try:
+                reply = to_end(self._chain, self._hop, self._read)
+            except NoDisk:
+                self._hold.reserve(self._limit)
+                reply = to_end(self._chain, self._hop, self._read)
+            self.reply = replace(reply, body=self._hold.body()) if reply.is_success else reply
+        except BaseException:
+            self._hold.release()
+            raise
+
+    def _read(self, response: HTTPResponse, reply: Reply) -> bytes:
+        pieces = whole(response, reply.content_type, self._wanted(reply.url), self._limit)
+        with closing(at_its_share(pieces)) as shared:
+            self._hold.download(shared)
+        return b""
+
+
+def to_end(chain: Chain, hop: Hop, read: BodyReader) -> Reply:
+    try:
+        while True:
+            if reply := hop(chain, read):
+                return reply
+    except FetchError as fault:
+        error = fault.copy(chain.hide)
+        if chain.redirects:  # A server has answered, so our own network works.
+            error.is_unreachable = False
+            error.cause = Cause.NETWORK if error.is_offline else error.cause
+        raise error from None

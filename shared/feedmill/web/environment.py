@@ -12,8 +12,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import create_urllib3_context
 
 from feedmill.web import errors
-from feedmill.web.budget import TimedTLSSocket
 from feedmill.web.target import Origin
+from feedmill.web.time_budget import TimedTLSSocket
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 

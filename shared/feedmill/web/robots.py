@@ -12,8 +12,7 @@ from feedmill.model import Reply, Robots
 from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, ROBOTS_FAILURE_LIFETIME, ROBOTS_LIFETIME
 from feedmill.web import errors
 from feedmill.web.errors import FetchError
-from feedmill.web.keyed import Recent, Slots
-from feedmill.web.ports import SiteStore
+from feedmill.web.sites import Recent, SiteStore, Slots
 
 _PRODUCT_TOKEN = "feedmill"
 # Parsed rules take many times the memory of their text. A short file, or none, counts as one of the least size.

@@ -9,7 +9,7 @@ from requests import PreparedRequest
 from feedmill import urls
 from feedmill.settings import MAX_URL_CHARS
 from feedmill.web import errors
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

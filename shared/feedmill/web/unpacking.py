@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 
 from feedmill.web import errors
-from feedmill.web.budget import seconds_left
+from feedmill.web.time_budget import seconds_left
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 STEP_BYTES = 64 * 1024

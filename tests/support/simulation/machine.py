@@ -14,8 +14,8 @@ from urllib3 import HTTPResponse
 
 from feedmill import times
 from feedmill.web import dialer
+from feedmill.web.pauses import CrawlDelays
 from feedmill.web.transport import Transport
-from feedmill.web.waits import CrawlDelays
 from support.stack import Death
 
 

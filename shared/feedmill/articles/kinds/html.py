@@ -4,19 +4,17 @@ import re
 from dataclasses import replace
 from html import escape
 
-from feedmill.articles.choice import Choice, found_choice, given_choice, ruled_choice
-from feedmill.articles.choosing.body import Body
 from feedmill.articles.facts import page_facts
-from feedmill.articles.failures import wrong_page
-from feedmill.articles.illustrations import illustrated
-from feedmill.articles.judging.ties import Ties
-from feedmill.articles.judging.verdict import is_surely_the_entrys, is_unrelated, loses_known_text, seen_wall
-from feedmill.articles.judging.walls import Cause
-from feedmill.articles.page import Page, parse
-from feedmill.articles.page_data import text_in_data
-from feedmill.articles.paid import PAID_PREVIEW, is_preview, may_be_paid
-from feedmill.articles.selecting import tree_of
-from feedmill.articles.witness import Witness
+from feedmill.articles.html.body.find import Body
+from feedmill.articles.html.images import illustrated
+from feedmill.articles.html.page import Page, parse
+from feedmill.articles.html.page_data import text_in_data
+from feedmill.articles.html.selectors import Choice, found_choice, given_choice, ruled_choice, tree_of
+from feedmill.articles.model import Witness, wrong_page
+from feedmill.articles.walls.evidence import Ties
+from feedmill.articles.walls.paywall import PAID_PREVIEW, is_preview, may_be_paid
+from feedmill.articles.walls.signs import Cause
+from feedmill.articles.walls.verdict import is_surely_the_entrys, is_unrelated, loses_known_text, seen_wall
 from feedmill.model import Article, Extractor, Failure, Notice, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat

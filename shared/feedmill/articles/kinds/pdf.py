@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from feedmill.articles.failures import unsupported
 from feedmill.articles.kinds.paragraphs import article_of
-from feedmill.articles.kinds.typeset import Sheet, Word, paragraphs_of
-from feedmill.articles.witness import Witness
+from feedmill.articles.kinds.pdf_layout import Sheet, Word, paragraphs_of
+from feedmill.articles.model import Witness, unsupported
 from feedmill.model import Article, Extractor, Failure, PageFacts, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.plain import one_line

@@ -6,7 +6,7 @@ from dataclasses import replace
 from html import unescape
 
 from feedmill.articles.kinds.paragraphs import article_of, run_on
-from feedmill.articles.witness import Witness
+from feedmill.articles.model import Witness
 from feedmill.model import Article, Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import Box, read_blocks

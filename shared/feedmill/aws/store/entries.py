@@ -8,15 +8,15 @@ from datetime import datetime
 from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
-from feedmill.articles.witness import page_url
-from feedmill.aws.batches import chunks
+from feedmill.articles.model import page_url
+from feedmill.aws.clients import chunks
 from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
 from feedmill.model import Content, Correction, Feed, Heading, Listed, NewEntry, Status
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
 
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4

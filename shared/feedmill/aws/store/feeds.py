@@ -1,21 +1,105 @@
-"""What polls read and write in DynamoDB."""
+"""Subscriptions, and what their polls read and write, in DynamoDB."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from boto3.dynamodb.conditions import Attr, ConditionBase
+from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
+from feedmill.aws.config import Config
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.entries import add_entries, correct_link
-from feedmill.aws.store.keys import ITEM_VERSION, Kind, feed_key
-from feedmill.aws.store.subscriptions import IS_ACTIVE, DynamoSubscriptions, retired
-from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry
+from feedmill.aws.store.keys import ITEM_VERSION, Kind, cut, feed_id_of, feed_key
+from feedmill.aws.store.table import ABSENT, Row
+from feedmill.errors import BadInput
+from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry, Source
 from feedmill.settings import CLOCK_SLACK
+from feedmill.text.plain import one_line
+from feedmill.urls import address_of, login_of, without_login
+from feedmill.web.sites import site_of
+
+IS_ACTIVE = Attr("is_active").eq(True)
 
 _NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is_active", "due_at")
+
+
+@dataclass(frozen=True)
+class DynamoSubscriptions:
+    config: Config
+
+    def subscribe(self, source: Source, now: datetime) -> Feed:
+        table, row = self.config.table, _subscription(source)
+        feed_id = self._id_of(row["url"])
+        if feed_id != feed_id_of(row["url"]):  # It goes by its first URL, and credentials belong to that one.
+            row = {name: value for name, value in row.items() if name not in ("url", "site", "login")}
+        is_idle = Attr("due_at").not_exists()
+        started = table.update(feed_key(feed_id), {**row, **due.due_from(Kind.FEED, feed_id, now)}, is_idle)
+        # If it was removed in between, the removal came last and stands.
+        saved = started or table.update(feed_key(feed_id), row, IS_ACTIVE) or table.get(feed_key(feed_id))
+        assert saved is not None
+        return attributes.read_feed(saved)
+
+    def subscribe_once(self, urls: Iterable[str], now: datetime) -> None:
+        """A feed that was ever subscribed is left as it is, so one that was removed stays removed."""
+        sources = {feed_key(feed_id_of(without_login(url))): Source(url) for url in urls}
+        for key in sources.keys() - self.config.table.get_many(sources).keys():
+            self.config.table.put(key, {**_subscription(sources[key]), **due.due_from(Kind.FEED, key.sk, now)}, ABSENT)
+
+    def unsubscribe(self, url: str, now: datetime) -> bool:
+        feed_id = self._id_of(without_login(url))
+        return self.config.table.update(feed_key(feed_id), retired(feed_id), IS_ACTIVE) is not None
+
+    def hasten(self, feed: Feed, due_at: datetime) -> None:
+        """Unless it is being polled, or is due sooner."""
+        is_later = Attr("sends").not_exists() & Attr("due_at").gt(times.stamp(due_at))
+        self.config.table.update(feed_key(feed.id), {"due_at": times.stamp(due_at)}, is_later)
+
+    def feeds(self) -> Iterator[Feed]:
+        for shard in keys.SHARDS:
+            rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(Kind.FEED, shard)))
+            yield from map(attributes.read_feed, rows)
+
+    def waiting(self, urls: Sequence[str], now: datetime) -> list[Feed]:
+        """Those of a queued batch that have been neither removed nor polled since it was sent."""
+        keys = list(dict.fromkeys(feed_key(feed_id_of(url)) for url in urls))
+        found = self.config.table.get_many(keys)
+        rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
+        return [attributes.read_feed(row) for row in rows if row.get("sends") or due.has_come(row["due_at"], now)]
+
+    def _id_of(self, url: str) -> str:
+        """Of the feed that has this URL, else of one that has moved to it, else the id that a new one gets."""
+        own, moved = feed_key(feed_id_of(url)), keys.moved_key(url)
+        found = self.config.table.get_many([own, moved])
+        mover = own not in found and moved in found and self.config.table.get(feed_key(found[moved]["feed_id"]))
+        return str(mover["sk"]) if mover and mover.get("moved_to") == url else own.sk
+
+
+def check_length(url: str) -> None:
+    if cut(url) != url:
+        shown = one_line(without_login(url))[:80]
+        raise BadInput(f"feed-urls-malformed: {shown}… is over {keys.MAX_STRING_BYTES:,} bytes, or is not text")
+
+
+def _subscription(source: Source) -> Row:
+    check_length(source.url)
+    url = without_login(source.url)
+    given = {"login": login_of(source.url), "name": cut(source.name), "domain": cut(source.domain)}
+    row: Row = {
+        "version": ITEM_VERSION,
+        "url": url,
+        "site": keys.short_name(site_of(address_of(url))),
+        "is_active": True,
+    }
+    if source.domain:
+        row["folders"] = attributes.packed_folders(source.folders) or None
+    return {**row, **{name: value for name, value in given.items() if value}}
+
+
+def retired(feed_id: str) -> Row:
+    return {"is_active": False, **due.due_from(Kind.FEED, feed_id, None)}
 
 
 @dataclass(frozen=True)

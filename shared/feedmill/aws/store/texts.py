@@ -15,9 +15,9 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.deliveries import delivery_item
 from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
+from feedmill.deliveries.triggers import new_delivery
 from feedmill.model import Content, ContentLine, Credits, Delivery, DeliveryType, Entry, Listing, Status, StoredEntry
-from feedmill.pipeline.deliveries.owing import new_delivery
-from feedmill.web.keyed import Recent
+from feedmill.web.sites import Recent
 
 _REMEMBERED_ENTRIES = 1024
 _CLAIM_LIFETIME = timedelta(days=90)

@@ -8,10 +8,9 @@ from feedmill.feeds import recency
 from feedmill.feeds.discovery import leads_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.identity import recognise, recognise_past
-from feedmill.feeds.kinds import seen
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit
-from feedmill.feeds.kinds.paging import next_paged
-from feedmill.feeds.kinds.sieve import is_skipped
+from feedmill.feeds.kinds import bare_links
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, Visit, is_skipped
+from feedmill.feeds.kinds.older_pages import next_paged
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings, findings_of
 from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
@@ -53,8 +52,8 @@ def news(reply: Reply, visit: Visit) -> News:
     if findings.error:
         return _no_entries(reply, parsed, findings)
     memory = visit.memory
-    never_whole = seen.unpack(seen.Format.CUT_OFF_FEED, memory.marks)[1]
-    marks = never_whole if seen.is_packed(memory.marks) else memory.marks
+    never_whole = bare_links.unpack(bare_links.Format.CUT_OFF_FEED, memory.marks)[1]
+    marks = never_whole if bare_links.is_packed(memory.marks) else memory.marks
     headings = _whole_headings(parsed)
     recognition = recognise(
         headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
@@ -74,7 +73,7 @@ def news(reply: Reply, visit: Visit) -> News:
 
     new_marks: bytes | None = recognition.marks_without(haul.unread) if haul.unread else recognition.marks
     if new_marks and parsed.is_cut_off and (never_whole or not marks):
-        new_marks = None if memory.adopted_until else seen.pack(seen.Format.CUT_OFF_FEED, {}, new_marks)
+        new_marks = None if memory.adopted_until else bare_links.pack(bare_links.Format.CUT_OFF_FEED, {}, new_marks)
     left = 0 if memory.adopted_until else len(strangers) - len(places) + haul.left
     return News(
         replace(findings, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
@@ -93,7 +92,7 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     parsed, dates, findings = _survey(reply, visit)
     if findings.error:
         return Past(fault=None if findings.is_empty else findings.error)
-    headings, marks = _whole_headings(parsed), b"" if seen.is_packed(visit.memory.marks) else visit.memory.marks
+    headings, marks = _whole_headings(parsed), b"" if bare_links.is_packed(visit.memory.marks) else visit.memory.marks
     found = recognise_past(
         headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
     )

@@ -6,13 +6,11 @@ from datetime import datetime, timedelta
 from feedmill.feeds import recency
 from feedmill.feeds.discovery import refresh_of
 from feedmill.feeds.gates import gate_of
-from feedmill.feeds.kinds import seen
+from feedmill.feeds.kinds import bare_links
 from feedmill.feeds.kinds.anchors import Document
-from feedmill.feeds.kinds.bare import bare_entry, bare_item
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, Leads, News, Past, Visit
-from feedmill.feeds.kinds.paging import older_listing
-from feedmill.feeds.kinds.seen import Seen, page_name
-from feedmill.feeds.kinds.sieve import is_skipped
+from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, Visit, is_skipped
+from feedmill.feeds.kinds.older_pages import older_listing
 from feedmill.feeds.kinds.story_links import Story, guessed_stories, selected_stories
 from feedmill.feeds.memory import repeated
 from feedmill.feeds.output.manifest import findings_of
@@ -40,7 +38,7 @@ def news(reply: Reply, visit: Visit) -> News:
         if gate or refresh or not stories:
             return News(replace(findings.failed(gate or _no_links(visit)), gated=gate), leads=Leads(refresh))
 
-    notes, marks = seen.unpack(seen.Format.LISTING, visit.memory.marks)
+    notes, marks = bare_links.unpack(bare_links.Format.LISTING, visit.memory.marks)
     before = Seen(marks)
     unseen = _unseen(stories, before)
     items = {place: bare_item(stories[place].heading) for place in unseen}
@@ -54,7 +52,7 @@ def news(reply: Reply, visit: Visit) -> News:
     return News(
         replace(findings, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
         [bare_entry(items[place]) for place in taken],
-        seen.pack(seen.Format.LISTING, {"size": len(stories)}, after.marks) if after != before else None,
+        bare_links.pack(bare_links.Format.LISTING, {"size": len(stories)}, after.marks) if after != before else None,
         document.title,
         reply.url,
         entry_gap_seconds=entry_gap_seconds(dates),

@@ -1,22 +1,27 @@
-"""A sitemap, which may be an index of many files. They are read one at a time, into one `Survey`."""
+"""Finds the new pages of a sitemap. An index has many files, which are read one at a time into one `SitemapScan`."""
 
+import random
 from dataclasses import astuple, dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from urllib.parse import urljoin
 
 from feedmill.feeds import recency
-from feedmill.feeds.kinds import addresses, seen
-from feedmill.feeds.kinds.bare import bare_entry, bare_item
-from feedmill.feeds.kinds.news import MAX_POLL_ENTRIES, News, Past, Visit
-from feedmill.feeds.kinds.seen import Seen, page_name
-from feedmill.feeds.kinds.sieve import is_skipped
-from feedmill.feeds.kinds.sitemap_files import File, to_ask
+from feedmill.feeds.kinds import addresses, bare_links
+from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, News, Past, Visit, is_skipped
 from feedmill.feeds.kinds.sitemap_xml import Location, SitemapFile, read_sitemap
 from feedmill.feeds.output.manifest import ZERO_ENTRIES, Findings, findings_of
 from feedmill.model import Item, Memory, Notice, Reply
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_LIVELIEST = 2
+_MOST_UNDATED_FILES = 10
+_DAY_CHARS = len("2026-12-25")
+# A day has ended everywhere by then.
+_DAY_SLACK = timedelta(days=1, hours=12)
 
 FEED_TYPE = "sitemap"
 ROOT = ""
@@ -33,7 +38,52 @@ _MAX_LASTMOD_CHARS = 40
 
 
 @dataclass
-class Survey:
+class File:
+    """It is stored as it is, so a field may only be added, at the end and with a default."""
+
+    parent: str = ""
+    lastmod: str = ""
+    """As its index says."""
+    is_archive: bool = True
+    """It was there when we came, and we have not read it whole. What it holds is no news."""
+    read_lastmod: str | None = None
+    """The `lastmod` that it had when we last dealt with all of it."""
+    asked_on: int = 0
+    """A day's ordinal. Anything finer would change the memory at every poll."""
+    newest: str = ""
+    """When it last had news, or the date of its newest URL."""
+    etag: str | None = None
+    last_modified: str | None = None
+    body_hash: str | None = None
+
+    @property
+    def is_owed(self) -> bool:
+        return self.read_lastmod != self.lastmod
+
+
+def to_ask(children: dict[str, File], now: datetime) -> list[str]:
+    """Most urgent first. An index need not date its files, and some date them by the day or forget to."""
+    owed = sorted(children.items(), key=lambda child: read_stamp(child[1].lastmod) or _LONG_AGO, reverse=True)
+    owed = [child for child in owed if child[1].is_owed]
+    owed.sort(key=lambda child: child[1].asked_on if child[1].is_archive else -1)
+    read = {url: file for url, file in reversed(children.items()) if not file.is_owed}
+    liveliest = sorted(read, key=lambda url: read[url].newest, reverse=True)[:_LIVELIEST]
+    undated = [url for url, file in read.items() if not file.lastmod]
+    random.Random(now.timestamp()).shuffle(undated)
+    undated.sort(key=lambda url: read[url].asked_on)
+    changed = [url for url, file in owed if not file.is_archive]
+    doubted = [url for url in liveliest if _may_have_changed(read[url], now)]
+    return list(dict.fromkeys([*changed, *doubted, *undated[:_MOST_UNDATED_FILES], *(url for url, _ in owed)]))
+
+
+def _may_have_changed(file: File, now: datetime) -> bool:
+    date = read_stamp(file.lastmod)
+    is_todays = date is not None and len(file.lastmod) <= _DAY_CHARS and now < date + _DAY_SLACK
+    return date is None or is_todays or file.asked_on != now.toordinal()
+
+
+@dataclass
+class SitemapScan:
     visit: Visit
     findings: Findings
     site_url: str
@@ -65,7 +115,7 @@ class Survey:
             return News(findings.failed(fault) if fault else findings.empty(ZERO_ENTRIES))
         files = {url: astuple(file) for url, file in self.files.items()}
         notes = {"began": exact_stamp(self.began), "horizon": optional_stamp(self.horizon), "files": files}
-        marks = seen.pack(seen.Format.SITEMAP, notes, self.seen.marks)
+        marks = bare_links.pack(bare_links.Format.SITEMAP, notes, self.seen.marks)
         return News(
             findings,
             [bare_entry(item) for item in _newest_first(self.items)],
@@ -77,11 +127,11 @@ class Survey:
         )
 
 
-def resumed(reply: Reply, visit: Visit) -> Survey:
+def resumed(reply: Reply, visit: Visit) -> SitemapScan:
     """For an index that has not changed, though its files may have."""
-    notes, marks = seen.unpack(seen.Format.SITEMAP, visit.memory.marks)
+    notes, marks = bare_links.unpack(bare_links.Format.SITEMAP, visit.memory.marks)
     files = {url: File(*values) for url, values in notes.get("files", {}).items()}
-    return Survey(
+    return SitemapScan(
         replace(visit, memory=Memory()),
         Findings(reply.status, reply.content_type, FEED_TYPE),
         urljoin(reply.url, "/"),
@@ -95,11 +145,11 @@ def resumed(reply: Reply, visit: Visit) -> Survey:
     )
 
 
-def survey(reply: Reply, visit: Visit) -> Survey:
+def survey(reply: Reply, visit: Visit) -> SitemapScan:
     return with_file(reply, resumed(reply, visit), ROOT)
 
 
-def with_file(reply: Reply, survey: Survey, name: str) -> Survey:
+def with_file(reply: Reply, survey: SitemapScan, name: str) -> SitemapScan:
     content, file = read_sitemap(reply), survey.files[name]
     if name == ROOT:
         survey.is_index = content.is_index
@@ -134,7 +184,7 @@ def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past
     return Past(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
 
 
-def _list_children(survey: Survey, name: str, content: SitemapFile) -> None:
+def _list_children(survey: SitemapScan, name: str, content: SitemapFile) -> None:
     files, listed = survey.files, {child.url: child for child in content.children}
     gone = [url for url, file in files.items() if file.parent == name and url != ROOT and url not in listed]
     # A file that we never got to read may only have been renamed.
@@ -146,7 +196,7 @@ def _list_children(survey: Survey, name: str, content: SitemapFile) -> None:
             files.setdefault(url, File(name, is_archive=is_archive)).lastmod = child.lastmod[:_MAX_LASTMOD_CHARS]
 
 
-def _take_articles(survey: Survey, file: File, articles: list[Location], reply: Reply) -> bool:
+def _take_articles(survey: SitemapScan, file: File, articles: list[Location], reply: Reply) -> bool:
     """False if some of its news must wait for the next poll."""
     visit, settings = survey.visit, survey.visit.settings
     names = [page_name(each.url) for each in articles]
@@ -191,7 +241,7 @@ def _moved(slugs: dict[int, str], listed: int, known: Seen) -> set[int]:
     return again if len(again) > max(_MOST_BACKDATED, listed / 3) else set()
 
 
-def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: Survey) -> list[int]:
+def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: SitemapScan) -> list[int]:
     if file.is_archive:
         return _fresh(dates, unseen, survey.began)
     recent = recency.since(dates, unseen, min(survey.horizon or survey.began, survey.began) - _DATE_SLACK)

@@ -26,7 +26,7 @@ from feedmill.feeds.kinds.anchors import (
     shows_date,
     text_of,
 )
-from feedmill.feeds.kinds.seen import page_name
+from feedmill.feeds.kinds.bare_links import page_name
 from feedmill.model import Heading
 from feedmill.settings import MAX_TITLE_CHARS
 from feedmill.text.plain import one_line

@@ -1,21 +1,25 @@
-"""A feed's markdown file."""
+"""Writes a feed's markdown file, and names it."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from feedmill.model import Item, Source
 from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
 from feedmill.text.escaping import markdown_body, markdown_line
-from feedmill.text.excerpts import cut
-from feedmill.text.plain import one_line
+from feedmill.text.plain import cut, one_line
 from feedmill.text.wording import NO_TITLE
 from feedmill.times import iso
+from feedmill.urls import address_of, hide_logins, without_scheme
 
 FULL_ITEM_CHARS = 1500
 # Callers take a file of 200 bytes or fewer for a broken write.
 MIN_FILE_BYTES = 201
+
+MAX_SLUG_CHARS = 50
 
 
 @dataclass(frozen=True)
@@ -61,3 +65,29 @@ def _section(item: Item, body: str) -> str:
 
 def _line(text: str) -> str:
     return markdown_line(one_line(text))
+
+
+def url_slug(url: str) -> str:
+    return _trimmed(re.sub(r"[\W_]+", "-", without_scheme(hide_logins(address_of(url))).lower()))
+
+
+def name_slug(name: str) -> str:
+    return _trimmed(re.sub(r"[\W_]", "-", hide_logins(name).lower()))
+
+
+def unique(slugs: Iterable[str]) -> list[str]:
+    """A slug that is taken gets its 1-based place in the list added."""
+    taken: dict[str, str] = {}
+    for place, slug in enumerate(slugs, start=1):
+        while _as_a_disk_sees_it(slug) in taken:
+            slug = f"{slug}-{place}"
+        taken[_as_a_disk_sees_it(slug)] = slug
+    return list(taken.values())
+
+
+def _trimmed(slug: str) -> str:
+    return slug.strip("-")[:MAX_SLUG_CHARS] or "feed"
+
+
+def _as_a_disk_sees_it(slug: str) -> str:
+    return unicodedata.normalize("NFD", slug).casefold()

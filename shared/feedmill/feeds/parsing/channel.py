@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from feedmill.feeds.parsing.borders import Layout
-from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
 from feedmill.feeds.parsing.fields import Fields, link_of, named, rebased, title_of
+from feedmill.feeds.parsing.model import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
 from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
 from feedmill.feeds.parsing.text import absolute_url, distinct_lines, written_url
 

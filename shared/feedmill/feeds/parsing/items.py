@@ -12,10 +12,9 @@ from typing import Any
 
 from feedparser.api import StrictFeedParser
 
-from feedmill.feeds.parsing.bounds import byline
 from feedmill.feeds.parsing.channel import Channel, authors_of
 from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
-from feedmill.feeds.parsing.media import File, enclosure_of, transcript_of
+from feedmill.feeds.parsing.model import File, byline, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
     Passage,

@@ -5,10 +5,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from feedmill.feeds.parsing.body_hashes import digest_of
-from feedmill.feeds.parsing.bounds import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
-from feedmill.feeds.parsing.media import File, enclosure_of
-from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
+from feedmill.feeds.parsing.model import (
+    MAX_INHERITED_AUTHOR_CHARS,
+    TOO_MANY_ITEMS,
+    File,
+    ParsedFeed,
+    bounded_url,
+    byline,
+    digest_of,
+    enclosure_of,
+)
 from feedmill.feeds.parsing.text import (
     absolute_url,
     distinct_lines,

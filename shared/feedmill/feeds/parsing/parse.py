@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from feedmill.feeds.parsing.json_feed import parse_json
-from feedmill.feeds.parsing.parsed import ParsedFeed
+from feedmill.feeds.parsing.model import ParsedFeed
 from feedmill.feeds.parsing.xml_feed import parse_xml
 from feedmill.model import Reply
 from feedmill.text.decoding import to_utf8

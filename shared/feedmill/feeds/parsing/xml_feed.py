@@ -1,10 +1,9 @@
 """RSS and Atom: headings by the quick pass where it is sure, else by the forgiving one, and items on demand."""
 
-from feedmill.feeds.parsing.body_hashes import xml_body_digest
 from feedmill.feeds.parsing.borders import Layout, layout_of
 from feedmill.feeds.parsing.channel import Channel, channel_of
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, heading_of
-from feedmill.feeds.parsing.parsed import TOO_MANY_ITEMS, ParsedFeed
+from feedmill.feeds.parsing.model import TOO_MANY_ITEMS, ParsedFeed, xml_body_digest
 from feedmill.feeds.parsing.quick import Unsure, quick_headings
 from feedmill.feeds.parsing.tags import Start, Token, fields_in, read_tokens
 from feedmill.model import Heading, Item

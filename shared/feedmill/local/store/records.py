@@ -11,11 +11,11 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import categories_of, text_of, without_markup
 from feedmill.model import Content, Entry, Extractor, Feed, PageFacts, Status
-from feedmill.pipeline.views import EntryView, entry_view, has_own_page
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.times import read_stamp
 from feedmill.urls import canonical, is_web_url
+from feedmill.views import EntryView, entry_view, has_own_page
 
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 

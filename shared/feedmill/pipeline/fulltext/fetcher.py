@@ -1,27 +1,80 @@
-"""Trying stored entries, and saving what comes of it."""
+"""Fetches the text of stored entries, saves each result, and counts the results."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from feedmill import times
-from feedmill.articles import rows
-from feedmill.articles.witness import page_url
-from feedmill.model import SAVED_PAGES, Article, Attempt, Content, Credits, Entry, Failure
-from feedmill.pipeline.deliveries.owing import owed
-from feedmill.pipeline.fulltext.gathering import Finding, Search
-from feedmill.pipeline.fulltext.outcomes import Outcome
-from feedmill.pipeline.fulltext.visits import Visitor
-from feedmill.pipeline.workplace import Workplace
+from feedmill.articles import retries
+from feedmill.articles.model import page_url
+from feedmill.deliveries.triggers import owed
+from feedmill.model import SAVED_PAGES, Article, Attempt, Content, Credits, Entry, Failure, State
+from feedmill.pipeline.fulltext.entry_fetch import Finding, Search
+from feedmill.pipeline.fulltext.page_fetch import Visitor
 from feedmill.rules.values import PageRules
+from feedmill.services import Workplace
 from feedmill.settings import OUTAGE_SITES
 from feedmill.text.plain import sha256
 from feedmill.urls import address_of, without_login
-from feedmill.web.domains import site_of
+from feedmill.web.sites import site_of
+
+_FAILED = (State.FAILED_NEW, State.FAILED_UPDATED)
 
 _REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entry_id: str
+    attempt: Attempt
+    state: State
+    is_taken_back: bool = False
+    """This was no try: the text from an earlier one has turned out to be a wall."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Its site wants us to come back later, which is no failure."""
+        result = self.attempt.result
+        return isinstance(result, Failure) and result.wait_until is not None and not result.is_unreachable
+
+
+class Tally:
+    """Counts each entry once. Safe to share between threads."""
+
+    def __init__(self) -> None:
+        self._settled: Counter[State] = Counter()
+        self._unconfirmed: dict[str, State] = {}  # These texts may yet be taken back.
+        self._lock = threading.Lock()
+        self.waiting = 0
+
+    def add(self, outcome: Outcome) -> None:
+        state, result = outcome.state, outcome.attempt.result
+        with self._lock:
+            if outcome.is_taken_back and self._unconfirmed.pop(outcome.entry_id, None) is State.READY_NEW:
+                state = State.FAILED_NEW if state in _FAILED else State.READY_NEW
+            if isinstance(result, Article) and not result.is_confirmed:
+                self._unconfirmed[outcome.entry_id] = state
+            else:
+                self._settled[state] += 1
+            self.waiting += outcome.is_waiting and state in _FAILED
+
+    @property
+    def states(self) -> Counter[State]:
+        """The row of an entry that waits is a failed one."""
+        with self._lock:
+            return self._settled + Counter(self._unconfirmed.values())
+
+    @property
+    def ready(self) -> int:
+        """With a text that they did not have before."""
+        return self.states[State.READY_NEW] + self.states[State.READY_UPDATED]
+
+    @property
+    def failed(self) -> int:
+        return sum(self.states[state] for state in _FAILED) - self.waiting
 
 
 class Fetcher:
@@ -46,7 +99,7 @@ class Fetcher:
         if attempt.http_status or is_unreachable:
             self.note_request(attempt.source_url, was_answered=not is_unreachable)
         if isinstance(result, Failure) and row and self._network_works:
-            attempt = replace(attempt, result=rows.slower_if_name_is_dead(result, row, times.now()))
+            attempt = replace(attempt, result=retries.slower_if_name_is_dead(result, row, times.now()))
         if isinstance(result, Failure) and is_unreachable and not (self._network_works or result.wait_until):
             self._unreached.append((entry.id, attempt))
         elif isinstance(result, Article) and not result.is_confirmed:
@@ -67,7 +120,7 @@ class Fetcher:
         """Record the entries whose sites gave no reply. If many were tried and none answered, they lose no try."""
         unreached, self._unreached = self._unreached, []
         is_outage = not self._network_works and len(self._silent_sites) >= OUTAGE_SITES
-        later = times.now() + rows.retry_wait(1, self._workplace.rules.text)
+        later = times.now() + retries.retry_wait(1, self._workplace.rules.text)
         for entry_id, attempt in unreached:
             assert isinstance(attempt.result, Failure)
             result = replace(attempt.result, wait_until=later) if is_outage else attempt.result
@@ -104,14 +157,14 @@ class Fetcher:
         self, entry: Entry, row: Content | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
     ) -> None:
         now, result = times.now(), attempt.result
-        before = rows.without_text(row) if row and is_taken_back else row
-        passing = rows.passing_setbacks(entry, row, rules, now)
-        content, state = rows.after_attempt(before, attempt, rules.settings, now, passing)
-        content = rows.with_commentator(content, row, entry)
-        credits = rows.credits_from(result, entry) if isinstance(result, Article) else Credits()
+        before = retries.without_text(row) if row and is_taken_back else row
+        passing = retries.passing_setbacks(entry, row, rules, now)
+        content, state = retries.after_attempt(before, attempt, rules.settings, now, passing)
+        content = retries.with_commentator(content, row, entry)
+        credits = retries.credits_from(result, entry) if isinstance(result, Article) else Credits()
         deliveries = []
         if destinations := self._workplace.rules.config.destinations:
-            entry = rows.credited(self._store.entry(entry.id) or entry, credits)  # Another feed may list it by now.
+            entry = retries.credited(self._store.entry(entry.id) or entry, credits)  # Another feed may list it by now.
             feeds = self._workplace.feeds_of(entry)
             deliveries = owed(destinations, entry, feeds, row, content, is_taken_back=is_taken_back)
         self._store.save_content(entry.id, content, credits, deliveries)
@@ -134,6 +187,6 @@ class Fetcher:
             if held.final_url == attempt.source_url or (article.is_linked and held.final_url == attempt.final_url):
                 return finding
             refused = Attempt(other_url, _REPEATED_TEXT, held.final_url, held.http_status)
-            instead = self._search(other, rows.without_text(held)).find_without_page(refused)
+            instead = self._search(other, retries.without_text(held)).find_without_page(refused)
             self._save(other, held, instead.attempt, instead.rules, is_taken_back=True)
         return self._search(entry, row).find_without_page(replace(attempt, result=_REPEATED_TEXT))

@@ -10,17 +10,17 @@ from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import read_records
-from feedmill.pipeline.views import View
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
-from feedmill.reading.digest.sharing import Claim, equal_excerpts, excerpt, take_turns
+from feedmill.reading.digest.budget import Claim, equal_excerpts, excerpt, take_turns
 from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
 from feedmill.reading.filters import Filters, chosen_feeds, require_at_least
-from feedmill.reading.notes import Note, unheard
+from feedmill.reading.opening import Note, unheard
 from feedmill.reading.stored_markdown import without_headline
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
 from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS
 from feedmill.text.escaping import markdown_line
 from feedmill.text.wording import counted
+from feedmill.views import View
 
 _FEEDS_NAMED = 5
 # Below this, the opening lines would crowd out a story.

@@ -7,12 +7,12 @@ from functools import cached_property
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.model import Feed
-from feedmill.pipeline.views import EntryFacts, FeedView
+from feedmill.reading.digest.budget import excerpt
 from feedmill.reading.digest.copies import Copy, copy_of, group_copies
-from feedmill.reading.digest.sharing import excerpt
 from feedmill.text.escaping import markdown_line
 from feedmill.text.wording import NO_TITLE
 from feedmill.urls import host_of
+from feedmill.views import EntryFacts, FeedView
 
 NAME_CHARS = 50
 

@@ -1,23 +1,28 @@
-"""Ranked search."""
+"""Finds the entries that match a query, best first, in a time that grows little with the number of matches."""
 
+import json
 import re
 import sys
 from dataclasses import dataclass
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
-from feedmill.pipeline.views import EntryFacts
 from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.filters import Filters, conditions, require_at_least
-from feedmill.reading.notes import Note, unheard
+from feedmill.reading.filters import Condition, Filters, conditions, matching, require_at_least
+from feedmill.reading.opening import Note, unheard
 from feedmill.reading.search.index import catch_up
-from feedmill.reading.search.ranking import ranked, ranked_by_any
 from feedmill.reading.search.snippets import Finder
 from feedmill.settings import MAX_RANKED_MATCHES
-from feedmill.text.matching import Query, Term
-from feedmill.text.query import any_word, read_query
+from feedmill.text.query import Query, Term, any_word, read_query
+from feedmill.views import EntryFacts
 
 _UNWANTED_GROUP = re.compile(r"(?:-|NOT\s*)[(（]")
+
+_TITLE_WEIGHT = 8
+_SAMPLE = 1000
+_COMMON_IN_SAMPLE = 200
+_MATCHES = """FROM {0} CROSS JOIN search_documents ON document = {0}.rowid
+    WHERE {0} MATCH ? AND {1} ORDER BY {0}.rowid DESC LIMIT ?""".format
 
 
 @dataclass(frozen=True)
@@ -64,3 +69,63 @@ def _with_dashed_names(text: str) -> Query:
 
 def _snippet(record: Record, finder: Finder) -> str:
     return finder.snippet("\n\n".join(filter(None, [record.body, record.commentary])) or record.title)
+
+
+def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]:
+    """Of the newest `most` with the whole query in their title, then of the newest `most` of all. -1 is no limit."""
+    if query.expression.is_inverted:
+        return _newest(db, where & matching(query), most)
+    in_texts = _text_scores(db, query, where, most)
+    if query.unwanted:
+        where &= matching(Query(unwanted=query.unwanted))
+    wanted = Query(query.wanted)
+    if wanted.depth:  # A title may lack a word that is unwanted within brackets, while the text has it.
+        where &= matching(wanted)
+    in_titles = {} if wanted.expression.is_inverted else _scores(db, "search_titles", wanted, where, most)
+    first = sorted(in_titles, key=lambda entry_id: (in_texts.get(entry_id, 0), in_titles[entry_id]))
+    return list(dict.fromkeys([*first, *sorted(in_texts, key=in_texts.__getitem__)]))
+
+
+def ranked_by_any(db: Database, query: Query, where: Condition, most: int) -> list[int]:
+    """A common word in a title must not come first here, nor crowd the older matches of a rare one out."""
+    if query.expression.is_inverted:
+        return ranked(db, query, where, most)
+    scores = _text_scores(db, query, where, most)
+    if len(scores) == most:
+        choices, *others = query.wanted
+        rare = tuple(part for part in choices if isinstance(part, Term) and not _is_common(db, part))
+        if rare and rare != choices:
+            scores = _text_scores(db, Query((rare, *others), query.unwanted), where, most) | scores
+    return sorted(scores, key=scores.__getitem__)
+
+
+def _newest(db: Database, where: Condition, most: int) -> list[int]:
+    """For a query that an entry can match by lacking words, which gives nothing to rank by."""
+    sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY document DESC LIMIT ?"
+    return [entry_id for (entry_id,) in db.rows(sql, [*where.parameters, most])]
+
+
+def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dict[int, float]:
+    """To weigh a phrase, `bm25` finds it in every text. So a common one picks the matches, and its words rank them."""
+    common = {term for term in query.terms if len(term.tokens) > 1 and _is_common(db, term)}
+    loose = query.loosened(common)
+    if not common or loose.expression.is_inverted:
+        return _scores(db, "search_texts", query, where, most)
+    rows = db.rows(
+        f"SELECT document {_MATCHES('search_texts', where.sql)}", [query.expression.text, *where.parameters, most]
+    )
+    documents = [document for (document,) in rows]
+    picked = Condition("+search_texts.rowid IN (SELECT value FROM json_each(?))", (json.dumps(documents),))
+    return _scores(db, "search_texts", loose, picked, len(documents))
+
+
+def _is_common(db: Database, term: Term) -> bool:
+    recent = """SELECT count(*) FROM search_texts
+        WHERE search_texts MATCH ? AND rowid > (SELECT max(document) - ? FROM search_documents)"""
+    return bool(db.rows(recent, [term.expression.text, _SAMPLE])[0][0] >= _COMMON_IN_SAMPLE)
+
+
+def _scores(db: Database, table: str, query: Query, where: Condition, most: int) -> dict[int, float]:
+    """Newest first. The lower the score, the better."""
+    sql = f"SELECT entry_id, bm25({table}, {_TITLE_WEIGHT}) {_MATCHES(table, where.sql)}"
+    return {row[0]: row[1] for row in db.rows(sql, [query.expression.text, *where.parameters, most])}

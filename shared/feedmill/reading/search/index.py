@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import entry_row, record_of
-from feedmill.reading.notes import Note, unheard
+from feedmill.reading.opening import Note, unheard
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
     WHERE search_texts MATCH ?"""

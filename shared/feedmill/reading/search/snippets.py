@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, islice
 
-from feedmill.text.excerpts import cut
 from feedmill.text.folding import GAP, UNSPACED, folded_length, letters, words
-from feedmill.text.matching import Term
+from feedmill.text.plain import cut
+from feedmill.text.query import Term
 
 _SNIPPET_CHARS = 220
 _LEAD_CHARS = 70

@@ -7,19 +7,17 @@ from datetime import datetime
 from typing import Protocol
 
 from feedmill import times
+from feedmill.deliveries.send import OUTLET_MARK, Backlog, backlogs
 from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import EntryState, Feed, Json, Status
-from feedmill.pipeline.deliveries.backlog import OUTLET_MARK, Backlog, backlogs
-from feedmill.pipeline.deliveries.ports import DeliveryStore
-from feedmill.pipeline.ports import Subscriptions
-from feedmill.pipeline.views import WAITING, View
 from feedmill.reading.status.advice import Findings, advise
+from feedmill.reading.status.counts import PARTIAL, Counts, Tally, entry_groups, latest_entry_at, tally_entries
 from feedmill.reading.status.health import FeedHealth, Health, health_of, is_of_interest
-from feedmill.reading.status.stored import entry_groups, latest_entry_at
-from feedmill.reading.status.tally import PARTIAL, Counts, Tally, tally_entries
-from feedmill.rules.book import Rules
+from feedmill.rules.lookup import Rules
+from feedmill.services import DeliveryStore, Subscriptions
+from feedmill.views import WAITING, View
 
 
 @dataclass(frozen=True)

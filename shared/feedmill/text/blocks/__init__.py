@@ -2,7 +2,7 @@
 
 from feedmill.text.blocks.fragments import html_to_text, literal_text, read_blocks
 from feedmill.text.blocks.layout import flow, plain_text
-from feedmill.text.blocks.parts import HEADINGS, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.model import HEADINGS, Block, Box, Kind, Media, Run
 from feedmill.text.blocks.stream import TooManyElements
 
 __all__ = [

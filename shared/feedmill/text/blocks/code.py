@@ -5,8 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from feedmill.text.blocks.marks import MAX_MARK_CHARS, lowered, raised, struck
-from feedmill.text.blocks.nodes import Node
-from feedmill.text.blocks.parts import BREAK, UNSEEN, Attributes, Box, Run
+from feedmill.text.blocks.model import BREAK, UNSEEN, Attributes, Box, Node, Run
 from feedmill.text.blocks.signs import Sign, inline_sign
 from feedmill.text.plain import printable
 

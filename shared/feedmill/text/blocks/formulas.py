@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from feedmill.text.blocks.mathml import tex_of
-from feedmill.text.blocks.nodes import Node
-from feedmill.text.blocks.parts import BREAK, VERBATIM, Attributes, Run
+from feedmill.text.blocks.model import BREAK, VERBATIM, Attributes, Node, Run
 
 _DELIMITED = re.compile(r"\$\$(.+)\$\$|\\\[(.+)\\\]|\$(.+)\$|\\\((.+)\\\)", re.DOTALL)
 _NUMBERED = re.compile(r"\A\(([\w.]{1,12})\)\s*+(\\\[.*\\)\]\Z", re.DOTALL)

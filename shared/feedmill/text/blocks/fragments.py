@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from feedmill.text.blocks.layout import plain_text
-from feedmill.text.blocks.parts import BOXES, BREAK, Attributes, Block
+from feedmill.text.blocks.model import BOXES, BREAK, Attributes, Block
 from feedmill.text.blocks.reader import BlockReader
 from feedmill.text.blocks.stream import TooDeep, TooManyElements
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from feedmill.text.blocks.layout import collapsed, in_one_table
-from feedmill.text.blocks.parts import Attributes, Block, Kind, Media, Run
+from feedmill.text.blocks.model import Attributes, Block, Kind, Media, Run
 from feedmill.text.blocks.signs import Sign, inline_sign
 
 # Best first. Where a script loads an image late, `src` holds a stand-in.

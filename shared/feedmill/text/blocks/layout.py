@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from feedmill.text.blocks.parts import BREAK, Block, Kind, Run
+from feedmill.text.blocks.model import BREAK, Block, Kind, Run
 from feedmill.text.plain import printable
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from feedmill.text.blocks.formulas import Form, Formula, is_tex, written_formula
 from feedmill.text.blocks.marks import MAX_MARK_CHARS, footnote_mark, lowered, raised, struck
-from feedmill.text.blocks.parts import VERBATIM, Run
+from feedmill.text.blocks.model import VERBATIM, Run
 from feedmill.text.blocks.signs import Sign
 
 _MAX_REWRITTEN_RUNS = 30

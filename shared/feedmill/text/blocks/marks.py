@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from feedmill.text.blocks.parts import VERBATIM, Run
+from feedmill.text.blocks.model import VERBATIM, Run
 
 # Anything longer is small print.
 MAX_MARK_CHARS = 40

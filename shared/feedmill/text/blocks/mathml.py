@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from feedmill.text.blocks.nodes import Node
+from feedmill.text.blocks.model import Node
 
 _FUNCTIONS = {"cos", "det", "exp", "lim", "ln", "log", "max", "min", "sin", "tan"}
 _TOKENS = {"mi", "mn", "mo", "ms"}

@@ -6,8 +6,7 @@ from typing import ClassVar
 
 from feedmill.text.blocks.code import code_runs, code_text, language_of
 from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
-from feedmill.text.blocks.nodes import Node
-from feedmill.text.blocks.parts import BOXES, BREAK, HEADINGS, UNSEEN, Attributes, Block, Kind, Media, Run
+from feedmill.text.blocks.model import BOXES, BREAK, HEADINGS, UNSEEN, Attributes, Block, Kind, Media, Node, Run
 from feedmill.text.blocks.signs import Sign, box_sign, inline_sign, opens_a_section
 from feedmill.text.blocks.stream import Closer, Opener, both
 from feedmill.text.blocks.structure import BoxReader, linked_chars

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from feedmill.text.blocks.parts import Attributes
+from feedmill.text.blocks.model import Attributes
 
 
 class Sign(Enum):

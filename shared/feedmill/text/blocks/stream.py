@@ -19,8 +19,7 @@ from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS
 from feedmill.text.blocks.code import is_token
 from feedmill.text.blocks.formulas import is_second_copy
 from feedmill.text.blocks.line import Line
-from feedmill.text.blocks.nodes import Node
-from feedmill.text.blocks.parts import Attributes
+from feedmill.text.blocks.model import Attributes, Node
 from feedmill.text.blocks.signs import Sign, inline_sign
 
 Closer = Callable[[], None] | None

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import ClassVar
 
 from feedmill.text.blocks.layout import collapsed, flow
-from feedmill.text.blocks.parts import BOXES, HEADINGS, Attributes, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.model import BOXES, HEADINGS, Attributes, Block, Box, Kind, Media, Run
 from feedmill.text.blocks.stream import Closer, ElementStream, Opener, both
 from feedmill.text.blocks.tables import Table, holds_line_numbers
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from feedmill.text.blocks.code import has_only_numbers, is_gutter
-from feedmill.text.blocks.parts import Block, Box, Kind, Run
+from feedmill.text.blocks.model import Block, Box, Kind, Run
 
 _MAX_CELL_CHARS = 400
 _MAX_ROW_BLOCKS = 100

@@ -1,0 +1,120 @@
+"""The one place that decides an entry's text."""
+
+from dataclasses import replace
+
+from feedmill.articles.joining import lacking
+from feedmill.articles.model import Candidates, Extent, FeedText, wrong_page
+from feedmill.model import Article, BodySource, Content, Entry, Extractor, Failure, Setback, Status
+from feedmill.rules.values import PageRules, TextSource
+
+_NO_FEED_TEXT = Failure("no_feed_text", is_final=True)
+_SHARED_PAGE = Failure("shared_page", is_final=True)
+_TEASER = wrong_page("teaser")
+# Around a video or a microblog's post, an unconfirmed page this short is the player's or the site's own words.
+_FRAME_CHARS = 2500
+# An edit or a footer changes a text's length by less.
+_MUCH_LONGER = 1.25
+
+
+def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failure:
+    """A failure leaves the stored text as it is."""
+    stored = found.stored if found.stored and found.stored.status is Status.READY else None
+    if isinstance(found.transcript, Article):
+        return found.transcript
+    if found.transcript and (found.transcript.wait_until or (stored and stored.extractor == Extractor.TRANSCRIPT)):
+        return found.transcript
+    best = _page_or_feed(found, entry, rules, stored)
+    if isinstance(best, Failure):
+        return best
+    if found.transcript and found.transcript.setback is Setback.PASSING and not best.partial:
+        best = lacking(best, "transcript", found.transcript)
+    if stored and _is_less_than(stored, best):
+        return replace(_TEASER, notice=best.notice)
+    return best
+
+
+def may_matter(found: Candidates, entry: Entry) -> bool:
+    """Whether the feed's text is worth reading, though the page has one. A summary of an ordinary article is not."""
+    is_long = isinstance(found.page, Article) and len(entry.body_html) > len(found.page.text)
+    is_content = entry.body_source is BodySource.CONTENT
+    return is_long or is_content or found.is_elsewhere or found.was_followed or _is_no_article(entry)
+
+
+def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Content | None) -> Article | Failure:
+    page, feed = found.page, found.feed
+    if page is None:
+        if rules.text is TextSource.FEED:
+            return feed.article if feed else _NO_FEED_TEXT
+        return feed.article if feed and feed.extent is not Extent.LABEL else _SHARED_PAGE
+    if feed:
+        is_more = stored and stored.partial and _is_much_longer(feed.article.text, stored.text)
+        may_replace = not stored or stored.extractor == Extractor.FEED or is_more
+        if isinstance(page, Failure):
+            if may_replace and _stands_in(feed, page, found, entry, stored):
+                article = replace(feed.article, notice=page.notice)
+                return lacking(article, "page", page) if _may_be_a_remark(page, found, entry, stored) else article
+        elif _outdoes(feed, page, found, entry, rules):
+            return replace(feed.article, facts=page.facts, notice=page.notice) if may_replace else _TEASER
+    return page if isinstance(page, Failure) else _with_commentary(page, found, rules)
+
+
+def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
+    """For a page that gave no text."""
+    if failure.wait_until or failure.setback is Setback.OUR_BUG or feed.extent is Extent.LABEL:
+        return False
+    if failure.setback is Setback.MEDIA:
+        return feed.extent is not Extent.EXCERPT
+    if found.was_followed:
+        return False
+    if feed.extent is Extent.ARTICLE or (stored and stored.text == feed.article.text):
+        return True
+    # Under a headline, a few lines may as well be a remark on another site's article, or what a paid one gives away.
+    may_have_more = failure.setback is Setback.LOCKED or (found.is_elsewhere and failure.setback is Setback.PASSING)
+    return feed.extent is Extent.POST and not stored and (_is_no_article(entry) or not may_have_more)
+
+
+def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
+    """Only the other site's page can tell a link blog's long post from the article itself."""
+    is_open = not stored or bool(stored.partial)
+    return is_open and found.is_elsewhere and failure.setback is Setback.PASSING and not _is_no_article(entry)
+
+
+def _outdoes(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
+    if found.was_followed or (found.is_elsewhere and feed.is_remark and not entry.is_media):
+        return False
+    if feed.extent is Extent.ARTICLE and page.partial and _is_much_longer(feed.article.text, page.text):
+        return True
+    if _is_selected(page, rules) or feed.extent not in (Extent.POST, Extent.ARTICLE):
+        return False
+    if feed.extent is Extent.ARTICLE and feed.is_fuller:
+        return True
+    is_frame = len(page.text) <= (len(feed.article.text) if page.is_confirmed else _FRAME_CHARS)
+    return _is_no_article(entry) and not feed.is_on_page and is_frame
+
+
+def _is_selected(page: Article, rules: PageRules) -> bool:
+    return bool(rules.select) and not page.notice
+
+
+def _is_no_article(entry: Entry) -> bool:
+    return entry.is_media or not entry.title
+
+
+def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Article:
+    """On the feed's own site, a few lines that the page lacks are only a summary."""
+    feed = found.feed
+    is_own_post = feed and feed.extent is Extent.ARTICLE and not (page.partial or _is_selected(page, rules))
+    if feed and feed.is_remark and (found.is_elsewhere or found.was_followed or is_own_post):
+        return replace(page, is_linked=True, commentary=feed.article.text)
+    return replace(page, is_linked=found.was_followed)
+
+
+def _is_less_than(stored: Content, article: Article) -> bool:
+    """A partial text replaces neither a whole one nor a much larger part."""
+    if not article.partial or article.text == stored.text:
+        return False
+    return not stored.partial or _is_much_longer(stored.text, article.text)
+
+
+def _is_much_longer(text: str | None, other: str | None) -> bool:
+    return len(text or "") > _MUCH_LONGER * len(other or "")

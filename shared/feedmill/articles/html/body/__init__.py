@@ -1,0 +1,1 @@
+"""Finds the blocks of a page that are its article."""

@@ -1,0 +1,148 @@
+"""Furniture that no tag or class name gives away, known by its shape: related links, pitches and comments."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, islice, takewhile
+
+from feedmill.articles.html.body.links import (
+    asks_for_something,
+    ends_in_sign_up,
+    is_all_link,
+    is_other_story,
+    leads_within_site,
+)
+from feedmill.articles.html.body.measures import Tally, chars, holds, outwards, places_in, prose
+from feedmill.articles.html.page import Page
+from feedmill.text.blocks import Block, Box, Kind
+
+_LEAST_ARTICLE_CHARS = 250
+_MAX_NOTICE_CHARS = 400
+_MAX_NOTICE_BLOCKS = 6
+_MAX_NOTICES = 10
+_MAX_GATE_CHARS = 700
+_MAX_GATE_BLOCKS = 30
+_GATES = {"paywall", "regwall"}
+_MAX_LABEL_CHARS = 40
+_MINOR_SHARE = 0.5
+_MAX_RELATED = 10
+_MAX_BLURB_CHARS = 250
+_MAX_CARD_BLOCKS = 5
+_MAX_CARD_DEPTH = 8
+_COMMENTS = re.compile(
+    r"(\d*) ?(?:[ck]omm?ent(?:s|are?|aires?|arios?|ários?|i|o|arze|arer)?|reacties"
+    r"|комментари[ийяев]+|(?:件の)?コメント|条?评论|댓글) ?(?:[(（](\d+)[)）])?:?",
+    re.IGNORECASE,
+)
+
+
+def without_extras(page: Page, places: list[int], headline: int | None) -> list[int]:
+    """For an article. A page that is little but such things keeps them."""
+    dropped = {*_notices(page, places, headline), *_related_links(page, places), *_comments(page, places)}
+    dropped.update(_related_cards(page, [place for place in places if place not in dropped]))
+    kept = [place for place in places if place not in dropped]
+    is_enough = Tally(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
+    return kept if is_enough else places
+
+
+def without_cards(page: Page, places: list[int]) -> list[int]:
+    """A card is a small box around a heading that links to another story."""
+    dropped: set[int] = set()
+    for place in places:
+        if (block := page.blocks[place]).kind is Kind.HEADING and block.linked and is_other_story(block, page):
+            small = takewhile(lambda box: box.end - box.start <= _MAX_CARD_BLOCKS, outwards(block.box))
+            cards = [
+                box
+                for box in islice(small, _MAX_CARD_DEPTH)
+                if sum(map(chars, page.blocks[box.start : box.end])) <= _MAX_NOTICE_CHARS
+            ]
+            dropped.update(
+                range(cards[-1].start, cards[-1].end) if cards and cards[-1].end - cards[-1].start > 1 else ()
+            )
+    return [place for place in places if place not in dropped]
+
+
+def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
+    """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
+    text = Tally(page, places, chars)
+
+    def is_small(box: Box) -> bool:
+        is_brief = (
+            text[box] <= min(_MAX_NOTICE_CHARS, _MINOR_SHARE * text.total) and box.end - box.start <= _MAX_NOTICE_BLOCKS
+        )
+        return is_brief and not holds(box, headline)
+
+    links = [block.box for place in places if (block := page.blocks[place]).linked and ends_in_sign_up(block)]
+    closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
+    found = [
+        box for box in page.boxes if _is_gate(box, page) and text[box] <= _MAX_GATE_CHARS and not holds(box, headline)
+    ]
+    for box in page.email_boxes[:_MAX_NOTICES] + links[:_MAX_NOTICES] + closing:
+        while box.parent and is_small(box.parent):
+            box = box.parent
+        if is_small(box):
+            found.append(box)
+    return places_in(sorted(found, key=lambda box: (box.start, -box.end)))
+
+
+def _is_gate(box: Box, page: Page) -> bool:
+    """A box named for a paywall holds either the rest of the article, or an offer in its place."""
+    if _GATES.isdisjoint(page.names[box]) or box.end - box.start > _MAX_GATE_BLOCKS:
+        return False
+    return any(map(asks_for_something, page.blocks[box.start : box.end]))
+
+
+def _related_links(page: Page, places: list[int]) -> Iterator[int]:
+    """A short list of the site's other stories, with the label above it."""
+    for are_stories, run in groupby(places, lambda place: _is_listed_story(page.blocks[place], page)):
+        items = list(run)
+        box = page.blocks[items[0]].box.list_box
+        is_whole_list = box and box.end - box.start == len(items) <= _MAX_RELATED
+        if are_stories and is_whole_list and items[0] and _is_label(page.blocks[items[0] - 1]):
+            yield from (items[0] - 1, *items)
+
+
+def _related_cards(page: Page, places: list[int]) -> list[int]:
+    """The text ends in a label and linked headings, each with a line about its story. A round-up is mostly that."""
+    start, cards = len(places), 0
+    for position in reversed(range(len(places))):
+        block = page.blocks[places[position]]
+        if chars(block) > _MAX_BLURB_CHARS or start - position > _MAX_CARD_BLOCKS:
+            break
+        if block.kind is Kind.HEADING and is_all_link(block) and leads_within_site(block, page):
+            start, cards = position, cards + 1
+        elif block.kind is not Kind.PARAGRAPH:
+            text = Tally(page, places, prose)
+            is_minor = text.before[places[position]] > _MINOR_SHARE * text.total
+            return places[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
+    return []
+
+
+def _is_listed_story(block: Block, page: Page) -> bool:
+    return bool(block.bullet) and is_other_story(block, page)
+
+
+def _is_label(block: Block) -> bool:
+    if block.kind is Kind.HEADING:
+        return chars(block) <= _MAX_LABEL_CHARS
+    return chars(block) <= _MAX_LABEL_CHARS / 2 and block.text.endswith(":")
+
+
+def _comments(page: Page, places: list[int]) -> range:
+    """From a heading such as "3 comments" on. A manual's section of that name has no count, and no box for each."""
+    text, numbers_its_sections = Tally(page, places, prose), False
+    for place in places:
+        heading = page.blocks[place]
+        if heading.kind is not Kind.HEADING or not heading.box.parent:
+            continue
+        if text.before[place] >= _LEAST_ARTICLE_CHARS and (named := _COMMENTS.fullmatch(heading.text)):
+            rest = range(place, heading.box.parent.end)
+            is_counted = named[2] or (named[1] and not numbers_its_sections)
+            return rest if is_counted or _is_signed(page.blocks[place + 1 : rest.stop], heading) else range(0)
+        numbers_its_sections |= heading.text[0].isdigit()
+    return range(0)
+
+
+def _is_signed(blocks: list[Block], heading: Block) -> bool:
+    """They start with a short line, as a name is, and none is a paragraph of the heading's own box."""
+    is_authors = (block.kind is Kind.CODE or block.box.parent is heading.box.parent for block in blocks if prose(block))
+    return bool(blocks) and blocks[0].kind is Kind.PARAGRAPH and not prose(blocks[0]) and not any(is_authors)

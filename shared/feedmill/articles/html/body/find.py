@@ -1,0 +1,223 @@
+"""Chooses the blocks of a page that are its text. A block is known by its place in `page.blocks`."""
+
+import re
+from dataclasses import dataclass, replace
+from html import unescape
+from itertools import groupby
+
+from feedmill.articles.html.body.core import within_core, without_loose_end
+from feedmill.articles.html.body.edges import from_first_to_last, paragraphs_beside
+from feedmill.articles.html.body.extras import without_cards, without_extras
+from feedmill.articles.html.body.flow import Flow, find_flow
+from feedmill.articles.html.body.forums import declares_thread, is_thread, post_bodies
+from feedmill.articles.html.body.furniture import without_furniture
+from feedmill.articles.html.body.insets import without_insets
+from feedmill.articles.html.body.links import is_all_link, is_other_story
+from feedmill.articles.html.body.measures import (
+    ARTICLE_TYPES,
+    COLONS,
+    HEADER_BLOCKS,
+    LEAST_SENTENCE_CHARS,
+    Tally,
+    chars,
+    chars_at,
+    find_headline,
+    find_opening,
+    holds,
+    is_data,
+    places_in,
+    prose,
+    without_repeats,
+)
+from feedmill.articles.html.body.outline import MAX_BLOCKS, picked_by_trafilatura
+from feedmill.articles.html.body.standfirst import standfirst
+from feedmill.articles.html.page import Page
+from feedmill.articles.model import Witness
+from feedmill.model import Extractor
+from feedmill.settings import TextSettings
+from feedmill.text.blocks import Block, Kind
+
+_WHOLE_ARTICLE_CHARS = 500
+_LEAST_MAIN_SHARE = 0.4
+_MAX_SHARE_ABOVE_HEADLINE = 0.2
+_LEAST_OWN_SHARE = 0.55
+_LEAST_PROSE_SHARE = 0.75
+_LEAST_KEPT_SHARE = 0.75
+_FEW_INSETS_CHARS = 800
+_MAX_LEAD_CHARS = 400
+_LEAST_ARTICLE_PARAGRAPHS = 3
+
+_MAX_SHARE = 1 / 3
+_MAX_LISTED_STORIES = 6
+_MAX_LABEL_CHARS = 20
+
+_TAGS_AND_SIGNS = re.compile(r"<[^<>]*>|[^\w<]+|<")
+_SAMPLE_CHARS = 30
+_LEAST_SHARE_DECLARED = 0.8
+_MAX_PARAGRAPHS = 1000
+
+
+@dataclass(frozen=True)
+class Body:
+    places: list[int]
+    headline: int | None
+    extractor: Extractor
+    is_thread: bool = False
+
+
+def find_body(page: Page, witness: Witness, settings: TextSettings) -> Body:
+    if not page.declared.get("canonical", "").startswith("http"):  # It tells the site's own links from others.
+        page = replace(page, declared={**page.declared, "canonical": page.declared.get("og:url", witness.url)})
+    headline = find_headline(page.blocks, witness.title)
+    has_posts = is_thread(page, headline)
+    places = _candidates(page, headline, witness.summary, has_posts=has_posts)
+
+    def is_enough(found: list[int]) -> bool:
+        return chars_at(page, found) >= max(settings.min_chars, 1)
+
+    if has_posts:
+        posts = post_bodies(page, without_repeats(page, places), headline)
+        if not is_enough(posts) and declares_thread(page):
+            posts = without_loose_end(page, without_repeats(page, places))
+        if is_enough(posts):
+            return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
+    elif is_enough(text := _article_among(places, page, places, headline, witness.summary)):
+        could_ask = not settings.disable_trafilatura and len(places) <= MAX_BLOCKS
+        return Body(text, headline, Extractor.TRAFILATURA if could_ask else Extractor.HTML_PARSER)
+    picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, places))
+    core = within_core(page, places, picked, headline)
+    text = [] if has_posts else _article_among(core, page, places, headline, witness.summary)
+    extractor = Extractor.TRAFILATURA if picked else Extractor.HTML_PARSER
+    return Body(next(filter(is_enough, (text, core)), places), headline, extractor, has_posts)
+
+
+def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bool) -> list[int]:
+    places = without_furniture(page, headline, find_opening(page.blocks, summary), keep_comments=has_posts)
+    places = _within_main(page, places, headline)
+    if headline is not None:
+        places = _under_headline(page, places, headline)
+        if not has_posts:
+            places = _without_other_articles(page, places, headline)
+    return places if has_posts else without_extras(page, places, headline)
+
+
+def _article_among(likely: list[int], page: Page, places: list[int], headline: int | None, summary: str) -> list[int]:
+    """Nothing, unless one flow of paragraphs accounts for most of the likely blocks."""
+    if page.has_schema("Product") and not page.has_schema(*ARTICLE_TYPES):  # Its text is in boxes of many kinds.
+        return []
+    uncarded = without_cards(page, likely)
+    flow = find_flow(page, uncarded)
+    is_plain = flow is not None and _is_plainly_the_article(flow, page, uncarded)
+    if not flow or not (is_plain or _prevails(flow, page, uncarded)):
+        return []
+    kept = without_insets(page, places, flow, headline)
+    inside = [place for place in kept if holds(flow.box, place)]
+    text = [
+        *standfirst(page, kept, flow, headline, summary),
+        *from_first_to_last(page, without_pointers(page, inside), flow, headline),
+        *paragraphs_beside(page, kept, flow.box, headline),
+    ]
+    text = without_repeats(page, as_declared(page, places, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
+    return [] if not is_plain and _may_be_a_listing(page, flow, chars_at(page, text), chars_at(page, likely)) else text
+
+
+def _is_plainly_the_article(flow: Flow, page: Page, places: list[int]) -> bool:
+    """A declared article opens with them, side by side in one box. Only code or tables after them leave doubt."""
+    side_by_side = sum(page.blocks[place].box.parent is flow.box for place in flow.paragraphs)
+    if side_by_side < max(_LEAST_ARTICLE_PARAGRAPHS, len(flow.paragraphs) / 2) or not page.has_schema(*ARTICLE_TYPES):
+        return False
+    lead = sum(prose(page.blocks[place]) for place in places if place < flow.paragraphs[0])
+    return lead < _MAX_LEAD_CHARS and not any(is_data(page.blocks[place]) for place in places if place >= flow.box.end)
+
+
+def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
+    """What was dropped as teasers may be all that the page has to say."""
+    if kept > _LEAST_KEPT_SHARE * before or page.has_schema("NewsArticle"):
+        return False
+    may_lose = max(_FEW_INSETS_CHARS, kept if page.has_schema(*ARTICLE_TYPES) else 0)
+    return len(flow.paragraphs) < _LEAST_ARTICLE_PARAGRAPHS or before - kept > may_lose
+
+
+def _prevails(flow: Flow, page: Page, places: list[int]) -> bool:
+    sentences, unlinked = Tally(page, places, prose), [chars(block) - block.linked for block in page.blocks]
+    own_share = sum(unlinked[place] for place in flow.places) / sum(unlinked[place] for place in places)
+    return own_share > _LEAST_OWN_SHARE and sentences[flow.box] > _LEAST_PROSE_SHARE * sentences.total
+
+
+def _within_main(page: Page, places: list[int], headline: int | None) -> list[int]:
+    """The headline and the standfirst may stand just above `<main>`."""
+    text = Tally(page, places, prose)
+    for box in page.boxes:
+        if "main" in (box.tag, box.attributes.get("role")) and text[box] > _LEAST_MAIN_SHARE * text.total:
+            start = headline if headline is not None and 0 < box.start - headline <= HEADER_BLOCKS else box.start
+            return [place for place in places if start <= place < box.end]
+    return places
+
+
+def _under_headline(page: Page, places: list[int], headline: int) -> list[int]:
+    """What stands above the headline is not the text, unless there is so much that the heading is a section's."""
+    text, parent = Tally(page, places, prose), page.blocks[headline].box.parent
+    above = [page.blocks[place] for place in places if place < headline]
+    follows_a_paragraph = any(block.box.tag == "p" and block.box.parent is parent and prose(block) for block in above)
+    if follows_a_paragraph or text.before[headline] > _MAX_SHARE_ABOVE_HEADLINE * text.total:
+        return places
+    return [place for place in places if place > headline]
+
+
+def _without_other_articles(page: Page, places: list[int], headline: int) -> list[int]:
+    """Some pages go on to the next story, or to the openings of several."""
+    text = Tally(page, places, prose)
+    articles = [box for box in page.boxes if box.tag == "article"]
+    own = next((box for box in reversed(articles) if holds(box, headline) and text[box] > _WHOLE_ARTICLE_CHARS), None)
+    others = places_in(box for box in articles if own and box.start >= own.end)
+    return [place for place in places if place not in others]
+
+
+def without_pointers(page: Page, places: list[int]) -> list[int]:
+    """Where there are many, they are the story."""
+    found: set[int] = set()
+    for are_stories, same in groupby(places, lambda place: is_other_story(page.blocks[place], page)):
+        run = list(same)
+        if are_stories and not _introduces(page.blocks[run[0] - 1]):
+            found.update(place for place in run if _is_pointer(page.blocks[place], run))
+    return places if len(found) > _MAX_SHARE * len(places) else [place for place in places if place not in found]
+
+
+def _introduces(block: Block) -> bool:
+    """What a sentence leads up to is the author's."""
+    return block.text.endswith(COLONS) and chars(block) > _MAX_LABEL_CHARS
+
+
+def _is_pointer(block: Block, run: list[int]) -> bool:
+    """A linked sentence is the author's. So is one linked heading, or a linked item among plain ones."""
+    if items := block.box.list_box:
+        return run[0] <= items.start and items.end <= run[-1] + 1 and len(run) <= _MAX_LISTED_STORIES
+    if block.kind is Kind.HEADING:
+        return len(run) > 1 or not is_all_link(block)
+    return not (is_all_link(block) and block.text.endswith((".", "。")))
+
+
+def as_declared(page: Page, places: list[int], text: list[int], flow: Flow) -> list[int]:
+    """Adds the paragraphs that it has and the text lacks, and drops the boxed ones that it lacks."""
+    declared = next((body for schema in page.schemas if isinstance(body := schema.get("articleBody"), str)), "")
+    paragraphs = [place for place in places if prose(page.blocks[place])] if declared else []
+    if not 0 < len(paragraphs) <= _MAX_PARAGRAPHS:
+        return text
+    letters = _TAGS_AND_SIGNS.sub("", unescape(declared))
+    found = {place for place in paragraphs if _is_in(letters, page.blocks[place])}
+    if len(found.intersection(flow.paragraphs)) < _LEAST_SHARE_DECLARED * len(flow.paragraphs):
+        return text
+    first, last = flow.paragraphs[0], flow.paragraphs[-1]
+    boxed = {place for place in paragraphs if place > first and place not in flow.places}
+    foreign = {place for place in boxed - found if _is_plain_paragraph(page.blocks[place])}
+    lost = {place for place in found if page.blocks[place].box.tag == "p" and not flow.box.start <= place <= last}
+    return sorted({*text, *lost} - foreign)
+
+
+def _is_in(letters: str, block: Block) -> bool:
+    return _TAGS_AND_SIGNS.sub("", block.text[: 2 * _SAMPLE_CHARS])[:_SAMPLE_CHARS] in letters
+
+
+def _is_plain_paragraph(block: Block) -> bool:
+    """`articleBody` often leaves out headings, lists, quotations, tables and code."""
+    return block.kind is Kind.PARAGRAPH and not (block.box.indent or block.box.quotes)

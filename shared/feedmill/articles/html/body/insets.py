@@ -1,0 +1,137 @@
+"""The boxes that interrupt an article's paragraphs: captions, teasers, pitches and labels, each known by its shape."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from feedmill.articles.html.body.flow import WRITING_TAGS, Flow
+from feedmill.articles.html.body.links import asks_for_something, is_all_link, names_a_page
+from feedmill.articles.html.body.measures import COLONS, SENTENCE_ENDS, chars, count_in, holds, is_data, is_sentence
+from feedmill.articles.html.page import Page
+from feedmill.text.blocks import Block, Box, Kind, Media
+
+_MAX_BLOCKS = 150
+_MAX_CHARS_PER_TEASER = 400
+_MAX_CHARS_PER_PICTURE = 350
+_MAX_BLOCKS_PER_PICTURE = 2
+_MAX_LOOSE_CAPTION_CHARS = 160
+_MAX_NOTICE_CHARS = 600
+_MAX_FORM_CHARS = 2500
+_MAX_LABEL_CHARS = 40
+_MAX_ICON_PIXELS = 64
+# Too loose to condemn a box anywhere on a page, but telling between an article's paragraphs.
+_NAMES = {
+    *("ad", "advertising", "banner", "job", "jobs", "placeholder", "pullquote", "teaser", "toc"),
+    *("gallery", "player", "slideshow", "video"),
+}
+_FORMULA = re.compile(r"[=\\]|\$.*\$")
+_ICON = re.compile("icon|emoji", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class _Inset:
+    blocks: list[Block]
+    """Those that are not furniture."""
+    chars: int
+    pictures: int
+    has_field: bool
+    asks: bool
+
+
+def without_insets(page: Page, places: list[int], flow: Flow, headline: int | None) -> list[int]:
+    """Code, tables and quotations are the article's, whatever box they come in."""
+    blocks = page.blocks
+    wanted = [place for place in places if place in flow.places or place in flow.notes or _is_matter(blocks[place])]
+    pictures = _counted(page, (media.box for media in page.media if not _is_icon(media)))
+    # A form after the last paragraph may be for rating a recipe, in the recipe's own box.
+    forms = (box for box in page.boxes if box.tag == "form" and box.end <= flow.paragraphs[-1])
+    fields = _counted(page, [*page.email_boxes, *forms])
+    asking = [place for place in range(places[0], flow.box.end) if asks_for_something(blocks[place])]
+    dropped = set(_loose_captions(page, flow))
+    end = places[0]
+    for box in page.boxes:
+        if box.end <= end or box.start >= flow.box.end or box.tag in WRITING_TAGS or box.end - box.start > _MAX_BLOCKS:
+            continue
+        if count_in(box, wanted) or not count_in(box, places) or holds(box, headline):
+            continue
+        held = [blocks[place] for place in places[bisect_left(places, box.start) : bisect_left(places, box.end)]]
+        inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, count_in(box, asking) > 0)
+        if _is_teaser(inset) or _is_pitch(inset):
+            has_title = box.start > 0 and _is_short_heading(blocks[box.start - 1])
+            dropped.update(range(box.start - has_title, end := box.end))
+        elif _is_caption(inset, flow) or (box.start >= flow.box.start and _is_label(inset, box, page, wanted)):
+            dropped.update(range(box.start, end := box.end))
+    return [place for place in places if place not in dropped]
+
+
+def _loose_captions(page: Page, flow: Flow) -> Iterator[int]:
+    """Lines under a picture that have no box of their own, but a class that the paragraphs lack."""
+    for media in page.media:
+        if media.place in flow.places and media.place > flow.paragraphs[0] and not _is_icon(media):
+            block = page.blocks[media.place]
+            is_plain = block.box.tag == "p" and not block.box.indent and block.box is not media.box
+            if is_plain and not flow.looks_alike(block) and chars(block) <= _MAX_LOOSE_CAPTION_CHARS:
+                yield media.place
+
+
+def _is_teaser(inset: _Inset) -> bool:
+    """Linked headlines, each with a few lines at most. A list item with words of its own is not one."""
+    stories = (block for block in inset.blocks if is_all_link(block) or not block.bullet or block.kind is Kind.HEADING)
+    return inset.chars <= _MAX_CHARS_PER_TEASER * sum(map(names_a_page, stories))
+
+
+def _is_pitch(inset: _Inset) -> bool:
+    """It asks for an address, a click or consent."""
+    return (inset.has_field and inset.chars <= _MAX_FORM_CHARS) or (inset.asks and inset.chars <= _MAX_NOTICE_CHARS)
+
+
+def _is_caption(inset: _Inset, flow: Flow) -> bool:
+    """A few lines for each picture or player. A section with a picture has a heading, a list or more paragraphs."""
+    if inset.chars > _MAX_CHARS_PER_PICTURE * inset.pictures:
+        return False
+    items = sum(bool(block.box.indent) for block in inset.blocks)
+    if any(block.kind is Kind.HEADING for block in inset.blocks) or (items and not 1 < items <= inset.pictures):
+        return False
+    paragraphs = (block for block in inset.blocks if block.box.tag == "p" and flow.looks_alike(block))
+    return len(inset.blocks) <= _MAX_BLOCKS_PER_PICTURE * inset.pictures or not any(map(is_sentence, paragraphs))
+
+
+def _is_label(inset: _Inset, box: Box, page: Page, wanted: list[int]) -> bool:
+    """It is a figure, is named for an advert or a player, or is a few bare words with no box of text around them."""
+    is_figure = box.tag == "figure" and not any(_FORMULA.search(block.text) for block in inset.blocks)
+    if is_figure or not _NAMES.isdisjoint(page.names[box]):
+        return inset.chars <= _MAX_NOTICE_CHARS
+    stands_alone = box.parent is not None and count_in(box.parent, wanted) > 0
+    return stands_alone and inset.chars <= _MAX_LABEL_CHARS and not any(map(_says_something, inset.blocks))
+
+
+def _says_something(block: Block) -> bool:
+    """It is a sentence, a formula, or a bold line that serves as a heading."""
+    is_written = block.box.tag != "div" or block.box.indent or block.runs[0].style
+    return bool(is_written or block.text.endswith(SENTENCE_ENDS + COLONS) or _FORMULA.search(block.text))
+
+
+def _is_matter(block: Block) -> bool:
+    return is_data(block) or (block.box.quotes > 0 and not block.linked)
+
+
+def _is_short_heading(block: Block) -> bool:
+    return block.kind is Kind.HEADING and chars(block) <= _MAX_LABEL_CHARS
+
+
+def _is_icon(media: Media) -> bool:
+    width = media.attributes.get("width", "")[:9]
+    return (width.isdecimal() and 1 < int(width) <= _MAX_ICON_PIXELS) or bool(
+        _ICON.search(media.attributes.get("class", ""))
+    )
+
+
+def _counted(page: Page, boxes: Iterable[Box]) -> Counter[Box | None]:
+    """How many of the boxes each box is or holds."""
+    counts: Counter[Box | None] = Counter(boxes)
+    for box in reversed(page.boxes) if counts else ():
+        if box in counts:
+            counts[box.parent] += counts[box]
+    return counts

@@ -1,0 +1,133 @@
+"""Measures of a page's boxes: how much of which text each holds, and where the article starts."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+
+from feedmill.articles.html.page import Page
+from feedmill.text.blocks import Block, Box, Kind
+from feedmill.text.words import words
+
+_H1_HEAD_START = 0.45
+_LEAST_LINE_CHARS = 25
+_PROSE_CHARS = 60
+# Chinese and Japanese say as much in far fewer characters.
+_DENSE_PROSE_CHARS = 25
+_DENSE_SENTENCE_ENDS = tuple("。！？」")
+SENTENCE_ENDS = (*'.!?"”»)؟।', *_DENSE_SENTENCE_ENDS)
+ARTICLE_TYPES = ("Article", "BlogPosting")
+COLONS = (":", "：")
+HEADER_BLOCKS = 6
+MAX_HEADLINE_CHARS = 300
+
+LEAST_SENTENCE_CHARS = 40
+
+
+def chars(block: Block) -> int:
+    return len(block.text)
+
+
+def chars_at(page: Page, places: Iterable[int]) -> int:
+    return sum(chars(page.blocks[place]) for place in places)
+
+
+def prose(block: Block) -> int:
+    """Its characters outside links, if they are enough to make a sentence."""
+    unlinked = len(block.text) - block.linked
+    is_enough = unlinked >= _PROSE_CHARS or (unlinked >= _DENSE_PROSE_CHARS and block.text[-1] in _DENSE_SENTENCE_ENDS)
+    return unlinked if is_enough else 0
+
+
+def is_mostly_links(block: Block) -> bool:
+    return block.linked > len(block.text) / 2
+
+
+def is_data(block: Block) -> bool:
+    """Code, a table's row or a formula on a line of its own."""
+    return block.kind in (Kind.CODE, Kind.ROW) or block.text.startswith("$$")
+
+
+def is_sentence(block: Block) -> bool:
+    return prose(block) > 0 or (block.text.endswith(SENTENCE_ENDS) and not is_mostly_links(block))
+
+
+class Tally:
+    """A measure of some of a page's blocks, summed over any box in constant time."""
+
+    def __init__(self, page: Page, places: Iterable[int], measure: Callable[[Block], float]) -> None:
+        amounts = [0.0] * len(page.blocks)
+        for place in places:
+            amounts[place] = measure(page.blocks[place])
+        self.before = [0.0, *accumulate(amounts)]
+        self.total = self.before[-1]
+
+    def __getitem__(self, box: Box) -> float:
+        return self.before[box.end] - self.before[box.start]
+
+
+def holds(box: Box, place: int | None) -> bool:
+    return place is not None and box.start <= place < box.end
+
+
+def count_in(box: Box, places: Sequence[int]) -> int:
+    """How many of the places, which are in order, it holds."""
+    return bisect_left(places, box.end) - bisect_left(places, box.start)
+
+
+def outwards(box: Box | None) -> Iterator[Box]:
+    while box:
+        yield box
+        box = box.parent
+
+
+def outermost(boxes: Iterable[Box]) -> list[Box]:
+    """Of boxes in page order, those that are in none of the others."""
+    found: list[Box] = []
+    for box in boxes:
+        if not found or found[-1].end <= box.start:
+            found.append(box)
+    return found
+
+
+def places_in(boxes: Iterable[Box]) -> set[int]:
+    return {place for box in outermost(boxes) for place in range(box.start, box.end)}
+
+
+def find_headline(blocks: Sequence[Block], title: str) -> int | None:
+    """The place of the heading most like the title. An `h1` has a head start, and wins if none is like it."""
+    wanted = set(words(title))
+
+    def likeness(place: int) -> float:
+        found = set(words(blocks[place].text))
+        return 2 * len(found & wanted) / (len(found) + len(wanted) or 1) + _H1_HEAD_START * (
+            blocks[place].box.tag == "h1"
+        )
+
+    headings = [n for n, block in enumerate(blocks) if block.kind is Kind.HEADING and chars(block) < MAX_HEADLINE_CHARS]
+    best = max(headings, key=likeness, default=None)
+    if best is not None and likeness(best) >= _H1_HEAD_START:
+        return best
+    # Some templates have no heading for it, but a line that only looks like one.
+    lines = (n for n, block in enumerate(blocks) if block.text in title and not (block.linked or block.bullet))
+    return next((place for place in lines if chars(blocks[place]) > max(len(title) / 2, _LEAST_LINE_CHARS)), None)
+
+
+def find_opening(blocks: Sequence[Block], summary: str) -> int | None:
+    """The place of the last block that has the summary's first words. Earlier ones are teasers of it."""
+    start = " ".join(summary[:_PROSE_CHARS].split())
+    places = reversed(range(len(blocks))) if len(summary) >= _PROSE_CHARS else ()
+    return next((place for place in places if start in blocks[place].text), None)
+
+
+def without_repeats(page: Page, places: list[int], least_chars: int = 0) -> list[int]:
+    """A template repeats a label in each card, or a paragraph for each screen size. An author's refrain stays."""
+    first: dict[str, Box | None] = {}
+
+    def is_repeat(block: Block) -> bool:
+        if is_data(block) or chars(block) < least_chars:
+            return False
+        is_bare_item = block.box.tag == "li" and not block.box.attributes and not block.linked
+        around = block.box.list_box.parent if block.box.list_box and is_bare_item else block.box.parent
+        return first.setdefault(block.text, around) is not around
+
+    return [place for place in places if not is_repeat(page.blocks[place])]

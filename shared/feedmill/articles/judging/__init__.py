@@ -1,1 +1,0 @@
-"""Whether that text is the entry's article, or something in its place."""

@@ -1,0 +1,113 @@
+"""The records that reading a page takes and returns. They cross to a worker, so no parser is imported here."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from http import HTTPStatus
+
+from feedmill.model import Article, BodySource, Content, Extractor, Failure, Reply, Setback
+from feedmill.urls import canonical, is_web_url, url_to_ask
+
+_WALLS = {"login_wall": Setback.LOCKED, "not_found": Setback.ABSENT}
+_STATUSES: dict[int, Setback] = {
+    HTTPStatus.UNAUTHORIZED: Setback.LOCKED,
+    HTTPStatus.PAYMENT_REQUIRED: Setback.LOCKED,
+    HTTPStatus.NOT_FOUND: Setback.ABSENT,
+    HTTPStatus.REQUEST_TIMEOUT: Setback.PASSING,
+    HTTPStatus.TOO_EARLY: Setback.PASSING,
+    HTTPStatus.TOO_MANY_REQUESTS: Setback.PASSING,
+}
+_MEDIA_TYPES = ("audio/", "image/", "video/")
+
+
+@dataclass(frozen=True)
+class Witness:
+    url: str
+    """The URL that we asked for."""
+    title: str = ""
+    summary: str = ""
+    body_html: str = ""
+    body_source: BodySource = BodySource.NONE
+    known_text: str = ""
+    """The ready text that an earlier try took from the page."""
+    is_media: bool = False
+    is_self_post: bool = False
+    """On an aggregator, a post whose link leads back to itself."""
+
+
+def page_url(canonical_url: str, url: str) -> str:
+    """The canonical URL, but with a `ref` or `source` parameter, which may name the page."""
+    canonical_url, url = canonical_url.strip(), url.strip()
+    if not is_web_url(canonical_url):
+        return url or canonical_url
+    return url_to_ask(url) if canonical(url) == canonical_url else canonical_url
+
+
+class Extent(Enum):
+    """How much of the entry the feed's text is."""
+
+    LABEL = auto()
+    """Such as "Comments"."""
+    EXCERPT = auto()
+    POST = auto()
+    """Evidently all there is, though too short to look like an article."""
+    ARTICLE = auto()
+
+
+@dataclass(frozen=True)
+class FeedText:
+    article: Article
+    extent: Extent
+    is_fuller: bool = False
+    """The page has only its opening, or a notice."""
+    is_on_page: bool = False
+    """The page has its words too."""
+    is_remark: bool = False
+    """Apart from what it quotes, it says what the page does not."""
+
+
+@dataclass(frozen=True)
+class NextPage:
+    url: str
+    is_sure: bool
+    """Its address says so. If not, it may be the next post."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one reply holds, and where it leads."""
+
+    result: Article | Failure
+    refresh: str | None = None
+    followed: str | None = None
+    """The link that the rule `follow` names."""
+    next_page: NextPage | None = None
+    short_text: str = ""
+    """The page's text, if all that is wrong with it is its length."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each is None if there is no such thing, or we did not look."""
+
+    transcript: Article | Failure | None = None
+    page: Article | Failure | None = None
+    feed: FeedText | None = None
+    stored: Content | None = None
+    is_elsewhere: bool = False
+    """The page is not on the feed's own site."""
+    was_followed: bool = False
+
+
+def wrong_page(cause: str, extractor: Extractor = Extractor.NONE) -> Failure:
+    """`cause` is a `walls.Cause`."""
+    return Failure(f"wrong_page:{cause}", extractor, setback=_WALLS.get(cause))
+
+
+def http_error(reply: Reply) -> Failure:
+    setback = Setback.PASSING if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR else _STATUSES.get(reply.status)
+    return Failure(f"http_error:{reply.status}", wait_until=reply.paused_until, setback=setback)
+
+
+def unsupported(content_type: str) -> Failure:
+    setback = Setback.MEDIA if content_type.startswith(_MEDIA_TYPES) else None
+    return Failure(f"unsupported_content_type:{content_type}", setback=setback)

@@ -1,0 +1,106 @@
+"""Whether a page says that it is paid, and whether it then shows only the opening of its text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from feedmill.articles.html.page import Page
+from feedmill.text.blocks import Block, Box
+from feedmill.text.words import words
+
+PAID_PREVIEW = "paid_preview"
+
+# Each starts with plain letters, which are found quickly.
+_WALL_NAME = re.compile("paywall|regwall|post-upgrade-cta")
+_NOT_FREE = re.compile(r"isaccessibleforfree\W{1,12}false")
+_IN_CLASS_OR_ID = re.compile(r"""(?:class|id)=["']?[\w -]*\Z""")
+_MAX_NAMES_CHARS = 210
+_GATES = {
+    *("paywall", "paywalled", "regwall"),
+    *("abo", "barrier", "gate", "gated", "locked", "members", "offer", "paid", "piano", "premium", "restricted"),
+    *("subscribe", "subscriber", "subscribers", "subscription", "upgrade", "wall"),
+}
+# Ghost puts this in the place of what it withholds, and says nothing else.
+_GHOSTS_GATE = {"post", "upgrade", "cta"}
+_ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»”\"\s]*$")
+_LEAST_SHOWN_SHARE = 0.6
+_LEAST_COUNTED_WORDS = 20
+_LONG_CHARS = 20_000
+_OPENING_CHARS = 2000
+_FEW_LINES_CHARS = 1000
+_PITCH_CHARS = 300
+_GATE_DISTANCE = 6
+
+
+def may_be_paid(page: Page, source: str) -> bool:
+    """By any sign at all, even an empty box. What such a page does not show, we do not look for."""
+    is_metered = page.declared.get("article:content_tier", "").lower() in ("locked", "metered")
+    return is_metered or _says_paid(page) or _marks_a_wall(source.lower())
+
+
+def _marks_a_wall(source: str) -> bool:
+    starts = (found.start() for found in _WALL_NAME.finditer(source))
+    is_named = any(_IN_CLASS_OR_ID.search(source, max(0, start - _MAX_NAMES_CHARS), start) for start in starts)
+    return is_named or bool(_NOT_FREE.search(source))
+
+
+def is_preview(page: Page, shown: Sequence[Block]) -> bool:
+    """Many paid pages show the whole article, so it takes a second sign. The page's own measure is the best."""
+    if any(map(_GHOSTS_GATE.issubset, page.names.values())):
+        return True
+    text = " ".join(block.text for block in shown) if _says_paid(page) else ""
+    if not 0 < len(text) < _LONG_CHARS:
+        return False
+    length = len(words(text))
+    if counted := _declared_word_count(page):
+        return length < _LEAST_SHOWN_SHARE * counted
+    declared = max((len(words(re.sub("<[^<>]*>", " ", str(body)))) for body in _values(page, "articleBody")), default=0)
+    if length < _LEAST_SHOWN_SHARE * declared or any(_ELLIPSIS.search(block.text[-20:]) for block in shown[-1:]):
+        return True
+    return len(text) < _OPENING_CHARS and _stops_early(page, shown, has_declared_text=bool(declared))
+
+
+def _stops_early(page: Page, shown: Sequence[Block], *, has_declared_text: bool) -> bool:
+    texts = {block.text for block in shown}
+    places = [place for place, block in enumerate(page.blocks) if block.text in texts]
+
+    def shown_in(box: Box) -> int:
+        return sum(len(page.blocks[place].text) for place in places if box.start <= place < box.end)
+
+    if paid_parts := _paid_classes(page):
+        parts = (box for box in page.boxes if not paid_parts.isdisjoint(box.attributes.get("class", "").split()))
+        return sum(map(shown_in, parts)) < min(_PITCH_CHARS, sum(map(len, texts)) / 2)
+    end = places[-1] if places else len(page.blocks)
+    gates = (box for box in page.boxes if end < box.end and box.start <= end + _GATE_DISTANCE)
+    if any(_GATES & page.names[box] and shown_in(box) < _PITCH_CHARS for box in gates):
+        return True
+    is_metered = page.declared.get("article:content_tier", "").lower() == "metered"
+    return sum(map(len, texts)) < _FEW_LINES_CHARS and not is_metered and not has_declared_text
+
+
+def _says_paid(page: Page) -> bool:
+    said = [*_values(page, "isAccessibleForFree"), *(part.get("isAccessibleForFree") for part in _parts(page))]
+    answers = {str(value).lower().rpartition("/")[2] for value in (*said, page.declared.get("isaccessibleforfree"))}
+    is_locked = page.declared.get("article:content_tier", "").lower() == "locked"
+    return "false" in answers or (is_locked and "true" not in answers)
+
+
+def _declared_word_count(page: Page) -> int:
+    counts = (str(count)[:7] for count in (*_values(page, "wordCount"), page.declared.get("wordcount")))
+    return next((int(count) for count in counts if count.isdecimal() and int(count) >= _LEAST_COUNTED_WORDS), 0)
+
+
+def _paid_classes(page: Page) -> set[str]:
+    """schema.org's `hasPart` names what is behind the wall, by its class."""
+    paid = (part for part in _parts(page) if str(part.get("isAccessibleForFree")).lower().endswith("false"))
+    return {name for part in paid for name in re.findall(r"\.([\w-]+)", str(part.get("cssSelector")))}
+
+
+def _parts(page: Page) -> Iterator[dict[str, Any]]:
+    for parts in _values(page, "hasPart"):
+        yield from (part for part in (parts if isinstance(parts, list) else [parts]) if isinstance(part, dict))
+
+
+def _values(page: Page, key: str) -> list[Any]:
+    records = (record for schema in page.schemas for record in (schema, schema.get("mainEntity")))
+    return [record[key] for record in records if isinstance(record, dict) and key in record]

@@ -1,0 +1,158 @@
+"""The signs of a wall in a page's address, markup and, as a last resort, words."""
+
+import re
+from enum import StrEnum
+from urllib.parse import unquote, urlsplit
+
+from feedmill.articles.html.body.find import Body
+from feedmill.articles.html.body.links import asks_for_something
+from feedmill.articles.html.body.measures import Tally, chars, holds, prose
+from feedmill.articles.html.page import Page
+from feedmill.articles.walls.evidence import Ties
+from feedmill.text.blocks import Box
+from feedmill.text.words import TITLE_SEPARATOR, words
+from feedmill.urls import canonical, have_same_host, is_web_url
+
+_MAX_OTHER_WORDS = 4
+_MAX_HEADLINE_CHARS = 80
+_LEAST_COOKIES = 2
+
+
+class Cause(StrEnum):
+    BOT_CHECK = "bot_check"
+    CONSENT_WALL = "consent_wall"
+    LOGIN_WALL = "login_wall"
+    JAVASCRIPT_SHELL = "javascript_shell"
+    NOT_FOUND = "not_found"
+    HOME_PAGE = "home_page"
+    TEASER = "teaser"
+    UNRELATED = "unrelated"
+
+
+# What programmers call these things in class names and addresses, whatever the language of the site.
+_NAMES = {
+    Cause.BOT_CHECK: {"captcha", "challenge", "recaptcha", "turnstile"},
+    Cause.CONSENT_WALL: {"consent", "cookie", "cookies", "cookiewall", "gdpr"},
+    Cause.LOGIN_WALL: {"login", "paywall", "regwall", "signin", "subscribe"},
+    Cause.JAVASCRIPT_SHELL: {"noscript"},
+    Cause.NOT_FOUND: {"404", "notfound"},
+}
+_MOST_OF_THE_TEXT = 0.6
+_MAX_WALL_PATH_WORDS = 4
+_LEAST_STORY_PARAGRAPHS = 4
+NOTICE_CHARS = 1000
+_HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
+_NOT_FOUND_CLASS = re.compile(r"(?<!\S)(error|page)?[-_]?(404|not[-_]?found)(?!\S)", re.IGNORECASE)
+_NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
+_AMID_WORDS = re.compile(r"(?<=\w)(?<!error) 404 (?=\w)", re.IGNORECASE)
+
+
+def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Cause | None:
+    """Most of the text is in a box that is named as a wall."""
+    if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
+        return None
+    text = Tally(page, body.places, chars)
+    boxes = [box for box in page.boxes if text[box] > _MOST_OF_THE_TEXT * text.total and box.tag != "body"]
+    names = {
+        name for box in boxes if may_hold_headline or not holds(box, body.headline) for name in _names_of(box, page)
+    }
+    if text.total >= NOTICE_CHARS and "paywall" in names and not _makes_an_offer(page, boxes):
+        names.remove("paywall")
+    return _named(names)
+
+
+def _makes_an_offer(page: Page, boxes: list[Box]) -> bool:
+    """Sites also name the box around the article a paywall. That one is long, and asks for nothing."""
+    gate = next(box for box in reversed(boxes) if "paywall" in page.names[box])
+    return any(map(asks_for_something, page.blocks[gate.start : gate.end]))
+
+
+def _names_of(box: Box, page: Page) -> set[str]:
+    is_missing = _NOT_FOUND_CLASS.search(box.attributes.get("class", ""))
+    return {box.tag, *page.names[box], *(["notfound"] if is_missing else [])}
+
+
+def wall_in_title(page: Page, body: Body) -> Cause | None:
+    """Amid a headline's words, over several paragraphs, 404 is a flight or a road."""
+    titles = ["" if body.headline is None else page.blocks[body.headline].text, page.declared["title"]]
+    if sum(prose(page.blocks[place]) > 0 for place in body.places) >= _LEAST_STORY_PARAGRAPHS:
+        titles = [_AMID_WORDS.sub("", title) for title in titles]
+    return Cause.NOT_FOUND if any(map(_NOT_FOUND.search, titles)) else None
+
+
+def wall_in_form(page: Page) -> Cause | None:
+    """A weak sign: an article's comment form may ask for the same."""
+    if page.asks_for_password:
+        return Cause.LOGIN_WALL
+    return Cause.BOT_CHECK if page.has_captcha else None
+
+
+def wall_in_address(asked: str, final: str) -> Cause | None:
+    """Where a redirect ended: at a named wall, or at the home page or a section's page of the same site."""
+    if not (is_web_url(asked) and is_web_url(final)):
+        return None
+    before, after = urlsplit(canonical(asked)), urlsplit(canonical(final))
+    gained = set(words(f"{after.netloc} {after.path}")) - set(words(unquote(asked)))
+    if len(words(after.path)) <= _MAX_WALL_PATH_WORDS and (cause := _named(gained)):
+        return cause
+    if not have_same_host(asked, final):
+        return None
+    if _HOME_PATH.fullmatch(before.path):
+        return Cause.HOME_PAGE if before.query and not after.query and _HOME_PATH.fullmatch(after.path) else None
+    is_section = before.path.rstrip("/").startswith(after.path.rstrip("/") + "/") and after.path.strip("/").isalpha()
+    return Cause.HOME_PAGE if is_section or _HOME_PATH.fullmatch(after.path) else None
+
+
+def _named(found: set[str]) -> Cause | None:
+    return next((cause for cause, signs in _NAMES.items() if signs & found), None)
+
+
+_HEADLINES = {
+    cause: re.compile(pattern, re.IGNORECASE)
+    for cause, pattern in {
+        Cause.NOT_FOUND: r"not found|page\b.{0,30}\b(can.?t|cannot|could.?n.?t|could not) be found"
+        r"|(can.?t|cannot|could.?n.?t|could not) find (that|this|the) page|page (does.?n.?t|does not) exist"
+        r"|no longer (available|exists)|^nothing (found|here)|nicht gefunden|introuvable|non trouvée|no encontrada"
+        r"|não encontrada|non trovata|niet gevonden|nie znaleziono|bulunamadı|не найдена"
+        r"|見つかりません|页面不存在|找不到",
+        Cause.BOT_CHECK: r"^just a moment\W*$|^one more step$|^attention required|^access denied|^security check$"
+        r"|are you (a )?(robot|human)|you(.re| are) (not a robot|(a )?human)|checking your browser|unusual traffic"
+        r"|^pardon our interruption|^human verification",
+        Cause.CONSENT_WALL: r"^before you continue|we (value|care about|respect) your privacy|^your privacy( choices)?$"
+        r"|(we use|uses) cookies\W*$|^cookie (settings|consent|preferences|notice)$"
+        r"|^bevor sie (zu .* weitergehen|fortfahren)"
+        r"|^avant de continuer|^antes de continuar",
+        Cause.LOGIN_WALL: r"^(please )?(log|sign) ?in( required)?$"
+        r"|(log ?in|sign in|subscribe|register) to (continue|read|keep|your)"
+        r"|^anmeld(en|ung)$|^connexion$|^se connecter$|^iniciar sesión$|^accedi$|^inloggen$|^ログイン$|^登录$",
+        Cause.JAVASCRIPT_SHELL: r"^(please )?enable javascript|^javascript is (required|disabled|not available)",
+    }.items()
+}
+# The same word in nearly every language.
+_COOKIE = re.compile("cookie", re.IGNORECASE)
+
+
+def wall_in_words(ties: Ties) -> Cause | None:
+    page, headline = ties.page, ties.body.headline
+    lines = TITLE_SEPARATOR.split(page.declared["title"][: 2 * _MAX_HEADLINE_CHARS])
+    shown = [] if headline is None else [page.blocks[headline].text]
+    for line in shown or lines:
+        if cause := _named_in(line.strip()):
+            return cause
+    return Cause.CONSENT_WALL if _asks_about_cookies(ties) else None
+
+
+def _named_in(line: str) -> Cause | None:
+    """It says little else, unlike the headline of an article about such pages."""
+    for cause, pattern in _HEADLINES.items() if len(line) <= _MAX_HEADLINE_CHARS else ():
+        if pattern.search(line) and len(words(pattern.sub("", line))) <= _MAX_OTHER_WORDS:
+            return cause
+    return None
+
+
+def _asks_about_cookies(ties: Ties) -> bool:
+    """The text speaks of cookies, and a button follows it."""
+    if len(_COOKIE.findall(ties.text)) < _LEAST_COOKIES:
+        return False
+    last = ties.body.places[-1]
+    return any(block.box.tag in ("button", "form") for block in ties.page.blocks[last : last + 2])

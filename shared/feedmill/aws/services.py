@@ -1,0 +1,63 @@
+"""Opens a stack's services. Its rules are the pushed file, over the stack's parameters."""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from feedmill import times
+from feedmill.aws import telemetry
+from feedmill.aws.config import Config
+from feedmill.aws.deadline import Deadline
+from feedmill.aws.store import pushed_config
+from feedmill.aws.store.deliveries import DynamoDeliveries
+from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.store.sites import DynamoSites
+from feedmill.aws.store.table import Table
+from feedmill.aws.store.texts import DynamoTexts
+from feedmill.rules import config as file_config
+from feedmill.rules.config import Use
+from feedmill.rules.lookup import Rules
+from feedmill.services import Stores, Workplace, open_workplace
+
+# With a function's start and its first requests, a change is at work within five minutes.
+_FRESH_FOR = timedelta(minutes=4)
+
+_kept: dict[Table, tuple[datetime, file_config.Config]] = {}
+
+
+def stack_rules(config: Config, flags: Mapping[str, object] | None = None) -> Rules:
+    """As a function has them, which looks at the table only every few minutes."""
+    now, kept = times.now(), _kept.get(config.table)
+    if kept is None or not kept[0] <= now < kept[0] + _FRESH_FOR:
+        kept = _kept[config.table] = now, _read(config.table, tuple(Use))
+    rules = Rules(kept[1], flags or {}, config.settings)
+    telemetry.hide_in_logs(rules.hide)
+    return rules
+
+
+def fresh_rules(config: Config, uses: Collection[Use]) -> Rules:
+    """With no use, no variable's value is read."""
+    return Rules(_read(config.table, uses), defaults=config.settings)
+
+
+def forget_rules() -> None:
+    _kept.clear()
+
+
+def _read(table: Table, uses: Collection[Use]) -> file_config.Config:
+    file = pushed_config.read_file(table)
+    if file is None:
+        return file_config.Config()
+    from feedmill.rules.load import read_config
+
+    read = read_config(file.data, file.name, pushed_config.read_values(file) if uses else {}, uses)
+    # Whoever may push a file may not thereby open the stack's network.
+    return replace(read, settings={key: it for key, it in read.settings.items() if key != "allow_private_hosts"})
+
+
+def stack_workplace(
+    config: Config, rules: Rules, deadline: Deadline | None = None, texts: DynamoTexts | None = None
+) -> AbstractContextManager[Workplace]:
+    feeds, deliveries = DynamoFeeds(config, deadline), DynamoDeliveries(config.table)
+    return open_workplace(rules, Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries))

@@ -1,0 +1,1 @@
+"""Sends finished entries to the destinations that the config names."""

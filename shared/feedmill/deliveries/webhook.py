@@ -1,0 +1,68 @@
+"""A message as a POST, signed by the Standard Webhooks specification."""
+
+import base64
+import hmac
+import json
+import re
+
+from feedmill import times
+from feedmill.deliveries.messages import Message, Refusal
+from feedmill.errors import BadInput
+from feedmill.model import Source
+from feedmill.rules.values import Destination
+from feedmill.services import BareWorkplace
+from feedmill.urls import ascii_host
+from feedmill.version import VERSION
+from feedmill.web.errors import Cause, FetchError
+
+MAX_SECONDS = 15.0
+
+_SECRET_PREFIX = "whsec_"
+
+
+def post(workplace: BareWorkplace, destination: Destination, message: Message) -> Refusal | None:
+    delivery, rules = message.delivery, workplace.rules
+    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry.as_json()}
+    body = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
+    sent_at = str(int(times.now().timestamp()))
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": f"feedmill/{VERSION}",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": sent_at,
+    }
+    if key := signing_key(destination):
+        signature = hmac.digest(key, f"{delivery.id}.{sent_at}.".encode() + body, "sha256")
+        headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
+    access = rules.access([Source(destination.to)])
+    try:
+        reply = workplace.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
+    except FetchError as error:
+        return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is Cause.TIMEOUT)
+    if reply.is_success:
+        return None
+    return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
+
+
+def _without_address(error: FetchError, destination: Destination) -> str:
+    """A hook's URL is often its password, and with some services the host is all of that."""
+    if error.cause is Cause.INVALID_URL:
+        return "invalid_url"
+    return re.sub(rf"(?<!\w){re.escape(ascii_host(destination.to))}(?!\w)", "the receiver", error.code)
+
+
+def signing_key(destination: Destination) -> bytes:
+    """The specification's libraries read any secret as base64. One that cannot be is the key as it stands."""
+    secret = (destination.secret or "").strip()
+    is_standard = secret.startswith(_SECRET_PREFIX)
+    encoded = secret.removeprefix(_SECRET_PREFIX)
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4 if is_standard else 0), validate=True)
+    except ValueError:
+        key = b""
+    if is_standard and not key:
+        message = (
+            f"the secret of destination {destination.name!r} starts with {_SECRET_PREFIX}, but the rest is not base64"
+        )
+        raise BadInput(message, "invalid_config")
+    return key or secret.encode(errors="replace")

@@ -1,0 +1,80 @@
+"""What a source is read with, and what comes of it, whatever its kind."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from feedmill.feeds.output.manifest import Findings
+from feedmill.model import Correction, Feed, Item, Memory, NewEntry
+from feedmill.rules.values import FeedRules
+from feedmill.settings import CrawlSettings
+from feedmill.text.query import Document, read_query
+
+# More than this wait for the next poll, which is then due at once.
+MAX_POLL_ENTRIES = 10_000
+
+
+@dataclass(frozen=True)
+class Visit:
+    feed: Feed
+    rules: FeedRules
+    settings: CrawlSettings
+    now: datetime
+    memory: Memory = field(default_factory=Memory)
+
+    @property
+    def last_success(self) -> datetime | None:
+        """Not on the word of a clock that was ahead."""
+        return self.feed.success_at and min(self.feed.success_at, self.now)
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Where a web page that came in place of a feed points."""
+
+    refresh: str | None = None
+    feeds: list[str] = field(default_factory=list)
+    is_article: bool = False
+
+
+@dataclass(frozen=True)
+class News:
+    findings: Findings
+    entries: list[NewEntry] = field(default_factory=list)
+    """Newest first."""
+    marks: bytes | None = None
+    """The source's memory, if it changed."""
+    title: str = ""
+    site_url: str = ""
+    ttl_seconds: int = 0
+    entry_gap_seconds: int = 0
+    corrections: list[Correction] = field(default_factory=list)
+    has_more: bool = False
+    """There was more than one poll can do."""
+    notice: str | None = None
+    leads: Leads | None = None
+
+
+@dataclass(frozen=True)
+class Past:
+    """What one page of a source holds for a backfill."""
+
+    entries: list[NewEntry] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """Of all that it lists, taken or not."""
+    further: list[str] = field(default_factory=list)
+    """The next older page, or an index's sitemaps."""
+    skipped: int = 0
+    rest: int | None = None
+    """If it holds more than one reading can take: where the next one starts."""
+    fault: str | None = None
+    has_dates: bool = False
+
+
+def is_skipped(item: Item, rules: FeedRules) -> bool:
+    if not rules.sieves:
+        return False
+    heading = item.heading
+    skip, keep = map(read_query, rules.queries_for(heading.link))
+    body = item.body if item.summary in (item.body, "") else f"{item.summary}\n\n{item.body}"
+    document = Document(heading.title, body, item.author, item.categories, heading.link)
+    return skip.matches(document) or (bool(keep) and not keep.matches(document))

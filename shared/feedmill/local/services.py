@@ -1,0 +1,49 @@
+"""Opens a laptop's services, and defines how its jobs report progress."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from feedmill import times
+from feedmill.feeds.output.manifest import FeedReport
+from feedmill.local.locks import RUNNING
+from feedmill.local.store.clock import note_time
+from feedmill.local.store.database import Database
+from feedmill.local.store.deliveries import SqliteDeliveries
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.sites import SqliteSites
+from feedmill.local.store.texts import SqliteTexts
+from feedmill.pipeline.fulltext.fetcher import Outcome
+from feedmill.rules.lookup import Rules
+from feedmill.services import Stores, Workplace, open_workplace
+
+
+class Progress:
+    """Tells no one. Methods are called from many threads."""
+
+    def note(self, line: str) -> None: ...
+
+    def feeds_due(self, count: int) -> None: ...
+
+    def feed_done(self, report: FeedReport) -> None: ...
+
+    def feed_left(self) -> None:
+        """To another run."""
+
+    def entries_due(self, more: int) -> None: ...
+
+    def entry_done(self, outcome: Outcome) -> None: ...
+
+
+@contextlib.contextmanager
+def local_workplace(db: Database, rules: Rules, note: Callable[[str], None] = lambda _: None) -> Iterator[Workplace]:
+    stores = Stores(SqliteFeeds(db), SqliteTexts(db), SqliteSites(db), SqliteDeliveries(db))
+    with (
+        db.locks.hold(RUNNING, lambda: note(f"Waiting for the pruning of {db.path} to end"), is_shared=True),
+        open_workplace(rules, stores) as workplace,
+    ):
+        note_time(db, times.now())
+        try:
+            yield workplace
+        except KeyboardInterrupt:
+            db.close()  # Requests that we abandon must not be stored as their sites' failures.
+            raise

@@ -1,0 +1,115 @@
+"""`feedmill get` on a laptop: pages by URL, from lists and from saved files."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from feedmill import times
+from feedmill.errors import BadInput
+from feedmill.feeds.lists.read import read_list
+from feedmill.local.files import read_user_file, user_path
+from feedmill.local.fulltext import fetch_entries
+from feedmill.local.services import Progress, local_workplace
+from feedmill.local.store.database import open_database
+from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.single_pages import (
+    Explanation,
+    PageText,
+    checked_url,
+    explanation,
+    find_at,
+    find_in_file,
+    page_entries,
+    page_text,
+    save_pages,
+    stored_text,
+)
+from feedmill.rules.lookup import Rules
+from feedmill.services import bare_workplace
+from feedmill.text.decoding import to_utf8
+from feedmill.urls import is_web_url
+from feedmill.web.sites import site_of
+
+_PAGE_SUFFIXES = (".htm", ".html", ".xhtml", ".pdf", ".srt", ".vtt")
+_PAGE_START = re.compile(rb"%PDF-|\s*+(?=<)(?!.*?<opml\b).*?<(?:!doctype html|html|body|p)\b", re.I | re.DOTALL)
+_SNIFFED_BYTES = 10_000
+# With no table to note a retry in, a page sleeps for its turn under a `Crawl-delay`.
+_LONGEST_TURN = timedelta(minutes=15)
+
+Wanted = str | Path
+"""A URL, or a saved page."""
+
+
+@dataclass(frozen=True)
+class Got:
+    page: PageText
+    explanation: Explanation | None
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    """Empty if the entry has been pruned."""
+    is_new: bool
+    page: PageText
+
+
+def read_wanted(sources: Iterable[str]) -> list[Wanted]:
+    """A list's line that is no URL stays in, and fails by itself."""
+    return [wanted for source in sources for wanted in _wanted(source)]
+
+
+def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iterator[Got]:
+    """In order, though sites are asked side by side."""
+    with bare_workplace(rules) as workplace, Scheduler(rules.web.per_host) as scheduler:
+
+        def get(page: Wanted, answer: Future[Got]) -> None:
+            try:
+                if isinstance(page, Path):
+                    finding = find_in_file(workplace, str(page), _saved_page(page, rules.web.max_bytes))
+                else:
+                    finding = find_at(workplace, page, times.now() + _LONGEST_TURN, keeps_body=explains)
+                answer.set_result(Got(page_text(finding), explanation(finding) if explains else None))
+            except Exception as error:
+                answer.set_exception(error)
+
+        answers: list[Future[Got]] = [Future() for _ in wanted]
+        for page, answer in zip(wanted, answers, strict=True):
+            scheduler.add(site_of(str(page)), partial(get, page, answer))
+        answers.reverse()
+        while answers:
+            yield answers.pop().result()
+
+
+def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> Iterator[Saved]:
+    """Stores them as entries, and fetches those that are due."""
+    page_entries(urls)  # A bad list must not leave a new database behind.
+    with open_database(path, for_crawling=True) as db, local_workplace(db, rules, progress.note) as workplace:
+        now = times.now()
+        saved = save_pages(workplace, urls, now)
+        fetch_entries(db, rules, [listed.entry_id for _, listed in saved if listed.entry_id], progress)
+        for entry, listed in saved:
+            row = workplace.stores.texts.content(listed.entry_id) if listed.entry_id else None
+            is_new = listed.listed_at == now and listed.is_untried
+            yield Saved(listed.entry_id, is_new, stored_text(entry.item.heading.link, row, rules))
+
+
+def _wanted(source: str) -> Sequence[Wanted]:
+    if is_web_url(source.strip()) or "://" in source:
+        return [checked_url(source)]
+    try:
+        data = read_user_file(source)
+    except BadInput as error:
+        raise BadInput(f"{error}. A source is a file, or a URL that starts with http:// or https://") from None
+    if source.lower().endswith(_PAGE_SUFFIXES) or _PAGE_START.match(to_utf8(data[:_SNIFFED_BYTES], None)):
+        return [user_path(source)]
+    return [each.url for each in read_list(data, source)]
+
+
+def _saved_page(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(limit + 1)

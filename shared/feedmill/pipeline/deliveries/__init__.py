@@ -1,1 +1,0 @@
-"""Finished entries, sent on to the receivers that the config names."""

@@ -1,0 +1,131 @@
+"""One poll: from a source's answer to stored entries, a report, and the feed's new state."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+
+from feedmill import times
+from feedmill.deliveries.triggers import owe_for_listing
+from feedmill.feeds import schedule
+from feedmill.feeds.identity import as_another_entry
+from feedmill.feeds.kinds.model import Visit
+from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
+from feedmill.model import Correction, Feed, Heading, Item, Listed, NewEntry
+from feedmill.pipeline.crawl import Crawl
+from feedmill.pipeline.poll.source_reader import Answer, Asker, find
+from feedmill.services import Workplace
+
+Stored = list[tuple[NewEntry, Listed]]
+
+
+@dataclass(frozen=True)
+class Poll:
+    """Entries and markdown are stored. `feed` and `marks` are not: pass them to `save_poll` last of all."""
+
+    report: FeedReport
+    feed: Feed
+    marks: bytes | None = None
+    entries: Stored = field(default_factory=list)
+    """With those whose link was corrected, of which only the link is given."""
+
+
+@dataclass(frozen=True)
+class Poller:
+    crawl: Crawl
+    workplace: Workplace
+
+    def poll(self, feed: Feed, slug: str) -> Poll:
+        now, workplace = times.now(), self.workplace
+        visit = Visit(feed, workplace.rules.for_feed(feed), self.crawl.settings, now)
+        answer, moved_to = find(Asker(workplace, visit, partial(workplace.stores.feeds.memory, feed)))
+        news = answer.news
+        if not answer.is_source:
+            report = self.crawl.report(feed.source, slug, news.findings, items_new=0)
+            return Poll(report, _after_failure(visit, answer))
+
+        entries = self._store(feed, news.entries, now)
+        new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
+        for _, listed in new:
+            owe_for_listing(workplace, feed, listed)
+        items = [entry.item for entry, _ in new]
+        findings = news.findings if items or news.findings.error else news.findings.empty(NO_NEW_ITEMS)
+        written = items[: self.crawl.settings.max_items_per_feed]
+        report = self.crawl.report(feed.source, slug, findings, written, items_new=len(items))
+        feed = replace(feed, moved_to=moved_to, new_entry_at=now if items else min(feed.new_entry_at or now, now))
+        entries += self._correct(feed, news.corrections, now)
+        return Poll(report, _after_success(replace(visit, feed=feed), answer), news.marks, entries)
+
+    def _store(self, feed: Feed, entries: list[NewEntry], now: datetime) -> Stored:
+        def add(entries: list[NewEntry]) -> Stored:
+            listed = self.workplace.stores.feeds.add_entries(feed, entries, now) if entries else []
+            return list(zip(entries, listed, strict=True))
+
+        stored = add(entries)
+        others = {place: other for place, pair in enumerate(stored) if (other := as_another_entry(*pair, feed.url))}
+        for place, pair in zip(others, add(list(others.values())), strict=True):
+            stored[place] = pair
+        return stored
+
+    def _correct(self, feed: Feed, corrections: list[Correction], now: datetime) -> Stored:
+        store = self.workplace.stores.feeds
+        return [
+            (_corrected_entry(correction), listed)
+            for correction in corrections
+            for listed in store.correct_links(feed, [correction], now)
+        ]
+
+
+def _corrected_entry(correction: Correction) -> NewEntry:
+    item = Item(Heading(link=correction.link))
+    return NewEntry(correction.story_key, item, correction.canonical_url, has_own_guid=True, shares_page=False)
+
+
+def _is_news(listed: Listed, feed: Feed, now: datetime) -> bool:
+    """A poll's start becomes `success_at` if it ends well. So a later listing is from a poll that has not ended."""
+    if listed.listed_at is None or feed.success_at is None:
+        return listed.listed_at is not None
+    was_clock_ahead = feed.success_at > now
+    return listed.listed_at <= now if was_clock_ahead else listed.listed_at > feed.success_at
+
+
+def _after_success(visit: Visit, answer: Answer) -> Feed:
+    feed, news, reply, now = visit.feed, answer.news, answer.reply, visit.now
+    assert reply is not None
+    if news.findings.items_total:
+        feed = replace(feed, ttl_seconds=news.ttl_seconds, entry_gap_seconds=news.entry_gap_seconds)
+    feed = replace(
+        feed,
+        title=news.title or feed.title,
+        site_url=news.site_url or feed.site_url,
+        etag=reply.etag,
+        last_modified=reply.last_modified,
+        body_hash=answer.body_hash,
+        checked_at=now,
+        success_at=now,
+        due_at=schedule.due_after_success(feed, visit.rules.every, reply.max_age_seconds, now),
+        http_status=reply.status,
+        error=None,
+        failures=0,
+        notice=news.notice,
+    )
+    # The same reply must be read again, for the rest of its news.
+    return replace(feed, etag=None, last_modified=None, body_hash=None, due_at=now) if news.has_more else feed
+
+
+def _after_failure(visit: Visit, answer: Answer) -> Feed:
+    feed, reply, now = visit.feed, answer.reply, visit.now
+    if answer.wait_until and reply is None:  # Its site wants us to wait, so we did not ask.
+        return replace(feed, due_at=answer.wait_until)
+    failures = feed.failures + (not answer.is_our_fault)
+    due_at = schedule.due_after_failure(failures, reply is not None, visit.rules.every, now)
+    return replace(
+        feed,
+        is_active=not (reply and reply.status == HTTPStatus.GONE),
+        checked_at=now,
+        due_at=answer.wait_until or due_at,
+        http_status=reply.status if reply else None,
+        error=answer.news.findings.error,
+        failures=failures,
+        notice=answer.news.notice,
+    )

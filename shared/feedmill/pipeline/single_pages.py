@@ -1,0 +1,179 @@
+"""Pages that the user names one by one: gets their text, or saves them as entries."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from http import HTTPStatus
+
+from feedmill import times
+from feedmill.articles.model import Witness
+from feedmill.errors import BadInput
+from feedmill.feeds.identity import address_story_key, page_story_key
+from feedmill.model import (
+    Article,
+    Attempt,
+    Content,
+    Entry,
+    Extractor,
+    Failure,
+    Heading,
+    Item,
+    Listed,
+    NewEntry,
+    PageFacts,
+    Reply,
+    Source,
+)
+from feedmill.pipeline import jobs
+from feedmill.pipeline.fulltext.entry_fetch import Finding, Search
+from feedmill.pipeline.fulltext.page_fetch import Visitor
+from feedmill.pipeline.workers import JobFailed, in_worker
+from feedmill.rules.lookup import Rules
+from feedmill.rules.values import PageRules
+from feedmill.services import BareWorkplace, Workplace, bare_workplace
+from feedmill.settings import MAX_PAGE_SECONDS, MAX_URL_CHARS
+from feedmill.text.plain import one_line
+from feedmill.urls import canonical, hide_logins, is_web_url, login_of, url_to_ask, without_login, without_scheme
+
+MAX_SAVED_AT_ONCE = 10_000
+
+_SHOWN_CHARS = 200
+_SAVED_PER_BATCH = 500
+
+
+@dataclass(frozen=True)
+class PageText:
+    """A page's text, or in `error` the reason why it has none."""
+
+    url: str
+    final_url: str | None
+    http_status: int | None
+    title: str | None
+    author: str | None
+    published_at: str | None
+    language: str | None
+    text: str | None
+    text_format: str
+    extractor: str
+    partial: bool
+    partial_cause: str | None
+    notice: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class ShownBlock:
+    text: str
+    kept: bool
+    selector: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    rules: tuple[str, ...]
+    blocks: tuple[ShownBlock, ...]
+    """Of the first page, if it is HTML."""
+
+
+def get(url: str, rules: Rules) -> PageText:
+    with bare_workplace(rules) as workplace:
+        return page_text(find_at(workplace, checked_url(url)))
+
+
+def find_at(
+    workplace: BareWorkplace, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
+) -> Finding:
+    """The URL counts as its own feed, so its host is trusted as a feed's would be."""
+    feeds = [Source(without_login(url))]
+    visitor = Visitor(workplace, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
+    return Search(Entry("", url, is_bare_link=True), visitor).find()
+
+
+def find_in_file(workplace: BareWorkplace, name: str, body: bytes) -> Finding:
+    """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
+    reply = Reply("", HTTPStatus.OK, body=body)
+    visitor = Visitor(workplace, [])
+    if len(body) > workplace.rules.web.max_bytes:
+        return Finding(Attempt(name, Failure("too_large")), visitor.rules(""))
+    reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, jobs.own_address, reply))
+    rules = visitor.rules(reply.url)
+    result = visitor.read(jobs.survey, reply, Witness(reply.url), rules).result
+    return Finding(Attempt(name, result), rules, reply)
+
+
+def explanation(finding: Finding) -> Explanation:
+    reply, blocks = finding.reply, []
+    if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
+        with contextlib.suppress(JobFailed):  # The finding has that failure too.
+            blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, finding.rules)
+    return Explanation(finding.rules.applied, tuple(ShownBlock(*block) for block in blocks))
+
+
+def stored_text(url: str, row: Content | None, rules: Rules) -> PageText:
+    """With no row, the entry has been pruned."""
+    result: Article | Failure = Failure((row and row.last_error) or "pruned", notice=row.notice if row else None)
+    if row and row.text:
+        result = Article(row.text, Extractor.NONE, row.facts, partial=row.partial, notice=row.notice)
+    attempt = Attempt(url, result, row.final_url, row.http_status) if row else Attempt(url, result)
+    page = page_text(Finding(attempt, PageRules(rules.text)))
+    return replace(page, extractor=row.extractor, text_format=row.text_format or page.text_format) if row else page
+
+
+def page_text(finding: Finding) -> PageText:
+    attempt, result = finding.attempt, finding.attempt.result
+    article = result if isinstance(result, Article) else None
+    facts = article.facts if article else PageFacts()
+    return PageText(
+        url=attempt.source_url,
+        final_url=attempt.final_url,
+        http_status=attempt.http_status,
+        title=facts.title,
+        author=facts.author,
+        published_at=times.iso(facts.published_at) if facts.published_at else None,
+        language=facts.language,
+        text=article.text if article else None,
+        text_format=finding.rules.settings.text_format.value,
+        extractor=result.extractor.value,
+        partial=bool(article and article.partial),
+        partial_cause=article.partial if article else None,
+        notice=result.notice and str(result.notice),
+        error=result.error if isinstance(result, Failure) else None,
+    )
+
+
+def save_pages(workplace: Workplace, urls: Sequence[str], now: datetime) -> list[tuple[NewEntry, Listed]]:
+    """Each page once, in order. One that is stored already, by a feed too, stays one entry."""
+    entries, feeds = page_entries(urls), workplace.stores.feeds
+    feed = feeds.saved_pages(now)
+    batches = (entries[start : start + _SAVED_PER_BATCH] for start in range(0, len(entries), _SAVED_PER_BATCH))
+    return [pair for batch in batches for pair in zip(batch, feeds.add_entries(feed, batch, now), strict=True)]
+
+
+def page_entries(urls: Iterable[str]) -> list[NewEntry]:
+    """Raises `BadInput` for a list that we would not save."""
+    entries: dict[str, NewEntry] = {}
+    for url in map(checked_url, urls):
+        if login_of(url):
+            raise BadInput(f"{hide_logins(url)} has a password, which is not stored; send it by a rule's headers")
+        key, address = page_story_key(url), canonical(url)
+        if key in entries and _is_named_apart(url, entries[key].item.heading.link):
+            address = url_to_ask(url)
+            key = address_story_key(without_scheme(address))
+        item = Item(Heading(link=url, written_link=url), is_bare_link=True)
+        entries.setdefault(key, NewEntry(key, item, address, has_own_guid=False, shares_page=False))
+        if len(entries) > MAX_SAVED_AT_ONCE:
+            raise BadInput(f"over the limit of {MAX_SAVED_AT_ONCE:,} pages to save at once; split the list")
+    return list(entries.values())
+
+
+def checked_url(url: str) -> str:
+    if len(url) > MAX_URL_CHARS or not is_web_url(url.strip()):
+        raise BadInput(f"{hide_logins(one_line(url))[:_SHOWN_CHARS]!r} is not a valid http(s) URL")
+    return url.strip()
+
+
+def _is_named_apart(*urls: str) -> bool:
+    """Each has a `ref` or `source` parameter of its own, which may name the page."""
+    are_tagged = all(url_to_ask(url) != canonical(url) for url in urls)
+    return are_tagged and len({without_scheme(url_to_ask(url)) for url in urls}) > 1

@@ -1,1 +1,0 @@
-"""Entries written out for other programs."""

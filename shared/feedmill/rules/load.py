@@ -1,0 +1,227 @@
+"""Reads and checks a config file. No message shows a variable's value."""
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from feedmill.errors import BadInput
+from feedmill.rules import keys
+from feedmill.rules.config import UNSET, Config, Rule, Use
+from feedmill.rules.lookup import Rules
+from feedmill.rules.values import Destination
+from feedmill.settings import MAX_CONFIG_BYTES
+from feedmill.text.decoding import to_utf8
+from feedmill.urls import address_of, ascii_host, hide_logins
+
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_TABLES = {"": keys.TOP_LEVEL, "rule": keys.RULE, "deliver": keys.DELIVER}
+_TARGETS = ("host", "feed", "folder")
+# Their values are stored or shown in any case.
+_NOT_SECRET = (*_TARGETS, "db_path")
+_SHOWN_CHARS = 120
+
+
+def read_config(
+    data: bytes,
+    name: str,
+    variables: Mapping[str, str],
+    uses: Collection[Use] = tuple(Use),
+    warn: Callable[[str], None] = lambda _: None,
+) -> Config:
+    """TOML, or the JSON of the tool that `sync` replaces. A variable may be unset if `uses` does without it."""
+    if len(data) > MAX_CONFIG_BYTES:
+        raise _invalid(f"{name} is over the limit of {MAX_CONFIG_BYTES:,} bytes for a config")
+    text = re.sub("\r\n?", "\n", to_utf8(data, None).decode(errors="replace"))
+    if name.lower().endswith(".json") or text.lstrip().startswith("{"):
+        return _read_json(text, name, warn)
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = "; its curly quotes must be straight ones" if re.search(r"=\s*[\[{]?\s*[“”‘’]", text) else ""
+        hint = hint or ("; its no-break spaces must be plain ones" if "\xa0" in text else "")
+        raise _invalid(f"{name} is not valid TOML: {error}{hint}") from None
+    return _Toml(name, text.split("\n"), variables, uses).config(document)
+
+
+def _read_json(text: str, name: str, warn: Callable[[str], None]) -> Config:
+    """Other tools read this file too, so a key that we do not know is no error."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(f"{name} is not valid JSON: {error}") from None
+    if not isinstance(document, dict):
+        raise _invalid(f'{name} must hold one JSON object, such as {{"limit": 50}}')
+    settings = {}
+    for written, value in document.items():
+        if (key := _plain(written)) not in keys.TOP_LEVEL:
+            warn(f"{name}: ignoring the unknown key {written!r}")
+        elif value not in (None, ""):
+            try:
+                settings[keys.FLAGS_OF_OTHER_NAMES.get(key, key)] = keys.TOP_LEVEL[key](value)
+            except ValueError as expected:
+                raise _invalid(f"{name}: {key} must be {expected}, got {_shown(value)}") from None
+    return Config(settings)
+
+
+@dataclass(frozen=True)
+class _Place:
+    table: str = ""
+    number: int = 0
+
+
+@dataclass
+class _Toml:
+    name: str
+    lines: list[str]
+    variables: Mapping[str, str]
+    uses: Collection[Use]
+    filled_in: dict[str, str] = field(default_factory=dict)
+    secrets: set[str] = field(default_factory=set)
+
+    def config(self, document: dict[str, Any]) -> Config:
+        top = {key: value for key, value in document.items() if not (key and _plain(key) in _TABLES) and value != ""}
+        settings = dict(self._setting(*each) for each in self._values(_Place(), top).items())
+        rules = tuple(self._rule(*each) for each in self._tables(document, "rule"))
+        destinations: dict[str, Destination] = {}
+        for place, table in self._tables(document, "deliver"):
+            destination = self._destination(place, table)
+            if destinations.setdefault(destination.name, destination) is not destination:
+                raise self._fault(place, "name", f"another [[deliver]] has the name {destination.name!r} too")
+        return Config(settings, rules, tuple(destinations.values()), self.filled_in, frozenset(self.secrets))
+
+    def _setting(self, key: str, value: object) -> tuple[str, object]:
+        flag = keys.FLAGS_OF_OTHER_NAMES.get(key, key)
+        try:
+            Rules(Config({flag: value})).check()
+        except BadInput as error:  # What it got may be a variable's value.
+            raise self._fault(_Place(), key, str(error).partition(", got ")[0]) from None
+        return flag, value
+
+    def _tables(self, document: dict[str, Any], kind: str) -> Iterator[tuple[_Place, dict[str, Any]]]:
+        found = [value for key, value in document.items() if _plain(key) == kind]
+        if found[1:]:  # TOML would not tell us their order.
+            raise self._fault(_Place(), kind, f"write each [[{kind}]] in lower case")
+        tables = found[0] if found and isinstance(found[0], list) else found
+        for number, table in enumerate(tables, start=1):
+            if not isinstance(table, dict):
+                raise self._fault(_Place(), kind, f"{kind} must be a table that starts with the line [[{kind}]]")
+            yield _Place(kind, number), {_plain(key): value for key, value in table.items()}
+
+    def _rule(self, place: _Place, table: dict[str, Any]) -> Rule:
+        values = self._values(place, table)
+        hosts, feeds, folders = (values.pop(key, ()) for key in _TARGETS)
+        if "headers" in table and not (hosts or feeds):
+            raise self._fault(place, "headers", "headers need a host or a feed, or they would go to every site")
+        targets = ", ".join(f"{key} = {_shown(table[key])}" for key in _TARGETS if key in table)
+        written = self._filled([*keys.texts(table.get("host", "")), *keys.texts(table.get("feed", ""))], "host")
+        return Rule(
+            f"rule {place.number} of {self.name} ({targets or 'for everything'})",
+            hosts,
+            feeds,
+            folders,
+            tuple(ascii_host(url) for url in written if address_of(url).lower().startswith("http://")),
+            values,
+            place.number,
+        )
+
+    def _destination(self, place: _Place, table: dict[str, Any]) -> Destination:
+        if _VARIABLE.search(str(table.get("name"))):
+            raise self._fault(place, "name", "name is stored and shown, so it takes no variable")
+        values = self._values(place, table)
+        for key in ("name", "to"):
+            if key not in table:
+                raise self._fault(place, "", f"it needs the key {key}")
+        return Destination(
+            values["name"],
+            values.get("to", ""),
+            values.get("secret"),
+            values.get("match") or None,
+            values.get("feed", ()),
+            values.get("folder", ()),
+        )
+
+    def _values(self, place: _Place, table: dict[str, Any]) -> dict[str, Any]:
+        readers, values = _TABLES[place.table], {}
+        for written, value in table.items():
+            if (key := _plain(written)) not in readers:
+                raise self._fault(place, key, f"unknown key {written!r}; {_advice(key, place.table)}")
+            if unset := [
+                name for name in _VARIABLE.findall(json.dumps(value, default=str)) if not self._value_of(name)
+            ]:
+                if self._is_needed(key):
+                    raise self._fault(place, key, f"{key} needs the environment variable {unset[0]}, which is not set")
+                if key in _TARGETS:
+                    values[key] = (UNSET,)
+                continue
+            filled = self._filled(value, key)
+            try:
+                values[key] = readers[key](filled)
+            except ValueError as error:
+                expected = str(error) if filled == value else str(error).partition(" (")[0]
+                got = "" if key in ("headers", "to", "secret") else f", got {_shown(value)}"
+                raise self._fault(place, key, f"{key} must be {expected}{got}") from None
+        return values
+
+    def _is_needed(self, key: str) -> bool:
+        if key in ("to", "secret"):
+            return Use.DELIVERIES in self.uses
+        if key in ("db_path", "weight"):
+            return Use.DATABASE in self.uses
+        return Use.REQUESTS in self.uses or Use.DELIVERIES in self.uses
+
+    def _value_of(self, name: str) -> str:
+        return self.variables.get(name, "").strip()
+
+    def _filled(self, value: Any, key: str) -> Any:
+        def fill(found: re.Match[str]) -> str:
+            if text := self._value_of(found[1]):
+                self.filled_in[found[1]] = text
+                self.secrets.update([] if key in _NOT_SECRET else [found[1]])
+            return text
+
+        if isinstance(value, list):
+            return [self._filled(each, key) for each in value]
+        if isinstance(value, dict):
+            return {name: self._filled(each, key) for name, each in value.items()}
+        return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
+
+    def _fault(self, place: _Place, key: str, problem: str) -> BadInput:
+        line = self._line_of(place, key)
+        where = [self.name, f"line {line}" if line else "", place.table and f"{place.table} {place.number}"]
+        return _invalid(f"{', '.join(filter(None, where))}: {problem}")
+
+    def _line_of(self, place: _Place, key: str) -> int | None:
+        """Where the key stands, else where its table starts. tomllib keeps no places."""
+        starts = [_plain(re.split(r"[=.\]#]", line)[0].replace(" ", "").strip("\"'")) for line in self.lines]
+        headers = [number for number, start in enumerate(starts) if start == f"[[{place.table}"]
+        first = headers[place.number - 1] if 0 < place.number <= len(headers) else 0
+        found = (number for number in range(first, len(starts)) if key and starts[number].lstrip("[") == key)
+        number = next(found, first if headers else None)
+        return None if number is None else number + 1
+
+
+def _advice(key: str, table: str) -> str:
+    if table and key in keys.TOP_LEVEL:
+        return "it belongs at the top of the file, above the first table"
+    if key in keys.RULE:
+        return "it belongs under a [[rule]] line"
+    known = [*_TABLES[table], *(() if table else filter(None, _TABLES))]
+    named = {flag: name for name, flag in keys.FLAGS_OF_OTHER_NAMES.items() if not table} | {"domain": "folder"}
+    near = [named[key]] if named.get(key) in known else difflib.get_close_matches(key, known, 1)
+    return f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(known)}"
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[\s-]+", "_", key.strip().lower())
+
+
+def _shown(value: object) -> str:
+    return hide_logins(json.dumps(value, ensure_ascii=False, default=str))[:_SHOWN_CHARS]
+
+
+def _invalid(message: str) -> BadInput:
+    return BadInput(message, "invalid_config")

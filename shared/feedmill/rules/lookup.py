@@ -1,0 +1,226 @@
+"""Which rules apply to a feed or a URL. Flags win over rules, later rules over earlier, and those over the rest."""
+
+import dataclasses
+import ipaddress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from feedmill.model import Feed, Source
+from feedmill.rules.config import UNSET, Config, Rule, built_in_rules, is_chosen, named_url, plain_name
+from feedmill.rules.secrets import Secrets
+from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
+from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
+from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
+
+Record = TypeVar("Record", CrawlSettings, Selection, TextSettings, WebSettings, FeedRules, PageRules)
+
+Feeds = Sequence[Feed | Source]
+
+_MAX_HOST_CHARS = 255
+
+
+@dataclass(frozen=True)
+class Rules:
+    config: Config = field(default_factory=Config)
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    """Those that were given, by the names of the settings' fields."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """A command's or a stack's own, which give way to the config."""
+    trusts_feed_hosts: bool = False
+    """True on a laptop, whose user named them."""
+
+    @cached_property
+    def web(self) -> WebSettings:
+        return self.settings(WebSettings)
+
+    @cached_property
+    def text(self) -> TextSettings:
+        """Where no rule applies."""
+        return self.settings(TextSettings)
+
+    @cached_property
+    def items(self) -> CrawlSettings:
+        return self.settings(CrawlSettings)
+
+    @property
+    def asks_for_retries(self) -> bool:
+        return "max_retries" in self._values()
+
+    @cached_property
+    def needs_whole_feeds(self) -> bool:
+        """False if a feed's URL is all that any rule or destination asks about, which saves looking the feed up."""
+        tables: list[Rule | Destination] = [*self.config.rules, *self.config.destinations]
+        return any(table.feeds or table.folders for table in tables)
+
+    def check(self) -> None:
+        """Raises `BadInput` for a setting that is out of range."""
+        _ = self.web, self.text, self.items, self.settings(Selection)
+
+    def settings(self, kind: type[Record]) -> Record:
+        return _filled(kind, self._values())
+
+    def for_feed(self, feed: Feed | Source) -> FeedRules:
+        own = self._index.at([feed], *addresses(feed))
+        sieves = tuple(
+            Sieve(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
+            for rule in self._sieve_rules(feed, own)
+        )
+        return _filled(FeedRules, {**self._values(own), "sieves": sieves})
+
+    def for_page(self, feeds: Feeds, url: str) -> PageRules:
+        """`feeds` are those that list the entry, if it is one."""
+        rules = self._index.at(feeds, url)
+        values = self._values(rules)
+        asked = [self.flags, self.config.settings, *(rule.values for rule in rules)]
+        return replace(
+            _filled(PageRules, values),
+            settings=_filled(TextSettings, values),
+            asks_for_format=any("text_format" in each for each in asked),
+            asks_for_retries=self.asks_for_retries,
+            applied=tuple(f"{rule.label}: {', '.join(rule.values)}" for rule in rules),
+        )
+
+    def access(self, feeds: Feeds) -> AccessTo:
+        """For the requests that these feeds, or their entries, lead to. A URL that the user gave counts as a feed."""
+        return partial(self._access, feeds)
+
+    def for_strangers(self) -> "Rules":
+        """For a URL that a page may have talked someone into: it reaches public addresses only, with no headers."""
+        rules = tuple(
+            replace(rule, values={key: value for key, value in rule.values.items() if key != "headers"})
+            for rule in self.config.rules
+        )
+        flags = {**self.flags, "allow_private_hosts": False}
+        return Rules(replace(self.config, rules=rules), flags, self.defaults, trusts_feed_hosts=False)
+
+    def unused(self, feeds: Feeds) -> list[Rule]:
+        """The user's rules that name a feed or a folder which none of these feeds is, or a host that none is on."""
+        index = self._index
+        used = {rule.label for feed in feeds for rule in (*index.naming(feed), *index.at([feed], *addresses(feed)))}
+        return [rule for rule in self.config.rules if rule.label not in used and _has_known_targets(rule)]
+
+    def hide(self, text: str) -> str:
+        return self._secrets.hide(text)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets({name: self.config.variables[name] for name in sorted(self.config.secrets)})
+
+    def _values(self, rules: Iterable[Rule] = ()) -> dict[str, Any]:
+        layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
+        return {key: value for layer in layers for key, value in layer.items()}
+
+    @cached_property
+    def _index(self) -> "RuleIndex":
+        return RuleIndex([*built_in_rules(), *self.config.rules])
+
+    @cached_property
+    def _sieves_of_hosts(self) -> list[Rule]:
+        """They apply to any feed's items that link there."""
+        return [rule for rule in self.config.rules if rule.hosts and _has_queries(rule)]
+
+    def _sieve_rules(self, feed: Feed | Source, own: list[Rule]) -> list[Rule]:
+        found = [*filter(_has_queries, own), *(rule for rule in self._sieves_of_hosts if is_for(rule, [feed]))]
+        return sorted({rule.number: rule for rule in found}.values(), key=lambda rule: rule.number)
+
+    def _access(self, feeds: Feeds, url: str) -> Access:
+        rules = self._index.at(feeds, url)
+        values = self._values(rules)
+        headers = {
+            name.lower(): (name, value)
+            for rule in rules
+            if "headers" in rule.values and _may_carry_headers(rule, feeds, url)
+            for name, value in rule.values["headers"].items()
+        }
+        if "user_agent" in self.flags:
+            headers.pop("user-agent", None)
+        is_feed_host = self.trusts_feed_hosts and ascii_host(url) in {ascii_host(feed.url) for feed in feeds}
+        return Access(
+            is_trusted=self.web.allow_private_hosts or is_feed_host,
+            user_agent=values.get("user_agent", self.web.user_agent),
+            ignore_robots=values.get("ignore_robots", False),
+            headers=tuple(pair for pair in headers.values() if pair[1]),
+            hide=self.hide,
+        )
+
+
+def as_flags(*given: object) -> dict[str, Any]:
+    """Every field of the settings objects that a caller passed."""
+    return {name: value for settings in given if settings is not None for name, value in vars(settings).items()}
+
+
+def _filled(kind: type[Record], values: Mapping[str, Any]) -> Record:
+    return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind) if each.name in values})
+
+
+def _has_known_targets(rule: Rule) -> bool:
+    targets = (*rule.feeds, *rule.folders, *rule.hosts)
+    return bool(targets) and UNSET not in targets
+
+
+def _has_queries(rule: Rule) -> bool:
+    return "skip" in rule.values or "keep" in rule.values
+
+
+def _may_carry_headers(rule: Rule, feeds: Feeds, url: str) -> bool:
+    if not (url.lower().startswith("https:") or is_on_host(url, *rule.http_hosts) or _is_loopback(ascii_host(url))):
+        return False
+    origins = (named_url(feed, rule.feeds) for feed in feeds)
+    return bool(rule.hosts) or any(keeps_login(address_of(origin), url) for origin in origins if origin)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class RuleIndex:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = list(rules)
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, rule in enumerate(self._rules):
+            for name in list(map(plain_name, rule.feeds or rule.folders)) or rule.hosts or [""]:
+                self._places[name].append(place)
+
+    def at(self, feeds: Feeds, *urls: str) -> list[Rule]:
+        """In the file's order, those for any of these feeds that name no host, or the host of one of these URLs."""
+        names = {
+            "",
+            *(name for feed in feeds for name in _names_of(feed)),
+            *(it for url in urls for it in _hosts_of(url)),
+        }
+        return [
+            rule
+            for place in sorted({place for name in names for place in self._places.get(name, ())})
+            if is_for(rule := self._rules[place], feeds)
+            and (not rule.hosts or any(is_on_host(url, *rule.hosts) for url in urls))
+        ]
+
+    def naming(self, feed: Feed | Source) -> list[Rule]:
+        """Those that name it or its folder, whatever their host."""
+        found = (self._rules[place] for name in _names_of(feed) for place in self._places.get(name, ()))
+        return [rule for rule in found if (rule.feeds or rule.folders) and is_for(rule, [feed])]
+
+
+def is_for(rule: Rule | Destination, feeds: Feeds) -> bool:
+    return not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
+
+
+def addresses(feed: Feed | Source) -> list[str]:
+    return [feed.url, *([feed.moved_to] if isinstance(feed, Feed) and feed.moved_to else [])]
+
+
+def _names_of(feed: Feed | Source) -> Iterator[str]:
+    source = feed.source if isinstance(feed, Feed) else feed
+    return map(plain_name, [*addresses(feed), feed.name, *source.folder_names])
+
+
+def _hosts_of(url: str) -> Iterator[str]:
+    """Its host, and each that it is a subdomain of."""
+    labels = ascii_host(url)[-_MAX_HOST_CHARS:].split(".")
+    return (".".join(labels[start:]) for start in range(len(labels)))

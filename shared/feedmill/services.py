@@ -1,0 +1,154 @@
+"""What a side gives to the stages: its rules, its HTTP client and its stores.
+
+`local` and `aws` each implement all the store protocols, safe to call from many threads.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+from feedmill.model import (
+    SAVED_PAGES,
+    Content,
+    ContentLine,
+    Correction,
+    Credits,
+    Delivery,
+    Entry,
+    Feed,
+    Listed,
+    Memory,
+    NewEntry,
+    Source,
+    Status,
+)
+from feedmill.rules.lookup import Rules
+from feedmill.web.client import Client
+from feedmill.web.sites import SiteStore
+
+_REMEMBERED_FEEDS = 1024
+
+
+class Folder(Protocol):
+    """Where one crawl's files go."""
+
+    @property
+    def location(self) -> str:
+        """An absolute path or an `s3://` URI."""
+
+    def write(self, name: str, data: bytes) -> str:
+        """Write a file whole or not at all, and return its path or URI."""
+
+    def read(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+
+
+class Subscriptions(Protocol):
+    def subscribe(self, source: Source, now: datetime) -> Feed:
+        """Add the feed, or make it active again. A name, domain or login that the source lacks is kept."""
+
+    def unsubscribe(self, url: str, now: datetime) -> bool:
+        """Stop polling the feed and keep all it gave. False if there was no such subscription."""
+
+    def feeds(self) -> Iterator[Feed]:
+        """Every feed, inactive ones too."""
+
+
+class FeedStore(Subscriptions, Protocol):
+    def feed(self, url: str) -> Feed | None:
+        """By its own URL, without credentials."""
+
+    def saved_pages(self, now: datetime) -> Feed:
+        """The feed `SAVED_PAGES`, which is never due, and which `feeds` leaves out."""
+
+    def memory(self, feed: Feed) -> Memory: ...
+
+    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
+        """Store each entry as due, unless its story is there already, and list it for this feed. Safe to repeat.
+
+        `now` is when the poll began.
+        """
+
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+        """The entries that this feed gave first, if they have no text, take their new link.
+
+        They are untried again, and only they are returned.
+        """
+
+    def save_poll(self, feed: Feed, marks: bytes | None) -> None:
+        """Save a poll's outcome, with the feed's new memory if that changed. Never revives an unsubscribed feed."""
+
+
+class TextStore(Protocol):
+    def entry(self, entry_id: str) -> Entry | None: ...
+
+    def content(self, entry_id: str) -> Content | None:
+        """The entry's row with its text, or None if it has not been tried."""
+
+    def save_content(
+        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+    ) -> None:
+        """Save the row, with what it changes in the entry and what is owed for it. The row never lacks those."""
+
+    def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
+        """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""
+
+    def content_lines(self, status: Status | None, limit: int) -> Iterator[ContentLine]:
+        """Latest update first. A limit of 0 means all."""
+
+
+class DeliveryStore(Protocol):
+    def waiting(self, destination: str) -> Iterator[Delivery]:
+        """Due or not, in the order of their ids, read as they are asked for."""
+
+    def destinations(self) -> list[str]:
+        """Those for which something is waiting."""
+
+    def save(self, delivery: Delivery) -> None:
+        """Add it, or replace the one with its id."""
+
+    def remove(self, delivery: Delivery) -> None: ...
+
+
+@dataclass(frozen=True)
+class Stores:
+    feeds: FeedStore
+    texts: TextStore
+    sites: SiteStore
+    deliveries: DeliveryStore
+
+
+@dataclass(frozen=True)
+class BareWorkplace:
+    """For a job that remembers nothing."""
+
+    rules: Rules
+    client: Client
+
+
+@dataclass(frozen=True)
+class Workplace(BareWorkplace):
+    stores: Stores
+
+    def feeds_of(self, entry: Entry) -> list[Feed | Source]:
+        """As the rules need them. A page that was saved by itself counts as its own feed."""
+        return [Source(entry.url) if url == SAVED_PAGES else self._feed(url) or Source(url) for url in entry.feed_urls]
+
+    @cached_property
+    def _feed(self) -> Callable[[str], Feed | None]:
+        return lru_cache(_REMEMBERED_FEEDS)(self.stores.feeds.feed) if self.rules.needs_whole_feeds else lambda _: None
+
+
+@contextlib.contextmanager
+def open_workplace(rules: Rules, stores: Stores) -> Iterator[Workplace]:
+    with Client(rules.web, stores.sites) as client:
+        yield Workplace(rules, client, stores)
+
+
+@contextlib.contextmanager
+def bare_workplace(rules: Rules) -> Iterator[BareWorkplace]:
+    with Client(rules.web, None) as client:
+        yield BareWorkplace(rules, client)

@@ -1,0 +1,168 @@
+"""An entry as others get it: in JSON, in Python and in a delivery. The attributes are the JSON's keys.
+
+No string holds a control code or a login.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from feedmill.model import SAVED_PAGES, Content, Entry, Feed, Json, Source, Status
+from feedmill.text.plain import one_line, printable, sha256
+from feedmill.text.query import Document
+from feedmill.times import stamp
+from feedmill.urls import hide_logins, is_web_url, without_login
+
+WAITING = "waiting"
+OUR_BUG = "internal_error"
+
+_WAITS = ("crawl_delay", "site_paused")
+
+
+@dataclass(frozen=True)
+class View:
+    def as_json(self) -> Json:
+        return {name: _as_json(value) for name, value in vars(self).items()}
+
+
+@dataclass(frozen=True)
+class FeedView(View):
+    name: str
+    url: str
+    domain: str
+    """Its innermost folder."""
+    folders: tuple[str, ...]
+    """The names of all its folders, outer ones first."""
+
+
+@dataclass(frozen=True)
+class EntryFacts(View):
+    id: int | str
+    """A number on a laptop."""
+    title: str
+    url: str
+    feeds: tuple[FeedView, ...]
+    author: str | None
+    published_at: datetime | None
+    got_at: datetime | None
+    language: str | None
+    categories: tuple[str, ...]
+    enclosure_url: str | None
+    status: str
+    partial: bool
+    final_url: str | None
+    content_hash: str | None
+
+    def facts(self) -> dict[str, Any]:
+        """For making another kind of view of the same entry."""
+        return {field.name: getattr(self, field.name) for field in fields(EntryFacts)}
+
+
+@dataclass(frozen=True)
+class EntryView(EntryFacts):
+    error: str | None
+    summary: str | None
+    text: str | None
+    commentary: str | None
+    """A link blog's own words on the article."""
+    commentary_author: str | None
+
+    @property
+    def body(self) -> str:
+        """The text, else what the feed said."""
+        return self.text or self.summary or ""
+
+    @property
+    def commentary_credit(self) -> str:
+        return f"{self.commentary_author or (self.feeds[0].name if self.feeds else 'The feed')} comments:"
+
+    def document(self) -> Document:
+        return Document(self.title, self.body, self.author or "", self.categories, self.url, self.commentary or "")
+
+
+def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | None) -> EntryView:
+    text = printable(content.text or "") if content and content.status is Status.READY else ""
+    is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at, content.last_error)
+    status = Status.READY.value if text else WAITING if is_waiting else Status.FAILED.value
+    return EntryView(
+        id=_number(entry.id) or entry.id,
+        title=one_line(entry.title),
+        url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
+        feeds=tuple(map(feed_view, sorted(feeds, key=_place))),
+        author=_line(entry.author if entry.credited_author is None else entry.credited_author),
+        published_at=entry.published_at,
+        got_at=content.fetched_at.replace(microsecond=0) if content else None,
+        language=_line(content.facts.language) if content else None,
+        categories=tuple(map(one_line, entry.categories)),
+        enclosure_url=_url(entry.enclosure_url),
+        status=status,
+        partial=bool(text and content and content.partial),
+        final_url=_url(content.final_url) if content else None,
+        content_hash=(content.text_hash or sha256(text)) if content and text else None,
+        error=_line(hide_logins(content.last_error or "")) if content and status == Status.FAILED else None,
+        summary=printable(entry.summary or ("" if text else _body_text(entry))) or None,
+        text=text or None,
+        commentary=(printable(content.commentary or "") or None) if content else None,
+        commentary_author=_line(content.commentary_author) if content else None,
+    )
+
+
+def feed_view(feed: Feed | Source) -> FeedView:
+    url = _url(feed.url) or ""
+    title = "Saved pages" if url == SAVED_PAGES else feed.title if isinstance(feed, Feed) else None
+    names = map(one_line, [*(name for path in feed.folders for name in path.split("\t")), feed.domain])
+    name = hide_logins(one_line(feed.name or title or "")) or url
+    return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
+
+
+def is_put_off(retry_count: int, next_retry_at: datetime | None, error: str | None = None) -> bool:
+    """Of a row without text: it only waits, for its site or for our network."""
+    code = (error or "").partition(":")[0]
+    return next_retry_at is not None and code != OUR_BUG and (not retry_count or code in _WAITS)
+
+
+def has_own_page(entry: Entry) -> bool:
+    """If not, its link may need its fragment, which the canonical URL lacks."""
+    return is_web_url(entry.canonical_url) and not entry.shares_page
+
+
+def _number(its_id: str) -> int:
+    """0 for a stack's id, which is a hash."""
+    return int(its_id) if its_id.isdecimal() and len(its_id) < len(str(2**63)) else 0
+
+
+def _place(feed: Feed | Source) -> int:
+    """A laptop's feeds stand in the order of subscription, whichever had the entry first."""
+    return _number(feed.id) if isinstance(feed, Feed) else 0
+
+
+def _body_text(entry: Entry) -> str:
+    if not entry.body_html:
+        return ""
+    from feedmill.text.blocks import html_to_text  # Seldom needed, and slow to import.
+
+    return html_to_text(entry.body_html)
+
+
+def _line(text: str | None) -> str | None:
+    return one_line(text or "") or None
+
+
+def _url(url: str | None) -> str | None:
+    return without_login(one_line(url or "")) or None
+
+
+def _as_json(value: object) -> object:
+    match value:
+        case None | str() | int():
+            return value
+        case _ if is_dataclass(value):
+            return _as_json(vars(value))
+        case tuple():
+            return list(map(_as_json, value))
+        case Mapping():
+            return {key: _as_json(each) for key, each in value.items()}
+        case datetime():
+            return stamp(value)
+    return value

@@ -1,0 +1,153 @@
+"""The two ways in which a site asks us to wait: a pause, and a delay between pages."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from feedmill import times
+from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY_SLEEP, MAX_PAUSE
+from feedmill.web import errors
+from feedmill.web.sites import Recent, SiteStore, Slots
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+_REMEMBERED_SITES = 1024
+# Other processes pause sites too, so what the store said is soon out of date.
+_FRESH_SECONDS = 1.0
+
+
+class _Pause(NamedTuple):
+    until: datetime
+    read_at: float
+
+
+class Pauses:
+    def __init__(self, sites: SiteStore) -> None:
+        self._sites = sites
+        self._known: Recent[_Pause] = Recent(_REMEMBERED_SITES)
+        self._locks = Slots(1)
+
+    def refuse_if_paused(self, site: str) -> None:
+        with self._locks.hold(site):
+            pause = self._known.get(site)
+            if pause is None or time.monotonic() - pause.read_at > _FRESH_SECONDS:
+                pause = _Pause(self._stored(site), time.monotonic())
+                self._known.put(site, pause)
+        if pause.until > times.now():
+            raise errors.site_paused(pause.until)
+
+    def pause(self, site: str, length: timedelta) -> datetime:
+        """Returns the pause's end."""
+        until = _next_whole_second(times.now() + length)
+        with self._locks.hold(site):
+            self._sites.pause(site, until)
+            if known := self._known.get(site):
+                until = max(until, known.until)
+            self._known.put(site, _Pause(until, time.monotonic()))
+        return until
+
+    def _stored(self, site: str) -> datetime:
+        until, now = self._sites.paused_until(site) or _NEVER, times.now()
+        if until - now <= MAX_PAUSE + CLOCK_SLACK:
+            return until
+        self._sites.pause(site, now)  # A clock that was ahead set it. If left, it would come within reach one day.
+        return _NEVER
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a page may sleep for its turn."""
+
+    finish_by: datetime | None = None
+    is_patient: bool = False
+
+    def require(self, turn: datetime) -> None:
+        now = times.now()
+        latest = self.finish_by if self.is_patient and self.finish_by else now + MAX_CRAWL_DELAY_SLEEP
+        if turn > max(now, min(latest, self.finish_by or latest)):
+            raise errors.crawl_delay(_next_whole_second(turn))
+
+
+@dataclass
+class _Pace:
+    next_turn: datetime = _NEVER
+    """The first moment that no thread has booked."""
+    next_start: datetime = _NEVER
+    """One delay after the last request really began, in any process."""
+    saved: datetime = _NEVER
+
+
+class CrawlDelays:
+    """A request books a turn and sleeps until then without holding a slot, so feeds of the site still get through."""
+
+    def __init__(self, sites: SiteStore | None) -> None:
+        self._sites = sites
+        self._paces: Recent[_Pace] = Recent(_REMEMBERED_SITES)
+        self._locks = Slots(1)
+        self._closed = threading.Event()
+
+    @contextmanager
+    def turn(
+        self, origin: str, delay: timedelta, patience: Patience, slot: Callable[[], AbstractContextManager[object]]
+    ) -> Iterator[None]:
+        """Enters with a slot in hand, at least one delay after the origin's last page."""
+        moment = self._book(origin, delay, patience)
+        while True:
+            if self._closed.wait((moment - times.now()).total_seconds()):
+                raise errors.crawl_delay(_next_whole_second(moment))
+            with slot():
+                # Another process may have come first, and requests that queued would otherwise set off together.
+                later = self._start(origin, delay, moment)
+                if later is None:
+                    yield
+                    return
+            patience.require(moment := later)
+
+    def close(self) -> None:
+        """Wakes the sleepers, so that an interrupted run ends at once."""
+        self._closed.set()
+
+    def _book(self, origin: str, delay: timedelta, patience: Patience) -> datetime:
+        with self._locks.hold(origin):
+            now = times.now()
+            pace = self._pace(origin, delay, now)
+            turn = max(pace.next_turn, pace.next_start, now)
+            patience.require(turn)
+            pace.next_turn = turn + delay
+            return turn
+
+    def _start(self, origin: str, delay: timedelta, slept_until: datetime) -> datetime | None:
+        """None if the request may go now, else when to look again."""
+        with self._locks.hold(origin), visit(self._sites, f"turn {origin}", 1):
+            now = max(times.now(), slept_until)
+            pace = self._pace(origin, delay, now)
+            if pace.next_start > now:
+                return pace.next_start
+            pace.next_start = now + delay
+            if self._sites and pace.next_start > pace.saved:
+                pace.saved = _next_whole_second(pace.next_start)
+                self._sites.save_next_page_at(origin, pace.saved)
+            return None
+
+    def _pace(self, origin: str, delay: timedelta, now: datetime) -> _Pace:
+        furthest = now + delay + CLOCK_SLACK  # Only a clock that was ahead sets a later time.
+        pace = self._paces.get(origin)
+        if pace is None or pace.next_start > furthest:
+            pace = _Pace()
+            self._paces.put(origin, pace)
+        stored = self._sites.next_page_at(origin) if self._sites else None
+        if stored and pace.saved < stored <= furthest:
+            pace.next_start = max(pace.next_start, stored)
+        return pace
+
+
+def visit(sites: SiteStore | None, name: str, most: int) -> AbstractContextManager[object]:
+    return sites.visit(name, most) if sites else nullcontext()
+
+
+def _next_whole_second(moment: datetime) -> datetime:
+    """Stores keep whole seconds, and rounding down would bring us back early."""
+    return moment + timedelta(microseconds=-moment.microsecond % 1_000_000)
