@@ -17,7 +17,7 @@ from statistics import mean
 import trafilatura
 
 from bench.corpus import read_html, read_index
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.articles.read import read_page
 from feedmill.model import Article, BodySource, Reply
 from feedmill.rules.values import PageRules
@@ -45,8 +45,8 @@ class Score:
 
 def with_feedmill(html: bytes, record: Record) -> str:
     reply = Reply(URL, 200, body=html, content_type="text/html", charset="utf-8")
-    witness = Witness(URL, record["title"], record["summary"], escape(record["summary"]), BodySource.SUMMARY)
-    result = read_page(reply, witness, PageRules(SETTINGS))
+    hints = FeedHints(URL, record["title"], record["summary"], escape(record["summary"]), BodySource.SUMMARY)
+    result = read_page(reply, hints, PageRules(SETTINGS))
     return result.text if isinstance(result, Article) else ""
 
 

@@ -60,7 +60,7 @@ def read_feed(text: str) -> None:
     reply = Reply(URL, 200, body=text.encode())
     feed = parse_feed(reply)
     recognition = recognise(feed.headings, feed.items, b"", URL, feed.site_url, body_digest=feed.body_digest)
-    feed.items([stranger.place for stranger in recognition.strangers[:15]])
+    feed.items([stranger.index for stranger in recognition.strangers[:15]])
     recognition.marks_without(())
     gate_of(reply)
 

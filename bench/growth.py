@@ -9,7 +9,7 @@ import sqlite3
 import sys
 import time
 
-from bench.harness import FEEDMILL, HTML, XML, Cost, measure, rss, rss_item, serving, workplace
+from bench.harness import FEEDMILL, HTML, XML, Cost, measure, rss, rss_item, services, serving
 
 HOSTS = 200
 NOW = time.time()
@@ -24,7 +24,7 @@ def prose(seed: str, paragraphs: int) -> str:
 def run(route, feed_count: int, *flags: str) -> Cost:
     with (
         serving(HOSTS, route) as hosts,
-        workplace([hosts.url(n % HOSTS, f"/feed/{n}") for n in range(feed_count)]) as folder,
+        services([hosts.url(n % HOSTS, f"/feed/{n}") for n in range(feed_count)]) as folder,
     ):
         return measure([FEEDMILL, "run", "feeds.txt", "--json", *flags], folder, memory=True)
 
@@ -67,7 +67,7 @@ def everything() -> None:
         with serving(HOSTS, route) as hosts:
             origins = [hosts.url(n % HOSTS, "") for n in range(count)]
             urls = [f"{at}/map/{n}?{at}" if n % 2 else f"{at}/feed/{n}" for n, at in enumerate(origins)]
-            with workplace(urls) as folder:
+            with services(urls) as folder:
                 rules = "".join(f'[[rule]]\nfeed = "{url}"\nskip = "advert"\nmin_chars = 200\n' for url in urls)
                 hook = f'[[deliver]]\nname = "all"\nto = "{hosts.url(0, "/hook")}"\n'
                 (folder / "feedmill.toml").write_text(rules + hook)
@@ -88,7 +88,7 @@ def large_feed() -> None:
 def database() -> None:
     """One real entry is copied, with 2 KB of text each, and then a run finds nothing to do."""
     for count in (100_000, 1_000_000):
-        with serving(1, with_pages(1)) as hosts, workplace([hosts.url(0, "/feed/0")]) as folder:
+        with serving(1, with_pages(1)) as hosts, services([hosts.url(0, "/feed/0")]) as folder:
             measure([FEEDMILL, "run", "feeds.txt"], folder)
             with sqlite3.connect(folder / "feedmill.db") as db:
                 db.execute(

@@ -120,7 +120,7 @@ def measure(command: list[str], folder: Path, *, memory: bool = False) -> Cost:
 
 
 @contextlib.contextmanager
-def workplace(feed_urls: list[str]) -> Iterator[Path]:
+def services(feed_urls: list[str]) -> Iterator[Path]:
     """An empty folder but for `feeds.txt`."""
     with tempfile.TemporaryDirectory() as name:
         Path(name, "feeds.txt").write_text("\n".join(feed_urls))

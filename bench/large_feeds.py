@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 
-from bench.harness import address, rss, rss_item, workplace
+from bench.harness import address, rss, rss_item, services
 
 SENTENCE = "The ferry left the east pier before the tide turned. "
 
@@ -51,7 +51,7 @@ def main() -> None:
     sent = (gzip.compress(body, 1), "gzip") if call.gzip else (body, "identity")
 
     parent = worker = together = 0
-    with workplace([serve(address(n), *sent) for n in range(call.feeds)]) as folder:
+    with services([serve(address(n), *sent) for n in range(call.feeds)]) as folder:
         with (folder / "out.json").open("w") as out, (folder / "log").open("w") as log:
             command = [sys.executable, "-m", "feedmill", "run", "feeds.txt", "--json"]
             run = psutil.Popen(command, cwd=folder, stdout=out, stderr=log)

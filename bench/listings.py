@@ -11,7 +11,7 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from bench.corpus import read_html, read_index
-from feedmill.feeds.kinds.anchors import HEADINGS, Document, text_of
+from feedmill.feeds.kinds.anchors import HEADINGS, LinkPage, text_of
 from feedmill.feeds.kinds.bare_links import page_name
 from feedmill.feeds.kinds.story_links import guessed_stories
 from feedmill.feeds.parsing.parse import parse_feed
@@ -22,15 +22,15 @@ NEWEST = 10
 TITLE_WORDS = 4
 LEAST_STORIES = 5
 
-Case = tuple[str, Document, set[str], set[str]]
+Case = tuple[str, LinkPage, set[str], set[str]]
 """A name, a page, the pages that must be found, and those that may be."""
 
 
-def ours(page: Document) -> set[str]:
+def ours(page: LinkPage) -> set[str]:
     return {page_name(story.heading.link) for story in guessed_stories(page)}
 
 
-def in_headings(page: Document) -> set[str]:
+def in_headings(page: LinkPage) -> set[str]:
     return {page_name(page.url_of(link)) for heading in page.root.iter(*HEADINGS) for link in heading.iter("a")}
 
 
@@ -42,7 +42,7 @@ def blogs(corpus: Path) -> Iterator[Case]:
     """A blog's own feed says which posts are its newest."""
     for folder in sorted((corpus / "sites").iterdir()):
         url = f"https://{folder.name}.apache.org/blog/"
-        page = Document(reply(url, folder / "listing.html.gz"))
+        page = LinkPage(reply(url, folder / "listing.html.gz"))
         headings = parse_feed(reply(url, folder / "feed.xml.gz")).headings
         posts = [page_name(resolve(url, urlsplit(heading.link).path)) for heading in headings]
         linked = {page_name(page.url_of(link)) for link in page.root.iter("a")}
@@ -55,7 +55,7 @@ def listings(corpus: Path) -> Iterator[Case]:
     """A link counts as a story if a line of the reference text starts with its words, or with its heading's."""
     for record in read_index(corpus):
         if record["kind"] == "listing":
-            page = Document(Reply(record["url"], 200, body=read_html(corpus, record["id"])))
+            page = LinkPage(Reply(record["url"], 200, body=read_html(corpus, record["id"])))
             lines = [line.lstrip("-#0123456789. ") for line in record["text"].splitlines()]
             stories = {
                 page_name(page.url_of(link))
@@ -67,7 +67,7 @@ def listings(corpus: Path) -> Iterator[Case]:
                 yield record["url"], page, stories, stories
 
 
-def report(name: str, cases: list[Case], find: Callable[[Document], set[str]]) -> None:
+def report(name: str, cases: list[Case], find: Callable[[LinkPage], set[str]]) -> None:
     found, right = [], []
     for case, page, needed, allowed in cases:
         taken = find(page)

@@ -29,8 +29,8 @@ GOAL_MS = 100
 ROUNDS = 7
 FEEDS = 200
 ARTICLE_CHARS = 5000
-HAN = [chr(0x4E00 + place) for place in range(3000)]
-HAN_WEIGHTS = list(accumulate(1 / (place + 5) for place in range(len(HAN))))
+HAN = [chr(0x4E00 + index) for index in range(3000)]
+HAN_WEIGHTS = list(accumulate(1 / (index + 5) for index in range(len(HAN))))
 QUERIES = [
     ("kubernetes", Filters()),
     ("climate change", Filters()),

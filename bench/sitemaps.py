@@ -7,7 +7,7 @@ import json
 import sys
 from multiprocessing import Value
 
-from bench.harness import XML, measure, serving, workplace
+from bench.harness import XML, measure, services, serving
 
 FILES, URLS_PER_FILE = 20, 49_999
 
@@ -33,7 +33,7 @@ def route(_: int, path: str) -> tuple[str, bytes] | None:
 
 
 if __name__ == "__main__":
-    with serving(1, route) as hosts, workplace([hosts.url(0, "/sitemap.xml")]) as folder:
+    with serving(1, route) as hosts, services([hosts.url(0, "/sitemap.xml")]) as folder:
         port.value = hosts.port
         # A slow machine needs a second poll to get through the archive.
         for name in ("first crawl", "second poll", "unchanged", "one new story"):

@@ -16,7 +16,7 @@ from pathlib import Path
 import feedparser
 
 from bench.corpus import read_feeds, read_html, read_index
-from bench.harness import FEEDMILL, HTML, XML, measure, rss, rss_item, serving, workplace
+from bench.harness import FEEDMILL, HTML, XML, measure, rss, rss_item, services, serving
 
 PAGES_PER_HOST = 10
 FRESH = "Fresh for the benchmark"
@@ -41,7 +41,7 @@ def pages(corpus: Path) -> None:
 
     with (
         serving(count, route, latency=0.1) as hosts,
-        workplace([hosts.url(host, f"/feed?{hosts.url(host, '')}") for host in range(count)]) as folder,
+        services([hosts.url(host, f"/feed?{hosts.url(host, '')}") for host in range(count)]) as folder,
     ):
         ours = measure([FEEDMILL, "run", "feeds.txt", "--json"], folder, memory=True)
         most_open = hosts.most_open.value
@@ -56,7 +56,7 @@ def ingest(corpus: Path) -> None:
     feeds = _fresh_feeds(corpus) * 10
     with (
         serving(50, lambda _, path: (XML, feeds[int(path[1:])])) as hosts,
-        workplace([hosts.url(n % 50, f"/{n}") for n in range(len(feeds))]) as folder,
+        services([hosts.url(n % 50, f"/{n}") for n in range(len(feeds))]) as folder,
     ):
         ours = measure([FEEDMILL, "ingest", "--feeds-file", "feeds.txt", "--days", "1"], folder)
         fresh = sum(f"## {FRESH}" in file.read_text() for file in folder.glob("rss-out/*.md"))
@@ -78,7 +78,7 @@ def unchanged(_: Path) -> None:
     feeds = [feed(number) for number in range(2000)]
     with (
         serving(100, lambda _, path: feeds[int(path[1:])]) as hosts,
-        workplace([hosts.url(n % 100, f"/{n}") for n in range(len(feeds))]) as folder,
+        services([hosts.url(n % 100, f"/{n}") for n in range(len(feeds))]) as folder,
     ):
         first, second = (measure([FEEDMILL, "run", "feeds.txt", "--json"], folder) for _ in range(2))
     print(f"unchanged: {json.loads(first.out)['items_new']} entries, then {json.loads(second.out)['items_new']}")

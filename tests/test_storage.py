@@ -15,18 +15,18 @@ from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import (
     SAVED_PAGES,
     BodySource,
-    Content,
     Correction,
-    Credits,
     Entry,
     Heading,
     Item,
     Memory,
     NewEntry,
     PageFacts,
+    PageOverrides,
     Robots,
     Source,
     Status,
+    TextRow,
 )
 from feedmill.settings import CrawlSettings, TextFormat
 from feedmill.text.plain import sha256
@@ -64,7 +64,7 @@ def added(store, name):
 
 def ready(text, at=STARTED):
     facts = PageFacts("Page", "Ann", STARTED, "en", "https://a.example/canonical")
-    return Content(Status.READY, URL, at, STARTED, at, "trafilatura", URL, 200, text, sha256(text), facts=facts)
+    return TextRow(Status.READY, URL, at, STARTED, at, "trafilatura", URL, 200, text, sha256(text), facts=facts)
 
 
 def test_subscribing_again_keeps_what_the_source_lacks(store):
@@ -131,7 +131,7 @@ def test_one_story_in_two_feeds_is_one_entry(store):
 def test_a_row_reads_back_as_saved(store, text):
     entry_id = added(store, "a")
     assert store.texts.content(entry_id) is None
-    failed = Content(Status.FAILED, URL, STARTED, STARTED, STARTED, last_error="E", retry_count=1, next_retry_at=LATER)
+    failed = TextRow(Status.FAILED, URL, STARTED, STARTED, STARTED, last_error="E", retry_count=1, next_retry_at=LATER)
     for row in (failed, replace(failed, next_retry_at=None, is_final=True), ready(text)):
         store.texts.save_content(entry_id, row)
         assert store.texts.content(entry_id) == row
@@ -141,7 +141,7 @@ def test_a_row_keeps_its_format_its_notices_and_a_link_blogs_words(store):
     entry_id = added(store, "a")
     row = replace(ready("Text"), text_format=TextFormat.MARKDOWN, partial="paid_preview", notice="select_missed:.a")
     row = replace(row, commentary="Quite so", commentary_author="Bea")
-    store.texts.save_content(entry_id, row, Credits("Better title", "Ann", LATER))
+    store.texts.save_content(entry_id, row, PageOverrides("Better title", "Ann", LATER))
     entry = store.texts.entry(entry_id)
     assert store.texts.content(entry_id) == row
     assert (entry.title, entry.published_at, entry.author) == ("Better title", LATER, "")
@@ -165,7 +165,7 @@ def test_saved_pages_have_a_feed_that_is_no_subscription(store):
 
 def test_only_an_entry_without_text_takes_a_corrected_link(store):
     failed, good = added(store, "a"), added(store, "b")
-    store.texts.save_content(failed, Content(Status.FAILED, URL, STARTED, STARTED, STARTED, retry_count=3))
+    store.texts.save_content(failed, TextRow(Status.FAILED, URL, STARTED, STARTED, STARTED, retry_count=3))
     store.texts.save_content(good, ready("Text"))
     corrections = [Correction(sha256(name)[:24], f"{URL}/{name}", f"{URL}/{name}") for name in "abc"]
     (listed,) = store.feeds.correct_links(store.feeds.feed(URL), corrections, LATER)

@@ -21,7 +21,7 @@ from feedmill.pipeline.crawl import Crawl
 from feedmill.pipeline.single_pages import PageText
 from feedmill.pipeline.snapshot import take_snapshot
 from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
-from feedmill.reading.digest.document import Digest, Layout, make_digest
+from feedmill.reading.digest.document import Digest, DigestOptions, make_digest
 from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterWords, read_filters
 from feedmill.reading.opening import for_reading
@@ -151,7 +151,7 @@ def digest(
     **filters: Unpack[FilterWords],
 ) -> Digest:
     """Recent stories, as `feedmill digest` tells them. Only `since="last"` moves its bookmark."""
-    chosen, layout = read_filters(**filters), Layout(max_tokens, max_per_feed, excerpt_chars, by_folder)
+    chosen, layout = read_filters(**filters), DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder)
     with for_reading(db, config) as (opened, rules), sole_reader(opened, Reader.DIGEST, chosen):
         made, batch = make_digest(opened, chosen, layout, rules)
         if chosen.since_last:

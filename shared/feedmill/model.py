@@ -164,7 +164,7 @@ class Correction:
 
 
 @dataclass(frozen=True)
-class Listed:
+class AddResult:
     """What a store made of a `NewEntry`."""
 
     entry_id: str
@@ -203,12 +203,12 @@ class Entry:
     transcript_url: str = ""
     is_bare_link: bool = False
     is_backfill: bool = False
-    credited_author: str | None = None
+    page_author: str | None = None
     """As readers see it, once its page has had a say. None if that is `author`."""
 
 
 @dataclass(frozen=True)
-class Credits:
+class PageOverrides:
     """An entry's fields that its page fills in or corrects. None leaves one as it is, and an empty author clears it."""
 
     title: str | None = None
@@ -257,10 +257,10 @@ class Article:
     """What the feed says of such an article in its own words."""
 
 
-class Setback(StrEnum):
+class FailureKind(StrEnum):
     """The kinds of failure that are treated apart."""
 
-    PASSING = "passing"
+    TEMPORARY = "passing"
     """Such as a 5xx, a timeout or a network fault."""
     ABSENT = "absent"
     """A 404, or a page that says so."""
@@ -285,7 +285,7 @@ class Failure:
     is_unreachable: bool = False
     """No reply came at all, which may be our own network's fault."""
     notice: str | None = None
-    setback: Setback | None = None
+    kind: FailureKind | None = None
 
 
 @dataclass(frozen=True)
@@ -315,7 +315,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Content:
+class TextRow:
     """An entry's row of `entry_content`."""
 
     status: Status
@@ -419,8 +419,8 @@ class StoredEntry:
     entry: NewEntry
     listings: tuple[Listing, ...]
     """First one first."""
-    content: Content | None
-    credits: Credits = Credits()
+    content: TextRow | None
+    overrides: PageOverrides = PageOverrides()
 
 
 @dataclass(frozen=True)

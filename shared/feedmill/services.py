@@ -12,18 +12,18 @@ from typing import Protocol
 
 from feedmill.model import (
     SAVED_PAGES,
-    Content,
+    AddResult,
     ContentLine,
     Correction,
-    Credits,
     Delivery,
     Entry,
     Feed,
-    Listed,
     Memory,
     NewEntry,
+    PageOverrides,
     Source,
     Status,
+    TextRow,
 )
 from feedmill.rules.lookup import Rules
 from feedmill.web.client import Client
@@ -66,13 +66,13 @@ class FeedStore(Subscriptions, Protocol):
 
     def memory(self, feed: Feed) -> Memory: ...
 
-    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
+    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[AddResult]:
         """Store each entry as due, unless its story is there already, and list it for this feed. Safe to repeat.
 
         `now` is when the poll began.
         """
 
-    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         """The entries that this feed gave first, if they have no text, take their new link.
 
         They are untried again, and only they are returned.
@@ -85,11 +85,15 @@ class FeedStore(Subscriptions, Protocol):
 class TextStore(Protocol):
     def entry(self, entry_id: str) -> Entry | None: ...
 
-    def content(self, entry_id: str) -> Content | None:
+    def content(self, entry_id: str) -> TextRow | None:
         """The entry's row with its text, or None if it has not been tried."""
 
     def save_content(
-        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+        self,
+        entry_id: str,
+        content: TextRow,
+        overrides: PageOverrides = PageOverrides(),
+        deliveries: Sequence[Delivery] = (),
     ) -> None:
         """Save the row, with what it changes in the entry and what is owed for it. The row never lacks those."""
 
@@ -122,7 +126,7 @@ class Stores:
 
 
 @dataclass(frozen=True)
-class BareWorkplace:
+class StatelessServices:
     """For a job that remembers nothing."""
 
     rules: Rules
@@ -130,7 +134,7 @@ class BareWorkplace:
 
 
 @dataclass(frozen=True)
-class Workplace(BareWorkplace):
+class Services(StatelessServices):
     stores: Stores
 
     def feeds_of(self, entry: Entry) -> list[Feed | Source]:
@@ -143,12 +147,12 @@ class Workplace(BareWorkplace):
 
 
 @contextlib.contextmanager
-def open_workplace(rules: Rules, stores: Stores) -> Iterator[Workplace]:
+def open_services(rules: Rules, stores: Stores) -> Iterator[Services]:
     with Client(rules.web, stores.sites) as client:
-        yield Workplace(rules, client, stores)
+        yield Services(rules, client, stores)
 
 
 @contextlib.contextmanager
-def bare_workplace(rules: Rules) -> Iterator[BareWorkplace]:
+def stateless_services(rules: Rules) -> Iterator[StatelessServices]:
     with Client(rules.web, None) as client:
-        yield BareWorkplace(rules, client)
+        yield StatelessServices(rules, client)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
-from feedmill.model import SAVED_PAGES, Content, Entry, Feed, Json, Source, Status
+from feedmill.model import SAVED_PAGES, Entry, Feed, Json, Source, Status, TextRow
 from feedmill.text.plain import one_line, printable, sha256
 from feedmill.text.query import Document
 from feedmill.times import stamp
@@ -81,7 +81,7 @@ class EntryView(EntryFacts):
         return Document(self.title, self.body, self.author or "", self.categories, self.url, self.commentary or "")
 
 
-def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | None) -> EntryView:
+def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | None) -> EntryView:
     text = printable(content.text or "") if content and content.status is Status.READY else ""
     is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at, content.last_error)
     status = Status.READY.value if text else WAITING if is_waiting else Status.FAILED.value
@@ -90,7 +90,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: Content | 
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
         feeds=tuple(map(feed_view, sorted(feeds, key=_place))),
-        author=_line(entry.author if entry.credited_author is None else entry.credited_author),
+        author=_line(entry.author if entry.page_author is None else entry.page_author),
         published_at=entry.published_at,
         got_at=content.fetched_at.replace(microsecond=0) if content else None,
         language=_line(content.facts.language) if content else None,

@@ -4,7 +4,7 @@ import pytest
 
 from feedmill.model import Extractor
 from feedmill.settings import TextSettings
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, witness
+from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read
 
 CHATTER = [
     f"Reader number {n} has a long opinion about boats, and about what the council should have done years ago."
@@ -37,8 +37,8 @@ def test_without_trafilatura_the_plain_pass_still_leaves_out_menus():
     ],
 )
 @pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
-def test_furniture_stays_out(extra, place):
-    assert read(article(paragraphs(STORY[:place]) + extra + paragraphs(STORY[place:]))).text == TEXT
+def test_furniture_stays_out(extra, index):
+    assert read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text == TEXT
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_an_article_in_a_box_that_looks_like_furniture_is_kept(wrapper):
 def test_the_summary_points_out_an_article_in_a_misnamed_box():
     page = document(f'<div class="promo">{paragraphs(STORY)}</div><div>{paragraphs(CHATTER[:4])}</div>')
     assert TEXT in read(page).text
-    assert STORY[1] not in read(page, witness(title="", summary="")).text
+    assert STORY[1] not in read(page, hints(title="", summary="")).text
 
 
 def test_the_title_picks_this_story_from_a_page_that_goes_on_to_the_next():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from feedmill.model import Failure, PageFacts
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS, TextFormat, TextSettings
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
+from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read, schema
 
 NOISE = random.Random(1).randbytes(3000)
 
@@ -165,5 +165,5 @@ PARTS = [*(f"<{tag}>" for tag in TAGS), *(f"</{tag.split()[0]}>" for tag in TAGS
 
 @given(st.lists(st.sampled_from(PARTS), max_size=50), st.sampled_from(TextFormat), st.sampled_from(["", TEXT]))
 def test_any_tag_soup_gives_enough_text_or_a_reason(parts, text_format, known):
-    found = read("".join(parts), witness(known_text=known), TextSettings(text_format=text_format, min_chars=100))
+    found = read("".join(parts), hints(known_text=known), TextSettings(text_format=text_format, min_chars=100))
     assert found.error if isinstance(found, Failure) else len(found.text) >= 100

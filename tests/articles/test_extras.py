@@ -26,8 +26,8 @@ def links(site=""):
     ],
 )
 @pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
-def test_related_links_and_pitches_stay_out(extra, place):
-    assert read(article(paragraphs(STORY[:place]) + extra + paragraphs(STORY[place:]))).text == TEXT
+def test_related_links_and_pitches_stay_out(extra, index):
+    assert read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text == TEXT
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from feedmill.articles.model import Extent
 from feedmill.model import Article, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
-from support.pages import STORY, TEXT, URL, paragraphs, witness
+from support.pages import STORY, TEXT, URL, hints, paragraphs
 
 PLAIN = TextSettings()
 HTML = paragraphs(STORY)
@@ -25,10 +25,10 @@ def own_text(told, settings):
 @pytest.mark.parametrize(
     "told",
     [
-        witness(content=HTML),
-        witness(summary=TEXT, content=HTML),
-        witness(summary=TEXT, description=HTML),
-        witness(summary=TEXT, description="<br><br>".join(STORY)),
+        hints(content=HTML),
+        hints(summary=TEXT, content=HTML),
+        hints(summary=TEXT, description=HTML),
+        hints(summary=TEXT, description="<br><br>".join(STORY)),
     ],
     ids=["content", "content-and-summary", "description", "description-with-breaks"],
 )
@@ -38,7 +38,7 @@ def test_a_feed_can_carry_the_whole_article(told):
 
 @pytest.mark.parametrize("ending", [FOOTER, f'<p><a href="{URL}#comments">Comments</a></p>', "<pre>def f(): ...</pre>"])
 def test_a_footer_or_code_does_not_make_it_an_excerpt(ending):
-    assert whole_article(witness(content=HTML + ending), PLAIN).text.startswith(TEXT)
+    assert whole_article(hints(content=HTML + ending), PLAIN).text.startswith(TEXT)
 
 
 @pytest.mark.parametrize(
@@ -53,17 +53,17 @@ def test_a_footer_or_code_does_not_make_it_an_excerpt(ending):
     ],
 )
 def test_a_cut_off_excerpt_is_not_the_article(ending):
-    assert whole_article(witness(content=HTML + ending), PLAIN) is None
+    assert whole_article(hints(content=HTML + ending), PLAIN) is None
 
 
 @pytest.mark.parametrize(
     "told",
     [
-        witness(),
-        witness(summary=""),
-        witness(content=paragraphs(STORY[:2])),
-        witness(summary=" ".join(STORY)),
-        witness(summary=" ".join(STORY[:4]), content=" ".join(STORY[:4])),
+        hints(),
+        hints(summary=""),
+        hints(content=paragraphs(STORY[:2])),
+        hints(summary=" ".join(STORY)),
+        hints(summary=" ".join(STORY[:4]), content=" ".join(STORY[:4])),
     ],
     ids=["summary", "nothing", "short-content", "abstract", "summary-as-content"],
 )
@@ -73,16 +73,16 @@ def test_a_summary_is_not_the_article(told):
 
 @pytest.mark.parametrize("text", ["Fixed a crash.", "v2.1 is out", "不具合を修正"])
 def test_an_entrys_own_text_may_be_short(text):
-    assert own_text(witness(summary=text), PLAIN) == Article(text, Extractor.FEED)
+    assert own_text(hints(summary=text), PLAIN) == Article(text, Extractor.FEED)
 
 
 @pytest.mark.parametrize("html", ["", "<img src=x>", "Comments", '<a href="/c">コメントを見る</a>'])
 def test_a_label_is_no_text(html):
-    assert own_text(witness(summary="", description=html), PLAIN) is None
+    assert own_text(hints(summary="", description=html), PLAIN) is None
 
 
 @pytest.mark.parametrize("take", [whole_article, own_text])
 def test_the_feeds_text_can_be_markdown(take):
-    told = witness(content=f'<h2>See <a href="/map">the map</a></h2>{HTML}')
+    told = hints(content=f'<h2>See <a href="/map">the map</a></h2>{HTML}')
     text = take(told, TextSettings(text_format=TextFormat.MARKDOWN)).text
     assert text == f"## See [the map](https://harbour.example/map)\n\n{TEXT}"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
+from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read, schema
 
 LEAD = "After a winter without it, islanders have their lifeline back, though nobody can say for how long."
 CAPTION = "Passengers wait on the north pier on Monday morning, shortly before the first crossing of the year."
@@ -64,8 +64,8 @@ NOTES = {
 PLACES = pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
 
 
-def with_extra(extra, place):
-    return read(article(paragraphs(STORY[:place]) + extra + paragraphs(STORY[place:]))).text
+def with_extra(extra, index):
+    return read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text
 
 
 def declaring(**fields):
@@ -74,8 +74,8 @@ def declaring(**fields):
 
 @pytest.mark.parametrize("inset", INSETS)
 @PLACES
-def test_what_interrupts_the_paragraphs_stays_out(inset, place):
-    assert with_extra(INSETS[inset], place) == TEXT
+def test_what_interrupts_the_paragraphs_stays_out(inset, index):
+    assert with_extra(INSETS[inset], index) == TEXT
 
 
 def test_many_insets_stay_out_together():
@@ -86,8 +86,8 @@ def test_many_insets_stay_out_together():
 
 @pytest.mark.parametrize("note", NOTES)
 @PLACES
-def test_what_the_author_put_in_a_box_stays_in(note, place):
-    assert ASIDE in with_extra(NOTES[note], place)
+def test_what_the_author_put_in_a_box_stays_in(note, index):
+    assert ASIDE in with_extra(NOTES[note], index)
 
 
 @pytest.mark.parametrize(
@@ -103,14 +103,14 @@ def test_what_the_author_put_in_a_box_stays_in(note, place):
 @pytest.mark.parametrize("frame", ["<h1>{}</h1>{}<div>{}</div>", "<header><h1>{}</h1>{}</header><main>{}</main>"])
 def test_the_standfirst_is_kept(header, frame):
     page = document(frame.format(TITLE, header, paragraphs(MORE)))
-    assert read(page, witness(summary="")).text == "\n\n".join([LEAD, *MORE])
+    assert read(page, hints(summary="")).text == "\n\n".join([LEAD, *MORE])
 
 
 def test_the_summary_points_out_a_standfirst_beside_the_byline_or_a_picture():
     page = article(
         f"<div class=meta>{PICTURE}<div>By Ada Roy</div><div>{LEAD}</div></div><div>{paragraphs(MORE)}</div>"
     )
-    assert read(page, witness(summary=LEAD)).text == "\n\n".join([LEAD, *MORE])
+    assert read(page, hints(summary=LEAD)).text == "\n\n".join([LEAD, *MORE])
 
 
 def test_a_standfirst_that_repeats_the_opening_is_left_out():

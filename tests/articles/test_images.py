@@ -5,7 +5,7 @@ import pytest
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
 from feedmill.text.writing import write_html
-from support.pages import STORY, TEXT, TITLE, URL, article, paragraphs, read, witness
+from support.pages import STORY, TEXT, TITLE, URL, article, hints, paragraphs, read
 
 MARKDOWN = TextSettings(text_format=TextFormat.MARKDOWN)
 IMAGE = "![Quay](https://harbour.example/quay.jpg)"
@@ -83,7 +83,7 @@ def test_the_first_and_last_images_stay_and_the_sites_own_do_not():
 @pytest.mark.parametrize("images", [True, False])
 def test_a_stored_text_full_of_images_is_no_longer_than_its_words(images):
     page = around("".join(f'<img src="/{"long-name-" * 20}{n}.jpg">' for n in range(12)))
-    found = read(page, witness(known_text=with_images(page)), rules=PageRules(MARKDOWN, images=images))
+    found = read(page, hints(known_text=with_images(page)), rules=PageRules(MARKDOWN, images=images))
     assert STORY[-1] in found.text
 
 

@@ -6,7 +6,7 @@ from html import escape
 import pytest
 
 from feedmill.model import Extractor, Failure
-from support.pages import STORY, SUMMARY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
+from support.pages import STORY, SUMMARY, TEXT, TITLE, article, document, hints, paragraphs, read, schema
 
 HTML = paragraphs(STORY)
 OTHER = "Bakers in the old town have agreed to open an hour later during winter, their guild announced. " * 9
@@ -49,7 +49,7 @@ def test_a_plea_for_javascript_is_no_text():
 
 
 def test_a_title_alone_can_bear_the_data_out():
-    assert read(shell(SHELLS["json-ld"]), witness(summary="")).text == TEXT
+    assert read(shell(SHELLS["json-ld"]), hints(summary="")).text == TEXT
 
 
 def test_markup_wins_over_data():

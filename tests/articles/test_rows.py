@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedmill.articles.model import http_error, wrong_page
-from feedmill.articles.retries import after_attempt, passing_setbacks
+from feedmill.articles.retries import after_attempt, temporary_failures
 from feedmill.model import Attempt, Entry, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
@@ -15,7 +15,7 @@ DOWN, MISSING = (http_error(Reply("u", status)) for status in (503, 404))
 
 
 def tried(row, failure, now, entry=FRESH, rules=PageRules()):
-    return after_attempt(row, Attempt("u", failure), rules.settings, now, passing_setbacks(entry, row, rules, now))[0]
+    return after_attempt(row, Attempt("u", failure), rules.settings, now, temporary_failures(entry, row, rules, now))[0]
 
 
 def given_up(failure, entry=FRESH, rules=PageRules()):

@@ -8,7 +8,7 @@ import pytest
 from feedmill.articles.html.explain import explain
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_DEPTH, TextFormat, TextSettings
-from support.pages import STORY, TEXT, TITLE, article, document, paragraphs, read, schema, witness
+from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read, schema
 
 PITCH = "Our new harbour cookbook has forty recipes for herring, and makes a fine present for any sailor that you know."
 NOISY = article(
@@ -61,7 +61,7 @@ def test_rules_take_nothing_from_the_facts():
 def test_a_new_rule_may_cut_most_of_a_stored_text():
     rest = [f"{PITCH} Offer {n} ends soon." for n in range(12)]
     page = article(f'{paragraphs(STORY)}<div class="more">{paragraphs(rest)}</div>')
-    assert ruled(page, witness(known_text="\n\n".join(STORY + rest)), drop=(".more",)).text == TEXT
+    assert ruled(page, hints(known_text="\n\n".join(STORY + rest)), drop=(".more",)).text == TEXT
 
 
 def test_a_wall_is_no_article_though_select_matches_in_it():
@@ -77,13 +77,13 @@ def test_rules_reach_past_the_end_of_the_page_and_into_its_depths():
 
 @pytest.mark.parametrize("rules", [PageRules(drop=(".x-1",)), PageRules(select="div.text", drop=(".x-1",))])
 def test_an_explanation_shows_every_block_as_the_rules_leave_it(rules):
-    blocks = pickle.loads(pickle.dumps(explain(NOISY, witness(), rules)))
+    blocks = pickle.loads(pickle.dumps(explain(NOISY, hints(), rules)))
     assert [block.text for block in blocks] == [TITLE, *STORY[:3], PITCH, *STORY[3:]]
     assert [block.text for block in blocks if block.is_kept] == STORY
 
 
 def test_an_explanations_selectors_work_in_rules():
-    selectors = {block.text: block.selector for block in explain(NOISY, witness(), PageRules())}
+    selectors = {block.text: block.selector for block in explain(NOISY, hints(), PageRules())}
     assert ruled(NOISY, select=selectors[STORY[0]], drop=(selectors[PITCH],)).text == TEXT
 
 
@@ -92,7 +92,7 @@ def test_each_selector_matches_its_block_however_odd_the_names():
         '<div class="md:flex w-1/2" id="9"><p>one</p></div><o:p><p>two</p></o:p><div id="box"><ul><li>three</ul></div>'
         '<table class="größe"><tr><td>four</table><div class="a\xa0b"><div><div><div>five</div></div></div></div>six'
     )
-    root, blocks = lxml.html.fromstring(page), explain(page, witness(), PageRules())
+    root, blocks = lxml.html.fromstring(page), explain(page, hints(), PageRules())
     assert len(blocks) == 7
     for block in blocks:
         assert any(block.text in element.text_content() for element in root.cssselect(block.selector)), block

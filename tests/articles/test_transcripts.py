@@ -1,6 +1,6 @@
 import pytest
 
-from feedmill.articles.read import survey_transcript
+from feedmill.articles.read import read_transcript_reply
 from feedmill.model import Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
@@ -42,7 +42,7 @@ HEADED = "Ann Reed  0:01\nWelcome back. We sail at\n10:30 & not before.\n\nBo (0
 
 def read(source, content_type="text/plain"):
     reply = Reply("https://a.example/t", 200, body=source.encode(), content_type=content_type)
-    return survey_transcript(reply, PageRules(TextSettings(min_chars=0))).result
+    return read_transcript_reply(reply, PageRules(TextSettings(min_chars=0))).result
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"])

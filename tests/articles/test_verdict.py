@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.pages import STORY, SUMMARY, TEXT, TITLE, URL, article, document, paragraphs, read, witness
+from support.pages import STORY, SUMMARY, TEXT, TITLE, URL, article, document, hints, paragraphs, read
 
 CONSENT = [
     "Wir und unsere Partner speichern Informationen auf Ihrem Gerät und verarbeiten personenbezogene Daten.",
@@ -32,10 +32,10 @@ WALLS = {
     "javascript_shell": f"<div id=root></div><noscript>{paragraphs(SHELL)}</noscript>",
 }
 WITNESSES = {
-    "summary": witness(),
-    "title": witness(summary=""),
-    "label": witness(summary="Comments"),
-    "nothing": witness(title="", summary=""),
+    "summary": hints(),
+    "title": hints(summary=""),
+    "label": hints(summary="Comments"),
+    "nothing": hints(title="", summary=""),
 }
 BLURB = "Thoughtful weekly dispatches covering whatever caught our imagination recently."
 REWRITE = [
@@ -56,12 +56,12 @@ def test_a_short_page_that_shares_neither_title_nor_summary_is_refused(lines):
 
 
 def test_a_notice_is_refused_on_the_title_alone():
-    assert read(document(f"<h1>Vaya</h1>{paragraphs(MISSING)}"), witness(summary="")).error == "wrong_page:unrelated"
+    assert read(document(f"<h1>Vaya</h1>{paragraphs(MISSING)}"), hints(summary="")).error == "wrong_page:unrelated"
 
 
 @pytest.mark.parametrize(
     "told",
-    [witness(summary=""), witness(summary=TITLE), witness("New tax law hits car jobs", "")],
+    [hints(summary=""), hints(summary=TITLE), hints("New tax law hits car jobs", "")],
     ids=["no-summary", "title-again", "short-words"],
 )
 def test_any_title_of_a_few_words_refutes_a_notice(told):
@@ -70,16 +70,16 @@ def test_any_title_of_a_few_words_refutes_a_notice(told):
 
 def test_a_longer_page_takes_a_title_that_says_more():
     page = document(paragraphs(LONG_CONSENT[:18]))
-    assert read(page, witness(summary="")).error == "wrong_page:unrelated"
-    assert read(page, witness("Ferry is back", "")).text == "\n\n".join(LONG_CONSENT[:18])
+    assert read(page, hints(summary="")).error == "wrong_page:unrelated"
+    assert read(page, hints("Ferry is back", "")).text == "\n\n".join(LONG_CONSENT[:18])
 
 
-@pytest.mark.parametrize("told", [witness("Le bac quitte son espace"), witness("Grand espace vendu après enquête", "")])
+@pytest.mark.parametrize("told", [hints("Le bac quitte son espace"), hints("Grand espace vendu après enquête", "")])
 def test_one_word_of_the_title_found_once_does_not_vouch_for_a_page(told):
     assert read(document(paragraphs(LOGIN)), told).error == "wrong_page:unrelated"
 
 
-@pytest.mark.parametrize("told", [witness("Our island is glad", BLURB), witness("Farmers greet boat", "")])
+@pytest.mark.parametrize("told", [hints("Our island is glad", BLURB), hints("Farmers greet boat", "")])
 def test_one_word_is_enough_if_it_recurs_or_the_feed_says_little_else(told):
     assert read(document(paragraphs(STORY)), told).text == TEXT
 
@@ -90,7 +90,7 @@ def test_a_notice_is_refused_though_the_head_keeps_the_title():
 
 def test_a_link_to_the_entry_or_the_sites_name_does_not_vouch_for_a_page():
     page = document(f'<h1>Harbour News</h1><h3><a href="{URL}">{TITLE}</a></h3>{paragraphs(MISSING)}')
-    assert read(page, witness(title=f"{TITLE} | Harbour News")).error == "wrong_page:unrelated"
+    assert read(page, hints(title=f"{TITLE} | Harbour News")).error == "wrong_page:unrelated"
 
 
 @pytest.mark.parametrize("wall", [f"{paragraphs(LOGIN)}{PASSWORD}", f"<div class=paywall>{paragraphs(LOGIN)}</div>"])
@@ -126,13 +126,11 @@ def test_the_article_is_kept_wherever_a_redirect_ends(url):
 
 
 def test_a_short_link_may_lead_to_another_sites_home_page():
-    told = witness("Show and tell: my boat timetable", "Comments", url="https://short.example/x1")
+    told = hints("Show and tell: my boat timetable", "Comments", url="https://short.example/x1")
     assert read(article(), told, url="https://boats.example/").text == TEXT
 
 
-@pytest.mark.parametrize(
-    "told", [witness("Why cookie banners fail", ""), witness("Cookie banners don't work", "Comments")]
-)
+@pytest.mark.parametrize("told", [hints("Why cookie banners fail", ""), hints("Cookie banners don't work", "Comments")])
 def test_an_article_about_cookie_banners_is_kept(told):
     lines = ["We use cookies, says the banner. Accept all cookies, or manage your consent and privacy preferences."] * 4
     page = document(f'<div class="cookie-banners"><h1>Why cookie banners fail</h1>{paragraphs(lines)}</div>')
@@ -140,17 +138,15 @@ def test_an_article_about_cookie_banners_is_kept(told):
 
 
 def test_an_article_about_404_pages_is_kept():
-    assert read(article(title="Our 404 page"), witness("Our 404 page", BLURB)).text == TEXT
+    assert read(article(title="Our 404 page"), hints("Our 404 page", BLURB)).text == TEXT
 
 
 @pytest.mark.parametrize(
     "told",
     [
-        witness(
-            "Scottish boat finally fixed", "Comments", description='<a href="https://links.example/1">Comments</a>'
-        ),
-        witness("Scottish boat finally fixed", f"Article URL: {URL} Comments URL: https://links.example/1 Points: 12"),
-        witness("", ""),
+        hints("Scottish boat finally fixed", "Comments", description='<a href="https://links.example/1">Comments</a>'),
+        hints("Scottish boat finally fixed", f"Article URL: {URL} Comments URL: https://links.example/1 Points: 12"),
+        hints("", ""),
     ],
     ids=["label", "links-and-counts", "nothing"],
 )
@@ -160,7 +156,7 @@ def test_an_aggregators_reworded_entry_is_kept_but_unconfirmed(told):
 
 
 def test_the_right_title_is_enough_when_the_summary_is_a_blurb():
-    assert read(article(), witness(summary=BLURB)).is_confirmed
+    assert read(article(), hints(summary=BLURB)).is_confirmed
 
 
 def test_the_right_headline_keeps_a_few_unrelated_lines_but_does_not_confirm_them():
@@ -169,7 +165,7 @@ def test_the_right_headline_keeps_a_few_unrelated_lines_but_does_not_confirm_the
 
 
 def test_a_title_that_only_the_head_has_keeps_the_page_but_does_not_confirm_it():
-    found = read(document(paragraphs(STORY[1:]), TITLE), witness(summary=BLURB))
+    found = read(document(paragraphs(STORY[1:]), TITLE), hints(summary=BLURB))
     assert (found.text, found.is_confirmed) == ("\n\n".join(STORY[1:]), False)
 
 
@@ -200,7 +196,7 @@ def test_an_article_behind_an_overlay_or_beside_a_login_form_is_kept():
     ids=["chinese", "japanese", "thai", "hindi"],
 )
 def test_words_are_matched_in_any_script(title, summary, sentence):
-    told = witness(title, summary)
+    told = hints(title, summary)
     assert read(document(paragraphs([sentence * 4] * 3)), told).is_confirmed
     assert read(document(paragraphs(ROBOT)), told).error == "wrong_page:unrelated"
 
@@ -208,7 +204,7 @@ def test_words_are_matched_in_any_script(title, summary, sentence):
 @pytest.mark.parametrize("told", WITNESSES)
 def test_a_long_wall_with_no_telling_markup_never_replaces_good_text(told):
     page, said = document(paragraphs(LONG_CONSENT), TITLE), WITNESSES[told]
-    assert read(page, witness(said.title, said.summary, known_text=TEXT)).error == "wrong_page:unrelated"
+    assert read(page, hints(said.title, said.summary, known_text=TEXT)).error == "wrong_page:unrelated"
 
 
 @pytest.mark.parametrize(
@@ -216,20 +212,20 @@ def test_a_long_wall_with_no_telling_markup_never_replaces_good_text(told):
 )
 def test_a_stub_under_the_right_headline_never_replaces_good_text(lines, cause):
     known = "\n\n".join(STORY + REWRITE)
-    assert read(article(paragraphs(lines)), witness(known_text=known)).error == f"wrong_page:{cause}"
+    assert read(article(paragraphs(lines)), hints(known_text=known)).error == f"wrong_page:{cause}"
 
 
 @pytest.mark.parametrize("lines", [STORY + REWRITE, STORY[:4], REWRITE], ids=["extended", "trimmed", "rewritten"])
 def test_an_edited_article_replaces_its_old_text(lines):
-    assert read(article(paragraphs(lines)), witness(known_text=TEXT)).text == "\n\n".join(lines)
+    assert read(article(paragraphs(lines)), hints(known_text=TEXT)).text == "\n\n".join(lines)
 
 
 def test_an_edit_gets_through_when_the_feed_says_nothing():
-    assert read(article(paragraphs(STORY[1:])), witness("", "", known_text=TEXT)).text == "\n\n".join(STORY[1:])
+    assert read(article(paragraphs(STORY[1:])), hints("", "", known_text=TEXT)).text == "\n\n".join(STORY[1:])
 
 
 def test_the_article_replaces_a_wall_that_once_got_through():
-    assert read(article(), witness(known_text="\n\n".join(LONG_CONSENT))).text == TEXT
+    assert read(article(), hints(known_text="\n\n".join(LONG_CONSENT))).text == TEXT
 
 
 def declared(title=TITLE, description=SUMMARY):
@@ -239,14 +235,14 @@ def declared(title=TITLE, description=SUMMARY):
     )
 
 
-@pytest.mark.parametrize("told", [*WITNESSES.values(), witness("Scottish boat finally fixed", "")])
+@pytest.mark.parametrize("told", [*WITNESSES.values(), hints("Scottish boat finally fixed", "")])
 @pytest.mark.parametrize("box", ["paywall", "subscribe-content"])
 def test_a_whole_article_in_a_box_named_for_subscribers_is_kept(told, box):
     found = read(article(f"<div class={box}>{paragraphs(STORY)}</div>", head=declared()), told)
     assert found.text == TEXT
 
 
-@pytest.mark.parametrize("told", [witness(summary=BLURB), witness("", "")])
+@pytest.mark.parametrize("told", [hints(summary=BLURB), hints("", "")])
 def test_a_paywalls_box_that_is_long_and_offers_nothing_holds_the_article(told):
     lines = STORY[1:] + REWRITE
     assert read(article(f"<div class=paywall>{paragraphs(lines)}</div>"), told).text == "\n\n".join(lines)
@@ -277,7 +273,7 @@ def test_a_preview_is_its_real_opening_without_the_offer(told):
         (document(f"<h1>Ihre Wahl</h1>{paragraphs(CONSENT)}", head=declared()), "unrelated"),
     ],
 )
-@pytest.mark.parametrize("told", [witness("", ""), witness("More", "")], ids=["nothing", "links-text"])
+@pytest.mark.parametrize("told", [hints("", ""), hints("More", "")], ids=["nothing", "links-text"])
 def test_a_wall_with_no_telling_markup_is_refused_without_a_feed(page, cause, told):
     assert read(page, told).error == f"wrong_page:{cause}"
 
@@ -287,11 +283,11 @@ def test_a_wall_with_no_telling_markup_is_refused_without_a_feed(page, cause, to
     ["Missing sailor still not found after a week at sea", "Sign in stone tells of a wreck", "Our best cookies"],
 )
 def test_without_a_feed_an_article_is_not_refused_for_a_walls_words(title):
-    assert read(article(title=title), witness("", "")).text == TEXT
+    assert read(article(title=title), hints("", "")).text == TEXT
 
 
 def test_a_links_words_do_not_refute_a_page_that_is_plainly_an_article():
-    assert read(article(head=declared()), witness("Continue reading the story", "")).text == TEXT
+    assert read(article(head=declared()), hints("Continue reading the story", "")).text == TEXT
 
 
 @pytest.mark.parametrize(
@@ -303,4 +299,4 @@ def test_a_links_words_do_not_refute_a_page_that_is_plainly_an_article():
     ],
 )
 def test_404_amid_a_storys_headline_is_no_error(title, error):
-    assert getattr(read(article(title=title), witness(title="", summary="")), "error", None) == error
+    assert getattr(read(article(title=title), hints(title="", summary="")), "error", None) == error

@@ -6,7 +6,7 @@ from feedmill import times
 from feedmill.aws import dispatch, queues
 from feedmill.aws.clients import Unfinished
 from feedmill.aws.store import due
-from feedmill.model import Content, Heading, Item, NewEntry, Source, Status
+from feedmill.model import Heading, Item, NewEntry, Source, Status, TextRow
 from feedmill.text.plain import sha256
 from feedmill.version import VERSION
 from support.sites import Answer
@@ -128,7 +128,7 @@ def test_a_feeds_past_is_sent_in_shares_behind_its_news(aws, site, monkeypatch):
 def test_an_entry_that_met_a_bug_is_tried_again_by_another_release(aws, site, monkeypatch):
     aws.crawl(publish(site, "tides"))
     records, now = aws.take("fulltext"), times.now()
-    broken = Content(Status.FAILED, site.url("/posts/tides"), now, now, now, faulty_release=VERSION)
+    broken = TextRow(Status.FAILED, site.url("/posts/tides"), now, now, now, faulty_release=VERSION)
     aws.open().texts.save_content(bodies(records)[0]["entry_id"], broken)
     aws.deliver("fulltext", records)
     aws.tick()

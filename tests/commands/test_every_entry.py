@@ -139,11 +139,11 @@ def test_a_list_with_every_kind_of_source(side, new_site):
     assert not home.hits("/Spoken.mp3") + home.hits("/Noted.mp3")
     exported = {line["title"]: line for line in map(json.loads, side.exported())}
     assert exported["Wrapped"]["final_url"] == paper.url("/wrapped")
-    credits = [
+    overrides = [
         [exported[title][key] for key in ("author", "commentary", "commentary_author")]
         for title in ("Linked", "Shared")
     ]
-    assert credits == [["Ann Reed", REMARK, "Blogger"], [None, None, None]]
+    assert overrides == [["Ann Reed", REMARK, "Blogger"], [None, None, None]]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_one_story_in_two_feeds_is_fetched_once_and_listed_by_both(feedmill, sit
     elsewhere = new_site().put("/feed", rss(item("Tides", f"{link}?utm_medium=feed&fbclid=1#top", guid="x")))
     home = site.put("/feed", rss(item("Tides", link)))
     runs = [feedmill.run(elsewhere, home)] if together else [feedmill.run(elsewhere), feedmill.run(home)]
-    listed = [titles_in(done.markdown(place)) for done in runs for place in range(len(done.manifest["feeds"]))]
+    listed = [titles_in(done.markdown(index)) for done in runs for index in range(len(done.manifest["feeds"]))]
     assert listed == [["Tides"], ["Tides"]]
     assert (len(site.hits("/story")), column("SELECT status FROM entry_content")) == (1, ["ready"])
     assert len(column("SELECT 1 FROM feed_entries")) == 2

@@ -3,22 +3,22 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from feedmill.deliveries.triggers import owed
-from feedmill.model import Content, Entry, Source, Status
+from feedmill.deliveries.triggers import deliveries_for
+from feedmill.model import Entry, Source, Status, TextRow
 from feedmill.rules.values import Destination
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 ENTRY = Entry("1", "https://news.example/1", title="Tides", summary="A spring tide")
 FEEDS = [Source("https://news.example/feed", domain="Coast")]
-FAILED = Content(Status.FAILED, ENTRY.url, NOW, NOW, NOW, last_error="timeout", retry_count=1)
+FAILED = TextRow(Status.FAILED, ENTRY.url, NOW, NOW, NOW, last_error="timeout", retry_count=1)
 PUT_OFF = replace(FAILED, retry_count=0, next_retry_at=NOW + timedelta(hours=1))
-READY = Content(Status.READY, ENTRY.url, NOW, NOW, NOW, text="High water at noon")
+READY = TextRow(Status.READY, ENTRY.url, NOW, NOW, NOW, text="High water at noon")
 EDITED = replace(READY, text="High water at one")
 
 
 def types(before, after, entry=ENTRY, is_taken_back=False, **table):
     destination = Destination("hook", "https://hooks.example", **table)
-    deliveries = owed([destination], entry, FEEDS, before, after, is_taken_back=is_taken_back)
+    deliveries = deliveries_for([destination], entry, FEEDS, before, after, is_taken_back=is_taken_back)
     assert deliveries == sorted(deliveries, key=lambda delivery: delivery.id)
     return " ".join(delivery.type.removeprefix("entry.") for delivery in deliveries)
 

@@ -18,7 +18,7 @@ LINKS = {
 
 def poll(items, marks):
     headings = [item.heading for item in items]
-    return recognise(headings, lambda places: [items[place] for place in places], marks, "http://a.example/feed", "")
+    return recognise(headings, lambda indexes: [items[index] for index in indexes], marks, "http://a.example/feed", "")
 
 
 def made(n, turn, guid, link, titled, dated):
@@ -44,7 +44,7 @@ def test_each_story_is_new_exactly_once(replies, guid, link, titled, dated):
     # Only a reply with two items can show that they share a guid or a link.
     for turn, stories in enumerate([[0, 1], *replies]):
         recognition = poll([made(n, turn, GUIDS[guid], LINKS[link], titled, dated) for n in stories], marks)
-        assert sorted(stories[stranger.place] for stranger in recognition.strangers) == sorted(set(stories) - seen)
+        assert sorted(stories[stranger.index] for stranger in recognition.strangers) == sorted(set(stories) - seen)
         marks, seen = recognition.marks, seen | set(stories)
         keys += [stranger.story_key for stranger in recognition.strangers]
     assert len(set(keys)) == len(seen)

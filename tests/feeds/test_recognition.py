@@ -8,7 +8,7 @@ import pytest
 from feedmill.feeds.identity import as_another_entry, page_story_key, recognise
 from feedmill.feeds.memory import MAX_TRACES, FeedMemory, LaterFormat
 from feedmill.feeds.parsing.parse import parse_feed
-from feedmill.model import Correction, Heading, Item, Listed, NewEntry, Reply
+from feedmill.model import AddResult, Correction, Heading, Item, NewEntry, Reply
 
 FEED, SITE = "https://a.example/feed", "https://a.example"
 MONDAY, FRIDAY = "2026-12-21T09:00:00Z", "2026-12-25T09:00:00Z"
@@ -29,7 +29,7 @@ class Feed:
         feed = parse_feed(Reply(FEED, 200, body=f"<rss><channel><link>{SITE}/</link>{inner}</channel></rss>".encode()))
         found = recognise(feed.headings, feed.items, self.marks, FEED, feed.site_url, body_digest=feed.body_digest)
         self.marks, self.corrections = found.marks_without(leaving), found.corrections
-        return [stranger.as_entry(feed.items([stranger.place])[0]) for stranger in found.strangers]
+        return [stranger.as_entry(feed.items([stranger.index])[0]) for stranger in found.strangers]
 
     def counts(self, *replies):
         return [len(self.poll(*items)) for items in replies]
@@ -163,7 +163,7 @@ def warning(title="Flood", guid="w2", day=25, **item_fields):
     ],
 )
 def test_a_link_that_is_used_again_much_later_is_told_from_an_edit(earlier, later, is_another):
-    other = as_another_entry(later, Listed("1", None, False, earlier.item.heading), FEED)
+    other = as_another_entry(later, AddResult("1", None, False, earlier.item.heading), FEED)
     assert (other is not None) == is_another
     if other:
         assert (other.item, other.story_key != later.story_key) == (later.item, True)
@@ -171,6 +171,6 @@ def test_a_link_that_is_used_again_much_later_is_told_from_an_edit(earlier, late
 
 
 def test_a_pruned_entrys_link_under_another_guid_is_another_entry():
-    listed = Listed("", None, False, Heading())
+    listed = AddResult("", None, False, Heading())
     assert as_another_entry(warning(), listed, FEED)
     assert not as_another_entry(warning(), replace(listed, earlier=None), FEED)

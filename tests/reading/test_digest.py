@@ -185,9 +185,9 @@ def test_text_cannot_forge_the_digests_structure(feedmill, shelf):
 def test_turns_fit_the_room_and_no_feed_gets_two_ahead_of_one_that_waits(wants, room):
     claims = [Claim((feed,), chars) for feed, chars in wants]
     chosen = take_turns(claims, room, None).chosen
-    heard = Counter(wants[place][0] for place in chosen)
-    waiting = {feed for place, (feed, _) in enumerate(wants) if place not in chosen}
-    assert sum(claims[place].chars for place in chosen) <= room
+    heard = Counter(wants[index][0] for index in chosen)
+    waiting = {feed for index, (feed, _) in enumerate(wants) if index not in chosen}
+    assert sum(claims[index].chars for index in chosen) <= room
     assert all(max(heard.values(), default=0) <= heard[feed] + 1 for feed in waiting)
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedmill.feeds.kinds import addresses, bare_links
-from feedmill.feeds.kinds.anchors import Document
-from feedmill.feeds.kinds.model import News, Visit
+from feedmill.feeds.kinds.anchors import LinkPage
+from feedmill.feeds.kinds.model import News, PollContext
 from feedmill.feeds.kinds.older_pages import older_listing
 from feedmill.feeds.kinds.sitemap_xml import read_sitemap
 from feedmill.feeds.kinds.story_links import guessed_stories, selected_stories
@@ -71,7 +71,7 @@ def blog(card):
 
 @pytest.mark.parametrize("card", CARDS)
 def test_stories_are_found_however_their_cards_are_made(card):
-    assert [story.heading.title for story in guessed_stories(Document(reply(blog(CARDS[card]))))] == TITLES
+    assert [story.heading.title for story in guessed_stories(LinkPage(reply(blog(CARDS[card]))))] == TITLES
 
 
 def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
@@ -79,30 +79,30 @@ def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
     paths = ["/blog/2026/03/03/", "/blog/ferry-fares-rise", "/blog/library-opens-late", "/blog/users/harbour"]
     cards = [card(path, f"The story at number {number}") for number, path in enumerate(paths)]
     html = f"<header>{card('/', 'Harbour News and Views')}{cards[0]}</header>{''.join(cards[1:])}"
-    assert [story.heading.link for story in guessed_stories(Document(reply(html)))] == [HOME + path for path in paths]
+    assert [story.heading.link for story in guessed_stories(LinkPage(reply(html)))] == [HOME + path for path in paths]
 
 
 def test_a_featured_aside_holds_the_newest_story_and_another_aside_does_not():
     card = '<article><h2><a href="/2026/03/0{0}/{1}">{1}</a></h2></article>'.format
     cards = "".join(card(day, name) for day, name in enumerate(["tides", "search", "gulls"], 2))
     html = f'<aside id="featured">{card(5, "locks")}</aside><ol>{cards}</ol><aside>{card(1, "old")}</aside>'
-    found = [story.heading.title for story in guessed_stories(Document(reply(html)))]
+    found = [story.heading.title for story in guessed_stories(LinkPage(reply(html)))]
     assert found == ["locks", "tides", "search", "gulls"]
 
 
 def test_a_label_is_no_title():
-    stories = guessed_stories(Document(reply(blog('<div><b>{title}</b><a href="{url}">Go on reading this</a></div>'))))
+    stories = guessed_stories(LinkPage(reply(blog('<div><b>{title}</b><a href="{url}">Go on reading this</a></div>'))))
     assert [story.heading.title for story in stories] == ["", "", ""]
 
 
 def test_a_page_that_only_asks_for_scripts_has_no_stories():
     html = '<p>Please learn <a href="https://b.example/how-to-enable-scripts">how to turn on JavaScript</a></p>'
-    assert guessed_stories(Document(reply(html + '<a href="/help">Help</a>'))) == []
+    assert guessed_stories(LinkPage(reply(html + '<a href="/help">Help</a>'))) == []
 
 
 @pytest.mark.parametrize("selector", ["a.card", ".card h3", "h1 + div"])
 def test_a_selector_may_name_the_link_or_what_is_in_it_or_around_it(selector):
-    stories = selected_stories(Document(reply(blog(CARDS["a whole card"]))), selector)
+    stories = selected_stories(LinkPage(reply(blog(CARDS["a whole card"]))), selector)
     assert [story.heading.title for story in stories] == TITLES
 
 
@@ -116,7 +116,7 @@ def test_a_selector_may_name_the_link_or_what_is_in_it_or_around_it(selector):
     ],
 )
 def test_the_pager_leads_to_the_older_page(pager):
-    assert older_listing(Document(reply(pager, "/blog/page/2")), frozenset()) == f"{HOME}/blog/page/3"
+    assert older_listing(LinkPage(reply(pager, "/blog/page/2")), frozenset()) == f"{HOME}/blog/page/3"
 
 
 def test_a_sitemap_is_read_as_sites_really_write_it():
@@ -156,7 +156,7 @@ def test_a_memory_of_another_kind_is_empty_and_one_of_a_later_release_is_refused
 def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
     chance = random.Random(1)
     scraps = [*"<>&\"'/\0\ud800#%[", "<![CDATA[", "<!--", "<url>", "</a>", "&#0;", "http://[", "9999", "<x:y:z>", "<?"]
-    visit = Visit(Feed("1", f"page+{HOME}/blog/"), FeedRules(), CrawlSettings(), STARTED)
+    visit = PollContext(Feed("1", f"page+{HOME}/blog/"), FeedRules(), CrawlSettings(), STARTED)
     found = 0
     for _ in range(600):
         text = chance.choice([NEWS_SITEMAP, blog(chance.choice(list(CARDS.values())))])
@@ -173,7 +173,7 @@ def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
 
 def polled_sitemap(paths, memory, name="/sitemap.xml"):
     urls = "".join(f"<url><loc>{HOME}{path}</loc></url>" for path in paths)
-    visit = replace(Visit(Feed("1", HOME + name), FeedRules(), CrawlSettings(), STARTED), memory=memory)
+    visit = replace(PollContext(Feed("1", HOME + name), FeedRules(), CrawlSettings(), STARTED), memory=memory)
     news = read_news(reply(f"<urlset>{urls}</urlset>", name), visit).news()
     return [entry.item.heading.link.removeprefix(HOME) for entry in news.entries], Memory(news.marks)
 

@@ -32,8 +32,8 @@ class Done:
         """Of a call that printed a summary."""
         return json.loads(Path(self.json["manifest_path"]).read_text())
 
-    def markdown(self, place=0):
-        return Path(self.json["per_source_outputs"][place]["raw_output_path"]).read_text()
+    def markdown(self, index=0):
+        return Path(self.json["per_source_outputs"][index]["raw_output_path"]).read_text()
 
     @property
     def fields(self):

@@ -3,7 +3,7 @@
 import json
 from html import escape
 
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.articles.read import read_page
 from feedmill.model import BodySource, Reply
 from feedmill.rules.values import PageRules
@@ -40,12 +40,12 @@ def schema(value):
     return f'<script type="application/ld+json">{json.dumps(value)}</script>'
 
 
-def witness(title=TITLE, summary=SUMMARY, content=None, description=None, known_text="", url=URL):
+def hints(title=TITLE, summary=SUMMARY, content=None, description=None, known_text="", url=URL):
     source = BodySource.CONTENT if content else BodySource.SUMMARY
-    return Witness(url, title, summary, content or description or escape(summary), source, known_text)
+    return FeedHints(url, title, summary, content or description or escape(summary), source, known_text)
 
 
 def read(page, told=None, settings=None, rules=None, **reply):
     body = page.encode() if isinstance(page, str) else page
     fields = {"url": URL, "status": 200, "body": body, "content_type": "text/html", **reply}
-    return read_page(Reply(**fields), told or witness(), rules or PageRules(settings or TextSettings()))
+    return read_page(Reply(**fields), told or hints(), rules or PageRules(settings or TextSettings()))

@@ -56,12 +56,12 @@ class Visitor:
         self._rules = Rules(flags=as_flags(settings), trusts_feed_hosts=True)
 
     def feed(self, url, trusting=None, access=None, **options):
-        with self.client.open_feed(url, access or self._access(url, trusting), **options) as trip:
-            return trip.reply
+        with self.client.open_feed(url, access or self._access(url, trusting), **options) as download:
+            return download.reply
 
     def page(self, url, trusting=None, access=None, **options):
-        with self.client.open_page(url, access or self._access(url, trusting), **options) as trip:
-            return trip.reply
+        with self.client.open_page(url, access or self._access(url, trusting), **options) as download:
+            return download.reply
 
     def feed_error(self, url, **options):
         with pytest.raises(FetchError) as caught:
@@ -143,7 +143,7 @@ def new_visitor(store):
 
 
 @pytest.fixture
-def visitor(new_visitor):
+def pages(new_visitor):
     return new_visitor()
 
 

@@ -44,21 +44,21 @@ OK = b"HTTP/1.1 200 OK\r\n"
         pytest.param(b"\x50\x2a\x4d\x18\x01\0\0\0x" + ZSTD, "zstd", id="a skippable frame"),
     ],
 )
-def test_a_body_is_read_however_it_is_packed_and_labelled(site, visitor, body, label):
-    assert visitor.feed(site.put("/", Answer(body, headers={"Content-Encoding": label}))).body == TEXT
+def test_a_body_is_read_however_it_is_packed_and_labelled(site, pages, body, label):
+    assert pages.feed(site.put("/", Answer(body, headers={"Content-Encoding": label}))).body == TEXT
 
 
-def test_gzip_is_known_when_it_comes_a_byte_at_a_time(site, visitor, raw):
+def test_gzip_is_known_when_it_comes_a_byte_at_a_time(site, pages, raw):
     chunks = b"".join(b"1\r\n%c\r\n" % byte for byte in gzip.compress(b"fe") + gzip.compress(b"ed"))
     url = site.put("/", raw(OK + b"Transfer-Encoding: chunked\r\n\r\n" + chunks + b"0\r\n\r\n"))
-    assert visitor.feed(url).body == b"feed"
+    assert pages.feed(url).body == b"feed"
 
 
-def test_a_body_that_we_cannot_unpack_is_not_passed_on(site, visitor):
+def test_a_body_that_we_cannot_unpack_is_not_passed_on(site, pages):
     unknown = site.put("/lzw", Answer(b"\x1f\x9d\x90", headers={"Content-Encoding": "compress"}))
     corrupt = site.put("/corrupt", PACKED[:-8] + bytes(8))
-    assert visitor.feed_error(unknown).code == "url_error:the body is in an encoding that we did not ask for (compress)"
-    assert visitor.feed_error(corrupt).code == "url_error:the compressed body is corrupt"
+    assert pages.feed_error(unknown).code == "url_error:the body is in an encoding that we did not ask for (compress)"
+    assert pages.feed_error(corrupt).code == "url_error:the compressed body is corrupt"
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_a_body_that_we_cannot_unpack_is_not_passed_on(site, visitor):
         pytest.param(b"Content-Encoding: zstd\r\n\r\n" + ZSTD[:-1], id="in zstandard"),
     ],
 )
-def test_a_body_that_is_cut_off_is_an_error(site, visitor, raw, rest):
-    assert visitor.page_error(site.put("/a", raw(OK + rest))).code == "url_error:the body was cut off"
+def test_a_body_that_is_cut_off_is_an_error(site, pages, raw, rest):
+    assert pages.page_error(site.put("/a", raw(OK + rest))).code == "url_error:the body was cut off"
 
 
 @pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}, {"Content-Length": None, "Connection": "close"}])
@@ -85,16 +85,16 @@ def test_a_page_may_fill_its_limit_but_not_pass_it(site, new_visitor, headers):
 
 
 def test_a_feed_has_a_limit_of_its_own_and_is_refused_by_its_stated_length(site, new_visitor, raw):
-    visitor = new_visitor(max_bytes=10)
-    assert visitor.feed(site.put("/feed", TEXT)).body == TEXT
+    pages = new_visitor(max_bytes=10)
+    assert pages.feed(site.put("/feed", TEXT)).body == TEXT
     huge = site.put("/huge", raw(OK + b"Content-Length: %d\r\n\r\n" % (MAX_FEED_BYTES + 1), drip=b"x"))
-    assert visitor.feed_error(huge).code == "too_large"
+    assert pages.feed_error(huge).code == "too_large"
 
 
 @pytest.mark.parametrize(("label", "pack"), [("br", partial(brotli.compress, quality=1)), ("zstd", zstd.compress)])
-def test_a_body_that_shrinks_to_almost_nothing_comes_out_whole(site, visitor, label, pack):
+def test_a_body_that_shrinks_to_almost_nothing_comes_out_whole(site, pages, label, pack):
     url = site.put("/", Answer(pack(b"ab" * 1_500_000), headers={"Content-Encoding": label}))
-    assert visitor.feed(url).body == b"ab" * 1_500_000
+    assert pages.feed(url).body == b"ab" * 1_500_000
     assert label in site.requests[0].headers["Accept-Encoding"]
 
 
@@ -108,10 +108,10 @@ def test_a_body_that_shrinks_to_almost_nothing_comes_out_whole(site, visitor, la
 )
 def test_a_bomb_is_never_unpacked_past_the_limit(site, new_visitor, label, bomb):
     url = site.put("/a", Answer(bomb(), headers={"Content-Encoding": label}))
-    visitor = new_visitor(max_bytes=1_000_000)
+    pages = new_visitor(max_bytes=1_000_000)
     tracemalloc.start()
     try:
-        assert visitor.page_error(url).code == "too_large"
+        assert pages.page_error(url).code == "too_large"
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
@@ -120,11 +120,11 @@ def test_a_bomb_is_never_unpacked_past_the_limit(site, new_visitor, label, bomb)
 @pytest.mark.parametrize(
     "kind", ["application/pdf", "application/zip", "application/octet-stream", "image/png", "audio/mpeg", "video/mp4"]
 )
-def test_a_file_that_is_no_page_is_not_downloaded(site, visitor, raw, kind):
+def test_a_file_that_is_no_page_is_not_downloaded(site, pages, raw, kind):
     head = OK + b"Content-Type: %s\r\nContent-Length: 999999999\r\n\r\n" % kind.encode()
-    reply = visitor.page(site.put("/file", raw(head, drip=b"x")))
+    reply = pages.page(site.put("/file", raw(head, drip=b"x")))
     assert (reply.status, reply.content_type, reply.body) == (200, kind, b"")
-    assert visitor.page(site.put("/a", "page")).body == b"page"
+    assert pages.page(site.put("/a", "page")).body == b"page"
 
 
 @pytest.mark.parametrize(
@@ -140,13 +140,13 @@ def test_a_file_that_is_no_page_is_not_downloaded(site, visitor, raw, kind):
         (Wanted.TRANSCRIPT, "audio/mpeg", b"WEBVTT", False),
     ],
 )
-def test_a_pdf_or_a_transcript_is_read_when_it_is_wanted(site, visitor, wanted, kind, body, is_read):
-    reply = visitor.page(site.put("/file", Answer(body, kind)), wanted=lambda _: wanted)
+def test_a_pdf_or_a_transcript_is_read_when_it_is_wanted(site, pages, wanted, kind, body, is_read):
+    reply = pages.page(site.put("/file", Answer(body, kind)), wanted=lambda _: wanted)
     assert reply.body == (body if is_read else b"")
 
 
-def test_a_feed_is_read_whatever_its_type(site, visitor):
-    assert visitor.feed(site.put("/", Answer("<rss/>", "application/octet-stream"))).body == b"<rss/>"
+def test_a_feed_is_read_whatever_its_type(site, pages):
+    assert pages.feed(site.put("/", Answer("<rss/>", "application/octet-stream"))).body == b"<rss/>"
 
 
 def test_only_the_start_of_an_error_page_is_read(site, new_visitor):

@@ -17,31 +17,31 @@ def sockets_to(site):
 
 
 def test_one_connection_serves_pages_redirects_errors_and_unchanged_feeds(secure_site, new_visitor):
-    visitor = new_visitor()
+    pages = new_visitor()
     secure_site.put("/b", "page")
-    visitor.page(secure_site.put("/a", Answer("Moved", status=301, headers={"Location": "/b"})))
-    visitor.feed(secure_site.put("/feed", Answer(status=304)))
-    visitor.page(secure_site.url("/missing"))
-    visitor.page(secure_site.url("/b"))
+    pages.page(secure_site.put("/a", Answer("Moved", status=301, headers={"Location": "/b"})))
+    pages.feed(secure_site.put("/feed", Answer(status=304)))
+    pages.page(secure_site.url("/missing"))
+    pages.page(secure_site.url("/b"))
     assert (len(secure_site.requests), len(ports(secure_site))) == (6, 1)
 
 
-def test_a_connection_that_drops_as_we_use_it_fails_nothing(site, visitor):
+def test_a_connection_that_drops_as_we_use_it_fails_nothing(site, pages):
     answers = iter(["first", None, "second"])
     url = site.put("/", lambda _: next(answers))
-    assert [visitor.feed(url).body, visitor.feed(url).body] == [b"first", b"second"]
+    assert [pages.feed(url).body, pages.feed(url).body] == [b"first", b"second"]
 
 
-def test_a_body_after_a_304_does_not_spoil_the_next_request(site, visitor):
-    visitor.feed(site.put("/a", Answer("stray", status=304)))
-    assert visitor.feed(site.put("/b", "feed")).body == b"feed"
+def test_a_body_after_a_304_does_not_spoil_the_next_request(site, pages):
+    pages.feed(site.put("/a", Answer("stray", status=304)))
+    assert pages.feed(site.put("/b", "feed")).body == b"feed"
 
 
-def test_a_connection_that_has_long_been_idle_is_not_used(site, visitor, monkeypatch):
-    visitor.feed(site.url())
+def test_a_connection_that_has_long_been_idle_is_not_used(site, pages, monkeypatch):
+    pages.feed(site.url())
     later = time.time() + MAX_IDLE_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
-    visitor.feed(site.url())
+    pages.feed(site.url())
     assert len(ports(site)) == 2
 
 
@@ -64,19 +64,19 @@ def test_sites_do_not_wait_for_each_other(new_site, new_visitor, at_once):
     assert sorted(reply.body for reply in at_once(new_visitor(per_host=1).feed, feeds)) == [b"0", b"1", b"2"]
 
 
-def test_idle_sockets_are_bounded_and_closed_with_the_client(site, visitor, network):
+def test_idle_sockets_are_bounded_and_closed_with_the_client(site, pages, network):
     for number in range(MAX_IDLE_CONNECTIONS + 10):
         network.names[f"blog{number}.example"] = [site.host]
-        visitor.feed(site.url().replace(site.host, f"blog{number}.example"))
+        pages.feed(site.url().replace(site.host, f"blog{number}.example"))
     assert len(sockets_to(site)) == MAX_IDLE_CONNECTIONS
-    visitor.client.close()
+    pages.client.close()
     assert sockets_to(site) == []
 
 
 def test_a_slot_is_freed_by_a_failure(site, new_visitor, raw):
-    visitor = new_visitor(per_host=1)
-    visitor.feed_error(site.put("/broken", raw(b"nonsense")))
-    assert visitor.feed(site.put("/", "feed")).body == b"feed"
+    pages = new_visitor(per_host=1)
+    pages.feed_error(site.put("/broken", raw(b"nonsense")))
+    assert pages.feed(site.put("/", "feed")).body == b"feed"
 
 
 def test_a_site_that_we_have_left_takes_no_memory():

@@ -54,9 +54,9 @@ def test_a_certificate_is_accepted_only_from_a_named_authority(
 
 def test_a_certificate_must_name_the_host(secure_site, new_visitor, network):
     network.names = {"blog.example": [secure_site.host], "other.example": [secure_site.host]}
-    url, visitor = secure_site.put("/", "feed"), new_visitor()
-    assert visitor.feed(url.replace(secure_site.host, "blog.example")).body == b"feed"
-    assert "Hostname mismatch" in visitor.feed_error(url.replace(secure_site.host, "other.example")).code
+    url, pages = secure_site.put("/", "feed"), new_visitor()
+    assert pages.feed(url.replace(secure_site.host, "blog.example")).body == b"feed"
+    assert "Hostname mismatch" in pages.feed_error(url.replace(secure_site.host, "other.example")).code
 
 
 def test_authorities_are_loaded_once(secure_site, new_visitor, network, monkeypatch):
@@ -65,9 +65,9 @@ def test_authorities_are_loaded_once(secure_site, new_visitor, network, monkeypa
         ssl.SSLContext, "load_verify_locations", lambda *args, **named: loads.append(load(*args, **named))
     )
     network.names["blog.example"] = [secure_site.host]
-    visitor = new_visitor()
-    visitor.feed(secure_site.url())
-    visitor.feed(secure_site.url().replace(secure_site.host, "blog.example"))
+    pages = new_visitor()
+    pages.feed(secure_site.url())
+    pages.feed(secure_site.url().replace(secure_site.host, "blog.example"))
     assert len(loads) == 1
 
 
@@ -155,6 +155,6 @@ def test_a_root_with_no_key_identifier_is_accepted_as_browsers_do(new_site, new_
     )
     (tmp_path / "root.pem").write_bytes(bare.public_bytes(serialization.Encoding.PEM))
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "root.pem"))
-    named, unnamed, visitor = new_site(tls=context), new_site(tls=context), new_visitor()
-    assert visitor.feed(named.put("/", "feed")).body == b"feed"
-    assert "mismatch" in visitor.feed_error(unnamed.url()).code
+    named, unnamed, pages = new_site(tls=context), new_site(tls=context), new_visitor()
+    assert pages.feed(named.put("/", "feed")).body == b"feed"
+    assert "mismatch" in pages.feed_error(unnamed.url()).code

@@ -37,29 +37,29 @@ def assert_fit_to_show(error):
         pytest.param(f"http://blog.example/{'a' * 20_000}", id="long path"),
     ],
 )
-def test_a_url_that_cannot_be_asked_for_is_final(visitor, network, url):
-    error = visitor.page_error(url)
+def test_a_url_that_cannot_be_asked_for_is_final(pages, network, url):
+    error = pages.page_error(url)
     assert error.code.startswith("invalid_url:")
     assert (error.is_final, error.is_unreachable, network.dialed) == (True, False, [])
     assert_fit_to_show(error)
 
 
-def test_an_unknown_host_is_unreachable(visitor):
-    error = visitor.feed_error("http://user:secret@gone.example/")
+def test_an_unknown_host_is_unreachable(pages):
+    error = pages.feed_error("http://user:secret@gone.example/")
     assert error.code == "url_error:Name or service not known (gone.example)"
     assert error.description == "URLError: Name or service not known (gone.example)"
     assert (error.is_unreachable, error.is_final, error.wait_until) == (True, False, None)
 
 
-def test_a_refused_connection_is_unreachable(visitor):
+def test_a_refused_connection_is_unreachable(pages):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        error = visitor.feed_error(f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+        error = pages.feed_error(f"http://127.0.0.1:{deaf.getsockname()[1]}/")
     assert (error.code, error.is_unreachable) == ("url_error:Connection refused (127.0.0.1)", True)
 
 
-def test_a_redirect_to_a_dead_host_shows_that_our_network_works(site, visitor):
-    error = visitor.page_error(site.put("/a", redirect("http://gone.example/")))
+def test_a_redirect_to_a_dead_host_shows_that_our_network_works(site, pages):
+    error = pages.page_error(site.put("/a", redirect("http://gone.example/")))
     assert (error.code, error.is_unreachable) == ("url_error:Name or service not known (gone.example)", False)
 
 
@@ -73,15 +73,15 @@ def test_a_redirect_to_a_dead_host_shows_that_our_network_works(site, visitor):
     ],
     ids=range(4),
 )
-def test_a_broken_server_is_not_an_unreachable_one(site, visitor, raw, data, why):
-    error = visitor.feed_error(site.put("/", raw(data)))
+def test_a_broken_server_is_not_an_unreachable_one(site, pages, raw, data, why):
+    error = pages.feed_error(site.put("/", raw(data)))
     assert (error.code, error.is_unreachable, error.is_final) == (f"url_error:{why}", False, False)
 
 
 @reusing_fixtures
 @given(st.text(), st.sampled_from(["{}", "http://{}", "http://{}.example/", "http://[{}]/", "http://a.example/{}"]))
-def test_no_url_raises_anything_but_a_fetch_error(visitor, text, pattern):
-    assert_fit_to_show(visitor.page_error(pattern.format(text), trusting=[]))
+def test_no_url_raises_anything_but_a_fetch_error(pages, text, pattern):
+    assert_fit_to_show(pages.page_error(pattern.format(text), trusting=[]))
 
 
 NAMES = "Location Set-Cookie Retry-After Date Content-Type Content-Length Content-Encoding Cache-Control ETag"
@@ -107,11 +107,11 @@ def test_no_server_raises_anything_but_a_fetch_error(site, new_visitor, raw, sta
 @pytest.mark.parametrize(
     "method", ["paused_until", "pause", "robots", "save_robots", "next_page_at", "save_next_page_at"]
 )
-def test_a_fault_in_storage_passes_through(site, store, visitor, method):
+def test_a_fault_in_storage_passes_through(site, store, pages, method):
     def fail(*_):
         raise OSError("disk full")
 
     setattr(store, method, fail)
     site.put("/robots.txt", "User-agent: *\nCrawl-delay: 1")
     with pytest.raises(OSError, match="disk full"):
-        visitor.page(site.put("/a", Answer(status=429)))
+        pages.page(site.put("/a", Answer(status=429)))

@@ -19,12 +19,12 @@ def named(url, site):
 
 
 @pytest.mark.parametrize("address", PRIVATE)
-def test_a_private_address_is_refused_before_connecting(visitor, network, address):
+def test_a_private_address_is_refused_before_connecting(pages, network, address):
     network.names["blog.example"] = [address]
     for host in ("blog.example", f"[{address}]" if ":" in address else address):
         for error in (
-            visitor.feed_error(f"http://{host}/", trusting=[]),
-            visitor.page_error(f"http://{host}/", trusting=[]),
+            pages.feed_error(f"http://{host}/", trusting=[]),
+            pages.page_error(f"http://{host}/", trusting=[]),
         ):
             assert (error.code, error.is_final) == (f"private_address:{host.strip('[]')}", True)
     assert network.dialed == []
@@ -35,20 +35,20 @@ def test_a_public_address_is_public_however_it_is_carried(address):
     assert is_public(address)
 
 
-def test_only_the_public_addresses_of_a_name_are_dialed(site, visitor, network):
+def test_only_the_public_addresses_of_a_name_are_dialed(site, pages, network):
     network.names["blog.example"] = ["10.0.0.1", PUBLIC]
     network.routes[PUBLIC] = site.host
-    assert visitor.page(named(site.put("/a", "page"), site), trusting=[]).body == b"page"
+    assert pages.page(named(site.put("/a", "page"), site), trusting=[]).body == b"page"
     assert network.dialed == [PUBLIC]
 
 
-def test_a_name_that_turns_private_is_refused_at_the_next_connection(site, visitor, network):
+def test_a_name_that_turns_private_is_refused_at_the_next_connection(site, pages, network):
     answers = iter([[PUBLIC], [site.host]])
     network.names["blog.example"] = lambda: next(answers)
     network.routes[PUBLIC] = site.host
     url = named(site.put("/", Answer(headers={"Connection": "close"})), site)
-    assert visitor.feed(url, trusting=[]).status == 200
-    assert visitor.feed_error(url, trusting=[]).code == "private_address:blog.example"
+    assert pages.feed(url, trusting=[]).status == 200
+    assert pages.feed_error(url, trusting=[]).code == "private_address:blog.example"
     assert network.dialed == [PUBLIC]
 
 
@@ -65,20 +65,20 @@ def test_trust_does_not_follow_a_redirect_to_another_host(site, new_site, new_vi
 @pytest.mark.parametrize(
     "pattern", ["http://trusted.example@{}/", "http://{}\\.trusted.example/", "http://{}#@trusted.example/"]
 )
-def test_a_url_cannot_pose_as_a_trusted_host(site, visitor, network, pattern):
+def test_a_url_cannot_pose_as_a_trusted_host(site, pages, network, pattern):
     url = pattern.format(site.url("").removeprefix("http://"))
-    assert visitor.feed_error(url, trusting=["trusted.example"]).is_final
+    assert pages.feed_error(url, trusting=["trusted.example"]).is_final
     assert network.dialed == []
 
 
-def test_a_trusted_connection_never_serves_an_untrusted_request(site, visitor):
+def test_a_trusted_connection_never_serves_an_untrusted_request(site, pages):
     url = site.put("/a", "inside")
-    visitor.page(url)
-    assert visitor.page_error(url, trusting=[]).code == f"private_address:{site.host}"
+    pages.page(url)
+    assert pages.page_error(url, trusting=[]).code == f"private_address:{site.host}"
     assert len(site.hits("/a")) == 1
 
 
-def test_a_refusal_is_not_held_against_a_trusted_request(site, visitor):
+def test_a_refusal_is_not_held_against_a_trusted_request(site, pages):
     site.put("/robots.txt", "User-agent: *\nDisallow: /no")
-    visitor.page_error(site.url("/no"), trusting=[])
-    assert visitor.page_error(site.url("/no")).code == "robots_disallowed"
+    pages.page_error(site.url("/no"), trusting=[])
+    assert pages.page_error(site.url("/no")).code == "robots_disallowed"

@@ -22,23 +22,23 @@ def no_resolver():
         (None, False),
     ],
 )
-def test_only_our_own_network_or_resolver_makes_an_outage(visitor, network, addresses, is_offline):
+def test_only_our_own_network_or_resolver_makes_an_outage(pages, network, addresses, is_offline):
     network.names["blog.example"] = addresses
     url = "http://blog.example:9/a"
-    errors = [visitor.feed_error(url), visitor.page_error(url), visitor.page_error(url)]
+    errors = [pages.feed_error(url), pages.page_error(url), pages.page_error(url)]
     assert [(error.is_offline, error.may_pass) for error in errors] == [(is_offline, True)] * 3
 
 
-def test_a_refusal_over_ipv4_counts_for_more_than_a_missing_route_for_ipv6(site, visitor, network):
+def test_a_refusal_over_ipv4_counts_for_more_than_a_missing_route_for_ipv6(site, pages, network):
     network.names["blog.example"] = [site.host, PUBLIC_V6]
     url = site.url().replace(site.host, "blog.example")
     site.close()
-    error = visitor.feed_error(url)
+    error = pages.feed_error(url)
     assert (error.code, error.is_offline) == ("url_error:Connection refused (blog.example)", False)
 
 
-def test_a_server_that_has_answered_shows_that_we_are_online(site, visitor):
-    assert not visitor.feed_error(site.put("/a", redirect(f"http://{PUBLIC_V4}/"))).is_offline
+def test_a_server_that_has_answered_shows_that_we_are_online(site, pages):
+    assert not pages.feed_error(site.put("/a", redirect(f"http://{PUBLIC_V4}/"))).is_offline
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
@@ -47,10 +47,10 @@ def test_a_proxy_that_cannot_be_reached_is_our_outage(new_visitor, monkeypatch, 
     assert new_visitor().page_error(f"{scheme}://blog.example/a").is_offline
 
 
-def test_a_thread_that_cannot_start_is_not_blamed_on_the_site(visitor, monkeypatch):
+def test_a_thread_that_cannot_start_is_not_blamed_on_the_site(pages, monkeypatch):
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     with pytest.raises(FeedmillError, match="a thread could not be started"):
-        visitor.feed("http://blog.example/")
+        pages.feed("http://blog.example/")

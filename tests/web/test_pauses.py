@@ -25,19 +25,19 @@ SLOW_DOWN = Answer(status=429, headers={"Retry-After": "600"})
         (429, "Fri, 31 Dec 9999 23:59:59 GMT", MAX_PAUSE),
     ],
 )
-def test_a_pause_is_as_long_as_the_site_asks_within_bounds(site, store, visitor, raw, status, retry_after, length):
+def test_a_pause_is_as_long_as_the_site_asks_within_bounds(site, store, pages, raw, status, retry_after, length):
     asked = f"Retry-After: {retry_after}\r\n" if retry_after else ""
     head = f"HTTP/1.1 {status} Wait\r\nDate: Tue, 22 Dec 2020 10:00:00 GMT\r\n{asked}\r\n"
     before = times.now()
-    reply = visitor.feed(site.put("/", raw(head.encode())))
+    reply = pages.feed(site.put("/", raw(head.encode())))
     assert reply.status == status
     assert before + length <= reply.paused_until <= times.now() + length + timedelta(seconds=1)
     assert store.pauses == {site.host: reply.paused_until}
 
 
 @pytest.mark.parametrize("answer", [Answer(status=503), Answer(status=500, headers={"Retry-After": "60"})])
-def test_other_errors_pause_nothing(site, store, visitor, answer):
-    assert visitor.feed(site.put("/", answer)).paused_until is None
+def test_other_errors_pause_nothing(site, store, pages, answer):
+    assert pages.feed(site.put("/", answer)).paused_until is None
     assert store.pauses == {}
 
 
@@ -62,19 +62,19 @@ def test_requests_that_were_queueing_see_the_pause(site, new_visitor, at_once):
     assert sum(hasattr(outcome, "wait_until") for outcome in outcomes) == 4
 
 
-def test_robots_txt_can_pause_a_site(site, store, visitor):
+def test_robots_txt_can_pause_a_site(site, store, pages):
     site.put("/robots.txt", SLOW_DOWN)
-    assert visitor.page_error(site.url("/a")).wait_until == store.pauses[site.host]
+    assert pages.page_error(site.url("/a")).wait_until == store.pauses[site.host]
     assert (site.hits("/a"), store.rules) == ([], {})
 
 
-def test_a_pause_that_another_process_wrote_is_soon_seen(site, visitor, new_visitor, monkeypatch):
+def test_a_pause_that_another_process_wrote_is_soon_seen(site, pages, new_visitor, monkeypatch):
     monkeypatch.setattr(pauses, "_FRESH_SECONDS", 0)
-    visitor.feed(site.url())
+    pages.feed(site.url())
     until = new_visitor().feed(site.put("/busy", SLOW_DOWN)).paused_until
-    assert visitor.feed_error(site.url()).wait_until == until
+    assert pages.feed_error(site.url()).wait_until == until
 
 
 def test_without_a_store_nothing_is_paused(site, new_visitor):
-    visitor, url = new_visitor(sites=None), site.put("/", SLOW_DOWN)
-    assert [visitor.feed(url).paused_until, visitor.feed(url).paused_until] == [None, None]
+    pages, url = new_visitor(sites=None), site.put("/", SLOW_DOWN)
+    assert [pages.feed(url).paused_until, pages.feed(url).paused_until] == [None, None]

@@ -19,7 +19,7 @@ def test_the_libraries_still_call_what_we_override(caller, part):
     assert part in inspect.getsource(caller)
 
 
-def test_every_socket_comes_from_our_dialer(site, secure_site, visitor, network):
+def test_every_socket_comes_from_our_dialer(site, secure_site, pages, network):
     for server in (site, secure_site):
-        assert visitor.feed(server.put("/", "feed")).body == b"feed"
+        assert pages.feed(server.put("/", "feed")).body == b"feed"
     assert network.dialed == [site.host, secure_site.host]

@@ -18,31 +18,31 @@ def authorizations(site):
     ("statuses", "moved_to"),
     [((301, 308), "/2"), ((308, 302, 301), "/1"), ((307, 301), None), ((303,), None), ((), None)],
 )
-def test_a_feed_moves_as_far_as_its_redirects_are_all_permanent(site, visitor, statuses, moved_to):
+def test_a_feed_moves_as_far_as_its_redirects_are_all_permanent(site, pages, statuses, moved_to):
     for step, status in enumerate(statuses):
         site.put(f"/{step}", redirect(str(step + 1), status))
     end = site.put(f"/{len(statuses)}", "feed")
-    reply = visitor.feed(site.url("/0"), etag='"a"')
+    reply = pages.feed(site.url("/0"), etag='"a"')
     assert (reply.url, reply.body, reply.moved_to) == (end, b"feed", moved_to and site.url(moved_to))
     assert site.requests[-1].headers["If-None-Match"] == '"a"'
 
 
-def test_redirects_are_bounded(site, visitor):
+def test_redirects_are_bounded(site, pages):
     for step in range(MAX_REDIRECTS + 1):
         site.put(f"/{step}", redirect(f"/{step + 1}"))
-    assert visitor.feed(site.url("/1")).status == 404
-    assert visitor.feed_error(site.url("/0")).code == "too_many_redirects"
+    assert pages.feed(site.url("/1")).status == 404
+    assert pages.feed_error(site.url("/0")).code == "too_many_redirects"
 
 
 @pytest.mark.parametrize(("location", "path"), [("/caf\xc3\xa9", "/caf%C3%A9"), ("/caf\xe9 au", "/caf%E9%20au")])
-def test_a_location_keeps_its_bytes(site, visitor, location, path):
+def test_a_location_keeps_its_bytes(site, pages, location, path):
     site.put(path, "found")
-    assert visitor.feed(site.put("/", redirect(location))).body == b"found"
+    assert pages.feed(site.put("/", redirect(location))).body == b"found"
 
 
 @pytest.mark.parametrize("location", ["file:///feed.xml", "ftp://blog.example/", "javascript:x", "http://[broken"])
-def test_a_redirect_leads_only_to_the_web(site, visitor, location):
-    error = visitor.feed_error(site.put("/", redirect(location)))
+def test_a_redirect_leads_only_to_the_web(site, pages, location):
+    error = pages.feed_error(site.put("/", redirect(location)))
     assert (error.code, error.is_final) == (f"invalid_url:{location}", True)
 
 
@@ -52,10 +52,10 @@ def test_a_redirect_with_an_endless_body_is_followed(site, new_visitor, raw):
     assert new_visitor(timeout=1).feed(url).body == b"feed"
 
 
-def test_a_cookie_lasts_for_one_chain_which_moves_nothing(site, visitor):
+def test_a_cookie_lasts_for_one_chain_which_moves_nothing(site, pages):
     url = site.put("/a", lambda request: "page" if request.headers["Cookie"] == "seen=1" else redirect("/gate", 301))
     site.put("/gate", Answer(status=302, headers={"Location": "/a", "Set-Cookie": "seen=1; Path=/"}))
-    replies = [visitor.feed(url), visitor.feed(url)]
+    replies = [pages.feed(url), pages.feed(url)]
     assert [(reply.body, reply.moved_to) for reply in replies] == [(b"page", None)] * 2
     assert [request.headers["Cookie"] for request in site.hits("/a")] == [None, "seen=1"] * 2
 
@@ -70,20 +70,20 @@ def test_credentials_and_cookies_stay_with_their_host(site, new_site, new_visito
     assert reply.url == reply.moved_to == other.url("/c")
 
 
-def test_a_reply_never_shows_credentials(site, visitor):
+def test_a_reply_never_shows_credentials(site, pages):
     url = site.put("/a", "feed")
-    assert visitor.feed(urls.with_login(url, LOGIN)).url == url
-    reply = visitor.feed(site.put("/b", redirect(urls.with_login(url, "eve:x"), 301)))
+    assert pages.feed(urls.with_login(url, LOGIN)).url == url
+    reply = pages.feed(site.put("/b", redirect(urls.with_login(url, "eve:x"), 301)))
     assert reply.url == reply.moved_to == url
     assert authorizations(site) == [AUTHORIZATION, None, None]
 
 
 def test_credentials_follow_an_upgrade_but_no_downgrade_and_no_other_port(secure_site, new_visitor):
     plain, neighbour = Site(secure_site.host), Site(secure_site.host)
-    visitor = new_visitor()
-    visitor.feed(urls.with_login(plain.put("/up", redirect(secure_site.url())), LOGIN))
-    visitor.feed(urls.with_login(secure_site.put("/down", redirect(plain.url())), LOGIN))
-    visitor.feed(urls.with_login(plain.put("/aside", redirect(neighbour.url())), LOGIN))
+    pages = new_visitor()
+    pages.feed(urls.with_login(plain.put("/up", redirect(secure_site.url())), LOGIN))
+    pages.feed(urls.with_login(secure_site.put("/down", redirect(plain.url())), LOGIN))
+    pages.feed(urls.with_login(plain.put("/aside", redirect(neighbour.url())), LOGIN))
     plain.close()
     neighbour.close()
     assert authorizations(secure_site) == [AUTHORIZATION, AUTHORIZATION]

@@ -19,30 +19,30 @@ def access(site):
     ).access([Source("")])
 
 
-def test_they_go_to_their_host_alone_and_not_with_robots_txt(site, new_site, visitor, access):
+def test_they_go_to_their_host_alone_and_not_with_robots_txt(site, new_site, pages, access):
     other = new_site()
     back = other.put("/via", redirect(site.put("/end", "page")))
-    assert visitor.page(site.put("/a", redirect(back)), access=access).had_rule_headers
+    assert pages.page(site.put("/a", redirect(back)), access=access).had_rule_headers
     assert [request.path for request in site.requests + other.requests if "Cookie" in request.headers] == ["/a", "/end"]
     assert site.hits("/a")[0].headers["X-Name"].encode("latin-1").decode() == "Zoë"
-    assert not visitor.page(site.put("/b", redirect(other.put("/b", "page"))), access=access).had_rule_headers
+    assert not pages.page(site.put("/b", redirect(other.put("/b", "page"))), access=access).had_rule_headers
 
 
-def test_a_cookie_that_is_set_on_the_way_joins_the_rules(site, visitor, access):
-    visitor.feed(site.put("/a", Answer(status=302, headers={"Location": "/b", "Set-Cookie": "seen=2"})), access=access)
+def test_a_cookie_that_is_set_on_the_way_joins_the_rules(site, pages, access):
+    pages.feed(site.put("/a", Answer(status=302, headers={"Location": "/b", "Set-Cookie": "seen=2"})), access=access)
     assert site.hits("/b")[0].headers.get_all("Cookie") == [f"id={SECRET}; seen=2"]
 
 
 @pytest.mark.parametrize("echo", [SECRET, quote(SECRET, safe="")])
-def test_a_secret_that_is_echoed_is_in_no_part_of_the_reply(site, visitor, access, raw, echo):
+def test_a_secret_that_is_echoed_is_in_no_part_of_the_reply(site, pages, access, raw, echo):
     head = f"HTTP/1.1 200 {'x' * 90}{echo}\r\nETag: {echo}\r\nLast-Modified: {echo}\r\nContent-Type: a/{echo}\r\n\r\n"
     moved = site.put(f"/b?id={echo}", raw(head.encode()))
-    reply = visitor.feed(site.put("/a", redirect(moved, 301)), access=access)
+    reply = pages.feed(site.put("/a", redirect(moved, 301)), access=access)
     assert (reply.status, reply.url, reply.moved_to) == (200, site.url("/b?id=${TOKEN}"), None)
     assert "s3cr3t" not in repr(reply)
 
 
-def test_nor_is_it_in_an_error_that_is_cut_short(site, visitor, access):
+def test_nor_is_it_in_an_error_that_is_cut_short(site, pages, access):
     with pytest.raises(FetchError) as caught:
-        visitor.feed(site.put("/a", redirect(f"app://{'x' * 172}{SECRET}")), access=access)
+        pages.feed(site.put("/a", redirect(f"app://{'x' * 172}{SECRET}")), access=access)
     assert "s3cr3t" not in repr(caught.value)

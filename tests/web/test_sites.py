@@ -34,5 +34,5 @@ def test_any_host_gives_a_site_of_bounded_length(text, repeats):
 
 def test_runs_that_overlap_share_the_limit_on_open_requests(site, new_visitor, at_once):
     url = site.put("/a", Answer(delay=0.2))
-    at_once(lambda visitor: visitor.feed(url), [new_visitor(), new_visitor()] * 3)
+    at_once(lambda pages: pages.feed(url), [new_visitor(), new_visitor()] * 3)
     assert site.most_open == 2

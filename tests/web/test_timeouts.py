@@ -37,10 +37,10 @@ def test_a_lookup_that_hangs_times_out_and_holds_up_no_other(site, new_visitor, 
     answered = threading.Event()
     network.names["slow.example"] = lambda: answered.wait(20) and [site.host]
     network.names["quick.example"] = [site.host]
-    visitor = new_visitor(timeout=0.5)
-    error = visitor.feed_error(site.url().replace(site.host, "slow.example"))
+    pages = new_visitor(timeout=0.5)
+    error = pages.feed_error(site.url().replace(site.host, "slow.example"))
     assert (error.code, error.is_unreachable) == ("timeout", True)
-    assert visitor.feed(site.url().replace(site.host, "quick.example")).status == 404
+    assert pages.feed(site.url().replace(site.host, "quick.example")).status == 404
     answered.set()
 
 

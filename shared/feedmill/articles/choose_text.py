@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from feedmill.articles.joining import lacking
 from feedmill.articles.model import Candidates, Extent, FeedText, wrong_page
-from feedmill.model import Article, BodySource, Content, Entry, Extractor, Failure, Setback, Status
+from feedmill.model import Article, BodySource, Entry, Extractor, Failure, FailureKind, Status, TextRow
 from feedmill.rules.values import PageRules, TextSource
 
 _NO_FEED_TEXT = Failure("no_feed_text", is_final=True)
@@ -26,7 +26,7 @@ def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failu
     best = _page_or_feed(found, entry, rules, stored)
     if isinstance(best, Failure):
         return best
-    if found.transcript and found.transcript.setback is Setback.PASSING and not best.partial:
+    if found.transcript and found.transcript.kind is FailureKind.TEMPORARY and not best.partial:
         best = lacking(best, "transcript", found.transcript)
     if stored and _is_less_than(stored, best):
         return replace(_TEASER, notice=best.notice)
@@ -40,7 +40,7 @@ def may_matter(found: Candidates, entry: Entry) -> bool:
     return is_long or is_content or found.is_elsewhere or found.was_followed or _is_no_article(entry)
 
 
-def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Content | None) -> Article | Failure:
+def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: TextRow | None) -> Article | Failure:
     page, feed = found.page, found.feed
     if page is None:
         if rules.text is TextSource.FEED:
@@ -58,25 +58,25 @@ def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Con
     return page if isinstance(page, Failure) else _with_commentary(page, found, rules)
 
 
-def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
+def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None) -> bool:
     """For a page that gave no text."""
-    if failure.wait_until or failure.setback is Setback.OUR_BUG or feed.extent is Extent.LABEL:
+    if failure.wait_until or failure.kind is FailureKind.OUR_BUG or feed.extent is Extent.LABEL:
         return False
-    if failure.setback is Setback.MEDIA:
+    if failure.kind is FailureKind.MEDIA:
         return feed.extent is not Extent.EXCERPT
     if found.was_followed:
         return False
     if feed.extent is Extent.ARTICLE or (stored and stored.text == feed.article.text):
         return True
     # Under a headline, a few lines may as well be a remark on another site's article, or what a paid one gives away.
-    may_have_more = failure.setback is Setback.LOCKED or (found.is_elsewhere and failure.setback is Setback.PASSING)
+    may_have_more = failure.kind is FailureKind.LOCKED or (found.is_elsewhere and failure.kind is FailureKind.TEMPORARY)
     return feed.extent is Extent.POST and not stored and (_is_no_article(entry) or not may_have_more)
 
 
-def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: Content | None) -> bool:
+def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None) -> bool:
     """Only the other site's page can tell a link blog's long post from the article itself."""
     is_open = not stored or bool(stored.partial)
-    return is_open and found.is_elsewhere and failure.setback is Setback.PASSING and not _is_no_article(entry)
+    return is_open and found.is_elsewhere and failure.kind is FailureKind.TEMPORARY and not _is_no_article(entry)
 
 
 def _outdoes(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
@@ -109,7 +109,7 @@ def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Arti
     return replace(page, is_linked=found.was_followed)
 
 
-def _is_less_than(stored: Content, article: Article) -> bool:
+def _is_less_than(stored: TextRow, article: Article) -> bool:
     """A partial text replaces neither a whole one nor a much larger part."""
     if not article.partial or article.text == stored.text:
         return False

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from html import escape, unescape
 
-from feedmill.articles.model import Extent, FeedText, Witness
+from feedmill.articles.model import Extent, FeedHints, FeedText
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat
-from feedmill.text.blocks import Block, Kind, flow, plain_text, read_blocks
+from feedmill.text.blocks import Block, BlockKind, flow, plain_text, read_blocks
 from feedmill.text.words import phrases, share, words
 from feedmill.text.writing import is_garbled, write_html
 from feedmill.urls import page_of, resolve
@@ -33,39 +33,39 @@ _EDITORS_CUT = re.compile(r"\[(\.\.\.|…)\]")
 _MARKDOWN_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 
 
-def read_feed_text(witness: Witness, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
+def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
     """None if it has no words. `page_top` is the start of the page's markup, which may hold its summary."""
-    html, blocks = witness.body_html, read_blocks(witness.body_html)
-    if witness.is_self_post and not blocks:  # A picture's title is all its words.
-        blocks = read_blocks(html := escape(witness.title))
+    html, blocks = hints.body_html, read_blocks(hints.body_html)
+    if hints.is_self_post and not blocks:  # A picture's title is all its words.
+        blocks = read_blocks(html := escape(hints.title))
     text, page_text = plain_text(blocks), _MARKDOWN_ADDRESS.sub("", page_text)
     if not text or is_garbled(text):
         return None
     is_plain = rules.settings.text_format is TextFormat.TEXT
-    written = text if is_plain else write_html(html, TextFormat.MARKDOWN, witness.url, images=rules.images)
+    written = text if is_plain else write_html(html, TextFormat.MARKDOWN, hints.url, images=rules.images)
     is_on_page = bool(page_text) and share(phrases(text), phrases(page_text)) > _MOST
-    is_all_of_page = is_on_page and len(page_text) <= _MORE_THAN_A_SUMMARY * len(text) + len(witness.title)
-    extent = _extent(blocks, text, witness, rules, is_all_of_page)
+    is_all_of_page = is_on_page and len(page_text) <= _MORE_THAN_A_SUMMARY * len(text) + len(hints.title)
+    extent = _extent(blocks, text, hints, rules, is_all_of_page)
     return FeedText(
         Article(written, Extractor.FEED),
         extent,
         is_fuller=bool(page_text) and _is_teaser_of(page_text, text),
         is_on_page=is_on_page,
-        is_remark=bool(page_text) and not witness.is_media and _is_remark(blocks, page_text, page_top),
+        is_remark=bool(page_text) and not hints.is_media and _is_remark(blocks, page_text, page_top),
     )
 
 
-def _extent(blocks: Sequence[Block], text: str, witness: Witness, rules: PageRules, is_all_of_page: bool) -> Extent:
-    if _is_label(blocks) and not (witness.is_self_post or is_all_of_page):
+def _extent(blocks: Sequence[Block], text: str, hints: FeedHints, rules: PageRules, is_all_of_page: bool) -> Extent:
+    if _is_label(blocks) and not (hints.is_self_post or is_all_of_page):
         return Extent.LABEL
-    is_cut_off = _is_cut_off(blocks, witness.url)
-    if not is_cut_off and len(text) >= rules.settings.min_chars and _is_more_than_a_summary(blocks, text, witness):
+    is_cut_off = _is_cut_off(blocks, hints.url)
+    if not is_cut_off and len(text) >= rules.settings.min_chars and _is_more_than_a_summary(blocks, text, hints):
         return Extent.ARTICLE
-    is_content = witness.body_source is BodySource.CONTENT and words(text) != words(witness.summary)
-    is_whole = not is_cut_off and (is_content or is_all_of_page or _is_untitled(text, witness.title))
+    is_content = hints.body_source is BodySource.CONTENT and words(text) != words(hints.summary)
+    is_whole = not is_cut_off and (is_content or is_all_of_page or _is_untitled(text, hints.title))
     # An episode's notes often end in a link to its page, and a microblog's post may well trail off.
-    is_musing = not witness.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], witness.url)
-    is_notes = (witness.is_media or is_musing) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
+    is_musing = not hints.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], hints.url)
+    is_notes = (hints.is_media or is_musing) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
     return Extent.POST if is_whole or is_notes else Extent.EXCERPT
 
 
@@ -106,11 +106,11 @@ def _is_remark(blocks: Sequence[Block], page_text: str, page_top: bytes) -> bool
     return sum(passage in page for passage in passages) < _LEAST_REPEATED * len(passages)
 
 
-def _is_more_than_a_summary(blocks: Sequence[Block], text: str, witness: Witness) -> bool:
+def _is_more_than_a_summary(blocks: Sequence[Block], text: str, hints: FeedHints) -> bool:
     """A full-content element is believed unless it repeats a short summary. A description must look the part."""
     paragraphs = sum(len(part) >= _PARAGRAPH_CHARS for block in blocks for part in _unlinked(block).splitlines())
-    if witness.body_source is BodySource.CONTENT:
-        return paragraphs > 1 or len(text) >= _ARTICLE_CHARS or len(text) > _MORE_THAN_A_SUMMARY * len(witness.summary)
+    if hints.body_source is BodySource.CONTENT:
+        return paragraphs > 1 or len(text) >= _ARTICLE_CHARS or len(text) > _MORE_THAN_A_SUMMARY * len(hints.summary)
     return len(text) >= (_ARTICLE_CHARS if paragraphs >= _ARTICLE_PARAGRAPHS else _LONGEST_ABSTRACT_CHARS)
 
 
@@ -119,7 +119,8 @@ def _is_cut_off(blocks: Sequence[Block], url: str) -> bool:
     last = blocks[-1]
     ending = blocks[-2:] if len(last.text) < _FOOTER_CHARS and any(run.link for run in last.runs) else [last]
     return any(_links_to_the_rest(block, url) for block in ending) or any(
-        block.kind is not Kind.CODE and (_ELLIPSIS.search(block.text[-20:]) or _ELLIPSIS.search(_unlinked(block)[-20:]))
+        block.kind is not BlockKind.CODE
+        and (_ELLIPSIS.search(block.text[-20:]) or _ELLIPSIS.search(_unlinked(block)[-20:]))
         for block in ending
     )
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from feedmill.model import Article, Failure, Setback
+from feedmill.model import Article, Failure, FailureKind
 
 MAX_PAGES = 10
 MAX_TEXT_CHARS = 10_000_000
@@ -32,7 +32,7 @@ def has_same_title(article: Article, page: Article) -> bool:
 
 
 def lacking(article: Article, part: str, failure: Failure) -> Article:
-    may_pass = failure.setback is Setback.PASSING or failure.wait_until is not None
+    may_pass = failure.kind is FailureKind.TEMPORARY or failure.wait_until is not None
     return replace(article, partial=f"missing_{part}:{failure.error}", may_be_completed=may_pass)
 
 

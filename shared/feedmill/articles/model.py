@@ -4,23 +4,23 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from http import HTTPStatus
 
-from feedmill.model import Article, BodySource, Content, Extractor, Failure, Reply, Setback
+from feedmill.model import Article, BodySource, Extractor, Failure, FailureKind, Reply, TextRow
 from feedmill.urls import canonical, is_web_url, url_to_ask
 
-_WALLS = {"login_wall": Setback.LOCKED, "not_found": Setback.ABSENT}
-_STATUSES: dict[int, Setback] = {
-    HTTPStatus.UNAUTHORIZED: Setback.LOCKED,
-    HTTPStatus.PAYMENT_REQUIRED: Setback.LOCKED,
-    HTTPStatus.NOT_FOUND: Setback.ABSENT,
-    HTTPStatus.REQUEST_TIMEOUT: Setback.PASSING,
-    HTTPStatus.TOO_EARLY: Setback.PASSING,
-    HTTPStatus.TOO_MANY_REQUESTS: Setback.PASSING,
+_WALLS = {"login_wall": FailureKind.LOCKED, "not_found": FailureKind.ABSENT}
+_STATUSES: dict[int, FailureKind] = {
+    HTTPStatus.UNAUTHORIZED: FailureKind.LOCKED,
+    HTTPStatus.PAYMENT_REQUIRED: FailureKind.LOCKED,
+    HTTPStatus.NOT_FOUND: FailureKind.ABSENT,
+    HTTPStatus.REQUEST_TIMEOUT: FailureKind.TEMPORARY,
+    HTTPStatus.TOO_EARLY: FailureKind.TEMPORARY,
+    HTTPStatus.TOO_MANY_REQUESTS: FailureKind.TEMPORARY,
 }
 _MEDIA_TYPES = ("audio/", "image/", "video/")
 
 
 @dataclass(frozen=True)
-class Witness:
+class FeedHints:
     url: str
     """The URL that we asked for."""
     title: str = ""
@@ -73,7 +73,7 @@ class NextPage:
 
 
 @dataclass(frozen=True)
-class Survey:
+class PageReading:
     """What one reply holds, and where it leads."""
 
     result: Article | Failure
@@ -92,7 +92,7 @@ class Candidates:
     transcript: Article | Failure | None = None
     page: Article | Failure | None = None
     feed: FeedText | None = None
-    stored: Content | None = None
+    stored: TextRow | None = None
     is_elsewhere: bool = False
     """The page is not on the feed's own site."""
     was_followed: bool = False
@@ -100,14 +100,14 @@ class Candidates:
 
 def wrong_page(cause: str, extractor: Extractor = Extractor.NONE) -> Failure:
     """`cause` is a `walls.Cause`."""
-    return Failure(f"wrong_page:{cause}", extractor, setback=_WALLS.get(cause))
+    return Failure(f"wrong_page:{cause}", extractor, kind=_WALLS.get(cause))
 
 
 def http_error(reply: Reply) -> Failure:
-    setback = Setback.PASSING if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR else _STATUSES.get(reply.status)
-    return Failure(f"http_error:{reply.status}", wait_until=reply.paused_until, setback=setback)
+    kind = FailureKind.TEMPORARY if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR else _STATUSES.get(reply.status)
+    return Failure(f"http_error:{reply.status}", wait_until=reply.paused_until, kind=kind)
 
 
 def unsupported(content_type: str) -> Failure:
-    setback = Setback.MEDIA if content_type.startswith(_MEDIA_TYPES) else None
-    return Failure(f"unsupported_content_type:{content_type}", setback=setback)
+    kind = FailureKind.MEDIA if content_type.startswith(_MEDIA_TYPES) else None
+    return Failure(f"unsupported_content_type:{content_type}", kind=kind)

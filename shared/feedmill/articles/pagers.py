@@ -50,10 +50,10 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
         link = without_login(resolve(base, written)).partition("#")[0]
         if not is_web_url(link) or not have_same_host(link, first_url):
             continue
-        place, is_sure = _place(_address(link), first, element, number)
-        if place == number + 1 and _address(link) != _address(url):
+        index, is_sure = _place(_address(link), first, element, number)
+        if index == number + 1 and _address(link) != _address(url):
             pages.append(NextPage(link, is_sure))
-        if place and not written.startswith("#"):
+        if index and not written.startswith("#"):
             pager.append(element)
     if number == 1 and not pages:
         return html, None
@@ -95,15 +95,15 @@ def _place(link: str, first: str, element: HtmlElement, number: int) -> tuple[in
         return 1, False
     for found in _NAMED_NUMBER.finditer(link):
         if _without(found, link) in stems:
-            place = int(found[1])
-            return (said if said == place + 1 else place), True  # Some sites count from 0.
+            index = int(found[1])
+            return (said if said == index + 1 else index), True  # Some sites count from 0.
     for found in _BARE_NUMBER.finditer(link):
-        sign, place, rest = found[1], int(found[2]), _without(found, link)
+        sign, index, rest = found[1], int(found[2]), _without(found, link)
         # After `/story`, `/story/2` is a page. But `/story-2` may be a namesake, and `/posts/2` follows `/posts/1`.
         if rest == first and sign == "/" and "/" in first:
-            return place, True
-        if rest in stems and (labelled == place or says_next_page or (is_next and rest == first and sign != "-")):
-            return place, rest == first and sign != "-" and labelled == place
+            return index, True
+        if rest in stems and (labelled == index or says_next_page or (is_next and rest == first and sign != "-")):
+            return index, rest == first and sign != "-" and labelled == index
     return (labelled if is_next else None), False
 
 

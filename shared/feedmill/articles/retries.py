@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from feedmill.model import Article, Attempt, Content, Credits, Entry, Failure, Setback, State, Status
+from feedmill.model import Article, Attempt, Entry, Failure, FailureKind, PageOverrides, State, Status, TextRow
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_RETRY_WAIT, MAX_URL_CHARS, TextFormat, TextSettings
 from feedmill.text.plain import sha256
@@ -20,7 +20,7 @@ _MAX_CODE_CHARS = 300
 _MAX_COMMENTARY_CHARS = 50_000
 
 
-def rules_for(row: Content | None, rules: PageRules) -> PageRules:
+def rules_for(row: TextRow | None, rules: PageRules) -> PageRules:
     """A row keeps its format unless another is asked for. Where it is not noted, a headline's sign gives it away."""
     if rules.asks_for_format or not (row and row.text):
         return rules
@@ -28,16 +28,16 @@ def rules_for(row: Content | None, rules: PageRules) -> PageRules:
     return replace(rules, settings=replace(rules.settings, text_format=had))
 
 
-def passing_setbacks(entry: Entry, row: Content | None, rules: PageRules, now: datetime) -> set[Setback]:
+def temporary_failures(entry: Entry, row: TextRow | None, rules: PageRules, now: datetime) -> set[FailureKind]:
     """Those that get more tries than `max_retries`, since nobody asked for that number."""
     if rules.asks_for_retries:
         return set()
     born = entry.published_at or entry.first_seen_at
     is_fresh = born and not entry.is_backfill and (min(row.created_at, now) if row else now) - born < _FRESH_FOR
-    return {Setback.PASSING, Setback.ABSENT} if is_fresh else {Setback.PASSING}
+    return {FailureKind.TEMPORARY, FailureKind.ABSENT} if is_fresh else {FailureKind.TEMPORARY}
 
 
-def slower_if_name_is_dead(failure: Failure, row: Content, now: datetime) -> Failure:
+def slower_if_name_is_dead(failure: Failure, row: TextRow, now: datetime) -> Failure:
     """For what looks like our outage while other sites answer. It uses up no try, but is asked ever less often."""
     if not (failure.is_unreachable and failure.wait_until):
         return failure
@@ -46,9 +46,9 @@ def slower_if_name_is_dead(failure: Failure, row: Content, now: datetime) -> Fai
 
 
 def after_attempt(
-    row: Content | None, attempt: Attempt, settings: TextSettings, now: datetime, passing: Container[Setback] = ()
-) -> tuple[Content, State]:
-    tried = Content(
+    row: TextRow | None, attempt: Attempt, settings: TextSettings, now: datetime, passing: Container[FailureKind] = ()
+) -> tuple[TextRow, State]:
+    tried = TextRow(
         status=Status.FAILED,
         source_url=attempt.source_url[:MAX_URL_CHARS],
         final_url=attempt.final_url,
@@ -62,38 +62,38 @@ def after_attempt(
         ready, state = _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
         if attempt.result.may_be_completed:
             ready = replace(ready, retry_count=(row.retry_count if row and row.partial else 0) + 1)
-            ready = _with_next_try(row, ready, None, settings, Setback.PASSING in passing)
+            ready = _with_next_try(row, ready, None, settings, FailureKind.TEMPORARY in passing)
         return ready, state
-    return _after_failure(row, tried, attempt.result, settings, attempt.result.setback in passing)
+    return _after_failure(row, tried, attempt.result, settings, attempt.result.kind in passing)
 
 
-def credits_from(article: Article, entry: Entry) -> Credits:
+def overrides_from(article: Article, entry: Entry) -> PageOverrides:
     """The page fills in what the feed left out or guessed. Who linked to an article did not write it."""
     facts, is_guess = article.facts, entry.is_bare_link
     author = facts.author or "" if article.is_linked else facts.author if is_guess or not entry.author else None
-    return Credits(
+    return PageOverrides(
         facts.title if is_guess or not entry.title else None,
         None if author == entry.author else author,
         facts.published_at if is_guess or not entry.published_at else None,
     )
 
 
-def credited(entry: Entry, credits: Credits) -> Entry:
-    return replace(entry, **{name: value for name, value in vars(credits).items() if value is not None})
+def credited(entry: Entry, overrides: PageOverrides) -> Entry:
+    return replace(entry, **{name: value for name, value in vars(overrides).items() if value is not None})
 
 
-def with_commentator(content: Content, row: Content | None, entry: Entry) -> Content:
+def with_commentator(content: TextRow, row: TextRow | None, entry: Entry) -> TextRow:
     """Once the article is credited to its own author, only the row knows the blogger."""
     author = row.commentary_author if row and row.commentary else entry.author or None
     return replace(content, commentary_author=author) if content.commentary else content
 
 
-def without_text(row: Content) -> Content:
+def without_text(row: TextRow) -> TextRow:
     """For a text that has turned out to be a wall."""
     return replace(row, status=Status.FAILED, text=None, text_hash=None)
 
 
-def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[Content, State]:
+def _after_text(row: TextRow | None, tried: TextRow, article: Article) -> tuple[TextRow, State]:
     ready = replace(
         tried,
         status=Status.READY,
@@ -110,10 +110,10 @@ def _after_text(row: Content | None, tried: Content, article: Article) -> tuple[
 
 
 def _after_failure(
-    row: Content | None, tried: Content, failure: Failure, settings: TextSettings, may_pass: bool
-) -> tuple[Content, State]:
+    row: TextRow | None, tried: TextRow, failure: Failure, settings: TextSettings, may_pass: bool
+) -> tuple[TextRow, State]:
     """Good text outlives a bad fetch."""
-    is_our_bug = failure.setback is Setback.OUR_BUG
+    is_our_bug = failure.kind is FailureKind.OUR_BUG
     tries = (row.retry_count if row else 0) + (failure.wait_until is None and not is_our_bug)
     failed = replace(
         row if row and row.status is Status.READY else tried,
@@ -137,15 +137,15 @@ def _after_failure(
 
 
 def _with_next_try(
-    row: Content | None, tried: Content, wait_until: datetime | None, settings: TextSettings, may_pass: bool
-) -> Content:
+    row: TextRow | None, tried: TextRow, wait_until: datetime | None, settings: TextSettings, may_pass: bool
+) -> TextRow:
     if not _has_tries_left(row, tried, wait_until, settings, may_pass):
         return tried
     return replace(tried, next_retry_at=wait_until or tried.updated_at + retry_wait(tried.retry_count, settings))
 
 
 def _has_tries_left(
-    row: Content | None, failed: Content, wait_until: datetime | None, settings: TextSettings, may_pass: bool
+    row: TextRow | None, failed: TextRow, wait_until: datetime | None, settings: TextSettings, may_pass: bool
 ) -> bool:
     tries = failed.retry_count
     if not 0 < settings.max_retries <= tries:

@@ -19,7 +19,7 @@ from boto3.dynamodb.conditions import Attr
 from feedmill import times
 from feedmill.aws import telemetry
 from feedmill.aws.clients import chunks
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.keys import ARCHIVE_KEY, ITEM_VERSION, entry_key
@@ -40,7 +40,7 @@ _AT_ONCE = 32
 _THREADS = 16
 
 
-def archive(config: Config, context: Context) -> dict[str, int]:
+def archive(config: StackConfig, context: Context) -> dict[str, int]:
     telemetry.begin(context)
     deadline, done = Deadline(context, _RESERVE), {"files": 0, "rows": 0}
     for plan in _plans(config):
@@ -53,7 +53,7 @@ def archive(config: Config, context: Context) -> dict[str, int]:
     return done
 
 
-def _plans(config: Config) -> Iterator[Row]:
+def _plans(config: StackConfig) -> Iterator[Row]:
     """The file that a run left unfinished, then new ones until nothing is left or another run comes between."""
     plan, now = config.table.get(ARCHIVE_KEY) or {}, times.now()
     if "file" in plan:
@@ -74,7 +74,7 @@ def _plans(config: Config) -> Iterator[Row]:
         yield plan
 
 
-def _unarchived(config: Config, changes: Iterator[Row]) -> Iterator[Row]:
+def _unarchived(config: StackConfig, changes: Iterator[Row]) -> Iterator[Row]:
     """The index may not yet show what has just been archived, so the table has the last word."""
     seen = set()
     for chunk in chunks(filter(_has_new_text, changes), _AT_ONCE):
@@ -106,7 +106,7 @@ def _day(state: Row) -> str:
     return str(state["changed_at"].partition("T")[0])
 
 
-def _carry_out(plan: Row, config: Config) -> int:
+def _carry_out(plan: Row, config: StackConfig) -> int:
     """Returns the number of rows."""
 
     def mark(entry_id: str, text_hash: str) -> None:
@@ -125,7 +125,7 @@ def _carry_out(plan: Row, config: Config) -> int:
     return len(hashes)
 
 
-def _views(entry_ids: Sequence[str], config: Config, threads: ThreadPoolExecutor) -> Iterator[EntryView]:
+def _views(entry_ids: Sequence[str], config: StackConfig, threads: ThreadPoolExecutor) -> Iterator[EntryView]:
     """Less those that have lost their text since the file was planned."""
     texts, feed = DynamoTexts(config), cache(DynamoFeeds(config).feed)
 

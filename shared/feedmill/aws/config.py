@@ -23,7 +23,7 @@ _SETTINGS: dict[str, Callable[[str], object]] = {
 
 
 @dataclass(frozen=True)
-class Config:
+class StackConfig:
     stack_name: str
     table: Table
     bucket: Bucket
@@ -38,11 +38,11 @@ class Config:
     sends_events: bool
 
 
-def read_config(values: Mapping[str, str]) -> Config:
+def read_config(values: Mapping[str, str]) -> StackConfig:
     def optional_queue(variable: str) -> Queue | None:
         return Queue(values[variable]) if values.get(variable) else None
 
-    return Config(
+    return StackConfig(
         values.get("POWERTOOLS_SERVICE_NAME", ""),
         Table(values["TABLE_NAME"]),
         Bucket(values["BUCKET_NAME"]),

@@ -15,11 +15,11 @@ from boto3.dynamodb.conditions import Attr
 from feedmill import times
 from feedmill.aws import events, telemetry
 from feedmill.aws.clients import Unfinished
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline, OutOfTime
 from feedmill.aws.events import CrawlCall
 from feedmill.aws.inbox import Inbox, Received, records_of
-from feedmill.aws.services import stack_rules, stack_workplace
+from feedmill.aws.services import stack_rules, stack_services
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.bucket import BucketFolder
 from feedmill.aws.store.entries import introduction
@@ -27,15 +27,15 @@ from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
 from feedmill.aws.store.table import Row
 from feedmill.aws.telemetry import Metric, log
 from feedmill.errors import BadInput, FeedmillError
-from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedReport, Findings
+from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedOutcome, FeedReport
 from feedmill.model import SAVED_PAGES, Feed, Json, Source
-from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, turns
+from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, feed_jobs
 from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.single_pages import save_pages
 from feedmill.pipeline.snapshot import take_snapshot
 from feedmill.rules.lookup import Rules
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.settings import SNAPSHOT_DAYS, CrawlSettings
 
 # A feed that is started just in time may still take two minutes to parse.
@@ -43,7 +43,7 @@ _RESERVE = 0.5
 _THREADS = 20
 
 
-def crawl(event: object, config: Config, context: Context) -> Json:
+def crawl(event: object, config: StackConfig, context: Context) -> Json:
     telemetry.begin(context)
     deadline = Deadline(context, _RESERVE)
     if (records := records_of(event)) is None:
@@ -53,7 +53,7 @@ def crawl(event: object, config: Config, context: Context) -> Json:
     return inbox.reply()
 
 
-def _answer(call: CrawlCall, config: Config, deadline: Deadline) -> Json:
+def _answer(call: CrawlCall, config: StackConfig, deadline: Deadline) -> Json:
     rules = stack_rules(config, call.options)
     sources = [Source(url) for url in call.feed_urls]
     if call.is_snapshot:
@@ -62,13 +62,13 @@ def _answer(call: CrawlCall, config: Config, deadline: Deadline) -> Json:
     return (_subscribe_and_poll(sources, rules, config, deadline) if sources else {}) | saved
 
 
-def _snapshot(sources: list[Source], rules: Rules, config: Config, deadline: Deadline) -> Json:
+def _snapshot(sources: list[Source], rules: Rules, config: StackConfig, deadline: Deadline) -> Json:
     summary = take_snapshot(new_crawl(config, rules.items), sources, rules, is_out_of_time=deadline.is_near).summary
     log.info("snapshot taken", extra={name: summary[name] for name in ("raw_output_dir", "crawl_status")})
     return summary
 
 
-def _subscribe_and_poll(sources: list[Source], rules: Rules, config: Config, deadline: Deadline) -> Json:
+def _subscribe_and_poll(sources: list[Source], rules: Rules, config: StackConfig, deadline: Deadline) -> Json:
     store, now = DynamoSubscriptions(config), times.now()
     with ThreadPoolExecutor(_THREADS) as threads:
         feeds = {feed.id: feed for feed in threads.map(lambda source: store.subscribe(source, now), sources)}
@@ -78,7 +78,7 @@ def _subscribe_and_poll(sources: list[Source], rules: Rules, config: Config, dea
     return polled.summary
 
 
-def _work_off(inbox: Inbox, config: Config, deadline: Deadline) -> None:
+def _work_off(inbox: Inbox, config: StackConfig, deadline: Deadline) -> None:
     """The messages from dispatch make one crawl together, and any other makes its own."""
     scheduled = {}
     for message, call in inbox.read(events.read_crawl_call).items():
@@ -102,7 +102,9 @@ def _work_off(inbox: Inbox, config: Config, deadline: Deadline) -> None:
             inbox.fail(*_poll_due({message: urls}, config, deadline, threads=1))
 
 
-def _poll_due(batches: dict[Received, list[str]], config: Config, deadline: Deadline, threads: int) -> list[Received]:
+def _poll_due(
+    batches: dict[Received, list[str]], config: StackConfig, deadline: Deadline, threads: int
+) -> list[Received]:
     """Returns the messages that failed."""
     try:
         feeds = DynamoSubscriptions(config).waiting([url for urls in batches.values() for url in urls], times.now())
@@ -115,10 +117,10 @@ def _poll_due(batches: dict[Received, list[str]], config: Config, deadline: Dead
     return [message for message, urls in batches.items() if not faults.keys().isdisjoint(urls)]
 
 
-def save_and_queue(urls: Sequence[str], rules: Rules, config: Config, deadline: Deadline) -> Json:
+def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadline: Deadline) -> Json:
     try:
-        with stack_workplace(config, rules, deadline) as workplace:
-            saved = save_pages(workplace, urls, times.now())
+        with stack_services(config, rules, deadline) as services:
+            saved = save_pages(services, urls, times.now())
     except OutOfTime:
         raise FeedmillError("There was no time to save all the pages. Call again: none is saved twice.") from None
     untried = [introduction(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
@@ -134,7 +136,7 @@ class Polled:
     """Storage's faults and our own, by the URL of the feed that they left unsaved."""
 
 
-def new_crawl(config: Config, settings: CrawlSettings) -> Crawl:
+def new_crawl(config: StackConfig, settings: CrawlSettings) -> Crawl:
     now = times.now()
     prefix = f"crawls/{now:%Y/%m/%d}/{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
     return Crawl(BucketFolder(config.bucket, prefix), settings, now)
@@ -143,7 +145,7 @@ def new_crawl(config: Config, settings: CrawlSettings) -> Crawl:
 def poll_feeds(
     feeds: Sequence[Feed],
     rules: Rules,
-    config: Config,
+    config: StackConfig,
     deadline: Deadline,
     threads: int,
     *,
@@ -151,14 +153,14 @@ def poll_feeds(
 ) -> Polled:
     work = _Work(new_crawl(config, rules.items), config, deadline)
     with (
-        stack_workplace(config, rules, deadline) as workplace,
+        stack_services(config, rules, deadline) as services,
         Scheduler(rules.web.per_host, threads) as scheduler,
     ):
-        for _, feed, slug, site in turns(feeds):
-            scheduler.add(site, partial(work.poll, workplace, feed, slug))
+        for _, feed, slug, site in feed_jobs(feeds):
+            scheduler.add(site, partial(work.poll, services, feed, slug))
     work.send_events()
 
-    reports = [work.report(feed, slug) for _, feed, slug, _ in turns(feeds)]
+    reports = [work.report(feed, slug) for _, feed, slug, _ in feed_jobs(feeds)]
     if is_scheduled:  # The feeds that were not polled will be in a later crawl.
         reports = [report for feed, report in zip(feeds, reports, strict=True) if feed in work.polls]
     has_news = any(report.findings.status is not CrawlStatus.EMPTY for report in reports)
@@ -171,7 +173,7 @@ def poll_feeds(
     return Polled(summary, work.faults)
 
 
-def send_events(config: Config, states: Sequence[Row], crawl_id: str | None) -> None:
+def send_events(config: StackConfig, states: Sequence[Row], crawl_id: str | None) -> None:
     """What a site has beyond its share of the queue stays due, and dispatch sends it."""
     share = config.entry_queue.site_share(max(Counter(state["site"] for state in states).values(), default=0))
     sent: Counter[str] = Counter()
@@ -184,7 +186,7 @@ def send_events(config: Config, states: Sequence[Row], crawl_id: str | None) -> 
 
 
 class _Work:
-    def __init__(self, crawl: Crawl, config: Config, deadline: Deadline) -> None:
+    def __init__(self, crawl: Crawl, config: StackConfig, deadline: Deadline) -> None:
         self._crawl = crawl
         self._crawl_id = crawl.folder.location.rpartition("/")[2]
         self._config = config
@@ -194,11 +196,11 @@ class _Work:
         self.polls: dict[Feed, Poll] = {}
         self.faults: dict[str, Exception] = {}
 
-    def poll(self, workplace: Workplace, feed: Feed, slug: str) -> None:
+    def poll(self, services: Services, feed: Feed, slug: str) -> None:
         if self._deadline.is_near():
             return
         try:
-            poll = Poller(self._crawl, workplace).poll(feed, slug)
+            poll = Poller(self._crawl, services).poll(feed, slug)
             self._note_new_home(feed, poll)
         except OutOfTime:
             return
@@ -220,7 +222,7 @@ class _Work:
         if feed in self.polls:
             return self.polls[feed].report
         fault = self.faults.get(feed.url)
-        findings = Findings(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
+        findings = FeedOutcome(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
         return self._crawl.report(feed.source, slug, findings, items_new=0)
 
     def write_manifest(self, reports: Sequence[FeedReport]) -> Json:

@@ -8,14 +8,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 from feedmill import times
 from feedmill.aws import clients, telemetry
 from feedmill.aws.clients import chunks
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store.keys import EVENT_BUS, cut, text_key
 from feedmill.aws.telemetry import Metric, log
 from feedmill.deliveries.messages import Message, message_for
 from feedmill.deliveries.send import drop_unclaimed, send_due
 from feedmill.model import Delivery
-from feedmill.services import Workplace
+from feedmill.services import Services
 
 DETAIL_VERSION = 1
 
@@ -25,21 +25,21 @@ _MAX_FIELD_BYTES = 2000
 _MAX_FEEDS = 5
 
 
-def deliver(name: str, workplace: Workplace, config: Config, deadline: Deadline) -> None:
-    destination = next((each for each in workplace.rules.config.destinations if each.name == name), None)
+def deliver(name: str, services: Services, config: StackConfig, deadline: Deadline) -> None:
+    destination = next((each for each in services.rules.config.destinations if each.name == name), None)
     if destination:
-        sent = send_due(workplace, destination, deadline.is_near)
+        sent = send_due(services, destination, deadline.is_near)
         if sent.count or sent.error:
             log.info("delivered", extra={"destination": name, "count": sent.count, "error": sent.error})
     elif name == EVENT_BUS and config.sends_events:
-        _publish(workplace, config, deadline)
+        _publish(services, config, deadline)
     else:
-        drop_unclaimed(workplace.stores.deliveries, name, deadline.is_near)
+        drop_unclaimed(services.stores.deliveries, name, deadline.is_near)
 
 
-def _publish(workplace: Workplace, config: Config, deadline: Deadline) -> None:
+def _publish(services: Services, config: StackConfig, deadline: Deadline) -> None:
     """What EventBridge does not take stays due, and the next tick brings it back."""
-    stores = workplace.stores
+    stores = services.stores
     for chunk in chunks(stores.deliveries.waiting(EVENT_BUS), _EVENTS_PER_CALL):
         if deadline.is_near():
             return
@@ -53,7 +53,7 @@ def _publish(workplace: Workplace, config: Config, deadline: Deadline) -> None:
             return
 
 
-def _put_events(messages: Sequence[Message], config: Config) -> dict[Delivery, str]:
+def _put_events(messages: Sequence[Message], config: StackConfig) -> dict[Delivery, str]:
     """Returns those that were refused, and why."""
     events = [
         {"Source": "feedmill", "DetailType": each.delivery.type, "Detail": _detail(each, config)} for each in messages
@@ -66,7 +66,7 @@ def _put_events(messages: Sequence[Message], config: Config) -> dict[Delivery, s
     return {message.delivery: result["ErrorCode"] for message, result in pairs if result.get("ErrorCode")}
 
 
-def _detail(message: Message, config: Config) -> str:
+def _detail(message: Message, config: StackConfig) -> str:
     """It names the text's item, since a text may be larger than an event."""
     entry = message.entry
     detail = {

@@ -10,11 +10,11 @@ from itertools import chain, islice, takewhile, zip_longest
 from feedmill import times
 from feedmill.aws import events, telemetry
 from feedmill.aws.clients import chunks
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store import due
 from feedmill.aws.store.feeds import DynamoSubscriptions
-from feedmill.aws.store.keys import Kind
+from feedmill.aws.store.keys import DueKind
 from feedmill.aws.store.sent_feeds import SentFeeds
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.telemetry import Metric, log
@@ -34,14 +34,14 @@ _LAST_SECONDS = 5
 BySite = dict[str, list[Row]]
 
 
-def dispatch(config: Config, context: Context) -> dict[str, int]:
+def dispatch(config: StackConfig, context: Context) -> dict[str, int]:
     telemetry.begin(context)
     now = times.now()
     # Finding feeds may take a quarter of the time, finding entries another, and sending gets the rest.
     feeds_found_by, entries_found_by, end = (Deadline(context, reserve, _LAST_SECONDS) for reserve in (0.75, 0.5, 0))
     DynamoSubscriptions(config).subscribe_once(_first_feeds(config.first_feeds), now)
-    feeds = _by_site(due.find_due(config.table, Kind.FEED, now), feeds_found_by)
-    found = chain(due.find_due(config.table, Kind.ENTRY, now), due.find_due(config.table, Kind.FAULTY, now))
+    feeds = _by_site(due.find_due(config.table, DueKind.FEED, now), feeds_found_by)
+    found = chain(due.find_due(config.table, DueKind.ENTRY, now), due.find_due(config.table, DueKind.FAULTY, now))
     entries = _by_site(found, entries_found_by)
     share = config.entry_queue.site_share(max(map(len, entries.values()), default=0))
 
@@ -76,16 +76,16 @@ def _first_feeds(parameter: str) -> Iterator[str]:
             log.warning("FeedUrls holds a value that is not an http(s) URL", extra={"feed_url": hide_logins(url)})
 
 
-def _call_destinations(config: Config, now: datetime, deadline: Deadline) -> None:
+def _call_destinations(config: StackConfig, now: datetime, deadline: Deadline) -> None:
     """One message for each that has something due. The index holds only their short names."""
-    found = takewhile(lambda _: not deadline.is_near(), due.find_due(config.table, Kind.DELIVERY, now))
+    found = takewhile(lambda _: not deadline.is_near(), due.find_due(config.table, DueKind.DELIVERY, now))
     samples = config.table.get_many({row["pk"]: key_of(row) for row in found}.values())  # The last due stays longest.
     config.entry_queue.send(events.delivery_message(row["destination"]) for row in samples.values())
 
 
-def _backfill(config: Config, now: datetime, deadline: Deadline) -> Iterator[Row]:
+def _backfill(config: StackConfig, now: datetime, deadline: Deadline) -> Iterator[Row]:
     """Only into a queue that is nearly empty, so that a site's news waits behind one share of its past at most."""
-    sites = _by_site(islice(due.find_due(config.table, Kind.BACKFILL, now), _BACKFILL_LOOKED_AT), deadline)
+    sites = _by_site(islice(due.find_due(config.table, DueKind.BACKFILL, now), _BACKFILL_LOOKED_AT), deadline)
     room = _BACKFILL_PER_TICK - config.entry_queue.depth() if sites else 0
     return islice(_in_turns(sites, _BACKFILL_PER_SITE, 1), max(0, room))
 
@@ -116,7 +116,7 @@ def _leased(lease: Callable[[Row], Row | None], found: list[Row]) -> list[Row]:
         return list(filter(None, threads.map(lease, found)))
 
 
-def _send_feeds(config: Config, found: list[Row], sent: SentFeeds) -> int:
+def _send_feeds(config: StackConfig, found: list[Row], sent: SentFeeds) -> int:
     first = {key_of(row): row for row in found if sent.is_first_send(row) and sent.has_room(len(found))}
     # The index may be behind.
     unleased = [row for key, row in config.table.get_many(first).items() if row.get("due_at") == first[key]["due_at"]]
@@ -129,7 +129,7 @@ def _send_feeds(config: Config, found: list[Row], sent: SentFeeds) -> int:
     return len(feeds)
 
 
-def _send_entries(config: Config, found: list[Row], now: datetime) -> int:
+def _send_entries(config: StackConfig, found: list[Row], now: datetime) -> int:
     states = _leased(lambda row: due.take_lease(config.table, row, now), found)
     config.entry_queue.send(map(events.entry_message, states))
     return len(states)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from feedmill.aws.queues import Message
+from feedmill.aws.queues import QueueMessage
 from feedmill.aws.store.feeds import check_length
 from feedmill.aws.store.keys import cut, is_entry_id, short_name
 from feedmill.aws.store.table import Row
@@ -73,7 +73,7 @@ def read_fulltext_call(event: object) -> EntryEvent | DeliveryCall:
     raise BadInput("expected an object with the entry_id of a stored entry")
 
 
-def feed_messages(site: str, urls: Iterable[str]) -> Iterator[Message]:
+def feed_messages(site: str, urls: Iterable[str]) -> Iterator[QueueMessage]:
     batches: list[list[str]] = []
     for url in urls:
         is_full = not batches or len(batches[-1]) == FEEDS_PER_MESSAGE
@@ -81,10 +81,10 @@ def feed_messages(site: str, urls: Iterable[str]) -> Iterator[Message]:
             batches.append([])
         batches[-1].append(url)
     for batch in batches:
-        yield Message(site, json.dumps({"version": EVENT_VERSION, "scheduled": True, "feed_urls": batch}))
+        yield QueueMessage(site, json.dumps({"version": EVENT_VERSION, "scheduled": True, "feed_urls": batch}))
 
 
-def entry_message(state: Row, crawl_id: str | None = None) -> Message:
+def entry_message(state: Row, crawl_id: str | None = None) -> QueueMessage:
     """Only the id is needed. The rest is for whoever reads a dead letter."""
     event = {
         "version": EVENT_VERSION,
@@ -93,12 +93,14 @@ def entry_message(state: Row, crawl_id: str | None = None) -> Message:
         "feed_url": cut(state["feed_url"], _URL_BYTES_IN_EVENT),
         "crawl_id": crawl_id,
     }
-    return Message(state["site"], json.dumps(event))
+    return QueueMessage(state["site"], json.dumps(event))
 
 
-def delivery_message(destination: str) -> Message:
+def delivery_message(destination: str) -> QueueMessage:
     """In a group of its own, so that one function at a time calls a receiver, and no site waits for it."""
-    return Message(f"deliver#{short_name(destination)}", json.dumps({"version": EVENT_VERSION, "deliver": destination}))
+    return QueueMessage(
+        f"deliver#{short_name(destination)}", json.dumps({"version": EVENT_VERSION, "deliver": destination})
+    )
 
 
 def _page_urls(value: object) -> list[str]:

@@ -14,20 +14,20 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from feedmill import times
 from feedmill.aws import events, telemetry
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.events import DeliveryCall, EntryEvent
 from feedmill.aws.inbox import Inbox, Received, records_of
-from feedmill.aws.services import stack_rules, stack_workplace
+from feedmill.aws.services import stack_rules, stack_services
 from feedmill.aws.store import due
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.telemetry import Metric, log
 from feedmill.errors import BadInput
 from feedmill.model import Attempt, Entry, Failure, Json
-from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, Tally
+from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.version import VERSION
 
 # An entry that is started just in time may wait for its site's turn, for its page and for its extraction.
@@ -36,7 +36,7 @@ _RESERVE = 0.5
 CRASHED = "function_crashed"
 
 
-def fetch_text(event: object, config: Config, context: Context) -> Json:
+def fetch_text(event: object, config: StackConfig, context: Context) -> Json:
     telemetry.begin(context)
     if (records := records_of(event)) is None:
         raise BadInput("expected a batch of messages from the entry queue, such as events/fulltext-queue.json")
@@ -50,29 +50,31 @@ def fetch_text(event: object, config: Config, context: Context) -> Json:
     return inbox.reply()
 
 
-def _work_off(calls: dict[Received, EntryEvent | DeliveryCall], config: Config, deadline: Deadline) -> list[Received]:
+def _work_off(
+    calls: dict[Received, EntryEvent | DeliveryCall], config: StackConfig, deadline: Deadline
+) -> list[Received]:
     """Returns the messages that failed."""
     named = {message: call for message, call in calls.items() if isinstance(call, EntryEvent)}
     destinations = {call.destination for call in calls.values() if isinstance(call, DeliveryCall)}
     texts = DynamoTexts(config)
     with (
-        stack_workplace(config, stack_rules(config), texts=texts) as workplace,
+        stack_services(config, stack_rules(config), texts=texts) as services,
         ThreadPoolExecutor(len(destinations) or 1) as threads,
     ):
-        rounds = [threads.submit(_deliver, name, workplace, config, deadline) for name in destinations]
-        broken = Tries(named, workplace, texts, config, deadline).work_off()
+        rounds = [threads.submit(_deliver, name, services, config, deadline) for name in destinations]
+        broken = Tries(named, services, texts, config, deadline).work_off()
         config.entry_queue.send(map(events.delivery_message, sorted(texts.owed_to)))
         for each in rounds:
             each.result()
     return [message for message, event in named.items() if event.entry_id in broken]
 
 
-def _deliver(name: str, workplace: Workplace, config: Config, deadline: Deadline) -> None:
+def _deliver(name: str, services: Services, config: StackConfig, deadline: Deadline) -> None:
     """Its message never fails: what is left stays due."""
     from feedmill.aws.deliver import deliver
 
     try:
-        deliver(name, workplace, config, deadline)
+        deliver(name, services, config, deadline)
     except Exception:
         log.exception("delivery broke off", extra={"destination": name})
 
@@ -81,22 +83,22 @@ class Tries:
     def __init__(
         self,
         named: Mapping[Received, EntryEvent],
-        workplace: Workplace,
+        services: Services,
         texts: DynamoTexts,
-        config: Config,
+        config: StackConfig,
         deadline: Deadline,
     ) -> None:
         self._table = config.table
         self._deadline = deadline
         self._texts = texts
-        self._per_host = workplace.rules.web.per_host
-        self._fetcher = Fetcher(workplace, self._note_outcome)
+        self._per_host = services.rules.web.per_host
+        self._fetcher = Fetcher(services, self._note_outcome)
         self._crawl_ids = {event.entry_id: event.crawl_id for event in named.values()}
         self._repeats = {event.entry_id for message, event in named.items() if message.is_repeat}
         self._states: dict[str, Row] = {}
         self._open: set[str] = set()
         self._broken: set[str] = set()
-        self._tally = Tally()
+        self._tally = OutcomeCounts()
 
     def work_off(self) -> set[str]:
         """Returns the ids of the entries that met a fault of storage or of ours."""

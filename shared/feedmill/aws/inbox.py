@@ -9,7 +9,7 @@ from typing import TypeVar
 from botocore.exceptions import BotoCoreError, ClientError
 
 from feedmill.aws.clients import Unfinished
-from feedmill.aws.queues import Message, Queue
+from feedmill.aws.queues import Queue, QueueMessage
 from feedmill.aws.telemetry import log
 from feedmill.errors import BadInput
 from feedmill.model import Json
@@ -59,7 +59,7 @@ class Inbox:
         log.error("bad message", extra={"message_id": message.id, "error": str(error)})
         with contextlib.suppress(BotoCoreError, ClientError, Unfinished):
             if self._dead_letters:
-                self._dead_letters.send([Message(message.group, message.body)])
+                self._dead_letters.send([QueueMessage(message.group, message.body)])
                 return
         self.fail(message)
 

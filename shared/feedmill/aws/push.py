@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill import times
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.services import forget_rules
 from feedmill.aws.store import pushed_config
 from feedmill.aws.store.feeds import DynamoSubscriptions
@@ -28,7 +28,7 @@ class Pushed:
     warnings: list[str]
 
 
-def push(config: Config, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
+def push(config: StackConfig, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
     warnings: list[str] = []
     rules = Rules(read_config(data, name, environment, warn=warnings.append), defaults=config.settings)
     _refuse_what_a_stack_cannot_do(rules, name)

@@ -18,7 +18,7 @@ _SITE_SHARE = 2_000
 _SITE_SHARE_WHEN_DEEP = 20
 
 
-class Message(NamedTuple):
+class QueueMessage(NamedTuple):
     group: str
     body: str
 
@@ -27,7 +27,7 @@ class Message(NamedTuple):
 class Queue:
     url: str
 
-    def send(self, messages: Iterable[Message]) -> None:
+    def send(self, messages: Iterable[QueueMessage]) -> None:
         for batch in _batches(messages):
             # SQS drops a message whose id it saw in the last five minutes. So each send gets a new one, and keeps
             # it while it is retried.
@@ -60,8 +60,8 @@ class Queue:
         return [entry for entry in entries if entry["Id"] in failed]
 
 
-def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    batch: list[Message] = []
+def _batches(messages: Iterable[QueueMessage]) -> Iterator[list[QueueMessage]]:
+    batch: list[QueueMessage] = []
     for message in messages:
         size = sum(len(body.encode()) for _, body in [*batch, message])
         if batch and (len(batch) == _MESSAGES_PER_BATCH or size > _BYTES_PER_BATCH):

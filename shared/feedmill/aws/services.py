@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from feedmill import times
 from feedmill.aws import telemetry
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import pushed_config
 from feedmill.aws.store.deliveries import DynamoDeliveries
@@ -18,7 +18,7 @@ from feedmill.aws.store.texts import DynamoTexts
 from feedmill.rules import config as file_config
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
-from feedmill.services import Stores, Workplace, open_workplace
+from feedmill.services import Services, Stores, open_services
 
 # With a function's start and its first requests, a change is at work within five minutes.
 _FRESH_FOR = timedelta(minutes=4)
@@ -26,7 +26,7 @@ _FRESH_FOR = timedelta(minutes=4)
 _kept: dict[Table, tuple[datetime, file_config.Config]] = {}
 
 
-def stack_rules(config: Config, flags: Mapping[str, object] | None = None) -> Rules:
+def stack_rules(config: StackConfig, flags: Mapping[str, object] | None = None) -> Rules:
     """As a function has them, which looks at the table only every few minutes."""
     now, kept = times.now(), _kept.get(config.table)
     if kept is None or not kept[0] <= now < kept[0] + _FRESH_FOR:
@@ -36,7 +36,7 @@ def stack_rules(config: Config, flags: Mapping[str, object] | None = None) -> Ru
     return rules
 
 
-def fresh_rules(config: Config, uses: Collection[Use]) -> Rules:
+def fresh_rules(config: StackConfig, uses: Collection[Use]) -> Rules:
     """With no use, no variable's value is read."""
     return Rules(_read(config.table, uses), defaults=config.settings)
 
@@ -56,8 +56,8 @@ def _read(table: Table, uses: Collection[Use]) -> file_config.Config:
     return replace(read, settings={key: it for key, it in read.settings.items() if key != "allow_private_hosts"})
 
 
-def stack_workplace(
-    config: Config, rules: Rules, deadline: Deadline | None = None, texts: DynamoTexts | None = None
-) -> AbstractContextManager[Workplace]:
+def stack_services(
+    config: StackConfig, rules: Rules, deadline: Deadline | None = None, texts: DynamoTexts | None = None
+) -> AbstractContextManager[Services]:
     feeds, deliveries = DynamoFeeds(config, deadline), DynamoDeliveries(config.table)
-    return open_workplace(rules, Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries))
+    return open_services(rules, Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries))

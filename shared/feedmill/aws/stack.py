@@ -15,14 +15,14 @@ from botocore import exceptions
 
 from feedmill.aws import clients, events
 from feedmill.aws.clients import chunks
-from feedmill.aws.config import Config, read_config
+from feedmill.aws.config import StackConfig, read_config
 from feedmill.aws.push import Pushed, push
 from feedmill.aws.queues import Queue
-from feedmill.aws.services import fresh_rules, stack_workplace
+from feedmill.aws.services import fresh_rules, stack_services
 from feedmill.aws.store import attributes, due
 from feedmill.aws.store.deliveries import DynamoDeliveries
 from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
-from feedmill.aws.store.keys import Kind
+from feedmill.aws.store.keys import DueKind
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
@@ -32,7 +32,7 @@ from feedmill.pipeline.due import is_due
 from feedmill.pipeline.scope import Scope
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.settings import Selection
 from feedmill.text.plain import one_line
 
@@ -67,10 +67,10 @@ class Stack:
         """The pushed file over the parameters. With no use, no variable's value is read."""
         return fresh_rules(self._config, uses)
 
-    def workplace(
+    def services(
         self, flags: Mapping[str, object], uses: Collection[Use] = (Use.REQUESTS,)
-    ) -> AbstractContextManager[Workplace]:
-        return stack_workplace(self._config, replace(self.rules(uses), flags=flags))
+    ) -> AbstractContextManager[Services]:
+        return stack_services(self._config, replace(self.rules(uses), flags=flags))
 
     def queue_depths(self) -> dict[str, int]:
         return {name: queue.depth() for name, queue in self._queues.items()}
@@ -109,7 +109,7 @@ class Stack:
     def _untried_states(self) -> Iterator[Row]:
         """They are not in the index of changes, which saves two writes for every entry. All of them are due."""
         table = self._config.table
-        waiting = chain(due.find_due(table, Kind.ENTRY, None), due.find_due(table, Kind.BACKFILL, None))
+        waiting = chain(due.find_due(table, DueKind.ENTRY, None), due.find_due(table, DueKind.BACKFILL, None))
         for found in chunks(waiting, _AT_ONCE):
             yield from (state for state in table.get_many(map(key_of, found)).values() if "status" not in state)
 
@@ -163,7 +163,7 @@ def explained() -> Iterator[None]:
         raise FeedmillError(f"AWS could not be reached: {one_line(str(error))}. {advice}") from None
 
 
-def queue_entries(config: Config, rules: Rules, selection: Selection, scope: Scope | None, now: datetime) -> int:
+def queue_entries(config: StackConfig, rules: Rules, selection: Selection, scope: Scope | None, now: datetime) -> int:
     states: Iterable[Row] = changed_states(config.table, backwards=not selection.oldest_first)
     if selection.only_failed:
         failures = (state for state in states if is_due(attributes.read_entry_state(state), rules, now))
@@ -179,7 +179,7 @@ def _feed_urls(state: Row, texts: DynamoTexts) -> Sequence[str]:
     return entry.feed_urls if entry else [state["feed_url"]]
 
 
-def _queue(config: Config, chosen: list[Row], now: datetime) -> int:
+def _queue(config: StackConfig, chosen: list[Row], now: datetime) -> int:
     """What a site has beyond its share of the queue is left due, and dispatch sends it."""
     share = config.entry_queue.site_share(len(chosen))
     queued: Counter[str] = Counter()

@@ -40,7 +40,7 @@ def _backfill(call: argparse.Namespace) -> int:
 
     from feedmill.cli.progress import shown_progress
     from feedmill.local.fulltext import fetch_entries
-    from feedmill.local.services import local_workplace
+    from feedmill.local.services import local_services
     from feedmill.pipeline.backfill import backfill
     from feedmill.rules.config import Use
     from feedmill.text.periods import read_past
@@ -50,12 +50,12 @@ def _backfill(call: argparse.Namespace) -> int:
     if call.stack:
         if call.config:
             raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
-        with flags.stack(call) as stack, stack.workplace(flags.given(call)) as workplace:
-            return _report(call, walk(workplace), None)
+        with flags.stack(call) as stack, stack.services(flags.given(call)) as services:
+            return _report(call, walk(services), None)
     rules = flags.rules(call, [Use.REQUESTS])
     with flags.database(call, for_writing=True) as db:
-        with local_workplace(db, rules, say) as workplace:
-            walked = walk(workplace)
+        with local_services(db, rules, say) as services:
+            walked = walk(services)
         with shown_progress() as progress:
             text = fetch_entries(db, rules, list(walked.untried), progress)
     flags.keep_up_index(call)

@@ -56,9 +56,12 @@ def add_commands(commands: Commands) -> None:
 
 def _digest(call: argparse.Namespace) -> int:
     from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
-    from feedmill.reading.digest.document import Layout, make_digest
+    from feedmill.reading.digest.document import DigestOptions, make_digest
 
-    chosen, layout = filters(call), Layout(call.max_tokens, call.max_per_feed, call.excerpt_chars, call.by_folder)
+    chosen, layout = (
+        filters(call),
+        DigestOptions(call.max_tokens, call.max_per_feed, call.excerpt_chars, call.by_folder),
+    )
     rules = flags.rules(call)
     with flags.database(call) as db, sole_reader(db, Reader.DIGEST, chosen, say):
         digest, batch = make_digest(db, chosen, layout, rules, say)

@@ -35,10 +35,10 @@ if TYPE_CHECKING:
 
 
 def add_db(parser: Parser, *, or_stack: bool = False) -> None:
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("--db", metavar="PATH", help=_DB_HELP)
+    index = parser.add_mutually_exclusive_group()
+    index.add_argument("--db", metavar="PATH", help=_DB_HELP)
     if or_stack:
-        place.add_argument("--stack", metavar="NAME", help="a deployed AWS stack, in place of --db")
+        index.add_argument("--stack", metavar="NAME", help="a deployed AWS stack, in place of --db")
 
 
 def add_json(parser: Parser) -> None:

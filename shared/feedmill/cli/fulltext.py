@@ -17,7 +17,7 @@ from feedmill.text.plain import one_line
 if TYPE_CHECKING:
     from feedmill.pipeline.scope import Scope
     from feedmill.rules.lookup import Rules
-    from feedmill.services import TextStore, Workplace
+    from feedmill.services import TextStore
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")
@@ -118,11 +118,11 @@ def _fetch_entry(call: argparse.Namespace) -> int:
     from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome
 
     outcomes: list[Outcome] = []
-    with _workplace(call) as workplace:
-        entry = workplace.stores.texts.entry(call.entry_id.strip())
+    with _services(call) as services:
+        entry = services.stores.texts.entry(call.entry_id.strip())
         if entry is None:
             raise FeedmillError(f"there is no entry with entry_id={call.entry_id}", "entry_not_found")
-        fetcher = Fetcher(workplace, outcomes.append)
+        fetcher = Fetcher(services, outcomes.append)
         fetcher.fetch(entry)
         fetcher.finish()
     outcome = outcomes[-1]
@@ -152,16 +152,16 @@ def _list_content(call: argparse.Namespace) -> int:
 
 
 @contextlib.contextmanager
-def _workplace(call: argparse.Namespace) -> Iterator["Workplace"]:
-    from feedmill.local.services import local_workplace
+def _services(call: argparse.Namespace) -> Iterator["Services"]:
+    from feedmill.local.services import local_services
 
     rules = _fetching_rules(call)
     if call.stack:
-        with flags.stack(call) as stack, stack.workplace(_flags_for_a_stack(call, rules)) as workplace:
-            yield workplace
+        with flags.stack(call) as stack, stack.services(_flags_for_a_stack(call, rules)) as services:
+            yield services
     else:
-        with flags.database(call, for_writing=True) as db, local_workplace(db, rules, say) as workplace:
-            yield workplace
+        with flags.database(call, for_writing=True) as db, local_services(db, rules, say) as services:
+            yield services
 
 
 @contextlib.contextmanager

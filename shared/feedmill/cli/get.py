@@ -51,13 +51,13 @@ def _get(call: argparse.Namespace) -> int:
     if call.save:
         return _save(call, wanted, rules)
     has_failed = False
-    for place, got in enumerate(get_pages(wanted, rules, explains=call.explain)):
+    for index, got in enumerate(get_pages(wanted, rules, explains=call.explain)):
         has_failed |= got.page.text is None
         _say_troubles(got.page)
         if call.json:
             print(json.dumps({**asdict(got.page), **(asdict(got.explanation) if got.explanation else {})}), flush=True)
         elif shown := _shown(got):
-            heading = f"{chr(10) if place else ''}==> {one_line(got.page.url)} <==\n" if len(wanted) > 1 else ""
+            heading = f"{chr(10) if index else ''}==> {one_line(got.page.url)} <==\n" if len(wanted) > 1 else ""
             print(heading + shown, flush=True)
     return int(has_failed)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import uuid4
 
 from feedmill import times
-from feedmill.model import Content, Delivery, DeliveryType, Entry, Source, Status
+from feedmill.model import Delivery, DeliveryType, Entry, Source, Status, TextRow
 from feedmill.services import Stores
 from feedmill.views import EntryView, entry_view
 
@@ -51,6 +51,6 @@ def message_for(stores: Stores, delivery: Delivery, later: Sequence[Delivery] = 
 def sample(destination: str) -> Message:
     now, url, text = times.now(), "https://example.org/sample", "This is a sample, sent by `feedmill deliver --test`."
     entry = Entry("0", url, url, "A sample from feedmill", published_at=now)
-    row = Content(Status.READY, url, now, now, now, final_url=url, text=text)
+    row = TextRow(Status.READY, url, now, now, now, final_url=url, text=text)
     delivery = Delivery(f"msg_{uuid4().hex}", destination, entry.id, DeliveryType.READY, now, now)
     return Message(delivery, entry_view(entry, [Source("https://example.org/feed.xml", "Sample")], row))

@@ -15,7 +15,7 @@ from feedmill.deliveries.messages import Message, Refusal, message_for, sample
 from feedmill.errors import BadInput
 from feedmill.model import Delivery, DeliveryType
 from feedmill.rules.values import Destination
-from feedmill.services import BareWorkplace, DeliveryStore, Workplace
+from feedmill.services import DeliveryStore, Services, StatelessServices
 from feedmill.settings import CLOCK_SLACK, MAX_PAUSE
 from feedmill.urls import is_web_url
 
@@ -54,20 +54,20 @@ def check(destination: Destination) -> None:
     webhook.signing_key(destination)
 
 
-def send_sample(workplace: BareWorkplace, destination: Destination) -> Sent:
-    refusal = _send(workplace, destination, [sample(destination.name)])
+def send_sample(services: StatelessServices, destination: Destination) -> Sent:
+    refusal = _send(services, destination, [sample(destination.name)])
     return Sent(error=refusal.error) if refusal else Sent(1)
 
 
 def send_due(
-    workplace: Workplace,
+    services: Services,
     destination: Destination,
     is_out_of_time: Callable[[], bool] = lambda: False,
     *,
     everything: bool = False,
 ) -> Sent:
     """`everything` takes in what is not due, however long the receiver needs for it."""
-    return _Round(workplace, workplace.stores.deliveries, destination, is_out_of_time, everything).run()
+    return _Round(services, services.stores.deliveries, destination, is_out_of_time, everything).run()
 
 
 def drop_unclaimed(store: DeliveryStore, name: str, is_out_of_time: Callable[[], bool] = lambda: False) -> None:
@@ -80,7 +80,7 @@ def drop_unclaimed(store: DeliveryStore, name: str, is_out_of_time: Callable[[],
 
 @dataclass
 class _Round:
-    workplace: Workplace
+    services: Services
     store: DeliveryStore
     destination: Destination
     is_out_of_time: Callable[[], bool]
@@ -93,14 +93,14 @@ class _Round:
     def run(self) -> Sent:
         began = time.monotonic()
         if self.everything:
-            self.workplace.stores.sites.save_next_page_at(self._rest_name, times.now())
-        elif not self._is_due(self.workplace.stores.sites.next_page_at(self._rest_name)):
+            self.services.stores.sites.save_next_page_at(self._rest_name, times.now())
+        elif not self._is_due(self.services.stores.sites.next_page_at(self._rest_name)):
             return self.sent
         for deliveries, messages in self._parcels():
             is_late = time.monotonic() - began > _ROUND_SECONDS + self.sent.count * _SECONDS_EARNED
             if self.is_out_of_time() or (is_late and not self.everything):
                 break
-            if messages and (refusal := _send(self.workplace, self.destination, messages)):
+            if messages and (refusal := _send(self.services, self.destination, messages)):
                 self._put_off(deliveries, refusal)
                 if refusal.is_down or self.refusals >= (_MAX_REFUSALS_ON_DEMAND if self.everything else _MAX_REFUSALS):
                     break
@@ -118,9 +118,9 @@ class _Round:
             threads = self._due_threads(batch)
             if self.destination.is_webhook:
                 for thread in threads:
-                    for place, delivery in enumerate(thread):
+                    for index, delivery in enumerate(thread):
                         if delivery.entry_id not in self.held:
-                            yield [delivery], self._messages(delivery, thread[place + 1 :])
+                            yield [delivery], self._messages(delivery, thread[index + 1 :])
             else:
                 for group in [threads] if len(threads) > chat.MAX_SINGLES else [[thread] for thread in threads]:
                     messages = [message for thread in group for message in self._messages(_gist(thread))]
@@ -137,7 +137,7 @@ class _Round:
         return sorted(threads.values(), key=lambda thread: thread[0].tries)
 
     def _messages(self, delivery: Delivery, later: Sequence[Delivery] = ()) -> list[Message]:
-        message = message_for(self.workplace.stores, delivery, later)
+        message = message_for(self.services.stores, delivery, later)
         return [message] if message else []
 
     def _put_off(self, deliveries: Sequence[Delivery], refusal: Refusal) -> None:
@@ -147,7 +147,7 @@ class _Round:
             self.held.add(delivery.entry_id)
             self.store.save(replace(delivery, tries=delivery.tries + 1, due_at=due_at, last_error=refusal.error))
         if refusal.is_slow or refusal.wait_until:
-            self.workplace.stores.sites.save_next_page_at(self._rest_name, due_at)
+            self.services.stores.sites.save_next_page_at(self._rest_name, due_at)
         self.sent, self.refusals = replace(self.sent, error=refusal.error), self.refusals + 1
 
     def _is_due(self, due_at: datetime | None) -> bool:
@@ -165,9 +165,9 @@ def _gist(thread: Thread) -> Delivery:
     return thread[0] if thread[0].type is DeliveryType.RETRACTED else thread[-1]
 
 
-def _send(workplace: BareWorkplace, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
+def _send(services: StatelessServices, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
     if destination.is_webhook:
-        return webhook.post(workplace, destination, *messages)
+        return webhook.post(services, destination, *messages)
     return chat.notify(destination, messages)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from feedmill import times
-from feedmill.model import Content, Delivery, DeliveryType, Entry, Feed, Listed, Status
+from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Status, TextRow
 from feedmill.rules.lookup import Feeds, is_for
 from feedmill.rules.values import Destination
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.text.plain import sha256
 from feedmill.text.query import read_query
 from feedmill.views import entry_view, is_put_off
@@ -16,12 +16,12 @@ _PAUSES = ("http_error:", "site_paused:")
 _ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY)
 
 
-def owed(
+def deliveries_for(
     destinations: Sequence[Destination],
     entry: Entry,
     feeds: Feeds,
-    before: Content | None,
-    after: Content,
+    before: TextRow | None,
+    after: TextRow,
     *,
     is_taken_back: bool = False,
 ) -> list[Delivery]:
@@ -48,7 +48,7 @@ def owed(
     return deliveries
 
 
-def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Content) -> Delivery:
+def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: TextRow) -> Delivery:
     """Ids sort by time, and a retraction comes before what replaces the text."""
     when = row.updated_at
     digest = sha256("\n".join([destination, entry_id, kind, row.source_url, row.text_hash or "", times.stamp(when)]))
@@ -56,24 +56,24 @@ def new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Conte
     return Delivery(its_id, destination, entry_id, kind, created_at=when, due_at=when)
 
 
-def _has_failed(row: Content | None) -> bool:
+def _has_failed(row: TextRow | None) -> bool:
     """A page that only waits for its turn, or for our network, has not. A site's pause may never end."""
     if row is None or row.status is not Status.FAILED:
         return False
     return (row.last_error or "").startswith(_PAUSES) or not is_put_off(row.retry_count, row.next_retry_at)
 
 
-def owe_for_listing(workplace: Workplace, feed: Feed, listed: Listed) -> None:
+def deliver_for_new_listing(services: Services, feed: Feed, listed: AddResult) -> None:
     """For an entry that is news in this feed. Safe to repeat while it waits."""
-    stores = workplace.stores
+    stores = services.stores
     narrow = [
-        each for each in workplace.rules.config.destinations if (each.feeds or each.folders) and is_for(each, [feed])
+        each for each in services.rules.config.destinations if (each.feeds or each.folders) and is_for(each, [feed])
     ]
     if not narrow or listed.is_untried or not listed.entry_id:
         return
     entry, row = stores.texts.entry(listed.entry_id), stores.texts.content(listed.entry_id)
     if entry and row:
-        others = [other for other in workplace.feeds_of(entry) if other.url != feed.url]
+        others = [other for other in services.feeds_of(entry) if other.url != feed.url]
         unaware = [each for each in narrow if others and not is_for(each, others)]
-        for delivery in owed(unaware, entry, [feed], None, row):
+        for delivery in deliveries_for(unaware, entry, [feed], None, row):
             stores.deliveries.save(delivery)

@@ -10,18 +10,18 @@ from feedmill.deliveries.messages import Message, Refusal
 from feedmill.errors import BadInput
 from feedmill.model import Source
 from feedmill.rules.values import Destination
-from feedmill.services import BareWorkplace
+from feedmill.services import StatelessServices
 from feedmill.urls import ascii_host
 from feedmill.version import VERSION
-from feedmill.web.errors import Cause, FetchError
+from feedmill.web.errors import FetchCause, FetchError
 
 MAX_SECONDS = 15.0
 
 _SECRET_PREFIX = "whsec_"
 
 
-def post(workplace: BareWorkplace, destination: Destination, message: Message) -> Refusal | None:
-    delivery, rules = message.delivery, workplace.rules
+def post(services: StatelessServices, destination: Destination, message: Message) -> Refusal | None:
+    delivery, rules = message.delivery, services.rules
     payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry.as_json()}
     body = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
     sent_at = str(int(times.now().timestamp()))
@@ -36,9 +36,9 @@ def post(workplace: BareWorkplace, destination: Destination, message: Message) -
         headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
     access = rules.access([Source(destination.to)])
     try:
-        reply = workplace.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
+        reply = services.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
     except FetchError as error:
-        return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is Cause.TIMEOUT)
+        return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is FetchCause.TIMEOUT)
     if reply.is_success:
         return None
     return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
@@ -46,7 +46,7 @@ def post(workplace: BareWorkplace, destination: Destination, message: Message) -
 
 def _without_address(error: FetchError, destination: Destination) -> str:
     """A hook's URL is often its password, and with some services the host is all of that."""
-    if error.cause is Cause.INVALID_URL:
+    if error.cause is FetchCause.INVALID_URL:
         return "invalid_url"
     return re.sub(rf"(?<!\w){re.escape(ascii_host(destination.to))}(?!\w)", "the receiver", error.code)
 

@@ -20,10 +20,10 @@ ReadItems = Callable[[Sequence[int]], list[Item]]
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
+class ItemKeys:
     """A heading, less the differences that mean nothing: scheme, letter case of the host, tracking parameters."""
 
-    place: int
+    index: int
     guid: str
     page: str
     address: str
@@ -45,12 +45,12 @@ class Face:
         return _with_fragment(self.address, self.link) if self.is_tagged else ""
 
     @property
-    def billing(self) -> str:
+    def link_and_title(self) -> str:
         return f"{self.written_link}\n{self.title}"
 
     @property
-    def likeness(self) -> str:
-        return f"{self.billing}\n{self.date}"
+    def link_title_date(self) -> str:
+        return f"{self.link_and_title}\n{self.date}"
 
     @property
     def guid_name(self) -> str:
@@ -73,25 +73,25 @@ class Bodies(dict[int, str]):
     def __init__(self, read_items: ReadItems) -> None:
         self._read_items = read_items
 
-    def __missing__(self, place: int) -> str:
+    def __missing__(self, index: int) -> str:
         from feedmill.text.blocks import literal_text  # It loads lxml, which only a worker needs.
 
-        [item] = self._read_items([place])
+        [item] = self._read_items([index])
         text = literal_text(item.body_html) if _BEYOND_PARAGRAPHS.search(item.body_html) else item.body
         # With no text to go by, the markup may still differ, as between two pictures.
         body = (text or item.body_html) + without_scheme(item.enclosure_url)
-        return self.setdefault(place, body and sha256(body))
+        return self.setdefault(index, body and sha256(body))
 
 
-def face_of(place: int, heading: Heading, digest: str) -> Face:
+def keys_of(index: int, heading: Heading, digest: str) -> ItemKeys:
     page = bare_page(heading.link)
     address = without_scheme(url_to_ask(heading.link)).partition("#")[0] if "?" in heading.link else page
     link = _with_fragment(page, heading.link)
     written = heading.written_link
     written_link = link if written == heading.link else _with_fragment(bare_page(written), written)
     date = heading.date.isoformat() if heading.date else ""
-    return Face(
-        place,
+    return ItemKeys(
+        index,
         plain_guid(heading.guid),
         page,
         page if address == page else address,
@@ -103,43 +103,43 @@ def face_of(place: int, heading: Heading, digest: str) -> Face:
     )
 
 
-def names_of(face: Face, has_own_guid: bool, has_own_link: bool, has_own_tag: bool, bodies: Bodies) -> list[str]:
+def names_of(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, has_own_tag: bool, bodies: Bodies) -> list[str]:
     """The first is one that no other item of the reply carries."""
-    names = [*_usual_names(face, has_own_guid, has_own_link, bodies), face.story_name, face.retagged_name]
+    names = [*_usual_names(keys, has_own_guid, has_own_link, bodies), keys.story_name, keys.retagged_name]
     if has_own_tag and not has_own_guid:
-        names += [f"titled\n{face.tagged_link}\n{face.title}", face.date and f"dated\n{face.tagged_link}\n{face.date}"]
+        names += [f"titled\n{keys.tagged_link}\n{keys.title}", keys.date and f"dated\n{keys.tagged_link}\n{keys.date}"]
     return list(filter(None, names))
 
 
-def _usual_names(face: Face, has_own_guid: bool, has_own_link: bool, bodies: Bodies) -> list[str]:
-    likeness = [f"likeness\n{face.likeness}"] if has_own_link or (face.title and face.date) else []
-    titled = f"titled\n{face.link}\n{face.title}"
+def _usual_names(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, bodies: Bodies) -> list[str]:
+    link_title_date = [f"likeness\n{keys.link_title_date}"] if has_own_link or (keys.title and keys.date) else []
+    titled = f"titled\n{keys.link}\n{keys.title}"
     if has_own_guid:
-        return [face.guid_name, *likeness, *([titled] if has_own_link and face.title else [])]
+        return [keys.guid_name, *link_title_date, *([titled] if has_own_link and keys.title else [])]
     # Under a link of its own, one change is an edit. Two at once make another entry at the same address.
-    if has_own_link and face.date:
-        return [titled, f"dated\n{face.link}\n{face.date}", *likeness]
-    body = bodies[face.place]
+    if has_own_link and keys.date:
+        return [titled, f"dated\n{keys.link}\n{keys.date}", *link_title_date]
+    body = bodies[keys.index]
     # The dateless name also serves feeds that stamp every item with the time of the request.
-    dateless = f"dateless\n{face.link}\n{face.title}\n{body}"
+    dateless = f"dateless\n{keys.link}\n{keys.title}\n{body}"
     if has_own_link:
-        return [titled, f"bodied\n{face.link}\n{body}", dateless, *likeness]
-    return [f"whole\n{face.likeness}\n{body}", dateless, *likeness]
+        return [titled, f"bodied\n{keys.link}\n{body}", dateless, *link_title_date]
+    return [f"whole\n{keys.link_title_date}\n{body}", dateless, *link_title_date]
 
 
-def without_repeats(faces: Iterable[Face], bodies: Bodies) -> list[Face]:
+def without_repeats(all_keys: Iterable[ItemKeys], bodies: Bodies) -> list[ItemKeys]:
     """An item that is listed twice is one item, also if it was posted again with another guid and date."""
-    faces = list(faces)
-    twins = repeated(face.billing for face in faces)
-    distinct: dict[object, Face] = {}
-    for face in faces:
-        key: object = face.place
-        if face.billing in twins:
-            body = bodies[face.place]
+    all_keys = list(all_keys)
+    twins = repeated(keys.link_and_title for keys in all_keys)
+    distinct: dict[object, ItemKeys] = {}
+    for keys in all_keys:
+        key: object = keys.index
+        if keys.link_and_title in twins:
+            body = bodies[keys.index]
             # The less an item says, the more must be alike.
-            is_named = bool(face.link and face.title)
-            key = (face.billing, body, "" if is_named and body else face.date, "" if is_named else face.guid)
-        distinct.setdefault(key, face)
+            is_named = bool(keys.link and keys.title)
+            key = (keys.link_and_title, body, "" if is_named and body else keys.date, "" if is_named else keys.guid)
+        distinct.setdefault(key, keys)
     return list(distinct.values())
 
 

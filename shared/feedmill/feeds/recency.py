@@ -12,8 +12,8 @@ Dates = Sequence[datetime | None]
 
 
 @dataclass(frozen=True)
-class Choice:
-    places: list[int]
+class ChosenItems:
+    indexes: list[int]
     dropped_dateless: int = 0
 
 
@@ -22,30 +22,30 @@ def believable(date: datetime | None, now: datetime) -> datetime | None:
     return date if date and date <= now + _FUTURE_SLACK else None
 
 
-def in_window(dates: Dates, places: Iterable[int], days: int | None, now: datetime) -> list[int]:
+def in_window(dates: Dates, indexes: Iterable[int], days: int | None, now: datetime) -> list[int]:
     """With no `days`, that is all of them."""
     if days is None:
-        return list(places)
-    return [place for place in places if (date := dates[place]) and (now - date).total_seconds() <= days * 86400]
+        return list(indexes)
+    return [index for index in indexes if (date := dates[index]) and (now - date).total_seconds() <= days * 86400]
 
 
-def newest_first(dates: Dates, places: Iterable[int]) -> list[int]:
+def newest_first(dates: Dates, indexes: Iterable[int]) -> list[int]:
     """Undated items come last, in feed order."""
-    return sorted(places, key=lambda place: dates[place] or _LONG_AGO, reverse=True)
+    return sorted(indexes, key=lambda index: dates[index] or _LONG_AGO, reverse=True)
 
 
-def by_window(dates: Dates, places: Sequence[int], days: int | None, now: datetime) -> Choice:
+def by_window(dates: Dates, indexes: Sequence[int], days: int | None, now: datetime) -> ChosenItems:
     """Those in the window, newest first; if it is empty, the undated ones."""
-    undated = [place for place in places if not dates[place]]
-    if recent := in_window(dates, places, days, now):
-        return Choice(newest_first(dates, recent), len(undated) if days else 0)
-    return Choice(undated)
+    undated = [index for index in indexes if not dates[index]]
+    if recent := in_window(dates, indexes, days, now):
+        return ChosenItems(newest_first(dates, recent), len(undated) if days else 0)
+    return ChosenItems(undated)
 
 
-def since(dates: Dates, places: Iterable[int], time: datetime) -> list[int]:
-    return [place for place in places if (date := dates[place]) and date >= time]
+def since(dates: Dates, indexes: Iterable[int], time: datetime) -> list[int]:
+    return [index for index in indexes if (date := dates[index]) and date >= time]
 
 
-def not_before(dates: Dates, places: Iterable[int], time: datetime | None) -> list[int]:
+def not_before(dates: Dates, indexes: Iterable[int], time: datetime | None) -> list[int]:
     """An undated item may be of any age, and is kept."""
-    return [place for place in places if not (time and (date := dates[place]) and date < time)]
+    return [index for index in indexes if not (time and (date := dates[index]) and date < time)]

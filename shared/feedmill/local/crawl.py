@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from feedmill.feeds.output.manifest import CrawlResult, Findings
+from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome
 from feedmill.local.fulltext import TextWork
-from feedmill.local.locks import Lanes
+from feedmill.local.locks import SiteLocks
 from feedmill.local.services import Progress
 from feedmill.local.store import crawls
 from feedmill.local.store.database import Database
 from feedmill.model import Feed, Source
-from feedmill.pipeline.crawl import turns
+from feedmill.pipeline.crawl import feed_jobs
 from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.urls import host_of
 from feedmill.web.errors import invalid_url
 
 
 def crawl(
     db: Database,
-    workplace: Workplace,
+    services: Services,
     named: Sequence[Feed | Source],
     due: Sequence[Feed],
     out_dir: Path,
@@ -33,18 +33,18 @@ def crawl(
 
     A source that is no URL is only reported.
     """
-    feeds, scheduler = [*named, *due], Scheduler(workplace.rules.web.per_host)
+    feeds, scheduler = [*named, *due], Scheduler(services.rules.web.per_host)
     progress.feeds_due(len(feeds))
-    with crawls.open_crawl(db, out_dir, workplace.rules.items) as opened:
-        polls = _Polls(db, Poller(opened, workplace), work, progress, {host_of(feed.url) for feed in feeds})
-        with Lanes(db.locks, scheduler) as lanes, scheduler:
-            for place, feed, slug, site in turns(feeds):
+    with crawls.open_crawl(db, out_dir, services.rules.items) as opened:
+        polls = _Polls(db, Poller(opened, services), work, progress, {host_of(feed.url) for feed in feeds})
+        with SiteLocks(db.locks, scheduler) as site_locks, scheduler:
+            for index, feed, slug, site in feed_jobs(feeds):
                 if not isinstance(feed, Feed):
-                    polls.refuse(place, feed)
-                elif place < len(named):
-                    scheduler.add(site, partial(polls.poll, place, feed, slug, is_named=True))
+                    polls.refuse(index, feed)
+                elif index < len(named):
+                    scheduler.add(site, partial(polls.poll, index, feed, slug, is_named=True))
                 else:
-                    lanes.add("feeds", site, partial(polls.poll, place, feed, slug, is_named=False), polls.leave)
+                    site_locks.add("feeds", site, partial(polls.poll, index, feed, slug, is_named=False), polls.leave)
         return crawls.close_crawl(db, opened)
 
 
@@ -56,8 +56,8 @@ class _Polls:
     progress: Progress
     feed_hosts: set[str]
 
-    def poll(self, place: int, selected: Feed, slug: str, *, is_named: bool) -> None:
-        store = self.poller.workplace.stores.feeds
+    def poll(self, index: int, selected: Feed, slug: str, *, is_named: bool) -> None:
+        store = self.poller.services.stores.feeds
         with self.db.locks.hold(f"feed {selected.id}"):
             feed = store.feed(selected.url) or selected
             if feed.due_at != selected.due_at and not is_named:  # Another run has polled it since.
@@ -66,16 +66,18 @@ class _Polls:
             done = self.poller.poll(feed, slug)
             with self.db.transaction():
                 store.save_poll(done.feed, done.marks)
-                crawls.note_report(self.db, self.poller.crawl, place, done.report)
+                crawls.note_report(self.db, self.poller.crawl, index, done.report)
         self.progress.feed_done(done.report)
         self._begin_pages(feed, done)
 
     def leave(self) -> None:
         self.progress.feed_left()
 
-    def refuse(self, place: int, source: Source) -> None:
-        report = self.poller.crawl.report(source, "", Findings(error=invalid_url(source.url).description), items_new=0)
-        crawls.note_report(self.db, self.poller.crawl, place, report)
+    def refuse(self, index: int, source: Source) -> None:
+        report = self.poller.crawl.report(
+            source, "", FeedOutcome(error=invalid_url(source.url).description), items_new=0
+        )
+        crawls.note_report(self.db, self.poller.crawl, index, report)
         self.progress.feed_done(report)
 
     def _begin_pages(self, feed: Feed, done: Poll) -> None:

@@ -8,7 +8,7 @@ from feedmill.local.store.database import Database
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.rules.lookup import Rules
 from feedmill.rules.values import Destination
-from feedmill.services import Workplace, bare_workplace
+from feedmill.services import Services, stateless_services
 from feedmill.text.wording import counted
 
 
@@ -17,36 +17,36 @@ def check_destinations(rules: Rules) -> None:
         check(destination)
 
 
-def deliver_due(db: Database, workplace: Workplace, note: Callable[[str], None]) -> None:
+def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -> None:
     """The end of a run. A destination to which another run is sending is left to that one."""
 
     def send(destination: Destination) -> Sent:
         with db.locks.if_free(_lock_name(destination)) as is_ours:
-            return send_due(workplace, destination) if is_ours else Sent()
+            return send_due(services, destination) if is_ours else Sent()
 
-    store = workplace.stores.deliveries
-    for name in set(store.destinations()) - {each.name for each in workplace.rules.config.destinations}:
+    store = services.stores.deliveries
+    for name in set(store.destinations()) - {each.name for each in services.rules.config.destinations}:
         drop_unclaimed(store, name)
-    for name, sent in _to_each(workplace.rules, send).items():
+    for name, sent in _to_each(services.rules, send).items():
         if sent.count:
             note(f"Sent {counted(sent.count, 'delivery', 'deliveries')} to {name}")
         if sent.error:
             note(f"Could not deliver to {name} ({sent.error}); a later run tries again")
 
 
-def deliver_all(db: Database, workplace: Workplace, note: Callable[[str], None]) -> dict[str, Sent]:
+def deliver_all(db: Database, services: Services, note: Callable[[str], None]) -> dict[str, Sent]:
     def send(destination: Destination) -> Sent:
         with db.locks.hold(
             _lock_name(destination), partial(note, f"Waiting for a run that sends to {destination.name}")
         ):
-            return send_due(workplace, destination, everything=True)
+            return send_due(services, destination, everything=True)
 
-    return _to_each(workplace.rules, send)
+    return _to_each(services.rules, send)
 
 
 def deliver_samples(rules: Rules) -> dict[str, Sent]:
-    with bare_workplace(rules) as workplace:
-        return _to_each(rules, partial(send_sample, workplace))
+    with stateless_services(rules) as services:
+        return _to_each(rules, partial(send_sample, services))
 
 
 def _to_each(rules: Rules, send: Callable[[Destination], Sent]) -> dict[str, Sent]:

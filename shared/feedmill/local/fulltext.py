@@ -12,17 +12,17 @@ from pathlib import Path
 
 from feedmill import times
 from feedmill.articles.model import page_url
-from feedmill.local.locks import Lanes
-from feedmill.local.services import Progress, local_workplace
+from feedmill.local.locks import SiteLocks
+from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.due import select, untried
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.due import is_due
-from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, Tally
+from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.scope import Scope
 from feedmill.rules.lookup import Rules
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, Selection
 from feedmill.web.sites import site_of
 
@@ -48,18 +48,24 @@ class TextWork:
     """Entries that are being fetched in the background. Those of a site that another run is at are left to it."""
 
     def __init__(
-        self, db: Database, workplace: Workplace, scheduler: Scheduler, lanes: Lanes, progress: Progress, is_run: bool
+        self,
+        db: Database,
+        services: Services,
+        scheduler: Scheduler,
+        site_locks: SiteLocks,
+        progress: Progress,
+        is_run: bool,
     ) -> None:
-        self.fetcher = Fetcher(workplace, self._count)
+        self.fetcher = Fetcher(services, self._count)
         self.left: list[int] = []
         self._db = db
-        self._rules = workplace.rules
+        self._rules = services.rules
         self._texts = SqliteTexts(db)
         self._scheduler = scheduler
-        self._lanes = lanes
+        self._site_locks = site_locks
         self._progress = progress
         self._begun: set[int] = set()
-        self._tally = Tally()
+        self._tally = OutcomeCounts()
         self._put_off = 0
         self._is_run = is_run
         self._patient_until = times.now() + _PATIENCE
@@ -115,7 +121,7 @@ class TextWork:
             self._begun.add(entry_id)
         self._progress.entries_due(1)
         kind, site = "past pages" if is_backfill else "pages", site_of(page_url(canonical_url, url))
-        self._lanes.add(kind, site, partial(self._fetch, entry_id, is_forced), partial(self._leave, entry_id))
+        self._site_locks.add(kind, site, partial(self._fetch, entry_id, is_forced), partial(self._leave, entry_id))
 
     def _fetch(self, entry_id: int, is_forced: bool) -> None:
         entry = self._texts.entry(str(entry_id))
@@ -144,44 +150,42 @@ class TextWork:
 
 
 @contextlib.contextmanager
-def text_work(db: Database, workplace: Workplace, progress: Progress, *, is_run: bool = False) -> Iterator[TextWork]:
+def text_work(db: Database, services: Services, progress: Progress, *, is_run: bool = False) -> Iterator[TextWork]:
     """Ends when every entry that was begun is done, or left to another run.
 
     A run sleeps for long delays, and does not count waiting as failing, as the line that `sync` prints must.
     """
-    scheduler = Scheduler(workplace.rules.web.per_host)
-    with Lanes(db.locks, scheduler) as lanes, scheduler:
-        work = TextWork(db, workplace, scheduler, lanes, progress, is_run)
+    scheduler = Scheduler(services.rules.web.per_host)
+    with SiteLocks(db.locks, scheduler) as site_locks, scheduler:
+        work = TextWork(db, services, scheduler, site_locks, progress, is_run)
         yield work
     work.fetcher.finish()
 
 
 def sync(path: Path, rules: Rules, progress: Progress, scope: Scope | None = None) -> SyncResult:
     selection = rules.settings(Selection)
-    with open_database(path, for_writing=True) as db, local_workplace(db, rules, progress.note) as workplace:
+    with open_database(path, for_writing=True) as db, local_services(db, rules, progress.note) as services:
         ids: Iterable[int] = select(db, selection, rules, times.now(), heeds_parking=True)
         if scope:
-            is_wanted = scope.test(list(workplace.stores.feeds.feeds()))
-            entries = filter(None, map(workplace.stores.texts.entry, map(str, ids)))
+            is_wanted = scope.test(list(services.stores.feeds.feeds()))
+            entries = filter(None, map(services.stores.texts.entry, map(str, ids)))
             ids = (
                 int(entry.id)
                 for entry in entries
                 if is_wanted(entry.feed_urls, page_url(entry.canonical_url, entry.url))
             )
         is_forced = bool(selection.force or selection.refetch_days)
-        return _fetch_all(db, workplace, islice(ids, selection.limit or None), progress, is_forced)
+        return _fetch_all(db, services, islice(ids, selection.limit or None), progress, is_forced)
 
 
 def fetch_entries(db: Database, rules: Rules, entry_ids: Sequence[int | str], progress: Progress) -> SyncResult:
     """Those of them that are due."""
-    with local_workplace(db, rules, progress.note) as workplace:
-        return _fetch_all(db, workplace, map(int, entry_ids), progress, is_forced=False)
+    with local_services(db, rules, progress.note) as services:
+        return _fetch_all(db, services, map(int, entry_ids), progress, is_forced=False)
 
 
-def _fetch_all(
-    db: Database, workplace: Workplace, ids: Iterable[int], progress: Progress, is_forced: bool
-) -> SyncResult:
-    with text_work(db, workplace, progress) as work:
+def _fetch_all(db: Database, services: Services, ids: Iterable[int], progress: Progress, is_forced: bool) -> SyncResult:
+    with text_work(db, services, progress) as work:
         work.begin(ids, is_forced=is_forced)
         work.wait_for_other_runs(is_forced=is_forced)
     return work.result()

@@ -139,7 +139,7 @@ def _byte_of(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=7).digest())
 
 
-class Lanes:
+class SiteLocks:
     """A lane is one kind of work at one site. A run holds it from its first job there to its last."""
 
     def __init__(self, locks: Locks, scheduler: Scheduler) -> None:

@@ -11,7 +11,7 @@ from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
-from feedmill.model import SAVED_PAGES, Content, Correction, Feed, Status, StoredEntry
+from feedmill.model import SAVED_PAGES, Correction, Feed, Status, StoredEntry, TextRow
 from feedmill.services import Subscriptions
 
 # The stack's index lags behind its table, and its writers' clocks differ.
@@ -102,7 +102,7 @@ class _Copier:
         ours = self._texts.content(listed.entry_id)
         if ours and not _supersedes(theirs, ours):
             return False
-        self._texts.save_content(listed.entry_id, theirs, stored.credits)
+        self._texts.save_content(listed.entry_id, theirs, stored.overrides)
         return theirs.status is Status.READY and theirs.text_hash != (ours and ours.text_hash)
 
     def _feed(self, url: str) -> Feed:
@@ -113,7 +113,7 @@ class _Copier:
         return self.feeds[url]
 
 
-def _supersedes(theirs: Content, ours: Content) -> bool:
+def _supersedes(theirs: TextRow, ours: TextRow) -> bool:
     """Text beats a failure, unless the stack has since found that very text to be wrong. Else the later row wins."""
     if theirs.status is not ours.status and theirs.created_at != ours.created_at:
         return theirs.status is Status.READY

@@ -10,7 +10,7 @@ from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local.crawl import crawl
 from feedmill.local.deliver import check_destinations, deliver_due
 from feedmill.local.fulltext import SyncResult, text_work
-from feedmill.local.services import Progress, local_workplace
+from feedmill.local.services import Progress, local_services
 from feedmill.local.store import crawls
 from feedmill.local.store.database import open_database
 from feedmill.local.store.due import select
@@ -36,18 +36,18 @@ def run(
     path: Path, sources: Sequence[Source], *, poll_all: bool, out_dir: Path, rules: Rules, progress: Progress
 ) -> RunResult:
     check_destinations(rules)
-    with open_database(path, for_crawling=True) as db, local_workplace(db, rules, progress.note) as workplace:
+    with open_database(path, for_crawling=True) as db, local_services(db, rules, progress.note) as services:
         store, result = SqliteFeeds(db), None
         for folder in crawls.close_broken_crawls(db):
             progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
         named = _named_feeds(store, sources, poll_all)
         due = [] if sources or poll_all else store.due(times.now())
-        with text_work(db, workplace, progress, is_run=True) as work:
+        with text_work(db, services, progress, is_run=True) as work:
             if named or due:
-                result = crawl(db, workplace, named, due, out_dir, work, progress)
+                result = crawl(db, services, named, due, out_dir, work, progress)
             work.begin(select(db, Selection(), rules, times.now()))
             work.take_in_what_others_left()
-        deliver_due(db, workplace, progress.note)
+        deliver_due(db, services, progress.note)
         return RunResult(result, work.result(), store.next_due_at(), work.waiting)
 
 

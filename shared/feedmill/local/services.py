@@ -14,7 +14,7 @@ from feedmill.local.store.sites import SqliteSites
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.fulltext.fetcher import Outcome
 from feedmill.rules.lookup import Rules
-from feedmill.services import Stores, Workplace, open_workplace
+from feedmill.services import Services, Stores, open_services
 
 
 class Progress:
@@ -35,15 +35,15 @@ class Progress:
 
 
 @contextlib.contextmanager
-def local_workplace(db: Database, rules: Rules, note: Callable[[str], None] = lambda _: None) -> Iterator[Workplace]:
+def local_services(db: Database, rules: Rules, note: Callable[[str], None] = lambda _: None) -> Iterator[Services]:
     stores = Stores(SqliteFeeds(db), SqliteTexts(db), SqliteSites(db), SqliteDeliveries(db))
     with (
         db.locks.hold(RUNNING, lambda: note(f"Waiting for the pruning of {db.path} to end"), is_shared=True),
-        open_workplace(rules, stores) as workplace,
+        open_services(rules, stores) as services,
     ):
         note_time(db, times.now())
         try:
-            yield workplace
+            yield services
         except KeyboardInterrupt:
             db.close()  # Requests that we abandon must not be stored as their sites' failures.
             raise

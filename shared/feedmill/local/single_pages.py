@@ -13,7 +13,7 @@ from feedmill.errors import BadInput
 from feedmill.feeds.lists.read import read_list
 from feedmill.local.files import read_user_file, user_path
 from feedmill.local.fulltext import fetch_entries
-from feedmill.local.services import Progress, local_workplace
+from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import open_database
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.single_pages import (
@@ -29,7 +29,7 @@ from feedmill.pipeline.single_pages import (
     stored_text,
 )
 from feedmill.rules.lookup import Rules
-from feedmill.services import bare_workplace
+from feedmill.services import stateless_services
 from feedmill.text.decoding import to_utf8
 from feedmill.urls import is_web_url
 from feedmill.web.sites import site_of
@@ -65,14 +65,14 @@ def read_wanted(sources: Iterable[str]) -> list[Wanted]:
 
 def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iterator[Got]:
     """In order, though sites are asked side by side."""
-    with bare_workplace(rules) as workplace, Scheduler(rules.web.per_host) as scheduler:
+    with stateless_services(rules) as services, Scheduler(rules.web.per_host) as scheduler:
 
         def get(page: Wanted, answer: Future[Got]) -> None:
             try:
                 if isinstance(page, Path):
-                    finding = find_in_file(workplace, str(page), _saved_page(page, rules.web.max_bytes))
+                    finding = find_in_file(services, str(page), _saved_page(page, rules.web.max_bytes))
                 else:
-                    finding = find_at(workplace, page, times.now() + _LONGEST_TURN, keeps_body=explains)
+                    finding = find_at(services, page, times.now() + _LONGEST_TURN, keeps_body=explains)
                 answer.set_result(Got(page_text(finding), explanation(finding) if explains else None))
             except Exception as error:
                 answer.set_exception(error)
@@ -88,12 +88,12 @@ def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iter
 def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> Iterator[Saved]:
     """Stores them as entries, and fetches those that are due."""
     page_entries(urls)  # A bad list must not leave a new database behind.
-    with open_database(path, for_crawling=True) as db, local_workplace(db, rules, progress.note) as workplace:
+    with open_database(path, for_crawling=True) as db, local_services(db, rules, progress.note) as services:
         now = times.now()
-        saved = save_pages(workplace, urls, now)
+        saved = save_pages(services, urls, now)
         fetch_entries(db, rules, [listed.entry_id for _, listed in saved if listed.entry_id], progress)
         for entry, listed in saved:
-            row = workplace.stores.texts.content(listed.entry_id) if listed.entry_id else None
+            row = services.stores.texts.content(listed.entry_id) if listed.entry_id else None
             is_new = listed.listed_at == now and listed.is_untried
             yield Saved(listed.entry_id, is_new, stored_text(entry.item.heading.link, row, rules))
 

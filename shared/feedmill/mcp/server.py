@@ -16,7 +16,7 @@ from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.records import find_record
 from feedmill.model import Json
 from feedmill.pipeline import single_pages
-from feedmill.reading.digest.document import Layout, make_digest
+from feedmill.reading.digest.document import DigestOptions, make_digest
 from feedmill.reading.filters import FilterWords, read_filters
 from feedmill.reading.opening import for_reading
 from feedmill.settings import DIGEST_TOKENS, SEARCH_LIMIT
@@ -103,7 +103,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         """Recent stories, by default the last day's, as one markdown document within a budget of tokens."""
         with _told(), for_reading(path, config) as (db, rules):
             filters = read_filters(**_filters(since, feed, folder or domain, match, exclude))
-            made, _ = make_digest(db, filters, Layout(max_tokens, max_per_feed, excerpt_chars, by_folder), rules)
+            made, _ = make_digest(db, filters, DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder), rules)
         return made.markdown
 
     @server.tool(annotations=read_only)

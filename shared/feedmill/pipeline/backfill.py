@@ -13,12 +13,12 @@ from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.feeds.kinds import addresses, sitemap
 from feedmill.feeds.kinds.bare_links import Spelling, page_name, respelled, spelling_of
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Past, Visit
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Past, PollContext
 from feedmill.feeds.read import read_past
 from feedmill.model import Feed, Memory, NewEntry
-from feedmill.pipeline.poll.downloads import NotRead, body_hash, read, trip_to
-from feedmill.pipeline.poll.source_reader import Answer, Asker, find, site_sitemaps
-from feedmill.services import Workplace
+from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
+from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
+from feedmill.services import Services
 from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
 from feedmill.web.errors import FetchError
 
@@ -46,24 +46,24 @@ class Walked:
 
 
 def backfill(
-    workplace: Workplace, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
+    services: Services, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
 ) -> Walked:
     """The entries are stored as due. Their text is for the caller or for the next run to fetch."""
-    feed = _subscription(workplace, without_login(url))
-    walk = _Walk(workplace, feed, since, note)
+    feed = _subscription(services, without_login(url))
+    walk = _Walk(services, feed, since, note)
     walked = walk.walked
     for entries in walk.pages():
         waiting = deque(entries)
         while waiting:
             room = _ENTRIES_AT_ONCE if limit is None else min(limit - walked.entries_new, _ENTRIES_AT_ONCE)
-            _store(workplace, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], walked)
+            _store(services, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], walked)
             if walked.entries_new == limit:
                 return replace(walked, reached_limit=True)
     return walked
 
 
-def _subscription(workplace: Workplace, url: str) -> Feed:
-    store = workplace.stores.feeds
+def _subscription(services: Services, url: str) -> Feed:
+    store = services.stores.feeds
     named = filter(None, [store.feed(url), store.feed(LISTING_PREFIX + url)])
     feed = min(named, key=lambda each: each.success_at is None, default=None)
     feed = feed or next((each for each in store.feeds() if each.moved_to == url), None)
@@ -76,20 +76,20 @@ def _subscription(workplace: Workplace, url: str) -> Feed:
     return called[0]
 
 
-def _store(workplace: Workplace, feed: Feed, entries: list[NewEntry], walked: Walked) -> None:
+def _store(services: Services, feed: Feed, entries: list[NewEntry], walked: Walked) -> None:
     now = times.now()
-    for listed in workplace.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
+    for listed in services.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
         walked.entries_new += listed.listed_at == now
         if listed.is_untried:
             walked.untried[listed.entry_id] = None
 
 
 class _Walk:
-    def __init__(self, workplace: Workplace, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
+    def __init__(self, services: Services, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
         self.walked = Walked(feed.url)
-        self._workplace, self._feed, self._since, self._note = workplace, feed, since, note
-        rules = workplace.rules
-        self._visit = Visit(feed, rules.for_feed(feed), rules.items, times.now())
+        self._services, self._feed, self._since, self._note = services, feed, since, note
+        rules = services.rules
+        self._context = PollContext(feed, rules.for_feed(feed), rules.items, times.now())
         self._has_dates = False
         self._met_keys: set[str] = set()
         self._met_pages: set[str] = set()
@@ -107,21 +107,21 @@ class _Walk:
         folder = max(self._folder(url), self._folder(site_url), key=len)
         # A channel on a platform, or one category's feed, has no claim to its whole site.
         if folder or is_listing(self._feed.url) or len(addresses.folders_of(site_url)) < 2:
-            yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._workplace), folder)
+            yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._services), folder)
 
     def _recall(self) -> Memory:
-        return self._workplace.stores.feeds.memory(self._feed)
+        return self._services.stores.feeds.memory(self._feed)
 
-    def _leave_the_news(self) -> Answer:
+    def _leave_the_news(self) -> SourceResult:
         """Polls without saving anything, to learn what the next poll will take."""
         unconditional = replace(self._feed, etag=None, last_modified=None, body_hash=None)
-        answer, _ = find(Asker(self._workplace, replace(self._visit, feed=unconditional), self._recall))
+        answer, _ = read_source(SourceReader(self._services, replace(self._context, feed=unconditional), self._recall))
         news = answer.news
         if not answer.is_source or answer.wait_until:
             raise FeedmillError(f"{self._feed.url} could not be read: {news.findings.error}")
         if news.has_more and (news.findings.feed_type != sitemap.FEED_TYPE or len(news.entries) >= MAX_POLL_ENTRIES):
             raise FeedmillError(f"{self._feed.url} has more news than one poll takes; let `feedmill run` catch up")
-        self._visit = replace(self._visit, memory=Memory(news.marks) if news.marks else self._recall())
+        self._context = replace(self._context, memory=Memory(news.marks) if news.marks else self._recall())
         self.walked.news = len(news.entries)
         self._met_keys.update(entry.story_key for entry in news.entries)
         self._met_pages.update(page_name(link) for entry in news.entries if (link := entry.item.heading.link))
@@ -158,9 +158,9 @@ class _Walk:
     def _readings(self, url: str, job: Callable[..., Past], *, is_older: bool = False) -> Iterator[tuple[Past, str]]:
         self._note(f"Reading {address_of(url)} ({self.walked.entries_new:,} stored so far)")
         try:
-            with trip_to(url, self._feed, self._workplace, wait=_LONGEST_CRAWL_DELAY) as trip:
-                reading = partial(read, job, trip.reply, self._visit, self._since)
-                past, found_hash = reading(0), body_hash(trip.reply)
+            with open_download(url, self._feed, self._services, wait=_LONGEST_CRAWL_DELAY) as download:
+                reading = partial(read, job, download.reply, self._context, self._since)
+                past, found_hash = reading(0), body_hash(download.reply)
                 # An older page that is no feed any more is the end of them.
                 if past.fault and not is_older:
                     self.walked.faults.append(f"{url}: {past.fault}")

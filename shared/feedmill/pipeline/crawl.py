@@ -10,14 +10,14 @@ from typing import TypeVar
 
 from feedmill import times
 from feedmill.feeds.output import manifest, markdown
-from feedmill.feeds.output.manifest import CrawlResult, FeedReport, Findings, WrittenFile
+from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome, FeedReport, WrittenFile
 from feedmill.model import Feed, Item, Json, Source
 from feedmill.services import Folder
 from feedmill.settings import CrawlSettings
 from feedmill.urls import address_of, hide_logins
 from feedmill.web.sites import site_of
 
-OUT_OF_TIME = Findings(error="OutOfTime: the crawl had to end before this feed was done")
+OUT_OF_TIME = FeedOutcome(error="OutOfTime: the crawl had to end before this feed was done")
 
 AnyFeed = TypeVar("AnyFeed", bound=Feed | Source)
 
@@ -29,7 +29,13 @@ class Crawl:
     started: datetime
 
     def report(
-        self, source: Source, slug: str, findings: Findings, items: Sequence[Item] = (), *, items_new: int | None = None
+        self,
+        source: Source,
+        slug: str,
+        findings: FeedOutcome,
+        items: Sequence[Item] = (),
+        *,
+        items_new: int | None = None,
     ) -> FeedReport:
         """Write the items, if there are any, to `{slug}.md`."""
         source = Source(hide_logins(source.url), hide_logins(source.name) or slug, source.domain)
@@ -73,7 +79,7 @@ def mismatched(report: FeedReport) -> FeedReport:
     return FeedReport(report.source, report.findings.failed(manifest.WRITE_MISMATCH), items_new=report.items_new)
 
 
-def turns(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str]]:
+def feed_jobs(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str]]:
     names = markdown.unique(markdown.url_slug(feed.url) for feed in feeds)
-    for place, (feed, slug) in enumerate(zip(feeds, names, strict=True)):
-        yield place, feed, slug, site_of(address_of(feed.url))
+    for index, (feed, slug) in enumerate(zip(feeds, names, strict=True)):
+        yield index, feed, slug, site_of(address_of(feed.url))

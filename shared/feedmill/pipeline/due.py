@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from feedmill.model import Content, EntryState, Status
+from feedmill.model import EntryState, Status, TextRow
 from feedmill.rules.lookup import Rules
 from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.version import VERSION
 
 
-def is_due(row: Content | EntryState | None, rules: Rules, now: datetime) -> bool:
+def is_due(row: TextRow | EntryState | None, rules: Rules, now: datetime) -> bool:
     if row is None or row.status is None:
         return True
     if row.is_final or (row.status is Status.READY and not (row.partial and row.next_retry_at)):

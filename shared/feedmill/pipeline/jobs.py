@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from feedmill.articles.model import FeedText, Survey, Witness
-from feedmill.feeds.kinds.model import News, Visit
+from feedmill.articles.model import FeedHints, FeedText, PageReading
+from feedmill.feeds.kinds.model import News, PollContext
 from feedmill.model import Reply
 from feedmill.rules.values import PageRules
 
@@ -11,34 +11,34 @@ if TYPE_CHECKING:
     from feedmill.feeds.kinds.sitemap import SitemapScan
 
 
-def read_news(reply: Reply, visit: Visit) -> "News | SitemapScan":
+def read_news(reply: Reply, context: PollContext) -> "News | SitemapScan":
     from feedmill.feeds.read import read_news
 
-    return read_news(reply, visit)
+    return read_news(reply, context)
 
 
-def read_snapshot(reply: Reply, visit: Visit) -> "News | SitemapScan":
+def read_snapshot(reply: Reply, context: PollContext) -> "News | SitemapScan":
     from feedmill.feeds.read import read_snapshot
 
-    return read_snapshot(reply, visit)
+    return read_snapshot(reply, context)
 
 
-def survey(reply: Reply, witness: Witness, rules: PageRules, number: int = 1) -> Survey:
-    from feedmill.articles.read import survey
+def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, number: int = 1) -> PageReading:
+    from feedmill.articles.read import read_reply
 
-    return survey(reply, witness, rules, number)
-
-
-def survey_transcript(reply: Reply, rules: PageRules) -> Survey:
-    from feedmill.articles.read import survey_transcript
-
-    return survey_transcript(reply, rules)
+    return read_reply(reply, hints, rules, number)
 
 
-def read_feed_text(witness: Witness, rules: PageRules, page_text: str, page_top: bytes) -> FeedText | None:
+def read_transcript_reply(reply: Reply, rules: PageRules) -> PageReading:
+    from feedmill.articles.read import read_transcript_reply
+
+    return read_transcript_reply(reply, rules)
+
+
+def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str, page_top: bytes) -> FeedText | None:
     from feedmill.articles import feed_text
 
-    return feed_text.read_feed_text(witness, rules, page_text, page_top)
+    return feed_text.read_feed_text(hints, rules, page_text, page_top)
 
 
 def link_in_body(html: str, selector: str, url: str) -> tuple[str, str] | None:
@@ -57,8 +57,8 @@ def own_address(reply: Reply) -> str:
 def explain(reply: Reply, rules: PageRules) -> list[tuple[str, bool, str]]:
     """Each block's text, whether it is kept, and a selector for it."""
     from feedmill.articles.html.explain import explain
-    from feedmill.articles.read import Kind, kind_of
+    from feedmill.articles.read import PageKind, kind_of
 
     kind, source = kind_of(reply)
-    blocks = explain(source, Witness(reply.url), rules) if kind is Kind.HTML else []
+    blocks = explain(source, FeedHints(reply.url), rules) if kind is PageKind.HTML else []
     return [(block.text, block.is_kept, block.selector) for block in blocks]

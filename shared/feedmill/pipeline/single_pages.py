@@ -7,31 +7,31 @@ from datetime import datetime
 from http import HTTPStatus
 
 from feedmill import times
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.errors import BadInput
 from feedmill.feeds.identity import address_story_key, page_story_key
 from feedmill.model import (
+    AddResult,
     Article,
     Attempt,
-    Content,
     Entry,
     Extractor,
     Failure,
     Heading,
     Item,
-    Listed,
     NewEntry,
     PageFacts,
     Reply,
     Source,
+    TextRow,
 )
 from feedmill.pipeline import jobs
-from feedmill.pipeline.fulltext.entry_fetch import Finding, Search
-from feedmill.pipeline.fulltext.page_fetch import Visitor
+from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
+from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.lookup import Rules
 from feedmill.rules.values import PageRules
-from feedmill.services import BareWorkplace, Workplace, bare_workplace
+from feedmill.services import Services, StatelessServices, stateless_services
 from feedmill.settings import MAX_PAGE_SECONDS, MAX_URL_CHARS
 from feedmill.text.plain import one_line
 from feedmill.urls import canonical, hide_logins, is_web_url, login_of, url_to_ask, without_login, without_scheme
@@ -77,32 +77,32 @@ class Explanation:
 
 
 def get(url: str, rules: Rules) -> PageText:
-    with bare_workplace(rules) as workplace:
-        return page_text(find_at(workplace, checked_url(url)))
+    with stateless_services(rules) as services:
+        return page_text(find_at(services, checked_url(url)))
 
 
 def find_at(
-    workplace: BareWorkplace, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
-) -> Finding:
+    services: StatelessServices, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
+) -> FetchResult:
     """The URL counts as its own feed, so its host is trusted as a feed's would be."""
     feeds = [Source(without_login(url))]
-    visitor = Visitor(workplace, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
-    return Search(Entry("", url, is_bare_link=True), visitor).find()
+    pages = PageFetcher(services, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
+    return EntryFetch(Entry("", url, is_bare_link=True), pages).find()
 
 
-def find_in_file(workplace: BareWorkplace, name: str, body: bytes) -> Finding:
+def find_in_file(services: StatelessServices, name: str, body: bytes) -> FetchResult:
     """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
     reply = Reply("", HTTPStatus.OK, body=body)
-    visitor = Visitor(workplace, [])
-    if len(body) > workplace.rules.web.max_bytes:
-        return Finding(Attempt(name, Failure("too_large")), visitor.rules(""))
+    pages = PageFetcher(services, [])
+    if len(body) > services.rules.web.max_bytes:
+        return FetchResult(Attempt(name, Failure("too_large")), pages.rules(""))
     reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, jobs.own_address, reply))
-    rules = visitor.rules(reply.url)
-    result = visitor.read(jobs.survey, reply, Witness(reply.url), rules).result
-    return Finding(Attempt(name, result), rules, reply)
+    rules = pages.rules(reply.url)
+    result = pages.read(jobs.read_reply, reply, FeedHints(reply.url), rules).result
+    return FetchResult(Attempt(name, result), rules, reply)
 
 
-def explanation(finding: Finding) -> Explanation:
+def explanation(finding: FetchResult) -> Explanation:
     reply, blocks = finding.reply, []
     if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
         with contextlib.suppress(JobFailed):  # The finding has that failure too.
@@ -110,17 +110,17 @@ def explanation(finding: Finding) -> Explanation:
     return Explanation(finding.rules.applied, tuple(ShownBlock(*block) for block in blocks))
 
 
-def stored_text(url: str, row: Content | None, rules: Rules) -> PageText:
+def stored_text(url: str, row: TextRow | None, rules: Rules) -> PageText:
     """With no row, the entry has been pruned."""
     result: Article | Failure = Failure((row and row.last_error) or "pruned", notice=row.notice if row else None)
     if row and row.text:
         result = Article(row.text, Extractor.NONE, row.facts, partial=row.partial, notice=row.notice)
     attempt = Attempt(url, result, row.final_url, row.http_status) if row else Attempt(url, result)
-    page = page_text(Finding(attempt, PageRules(rules.text)))
+    page = page_text(FetchResult(attempt, PageRules(rules.text)))
     return replace(page, extractor=row.extractor, text_format=row.text_format or page.text_format) if row else page
 
 
-def page_text(finding: Finding) -> PageText:
+def page_text(finding: FetchResult) -> PageText:
     attempt, result = finding.attempt, finding.attempt.result
     article = result if isinstance(result, Article) else None
     facts = article.facts if article else PageFacts()
@@ -142,9 +142,9 @@ def page_text(finding: Finding) -> PageText:
     )
 
 
-def save_pages(workplace: Workplace, urls: Sequence[str], now: datetime) -> list[tuple[NewEntry, Listed]]:
+def save_pages(services: Services, urls: Sequence[str], now: datetime) -> list[tuple[NewEntry, AddResult]]:
     """Each page once, in order. One that is stored already, by a feed too, stays one entry."""
-    entries, feeds = page_entries(urls), workplace.stores.feeds
+    entries, feeds = page_entries(urls), services.stores.feeds
     feed = feeds.saved_pages(now)
     batches = (entries[start : start + _SAVED_PER_BATCH] for start in range(0, len(entries), _SAVED_PER_BATCH))
     return [pair for batch in batches for pair in zip(batch, feeds.add_entries(feed, batch, now), strict=True)]

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from feedmill.feeds.kinds.model import News, Visit
+from feedmill.feeds.kinds.model import News, PollContext
 from feedmill.feeds.output import markdown
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched
 from feedmill.pipeline.jobs import read_snapshot
-from feedmill.pipeline.poll.source_reader import Asker
+from feedmill.pipeline.poll.source_reader import SourceReader
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.rules.lookup import Rules
-from feedmill.services import BareWorkplace, bare_workplace
+from feedmill.services import StatelessServices, stateless_services
 from feedmill.urls import login_of, without_login
 from feedmill.web.sites import site_of
 
@@ -29,19 +29,19 @@ def take_snapshot(
     names = markdown.unique(markdown.name_slug(s.name) if s.name else markdown.url_slug(s.url) for s in sources)
     done: dict[int, FeedReport] = {}
 
-    def take(place: int) -> None:
-        source, slug = sources[place], names[place]
-        news = News(OUT_OF_TIME) if is_out_of_time() else _fetch(workplace, crawl, source)
+    def take(index: int) -> None:
+        source, slug = sources[index], names[index]
+        news = News(OUT_OF_TIME) if is_out_of_time() else _fetch(services, crawl, source)
         try:
-            done[place] = crawl.report(source, slug, news.findings, [entry.item for entry in news.entries])
+            done[index] = crawl.report(source, slug, news.findings, [entry.item for entry in news.entries])
         except OSError:
-            done[place] = mismatched(crawl.report(source, slug, news.findings))
+            done[index] = mismatched(crawl.report(source, slug, news.findings))
 
-    with bare_workplace(rules) as workplace, Scheduler(rules.web.per_host) as scheduler:
-        for place, source in enumerate(sources):
-            scheduler.add(site_of(source.url), partial(take, place))
+    with stateless_services(rules) as services, Scheduler(rules.web.per_host) as scheduler:
+        for index, source in enumerate(sources):
+            scheduler.add(site_of(source.url), partial(take, index))
 
-    reports = [done[place] for place in range(len(sources))]
+    reports = [done[index] for index in range(len(sources))]
     fault = None
     if writes_manifest:
         try:
@@ -52,8 +52,8 @@ def take_snapshot(
     return crawl.result(reports, crawl.manifest(reports), None, fault)
 
 
-def _fetch(workplace: BareWorkplace, crawl: Crawl, source: Source) -> News:
+def _fetch(services: StatelessServices, crawl: Crawl, source: Source) -> News:
     feed = Feed("", without_login(source.url), login_of(source.url), source.name, source.domain, source.folders)
-    visit = Visit(feed, workplace.rules.for_feed(feed), crawl.settings, crawl.started)
-    news = Asker(workplace, visit, job=read_snapshot).ask(feed.url).news
+    context = PollContext(feed, services.rules.for_feed(feed), crawl.settings, crawl.started)
+    news = SourceReader(services, context, job=read_snapshot).ask(feed.url).news
     return news if news.entries or news.findings.error else News(news.findings.empty(NO_ITEMS_IN_WINDOW))

@@ -64,7 +64,7 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unhe
     if reader is Reader.DIGEST:
         passing &= _IS_NEWS
 
-    def places(where: Condition) -> dict[int, int]:
+    def indexes(where: Condition) -> dict[int, int]:
         where &= passing
         rows = db.stream(
             f"""SELECT entry_id, seq FROM text_log
@@ -74,13 +74,13 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unhe
         return {row[0]: row[1] for row in rows}
 
     if filters.since_last:
-        taken = owed = places(unread(db, reader, filters))
+        taken = owed = indexes(unread(db, reader, filters))
     else:
         recent = got_since(filters.since) if filters.since else Condition()
         if reader is Reader.DIGEST:  # What a wrong clock dated a year ahead would be news every day of that year.
             recent &= Condition("got_at < ?", (times.stamp(times.now() + DIGEST_PERIOD),))
-        taken = places(recent)
-        owed = places(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
+        taken = indexes(recent)
+        owed = indexes(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
     return Batch(list(taken), _name(reader, filters), end, owed)
 
 

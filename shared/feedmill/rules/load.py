@@ -87,10 +87,10 @@ class _Toml:
         settings = dict(self._setting(*each) for each in self._values(_Place(), top).items())
         rules = tuple(self._rule(*each) for each in self._tables(document, "rule"))
         destinations: dict[str, Destination] = {}
-        for place, table in self._tables(document, "deliver"):
-            destination = self._destination(place, table)
+        for index, table in self._tables(document, "deliver"):
+            destination = self._destination(index, table)
             if destinations.setdefault(destination.name, destination) is not destination:
-                raise self._fault(place, "name", f"another [[deliver]] has the name {destination.name!r} too")
+                raise self._fault(index, "name", f"another [[deliver]] has the name {destination.name!r} too")
         return Config(settings, rules, tuple(destinations.values()), self.filled_in, frozenset(self.secrets))
 
     def _setting(self, key: str, value: object) -> tuple[str, object]:
@@ -111,30 +111,30 @@ class _Toml:
                 raise self._fault(_Place(), kind, f"{kind} must be a table that starts with the line [[{kind}]]")
             yield _Place(kind, number), {_plain(key): value for key, value in table.items()}
 
-    def _rule(self, place: _Place, table: dict[str, Any]) -> Rule:
-        values = self._values(place, table)
+    def _rule(self, index: _Place, table: dict[str, Any]) -> Rule:
+        values = self._values(index, table)
         hosts, feeds, folders = (values.pop(key, ()) for key in _TARGETS)
         if "headers" in table and not (hosts or feeds):
-            raise self._fault(place, "headers", "headers need a host or a feed, or they would go to every site")
+            raise self._fault(index, "headers", "headers need a host or a feed, or they would go to every site")
         targets = ", ".join(f"{key} = {_shown(table[key])}" for key in _TARGETS if key in table)
         written = self._filled([*keys.texts(table.get("host", "")), *keys.texts(table.get("feed", ""))], "host")
         return Rule(
-            f"rule {place.number} of {self.name} ({targets or 'for everything'})",
+            f"rule {index.number} of {self.name} ({targets or 'for everything'})",
             hosts,
             feeds,
             folders,
             tuple(ascii_host(url) for url in written if address_of(url).lower().startswith("http://")),
             values,
-            place.number,
+            index.number,
         )
 
-    def _destination(self, place: _Place, table: dict[str, Any]) -> Destination:
+    def _destination(self, index: _Place, table: dict[str, Any]) -> Destination:
         if _VARIABLE.search(str(table.get("name"))):
-            raise self._fault(place, "name", "name is stored and shown, so it takes no variable")
-        values = self._values(place, table)
+            raise self._fault(index, "name", "name is stored and shown, so it takes no variable")
+        values = self._values(index, table)
         for key in ("name", "to"):
             if key not in table:
-                raise self._fault(place, "", f"it needs the key {key}")
+                raise self._fault(index, "", f"it needs the key {key}")
         return Destination(
             values["name"],
             values.get("to", ""),
@@ -144,16 +144,16 @@ class _Toml:
             values.get("folder", ()),
         )
 
-    def _values(self, place: _Place, table: dict[str, Any]) -> dict[str, Any]:
-        readers, values = _TABLES[place.table], {}
+    def _values(self, index: _Place, table: dict[str, Any]) -> dict[str, Any]:
+        readers, values = _TABLES[index.table], {}
         for written, value in table.items():
             if (key := _plain(written)) not in readers:
-                raise self._fault(place, key, f"unknown key {written!r}; {_advice(key, place.table)}")
+                raise self._fault(index, key, f"unknown key {written!r}; {_advice(key, index.table)}")
             if unset := [
                 name for name in _VARIABLE.findall(json.dumps(value, default=str)) if not self._value_of(name)
             ]:
                 if self._is_needed(key):
-                    raise self._fault(place, key, f"{key} needs the environment variable {unset[0]}, which is not set")
+                    raise self._fault(index, key, f"{key} needs the environment variable {unset[0]}, which is not set")
                 if key in _TARGETS:
                     values[key] = (UNSET,)
                 continue
@@ -163,7 +163,7 @@ class _Toml:
             except ValueError as error:
                 expected = str(error) if filled == value else str(error).partition(" (")[0]
                 got = "" if key in ("headers", "to", "secret") else f", got {_shown(value)}"
-                raise self._fault(place, key, f"{key} must be {expected}{got}") from None
+                raise self._fault(index, key, f"{key} must be {expected}{got}") from None
         return values
 
     def _is_needed(self, key: str) -> bool:
@@ -189,16 +189,16 @@ class _Toml:
             return {name: self._filled(each, key) for name, each in value.items()}
         return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
 
-    def _fault(self, place: _Place, key: str, problem: str) -> BadInput:
-        line = self._line_of(place, key)
-        where = [self.name, f"line {line}" if line else "", place.table and f"{place.table} {place.number}"]
+    def _fault(self, index: _Place, key: str, problem: str) -> BadInput:
+        line = self._line_of(index, key)
+        where = [self.name, f"line {line}" if line else "", index.table and f"{index.table} {index.number}"]
         return _invalid(f"{', '.join(filter(None, where))}: {problem}")
 
-    def _line_of(self, place: _Place, key: str) -> int | None:
+    def _line_of(self, index: _Place, key: str) -> int | None:
         """Where the key stands, else where its table starts. tomllib keeps no places."""
         starts = [_plain(re.split(r"[=.\]#]", line)[0].replace(" ", "").strip("\"'")) for line in self.lines]
-        headers = [number for number, start in enumerate(starts) if start == f"[[{place.table}"]
-        first = headers[place.number - 1] if 0 < place.number <= len(headers) else 0
+        headers = [number for number, start in enumerate(starts) if start == f"[[{index.table}"]
+        first = headers[index.number - 1] if 0 < index.number <= len(headers) else 0
         found = (number for number in range(first, len(starts)) if key and starts[number].lstrip("[") == key)
         number = next(found, first if headers else None)
         return None if number is None else number + 1

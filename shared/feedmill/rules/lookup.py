@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from feedmill.model import Feed, Source
 from feedmill.rules.config import UNSET, Config, Rule, built_in_rules, is_chosen, named_url, plain_name
 from feedmill.rules.secrets import Secrets
-from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, PageRules, Sieve
+from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, ItemFilter, PageRules
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
 
@@ -64,11 +64,11 @@ class Rules:
 
     def for_feed(self, feed: Feed | Source) -> FeedRules:
         own = self._index.at([feed], *addresses(feed))
-        sieves = tuple(
-            Sieve(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
-            for rule in self._sieve_rules(feed, own)
+        item_filters = tuple(
+            ItemFilter(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
+            for rule in self._filter_rules(feed, own)
         )
-        return _filled(FeedRules, {**self._values(own), "sieves": sieves})
+        return _filled(FeedRules, {**self._values(own), "sieves": item_filters})
 
     def for_page(self, feeds: Feeds, url: str) -> PageRules:
         """`feeds` are those that list the entry, if it is one."""
@@ -118,12 +118,12 @@ class Rules:
         return RuleIndex([*built_in_rules(), *self.config.rules])
 
     @cached_property
-    def _sieves_of_hosts(self) -> list[Rule]:
+    def _host_filter_rules(self) -> list[Rule]:
         """They apply to any feed's items that link there."""
         return [rule for rule in self.config.rules if rule.hosts and _has_queries(rule)]
 
-    def _sieve_rules(self, feed: Feed | Source, own: list[Rule]) -> list[Rule]:
-        found = [*filter(_has_queries, own), *(rule for rule in self._sieves_of_hosts if is_for(rule, [feed]))]
+    def _filter_rules(self, feed: Feed | Source, own: list[Rule]) -> list[Rule]:
+        found = [*filter(_has_queries, own), *(rule for rule in self._host_filter_rules if is_for(rule, [feed]))]
         return sorted({rule.number: rule for rule in found}.values(), key=lambda rule: rule.number)
 
     def _access(self, feeds: Feeds, url: str) -> Access:
@@ -182,10 +182,10 @@ def _is_loopback(host: str) -> bool:
 class RuleIndex:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._rules = list(rules)
-        self._places: defaultdict[str, list[int]] = defaultdict(list)
-        for place, rule in enumerate(self._rules):
+        self._indexes: defaultdict[str, list[int]] = defaultdict(list)
+        for index, rule in enumerate(self._rules):
             for name in list(map(plain_name, rule.feeds or rule.folders)) or rule.hosts or [""]:
-                self._places[name].append(place)
+                self._indexes[name].append(index)
 
     def at(self, feeds: Feeds, *urls: str) -> list[Rule]:
         """In the file's order, those for any of these feeds that name no host, or the host of one of these URLs."""
@@ -196,14 +196,14 @@ class RuleIndex:
         }
         return [
             rule
-            for place in sorted({place for name in names for place in self._places.get(name, ())})
-            if is_for(rule := self._rules[place], feeds)
+            for index in sorted({index for name in names for index in self._indexes.get(name, ())})
+            if is_for(rule := self._rules[index], feeds)
             and (not rule.hosts or any(is_on_host(url, *rule.hosts) for url in urls))
         ]
 
     def naming(self, feed: Feed | Source) -> list[Rule]:
         """Those that name it or its folder, whatever their host."""
-        found = (self._rules[place] for name in _names_of(feed) for place in self._places.get(name, ()))
+        found = (self._rules[index] for name in _names_of(feed) for index in self._indexes.get(name, ()))
         return [rule for rule in found if (rule.feeds or rule.folders) and is_for(rule, [feed])]
 
 

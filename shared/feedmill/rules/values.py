@@ -28,7 +28,7 @@ AccessTo = Callable[[str], Access]
 
 
 @dataclass(frozen=True)
-class Sieve:
+class ItemFilter:
     """One rule's queries. None leaves an earlier rule's in force, and an empty one lifts it."""
 
     skip: str | None = None
@@ -39,7 +39,7 @@ class Sieve:
 
 @dataclass(frozen=True)
 class FeedRules:
-    sieves: tuple[Sieve, ...] = ()
+    item_filters: tuple[ItemFilter, ...] = ()
     every: timedelta | None = None
     links: str | None = None
     """A selector for a listing page's story links."""
@@ -47,9 +47,13 @@ class FeedRules:
 
     def queries_for(self, link: str) -> tuple[str, str]:
         """`skip` and `keep` for an item with this link. Either may be empty."""
-        sieves = [sieve for sieve in self.sieves if not sieve.hosts or is_on_host(link, *sieve.hosts)][::-1]
-        skip = next((sieve.skip for sieve in sieves if sieve.skip is not None), "")
-        return skip, next((sieve.keep for sieve in sieves if sieve.keep is not None), "")
+        item_filters = [
+            item_filter
+            for item_filter in self.item_filters
+            if not item_filter.hosts or is_on_host(link, *item_filter.hosts)
+        ][::-1]
+        skip = next((item_filter.skip for item_filter in item_filters if item_filter.skip is not None), "")
+        return skip, next((item_filter.keep for item_filter in item_filters if item_filter.keep is not None), "")
 
 
 class TextSource(StrEnum):

@@ -58,11 +58,11 @@ def markdown_body(text: str) -> str:
 
 def markdown_article(text: str, *, keeps_images: bool = False) -> str:
     """For a file that holds one text, which may so keep its own headings and code fences."""
-    parts, place = [], 0
+    parts, index = [], 0
     for fence in _FENCE.finditer(text := printable(text)):
-        parts += [_outside_fences(text[place : fence.start()], keeps_images), fence[0]]
-        place = fence.end()
-    return "".join([*parts, _outside_fences(text[place:], keeps_images)])
+        parts += [_outside_fences(text[index : fence.start()], keeps_images), fence[0]]
+        index = fence.end()
+    return "".join([*parts, _outside_fences(text[index:], keeps_images)])
 
 
 def csv_cell(value: object) -> str:
@@ -83,11 +83,11 @@ def _inert_paragraph(text: str) -> str:
     code = _code_spans(text)[::-1]
 
     def escaped(found: re.Match[str]) -> str:
-        place, kind = found.start(), found.lastgroup
-        while code and code[-1].stop <= place:
+        index, kind = found.start(), found.lastgroup
+        while code and code[-1].stop <= index:
             code.pop()
-        is_whole = kind and place < last_ends[kind] and (kind != "link" or 0 <= first_bracket < place)
-        return f"\\{found[0]}" if is_whole and not (code and place in code[-1]) else found[0]
+        is_whole = kind and index < last_ends[kind] and (kind != "link" or 0 <= first_bracket < index)
+        return f"\\{found[0]}" if is_whole and not (code and index in code[-1]) else found[0]
 
     return _INLINE.sub(escaped, text)
 

@@ -10,7 +10,7 @@ from feedmill.text.blocks.formulas import written_formula
 from feedmill.text.blocks.fragments import read_fragment
 from feedmill.text.blocks.images import pictures, with_pictures
 from feedmill.text.blocks.layout import flow, in_one_table, join_blocks, laid_out, plain_text
-from feedmill.text.blocks.model import VERBATIM, Block, Kind, Run
+from feedmill.text.blocks.model import VERBATIM, Block, BlockKind, Run
 from feedmill.urls import is_web_url, resolve, without_login
 
 _ESCAPES = str.maketrans({sign: "\\" + sign for sign in "\\`*[]<"})
@@ -30,7 +30,7 @@ _GARBLED_SHARE = 0.3
 def write(blocks: Sequence[Block], text_format: TextFormat, base_url: str) -> str:
     if text_format is TextFormat.TEXT:
         return plain_text(blocks)
-    blocks = [block for block in blocks if block.kind is not Kind.IMAGE or _address(block.runs[0].link, base_url)]
+    blocks = [block for block in blocks if block.kind is not BlockKind.IMAGE or _address(block.runs[0].link, base_url)]
     headers = _header_rows(blocks)
     return join_blocks(blocks, lambda block: _markdown(block, base_url, headers.get(block, 0)))
 
@@ -53,7 +53,7 @@ def _header_rows(blocks: Sequence[Block]) -> dict[Block, int]:
     widths: dict[Block, int] = {}
     header = last = None
     for block in blocks:
-        if block.kind is Kind.ROW:
+        if block.kind is BlockKind.ROW:
             header = header if header and last and in_one_table(last, block) else block
             widths[header] = max(widths.get(header, 0), len(block.cells))
         last = block
@@ -61,16 +61,16 @@ def _header_rows(blocks: Sequence[Block]) -> dict[Block, int]:
 
 
 def _markdown(block: Block, base_url: str, header_width: int) -> str:
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         fence = _ticks_around(block.text, at_least=3)
         text = f"{fence}{block.language}\n{block.text}\n{fence}"
-    elif block.kind is Kind.ROW:
+    elif block.kind is BlockKind.ROW:
         cells = [_inline(cell, base_url).replace("\n", " ").replace("|", r"\|") if cell else "" for cell in block.cells]
         cells += [""] * (header_width - len(cells))
         text = f"| {' | '.join(cells)} |" + (f"\n|{' --- |' * header_width}" if header_width else "")
-    elif block.kind is Kind.HEADING:
+    elif block.kind is BlockKind.HEADING:
         text = "#" * int(block.box.tag[1]) + " " + _inline(block.runs, base_url).replace("\n", " ")
-    elif block.kind is Kind.IMAGE:
+    elif block.kind is BlockKind.IMAGE:
         image = block.runs[0]
         text = f"![{_escaped(' '.join(image.text.split()))}]({_address(image.link, base_url)})"
     else:

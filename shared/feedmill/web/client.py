@@ -14,13 +14,13 @@ from feedmill.model import Reply
 from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, WebSettings
 from feedmill.web import download, errors, headers
-from feedmill.web.download import BodyReader, Trip, Wanted, to_end
+from feedmill.web.download import BodyReader, Download, Wanted, to_end
 from feedmill.web.errors import FetchError
 from feedmill.web.pauses import CrawlDelays, Patience, Pauses, visit
 from feedmill.web.redirects import Chain
 from feedmill.web.robots import RobotsCache
 from feedmill.web.sites import SiteStore, Slots
-from feedmill.web.time_budget import Budget
+from feedmill.web.time_budget import TimeBudget
 from feedmill.web.transport import Transport
 from feedmill.web.unpacking import ACCEPT_ENCODING
 
@@ -53,10 +53,10 @@ class Client:
 
     def open_feed(
         self, url: str, access: AccessTo, *, etag: str | None = None, last_modified: str | None = None
-    ) -> Trip:
+    ) -> Download:
         """`url` may hold credentials. robots.txt has no say: the user asked for this feed."""
-        chain = Chain(url, _accepting(_ACCEPT_FEED, etag, last_modified), access, Budget(self._settings.timeout))
-        return Trip(chain, self._hop, lambda _: Wanted.ANYTHING, MAX_FEED_BYTES)
+        chain = Chain(url, _accepting(_ACCEPT_FEED, etag, last_modified), access, TimeBudget(self._settings.timeout))
+        return Download(chain, self._hop, lambda _: Wanted.ANYTHING, MAX_FEED_BYTES)
 
     def open_page(
         self,
@@ -68,18 +68,18 @@ class Client:
         wanted: Callable[[str], Wanted] = lambda _: Wanted.PAGE,
         etag: str | None = None,
         last_modified: str | None = None,
-    ) -> Trip:
+    ) -> Download:
         """No sleep for a `Crawl-delay` runs past `finish_by`, and only a patient one is long.
 
         `wanted` is asked with the URL that answers. The body is empty if it is not of that kind.
         """
-        chain = Chain(url, _accepting(_ACCEPT_PAGE, etag, last_modified), access, Budget(self._settings.timeout))
+        chain = Chain(url, _accepting(_ACCEPT_PAGE, etag, last_modified), access, TimeBudget(self._settings.timeout))
         hop = partial(self._hop_as_robots_says, patience=Patience(finish_by, patient))
-        return Trip(chain, hop, wanted, self._settings.max_bytes)
+        return Download(chain, hop, wanted, self._settings.max_bytes)
 
     def post(self, url: str, access: AccessTo, body: bytes, sent_headers: dict[str, str], seconds: float) -> Reply:
         """Follows no redirect. A receiver shares neither slots nor pauses with the crawl of its site."""
-        chain = Chain(url, sent_headers, access, Budget(seconds))
+        chain = Chain(url, sent_headers, access, TimeBudget(seconds))
         return to_end(chain, partial(self._post, body=body), lambda response, _: download.glimpse(response))
 
     def _post(self, chain: Chain, read: BodyReader, body: bytes) -> Reply:

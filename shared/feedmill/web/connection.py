@@ -83,7 +83,7 @@ class Connection(HTTPAdapter):
         try:
             return self._dialer.connect(str(proxy.host).strip("[]"), proxy.port or 80, is_trusted=True)
         except errors.FetchError as error:
-            error.cause = errors.Cause.OFFLINE  # No site can be reached without it.
+            error.cause = errors.FetchCause.OFFLINE  # No site can be reached without it.
             raise
 
 

@@ -47,9 +47,9 @@ class Dialer:
         if not allowed:
             raise errors.private_address(host)
         faults: list[OSError] = []
-        for place, address in enumerate(_alternating_families(allowed), 1):
+        for index, address in enumerate(_alternating_families(allowed), 1):
             try:
-                is_last = place == len(allowed)
+                is_last = index == len(allowed)
                 return _connect(address, seconds_left() if is_last else min(seconds_left() / 2, _SECONDS_PER_ADDRESS))
             except OSError as error:
                 faults.append(error)

@@ -17,10 +17,10 @@ from urllib3 import HTTPResponse
 from feedmill.model import Reply
 from feedmill.settings import MAX_ERROR_BODY_BYTES, MAX_ERROR_BODY_SECONDS
 from feedmill.web import errors
-from feedmill.web.errors import Cause, FetchError
+from feedmill.web.errors import FetchCause, FetchError
 from feedmill.web.memory_budget import Hold, NoDisk, at_its_share
 from feedmill.web.redirects import Chain
-from feedmill.web.time_budget import Budget, seconds_left
+from feedmill.web.time_budget import TimeBudget, seconds_left
 from feedmill.web.transport import as_fetch_error
 from feedmill.web.unpacking import STEP_BYTES, peek, unpacked
 
@@ -76,7 +76,7 @@ def glimpse(response: HTTPResponse) -> bytes:
     body = io.BytesIO()
     with (
         contextlib.suppress(errors.FetchError, TimeoutError),
-        Budget(min(seconds_left() / 2, MAX_ERROR_BODY_SECONDS)).running(),
+        TimeBudget(min(seconds_left() / 2, MAX_ERROR_BODY_SECONDS)).running(),
     ):
         _copy(response, body, MAX_ERROR_BODY_BYTES)
     return body.getvalue()
@@ -109,7 +109,7 @@ def _pieces(response: HTTPResponse) -> Iterator[bytes]:
         yield from unpacked(packed, response.headers.get("Content-Encoding", ""))
 
 
-class Trip:
+class Download:
     """Entering it asks. Until it is left, its body counts against the memory that all bodies share."""
 
     reply: Reply
@@ -164,5 +164,5 @@ def to_end(chain: Chain, hop: Hop, read: BodyReader) -> Reply:
         error = fault.copy(chain.hide)
         if chain.redirects:  # A server has answered, so our own network works.
             error.is_unreachable = False
-            error.cause = Cause.NETWORK if error.is_offline else error.cause
+            error.cause = FetchCause.NETWORK if error.is_offline else error.cause
         raise error from None

@@ -12,7 +12,7 @@ from feedmill.urls import hide_logins
 _MAX_CHARS = 200
 
 
-class Cause(Enum):
+class FetchCause(Enum):
     OFFLINE = auto()
     """Our own network, resolver, proxy or CA bundle failed, so the site was never asked."""
     TIMEOUT = auto()
@@ -32,7 +32,7 @@ class FetchError(Exception):
 
     def __init__(
         self,
-        cause: Cause,
+        cause: FetchCause,
         code: str,
         description: str,
         *,
@@ -54,16 +54,16 @@ class FetchError(Exception):
     @property
     def is_final(self) -> bool:
         """Waiting will not change it."""
-        return self.cause in (Cause.INVALID_URL, Cause.PRIVATE_ADDRESS, Cause.ROBOTS_DISALLOWED)
+        return self.cause in (FetchCause.INVALID_URL, FetchCause.PRIVATE_ADDRESS, FetchCause.ROBOTS_DISALLOWED)
 
     @property
     def is_offline(self) -> bool:
-        return self.cause is Cause.OFFLINE
+        return self.cause is FetchCause.OFFLINE
 
     @property
     def may_pass(self) -> bool:
         """A site that is down for a while gives this."""
-        return self.cause in (Cause.OFFLINE, Cause.TIMEOUT, Cause.NETWORK, Cause.ROBOTS_UNAVAILABLE)
+        return self.cause in (FetchCause.OFFLINE, FetchCause.TIMEOUT, FetchCause.NETWORK, FetchCause.ROBOTS_UNAVAILABLE)
 
     def copy(self, hide: Callable[[str], str] = str) -> "FetchError":
         """Without its traceback, which threads cannot share and a cache should not keep."""
@@ -73,48 +73,52 @@ class FetchError(Exception):
 
 def timeout(*, is_unreachable: bool = False) -> FetchError:
     detail = "timed out while connecting" if is_unreachable else "timed out"
-    return FetchError(Cause.TIMEOUT, "timeout", f"TimeoutError: {detail}", is_unreachable=is_unreachable)
+    return FetchError(FetchCause.TIMEOUT, "timeout", f"TimeoutError: {detail}", is_unreachable=is_unreachable)
 
 
 def network_fault(why: str, *, is_unreachable: bool = False) -> FetchError:
-    return FetchError(Cause.NETWORK, f"url_error:{why}", f"URLError: {why}", is_unreachable=is_unreachable)
+    return FetchError(FetchCause.NETWORK, f"url_error:{why}", f"URLError: {why}", is_unreachable=is_unreachable)
 
 
 def offline(why: str) -> FetchError:
-    return FetchError(Cause.OFFLINE, f"url_error:{why}", f"URLError: {why}", is_unreachable=True)
+    return FetchError(FetchCause.OFFLINE, f"url_error:{why}", f"URLError: {why}", is_unreachable=True)
 
 
 def invalid_url(url: str) -> FetchError:
     shown = hide_logins(url.strip())
-    return FetchError(Cause.INVALID_URL, f"invalid_url:{shown}", f"InvalidURL: {shown}")
+    return FetchError(FetchCause.INVALID_URL, f"invalid_url:{shown}", f"InvalidURL: {shown}")
 
 
 def private_address(host: str) -> FetchError:
-    return FetchError(Cause.PRIVATE_ADDRESS, f"private_address:{host}", f"PrivateAddress: {host} is not a public host")
+    return FetchError(
+        FetchCause.PRIVATE_ADDRESS, f"private_address:{host}", f"PrivateAddress: {host} is not a public host"
+    )
 
 
 def too_large(limit: int) -> FetchError:
-    return FetchError(Cause.TOO_LARGE, "too_large", f"TooLarge: the body is over {limit} bytes")
+    return FetchError(FetchCause.TOO_LARGE, "too_large", f"TooLarge: the body is over {limit} bytes")
 
 
 def too_many_redirects(limit: int) -> FetchError:
-    return FetchError(Cause.TOO_MANY_REDIRECTS, "too_many_redirects", f"TooManyRedirects: more than {limit}")
+    return FetchError(FetchCause.TOO_MANY_REDIRECTS, "too_many_redirects", f"TooManyRedirects: more than {limit}")
 
 
 def robots_disallowed() -> FetchError:
-    return FetchError(Cause.ROBOTS_DISALLOWED, "robots_disallowed", "RobotsDisallowed: robots.txt forbids this page")
+    return FetchError(
+        FetchCause.ROBOTS_DISALLOWED, "robots_disallowed", "RobotsDisallowed: robots.txt forbids this page"
+    )
 
 
 def robots_unavailable(status: int) -> FetchError:
     description = f"RobotsUnavailable: robots.txt answered {status}"
-    return FetchError(Cause.ROBOTS_UNAVAILABLE, f"robots_unavailable:{status}", description)
+    return FetchError(FetchCause.ROBOTS_UNAVAILABLE, f"robots_unavailable:{status}", description)
 
 
 def site_paused(until: datetime) -> FetchError:
     description = f"{PAUSED_UNTIL}{times.iso(until)}"
-    return FetchError(Cause.SITE_PAUSED, f"site_paused:{times.stamp(until)}", description, wait_until=until)
+    return FetchError(FetchCause.SITE_PAUSED, f"site_paused:{times.stamp(until)}", description, wait_until=until)
 
 
 def crawl_delay(until: datetime) -> FetchError:
     description = f"CrawlDelay: the next page is due at {times.iso(until)}"
-    return FetchError(Cause.CRAWL_DELAY, f"crawl_delay:{times.stamp(until)}", description, wait_until=until)
+    return FetchError(FetchCause.CRAWL_DELAY, f"crawl_delay:{times.stamp(until)}", description, wait_until=until)

@@ -23,7 +23,7 @@ _LEAST_BYTES_PER_SECOND = 100_000
 _under_way: set[object] = set()
 
 
-class Room:
+class MemoryBudget:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._held: dict[int, int] = {}
@@ -50,7 +50,7 @@ class Room:
 
 
 # A worker needs several times a body's size to parse it, so this bounds the workers' memory too.
-ROOM = Room(MAX_FEED_BYTES)
+MEMORY_BUDGET = MemoryBudget(MAX_FEED_BYTES)
 
 
 class NoDisk(Exception):
@@ -68,7 +68,7 @@ class Hold:
     def reserve(self, size: int) -> None:
         """For a download straight into memory."""
         self.release()
-        self._held.enter_context(ROOM.take(size))
+        self._held.enter_context(MEMORY_BUDGET.take(size))
         self._is_reserved = True
 
     def download(self, pieces: Iterable[bytes]) -> None:
@@ -85,7 +85,7 @@ class Hold:
         assert self._file is not None
         size = self._file.tell()
         if size > SMALL_BYTES and not self._is_reserved:
-            self._held.enter_context(ROOM.take(size))
+            self._held.enter_context(MEMORY_BUDGET.take(size))
         with self._file:
             self._file.seek(0)
             return self._file.read(max(size, _RETURNED_BYTES) if size > SMALL_BYTES else size)

@@ -13,13 +13,13 @@ from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.web import errors
 from feedmill.web.target import Origin, Target, target_of
-from feedmill.web.time_budget import Budget
+from feedmill.web.time_budget import TimeBudget
 
 _PERMANENT = frozenset({301, 308})
 
 
 class Chain:
-    def __init__(self, url: str, headers: dict[str, str], access_to: AccessTo, budget: Budget) -> None:
+    def __init__(self, url: str, headers: dict[str, str], access_to: AccessTo, budget: TimeBudget) -> None:
         self.access_to = access_to
         self.access = access_to(url)
         self._go_to(url)

@@ -23,7 +23,7 @@ _AGENT_LINE = re.compile(r"user[-\s]*agent[\s:]+([a-z0-9_-]+|\*(?![^\s#])|)", re
 _RULE_LINE = re.compile(r"allow|di[a-z]{3,5}[oa]w|crawl[-\s]*delay", re.IGNORECASE)
 
 
-class Rules:
+class RobotsRules:
     def __init__(self, text: str) -> None:
         self._parsed = Protego.parse(text)
         seconds = self._parsed.crawl_delay(_PRODUCT_TOKEN) or 0
@@ -34,7 +34,7 @@ class Rules:
 
 
 class _Known(NamedTuple):
-    outcome: Rules | FetchError
+    outcome: RobotsRules | FetchError
     expires_at: datetime
     chars: int = 0
 
@@ -45,7 +45,7 @@ class RobotsCache:
         self._known: Recent[_Known] = Recent(_REMEMBERED_CHARS)
         self._locks = Slots(1)
 
-    def rules(self, origin: str, fetch: Callable[[], Reply | None]) -> Rules:
+    def rules(self, origin: str, fetch: Callable[[], Reply | None]) -> RobotsRules:
         """One thread fetches, and the rest share what it got. `fetch` gives None if the file leads nowhere."""
         with self._locks.hold(origin):
             known = self._known.get(origin)
@@ -67,7 +67,7 @@ class RobotsCache:
                 return _Known(error.copy(), times.now() + ROBOTS_FAILURE_LIFETIME)
             if self._sites:
                 self._sites.save_robots(origin, robots)
-        return _Known(Rules(robots.rules), robots.expires_at, len(robots.rules))
+        return _Known(RobotsRules(robots.rules), robots.expires_at, len(robots.rules))
 
 
 def _is_current(expires_at: datetime) -> bool:

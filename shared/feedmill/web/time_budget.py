@@ -15,7 +15,7 @@ from typing import Any
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
-class Budget:
+class TimeBudget:
     """The seconds that a request may still spend on the network. The clock stands while it waits for its turn."""
 
     def __init__(self, seconds: float) -> None:

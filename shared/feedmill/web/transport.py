@@ -85,9 +85,9 @@ class Transport:
             # A router forgets a quiet connection without a word, and a request on it would wait out its timeout.
             while self._idle and time.time() - self._idle[0].since > MAX_IDLE_SECONDS:
                 self._idle.pop(0).connection.close()
-            for place in reversed(range(len(self._idle))):
-                if self._idle[place].route == route:
-                    return self._idle.pop(place).connection
+            for index in reversed(range(len(self._idle))):
+                if self._idle[index].route == route:
+                    return self._idle.pop(index).connection
         return None
 
     def _keep(self, route: _Route, connection: Connection) -> None:

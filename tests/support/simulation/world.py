@@ -143,14 +143,14 @@ def _site(chance, number, start, end, posts_a_day):
     burst = 5 if crawl_delay else 1
     posts = [
         Post(
-            name=f"s{number}p{place}",
+            name=f"s{number}p{index}",
             listed_at=at,
             live_at=sometimes(0.15, at + chance.uniform(0.5, 1) * DAY) or at,
             gone_at=sometimes(0.1, at + 7 * DAY),
             edited_at=sometimes(0.2, at + chance.uniform(1, 40) * HOUR),
             is_forbidden=chance.random() < 0.04,
         )
-        for place, at in enumerate(at for at in times_of(DAY * burst / posts_a_day) for _ in range(burst))
+        for index, at in enumerate(at for at in times_of(DAY * burst / posts_a_day) for _ in range(burst))
     ]
     troubles = []
     for at in times_of(6 * DAY):

@@ -7,7 +7,7 @@ from itertools import islice
 
 from feedmill.articles.html.page import parse
 from feedmill.articles.html.selectors import Element, Reading, ruled_choice, tree_of
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import HEADINGS, Block, TooManyElements
 
@@ -27,14 +27,14 @@ class ExplainedBlock:
     selector: str
 
 
-def explain(source: str, witness: Witness, rules: PageRules) -> list[ExplainedBlock]:
+def explain(source: str, hints: FeedHints, rules: PageRules) -> list[ExplainedBlock]:
     """In page order."""
     try:
         whole = parse(source)
     except TooManyElements:
         return []
     tree = tree_of(source)
-    choice, ruled = ruled_choice(tree, whole, witness, rules)
+    choice, ruled = ruled_choice(tree, whole, hints, rules)
     uses = Counter(name for root in tree.roots for element in root.iter() for name in _classes(element))
 
     def by_step(reading: Reading, blocks: list[Block], *, is_kept: bool) -> dict[int, ExplainedBlock]:

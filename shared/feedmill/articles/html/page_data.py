@@ -9,8 +9,8 @@ from html import escape, unescape
 from typing import Any
 
 from feedmill.articles.html.page import Page, parse
-from feedmill.articles.model import Witness
-from feedmill.text.blocks import Kind, TooManyElements
+from feedmill.articles.model import FeedHints
+from feedmill.text.blocks import BlockKind, TooManyElements
 from feedmill.text.words import keywords, phrases, share, words
 
 _JSON_START = re.compile(r"""(?:\A|[=(])\s*+(?=\{\s*+"|\[\s*+[\[{"\d]|"[\[{])""")
@@ -52,11 +52,11 @@ class _Candidate:
     """Of the record that holds it."""
 
 
-def text_in_data(page: Page, source: str, witness: Witness) -> Page | None:
+def text_in_data(page: Page, source: str, hints: FeedHints) -> Page | None:
     """The longest text that the feed bears out, unless the data says that anything is paid."""
     # A page that was asked for by its address alone has no feed, and must agree with its own head.
-    title = witness.title or page.declared.get("og:title") or page.declared["title"]
-    summary = (witness.summary if witness.title else page.declared.get("description", ""))[:_SUMMARY_CHARS]
+    title = hints.title or page.declared.get("og:title") or page.declared["title"]
+    summary = (hints.summary if hints.title else page.declared.get("description", ""))[:_SUMMARY_CHARS]
     scripts = [*page.scripts, *map(unescape, _JSON_ATTRIBUTE.findall(source))]
     values = [*page.schemas, *(value for script in scripts for value in _values(script))]
     found = dict.fromkeys(candidate for value in values for candidate in _candidates(value, "", 0))
@@ -64,7 +64,7 @@ def text_in_data(page: Page, source: str, witness: Witness) -> Page | None:
     for candidate in ranked[:_MAX_CANDIDATES]:
         with suppress(TooManyElements):
             text = parse(candidate.html)
-            prose = " ".join(block.text for block in text.blocks if block.kind is not Kind.CODE)
+            prose = " ".join(block.text for block in text.blocks if block.kind is not BlockKind.CODE)
             if not _is_program(prose) and _is_borne_out(prose, candidate.title, title, summary):
                 return None if any(map(_says_paid, scripts)) else text
     return None
@@ -75,9 +75,9 @@ def _says_paid(script: str) -> bool:
     flat = next(_values(script), None) if script.startswith("[") else None
     if isinstance(flat, list):
         fields = [field for record in flat if isinstance(record, dict) for field in record.items()]
-        if fields and all(isinstance(place, int) and place < len(flat) for _, place in fields):
+        if fields and all(isinstance(index, int) and index < len(flat) for _, index in fields):
             flags = (
-                (name, flat[place]) for name, place in fields if place >= 0 and isinstance(flat[place], bool | str)
+                (name, flat[index]) for name, index in fields if index >= 0 and isinstance(flat[index], bool | str)
             )
             script = json.dumps(
                 [{name: flag[:_MAX_FLAG_CHARS] if isinstance(flag, str) else flag} for name, flag in flags]

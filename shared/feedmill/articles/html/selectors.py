@@ -8,7 +8,7 @@ from lxml import etree
 from feedmill.articles.html.body.find import Body, find_body
 from feedmill.articles.html.body.measures import find_headline
 from feedmill.articles.html.page import Page, PageReader
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.model import Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_DEPTH
@@ -38,7 +38,7 @@ class Tree:
 
     def read(self, dropped: Collection[Element] = (), selected: Collection[Element] | None = None) -> Reading:
         """All but what is dropped; or only what is selected, within the lists, quotes and tables around it."""
-        walk = _Walk(dropped, selected)
+        walk = _TreeWalk(dropped, selected)
         steps: dict[Block, int] = {}
         for step, (event, element) in enumerate(self._events()):
             (walk.start if event == "start" else walk.end)(element)
@@ -57,7 +57,7 @@ def tree_of(source: str) -> Tree:
     return Tree([] if root is None else [root, *root.itersiblings("*")])
 
 
-class _Walk:
+class _TreeWalk:
     """Tells a reader of the elements and the text that the rules leave."""
 
     def __init__(self, dropped: Collection[Element], selected: Collection[Element] | None) -> None:
@@ -120,7 +120,7 @@ def _ancestors(elements: Iterable[Element]) -> set[Element]:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenText:
     page: Page
     body: Body
     is_given: bool = False
@@ -128,26 +128,26 @@ class Choice:
 
     @property
     def blocks(self) -> list[Block]:
-        return [self.page.blocks[place] for place in self.body.places]
+        return [self.page.blocks[index] for index in self.body.indexes]
 
 
-def found_choice(page: Page, witness: Witness, rules: PageRules) -> Choice:
-    return Choice(page, find_body(page, witness, rules.settings) if page.blocks else Body([], None, Extractor.NONE))
+def found_choice(page: Page, hints: FeedHints, rules: PageRules) -> ChosenText:
+    return ChosenText(page, find_body(page, hints, rules.settings) if page.blocks else Body([], None, Extractor.NONE))
 
 
-def ruled_choice(tree: Tree, whole: Page, witness: Witness, rules: PageRules) -> tuple[Choice, Reading]:
+def ruled_choice(tree: Tree, whole: Page, hints: FeedHints, rules: PageRules) -> tuple[ChosenText, Reading]:
     """A `select` that gives no text has missed, and the text is found as usual."""
     dropped = tree.matches(*rules.drop)
     if rules.select and (reading := tree.read(dropped, tree.matches(rules.select))).page.blocks:
-        return given_choice(whole, reading.page, witness, Extractor.HTML_PARSER), reading
+        return given_choice(whole, reading.page, hints, Extractor.HTML_PARSER), reading
     reading = tree.read(dropped)
-    return found_choice(reading.page, witness, rules), reading
+    return found_choice(reading.page, hints, rules), reading
 
 
-def given_choice(whole: Page, text: Page, witness: Witness, extractor: Extractor) -> Choice:
+def given_choice(whole: Page, text: Page, hints: FeedHints, extractor: Extractor) -> ChosenText:
     """The text is put after the page's own blocks. Their headline speaks for it, and no box of theirs against it."""
     first = len(whole.blocks)
-    media = [replace(media, place=first + media.place) for media in text.media]
+    media = [replace(media, index=first + media.index) for media in text.media]
     page = replace(whole, blocks=whole.blocks + text.blocks, names={**whole.names, **text.names}, media=media)
-    headline = find_headline(whole.blocks, witness.title)
-    return Choice(page, Body(list(range(first, len(page.blocks))), headline, extractor), is_given=True)
+    headline = find_headline(whole.blocks, hints.title)
+    return ChosenText(page, Body(list(range(first, len(page.blocks))), headline, extractor), is_given=True)

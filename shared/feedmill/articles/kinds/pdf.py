@@ -7,7 +7,7 @@ from typing import Any
 
 from feedmill.articles.kinds.paragraphs import article_of
 from feedmill.articles.kinds.pdf_layout import Sheet, Word, paragraphs_of
-from feedmill.articles.model import Witness, unsupported
+from feedmill.articles.model import FeedHints, unsupported
 from feedmill.model import Article, Extractor, Failure, PageFacts, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.plain import one_line
@@ -33,7 +33,7 @@ def is_pdf(body: bytes) -> bool:
     return body[:1024].lstrip(b"\xef\xbb\xbf\0\t\n\r ").startswith(b"%PDF-")
 
 
-def read_pdf(_source: str, reply: Reply, _witness: Witness, rules: PageRules) -> Article | Failure:
+def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) -> Article | Failure:
     if not (rules.pdf and reply.body):
         return _NO_TEXT
     import pypdfium2
@@ -67,7 +67,7 @@ def _lines(text: Any) -> Iterator[list[Word]]:
     """In the order in which they are drawn, which is nearly always the order of reading."""
     from pypdfium2.raw import FPDFText_GetUnicode
 
-    chars = "".join(chr(min(FPDFText_GetUnicode(text.raw, place), 0x10FFFF)) for place in range(text.count_chars()))
+    chars = "".join(chr(min(FPDFText_GetUnicode(text.raw, index), 0x10FFFF)) for index in range(text.count_chars()))
     line: list[Word] = []
     for found in re.finditer(rf"\n|[^\s{_LAST_HYPHEN}]+{_LAST_HYPHEN}?", chars):
         if found[0] != "\n":

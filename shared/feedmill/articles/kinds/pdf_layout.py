@@ -60,8 +60,8 @@ def paragraphs_of(sheets: Iterable[Sheet]) -> list[str]:
     lines = _without_running_heads([lines for lines, _, _ in read], [_at_the_edges(*each, leading) for each in read])
     spellings = {word for line in lines for word in _WORD.findall(line.text.lower())}
     paragraphs: list[list[str]] = []
-    for place, line in enumerate(lines):
-        if not place or _starts_paragraph(lines, place, leading):
+    for index, line in enumerate(lines):
+        if not index or _starts_paragraph(lines, index, leading):
             paragraphs.append([])
         paragraphs[-1].append(line.text)
     return [_unbroken(paragraph, spellings) for paragraph in paragraphs]
@@ -121,12 +121,12 @@ def _without_running_heads(sheets: Sequence[list[_Line]], edges: Sequence[set[_L
         for number, edge in enumerate(edges, start=1)
         for sign in {(_place(line), _as_head(line, number)) for line in edge if not low - 1 < line.bottom < high + 1}
     )
-    places = {place for (place, head), count in signs.items() if count > 1 or _PAGE_NUMBER.fullmatch(head)}
+    indexes = {index for (index, head), count in signs.items() if count > 1 or _PAGE_NUMBER.fullmatch(head)}
     return [
         line
         for sheet, edge in zip(sheets, edges, strict=True)
         for line in sheet
-        if line not in edge or _place(line) not in places
+        if line not in edge or _place(line) not in indexes
     ]
 
 
@@ -143,8 +143,8 @@ def _as_head(line: _Line, number: int) -> str:
     return head.strip("# ") or head
 
 
-def _starts_paragraph(lines: Sequence[_Line], place: int, leading: float) -> bool:
-    before, line = lines[place - 1], lines[place]
+def _starts_paragraph(lines: Sequence[_Line], index: int, leading: float) -> bool:
+    before, line = lines[index - 1], lines[index]
     step = (before.bottom - line.bottom) / line.height
     is_below = step > 0 and line.left < before.right
     if line.text.startswith(_BULLETS):
@@ -157,11 +157,11 @@ def _starts_paragraph(lines: Sequence[_Line], place: int, leading: float) -> boo
         return True
     if abs(before.height - line.height) > _OTHER_SIZE * line.height and not line.text[0].islower():
         return True
-    widest = max(each.right - each.left for each in lines[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+    widest = max(each.right - each.left for each in lines[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS])
     fullness = (before.right - before.left) / max(widest, 1)
     if not _SENTENCE_END.search(before.text):
         return fullness < _SHORT_LINE and not line.text[0].islower()
-    after = lines[min(place + 1, len(lines) - 1)]
+    after = lines[min(index + 1, len(lines) - 1)]
     is_indented = line.left - (before if is_below else after).left > _INDENT * line.height
     first_word = (line.right - line.left) * (len(line.text.split()[0]) + 1) / len(line.text)
     return is_indented or fullness + first_word / max(widest, 1) < _FULL_LINE

@@ -6,7 +6,7 @@ from dataclasses import replace
 from html import unescape
 
 from feedmill.articles.kinds.paragraphs import article_of, run_on
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.model import Article, Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import Box, read_blocks
@@ -40,7 +40,7 @@ def has_cues(opening: str) -> bool:
 
 
 def read_transcript(
-    source: str, _reply: Reply, _witness: Witness, rules: PageRules, *, is_html: bool = False
+    source: str, _reply: Reply, _hints: FeedHints, rules: PageRules, *, is_html: bool = False
 ) -> Article | Failure:
     """With cues or speakers it is surely a transcript, however short."""
     source = printable(source).strip()

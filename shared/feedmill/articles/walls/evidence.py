@@ -7,7 +7,7 @@ from functools import cached_property
 from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.body.measures import ARTICLE_TYPES, MAX_HEADLINE_CHARS, is_mostly_links
 from feedmill.articles.html.page import Page
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.text.words import TITLE_SEPARATOR, keywords, mentions, phrases, share, words
 
 _URL = re.compile(r"https?://\S+")
@@ -23,26 +23,26 @@ MOST_OF_A_SUMMARY = 0.5
 
 
 @dataclass(frozen=True)
-class Ties:
+class Evidence:
     """Each is worked out when first asked for: the headline alone settles most pages."""
 
     page: Page
     body: Body
-    witness: Witness
+    hints: FeedHints
 
     @cached_property
     def text(self) -> str:
         """As a reader sees it, so that markdown's signs and addresses change no verdict."""
-        return "\n\n".join(self.page.blocks[place].text for place in self.body.places)
+        return "\n\n".join(self.page.blocks[index].text for index in self.body.indexes)
 
     @cached_property
-    def to_its_head(self) -> "Ties | None":
+    def to_its_head(self) -> "Evidence | None":
         """With the page's own title and description as the witness, if it declares itself an article."""
         declared = self.page.declared
         if not ("article:published_time" in declared or self.page.has_schema(*ARTICLE_TYPES)):
             return None
         title, summary = (declared.get(f"og:{name}") or declared.get(name, "") for name in ("title", "description"))
-        return Ties(self.page, self.body, Witness(self.witness.url, title, summary))
+        return Evidence(self.page, self.body, FeedHints(self.hints.url, title, summary))
 
     @property
     def is_confirmed(self) -> bool:
@@ -54,7 +54,7 @@ class Ties:
         blocks, headline = self.page.blocks, self.body.headline
         if headline is not None and self._is_title(blocks[headline].text):
             return not is_mostly_links(blocks[headline]) or self.takes_title_as_its_own
-        above = blocks[: self.body.places[0] + 1] if self.body.places else []
+        above = blocks[: self.body.indexes[0] + 1] if self.body.indexes else []
         return any(self._is_title(block.text) for block in above if not is_mostly_links(block))
 
     @property
@@ -95,17 +95,17 @@ class Ties:
     @cached_property
     def summary(self) -> str:
         """Its opening. Empty if it is only a label, an aggregator's links and counts, or the title again."""
-        summary = self.witness.summary[:_SUMMARY_CHARS]
+        summary = self.hints.summary[:_SUMMARY_CHARS]
         count = len(words(summary))
         is_links = len(_URL.findall(summary)) > 1 or count < min(
-            _LEAST_SENTENCE_WORDS, _WORDS_PER_LINK * self.witness.body_html.count("<a ")
+            _LEAST_SENTENCE_WORDS, _WORDS_PER_LINK * self.hints.body_html.count("<a ")
         )
-        news = keywords(summary) - keywords(self.witness.title)
+        news = keywords(summary) - keywords(self.hints.title)
         return "" if is_links or len(news) < _LEAST_SUMMARY_KEYWORDS else summary
 
     @cached_property
     def _phrases(self) -> set[tuple[str, str]]:
-        return phrases(self._own_words(self.body.places))
+        return phrases(self._own_words(self.body.indexes))
 
     @cached_property
     def _keywords(self) -> set[str]:
@@ -114,20 +114,20 @@ class Ties:
     @cached_property
     def _headline_and_text(self) -> str:
         headline = [] if self.body.headline is None else [self.body.headline]
-        return self._own_words(headline + self.body.places)
+        return self._own_words(headline + self.body.indexes)
 
     @cached_property
     def _title(self) -> str:
         """Without the site's name, which a wall shows too."""
-        return max(TITLE_SEPARATOR.split(self.witness.title[:MAX_HEADLINE_CHARS]), key=len)
+        return max(TITLE_SEPARATOR.split(self.hints.title[:MAX_HEADLINE_CHARS]), key=len)
 
     @cached_property
     def _title_words(self) -> set[str]:
         return set(words(self._title))
 
-    def _own_words(self, places: list[int]) -> str:
+    def _own_words(self, indexes: list[int]) -> str:
         """A link's words tell of another page."""
-        blocks = (self.page.blocks[place] for place in places)
+        blocks = (self.page.blocks[index] for index in indexes)
         return " ".join(block.text for block in blocks if not is_mostly_links(block))
 
     def _is_title(self, line: str) -> bool:

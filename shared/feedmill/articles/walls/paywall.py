@@ -62,15 +62,15 @@ def is_preview(page: Page, shown: Sequence[Block]) -> bool:
 
 def _stops_early(page: Page, shown: Sequence[Block], *, has_declared_text: bool) -> bool:
     texts = {block.text for block in shown}
-    places = [place for place, block in enumerate(page.blocks) if block.text in texts]
+    indexes = [index for index, block in enumerate(page.blocks) if block.text in texts]
 
     def shown_in(box: Box) -> int:
-        return sum(len(page.blocks[place].text) for place in places if box.start <= place < box.end)
+        return sum(len(page.blocks[index].text) for index in indexes if box.start <= index < box.end)
 
     if paid_parts := _paid_classes(page):
         parts = (box for box in page.boxes if not paid_parts.isdisjoint(box.attributes.get("class", "").split()))
         return sum(map(shown_in, parts)) < min(_PITCH_CHARS, sum(map(len, texts)) / 2)
-    end = places[-1] if places else len(page.blocks)
+    end = indexes[-1] if indexes else len(page.blocks)
     gates = (box for box in page.boxes if end < box.end and box.start <= end + _GATE_DISTANCE)
     if any(_GATES & page.names[box] and shown_in(box) < _PITCH_CHARS for box in gates):
         return True

@@ -6,9 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.body.links import asks_for_something
-from feedmill.articles.html.body.measures import Tally, chars, holds, prose
+from feedmill.articles.html.body.measures import BoxSums, chars, holds, prose
 from feedmill.articles.html.page import Page
-from feedmill.articles.walls.evidence import Ties
+from feedmill.articles.walls.evidence import Evidence
 from feedmill.text.blocks import Box
 from feedmill.text.words import TITLE_SEPARATOR, words
 from feedmill.urls import canonical, have_same_host, is_web_url
@@ -18,7 +18,7 @@ _MAX_HEADLINE_CHARS = 80
 _LEAST_COOKIES = 2
 
 
-class Cause(StrEnum):
+class WallKind(StrEnum):
     BOT_CHECK = "bot_check"
     CONSENT_WALL = "consent_wall"
     LOGIN_WALL = "login_wall"
@@ -31,11 +31,11 @@ class Cause(StrEnum):
 
 # What programmers call these things in class names and addresses, whatever the language of the site.
 _NAMES = {
-    Cause.BOT_CHECK: {"captcha", "challenge", "recaptcha", "turnstile"},
-    Cause.CONSENT_WALL: {"consent", "cookie", "cookies", "cookiewall", "gdpr"},
-    Cause.LOGIN_WALL: {"login", "paywall", "regwall", "signin", "subscribe"},
-    Cause.JAVASCRIPT_SHELL: {"noscript"},
-    Cause.NOT_FOUND: {"404", "notfound"},
+    WallKind.BOT_CHECK: {"captcha", "challenge", "recaptcha", "turnstile"},
+    WallKind.CONSENT_WALL: {"consent", "cookie", "cookies", "cookiewall", "gdpr"},
+    WallKind.LOGIN_WALL: {"login", "paywall", "regwall", "signin", "subscribe"},
+    WallKind.JAVASCRIPT_SHELL: {"noscript"},
+    WallKind.NOT_FOUND: {"404", "notfound"},
 }
 _MOST_OF_THE_TEXT = 0.6
 _MAX_WALL_PATH_WORDS = 4
@@ -47,11 +47,11 @@ _NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
 _AMID_WORDS = re.compile(r"(?<=\w)(?<!error) 404 (?=\w)", re.IGNORECASE)
 
 
-def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Cause | None:
+def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> WallKind | None:
     """Most of the text is in a box that is named as a wall."""
     if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
         return None
-    text = Tally(page, body.places, chars)
+    text = BoxSums(page, body.indexes, chars)
     boxes = [box for box in page.boxes if text[box] > _MOST_OF_THE_TEXT * text.total and box.tag != "body"]
     names = {
         name for box in boxes if may_hold_headline or not holds(box, body.headline) for name in _names_of(box, page)
@@ -72,22 +72,22 @@ def _names_of(box: Box, page: Page) -> set[str]:
     return {box.tag, *page.names[box], *(["notfound"] if is_missing else [])}
 
 
-def wall_in_title(page: Page, body: Body) -> Cause | None:
+def wall_in_title(page: Page, body: Body) -> WallKind | None:
     """Amid a headline's words, over several paragraphs, 404 is a flight or a road."""
     titles = ["" if body.headline is None else page.blocks[body.headline].text, page.declared["title"]]
-    if sum(prose(page.blocks[place]) > 0 for place in body.places) >= _LEAST_STORY_PARAGRAPHS:
+    if sum(prose(page.blocks[index]) > 0 for index in body.indexes) >= _LEAST_STORY_PARAGRAPHS:
         titles = [_AMID_WORDS.sub("", title) for title in titles]
-    return Cause.NOT_FOUND if any(map(_NOT_FOUND.search, titles)) else None
+    return WallKind.NOT_FOUND if any(map(_NOT_FOUND.search, titles)) else None
 
 
-def wall_in_form(page: Page) -> Cause | None:
+def wall_in_form(page: Page) -> WallKind | None:
     """A weak sign: an article's comment form may ask for the same."""
     if page.asks_for_password:
-        return Cause.LOGIN_WALL
-    return Cause.BOT_CHECK if page.has_captcha else None
+        return WallKind.LOGIN_WALL
+    return WallKind.BOT_CHECK if page.has_captcha else None
 
 
-def wall_in_address(asked: str, final: str) -> Cause | None:
+def wall_in_address(asked: str, final: str) -> WallKind | None:
     """Where a redirect ended: at a named wall, or at the home page or a section's page of the same site."""
     if not (is_web_url(asked) and is_web_url(final)):
         return None
@@ -98,51 +98,52 @@ def wall_in_address(asked: str, final: str) -> Cause | None:
     if not have_same_host(asked, final):
         return None
     if _HOME_PATH.fullmatch(before.path):
-        return Cause.HOME_PAGE if before.query and not after.query and _HOME_PATH.fullmatch(after.path) else None
+        return WallKind.HOME_PAGE if before.query and not after.query and _HOME_PATH.fullmatch(after.path) else None
     is_section = before.path.rstrip("/").startswith(after.path.rstrip("/") + "/") and after.path.strip("/").isalpha()
-    return Cause.HOME_PAGE if is_section or _HOME_PATH.fullmatch(after.path) else None
+    return WallKind.HOME_PAGE if is_section or _HOME_PATH.fullmatch(after.path) else None
 
 
-def _named(found: set[str]) -> Cause | None:
+def _named(found: set[str]) -> WallKind | None:
     return next((cause for cause, signs in _NAMES.items() if signs & found), None)
 
 
 _HEADLINES = {
     cause: re.compile(pattern, re.IGNORECASE)
     for cause, pattern in {
-        Cause.NOT_FOUND: r"not found|page\b.{0,30}\b(can.?t|cannot|could.?n.?t|could not) be found"
+        WallKind.NOT_FOUND: r"not found|page\b.{0,30}\b(can.?t|cannot|could.?n.?t|could not) be found"
         r"|(can.?t|cannot|could.?n.?t|could not) find (that|this|the) page|page (does.?n.?t|does not) exist"
         r"|no longer (available|exists)|^nothing (found|here)|nicht gefunden|introuvable|non trouvée|no encontrada"
         r"|não encontrada|non trovata|niet gevonden|nie znaleziono|bulunamadı|не найдена"
         r"|見つかりません|页面不存在|找不到",
-        Cause.BOT_CHECK: r"^just a moment\W*$|^one more step$|^attention required|^access denied|^security check$"
+        WallKind.BOT_CHECK: r"^just a moment\W*$|^one more step$|^attention required|^access denied|^security check$"
         r"|are you (a )?(robot|human)|you(.re| are) (not a robot|(a )?human)|checking your browser|unusual traffic"
         r"|^pardon our interruption|^human verification",
-        Cause.CONSENT_WALL: r"^before you continue|we (value|care about|respect) your privacy|^your privacy( choices)?$"
+        WallKind.CONSENT_WALL: r"^before you continue|we (value|care about|respect) your privacy"
+        r"|^your privacy( choices)?$"
         r"|(we use|uses) cookies\W*$|^cookie (settings|consent|preferences|notice)$"
         r"|^bevor sie (zu .* weitergehen|fortfahren)"
         r"|^avant de continuer|^antes de continuar",
-        Cause.LOGIN_WALL: r"^(please )?(log|sign) ?in( required)?$"
+        WallKind.LOGIN_WALL: r"^(please )?(log|sign) ?in( required)?$"
         r"|(log ?in|sign in|subscribe|register) to (continue|read|keep|your)"
         r"|^anmeld(en|ung)$|^connexion$|^se connecter$|^iniciar sesión$|^accedi$|^inloggen$|^ログイン$|^登录$",
-        Cause.JAVASCRIPT_SHELL: r"^(please )?enable javascript|^javascript is (required|disabled|not available)",
+        WallKind.JAVASCRIPT_SHELL: r"^(please )?enable javascript|^javascript is (required|disabled|not available)",
     }.items()
 }
 # The same word in nearly every language.
 _COOKIE = re.compile("cookie", re.IGNORECASE)
 
 
-def wall_in_words(ties: Ties) -> Cause | None:
-    page, headline = ties.page, ties.body.headline
+def wall_in_words(evidence: Evidence) -> WallKind | None:
+    page, headline = evidence.page, evidence.body.headline
     lines = TITLE_SEPARATOR.split(page.declared["title"][: 2 * _MAX_HEADLINE_CHARS])
     shown = [] if headline is None else [page.blocks[headline].text]
     for line in shown or lines:
         if cause := _named_in(line.strip()):
             return cause
-    return Cause.CONSENT_WALL if _asks_about_cookies(ties) else None
+    return WallKind.CONSENT_WALL if _asks_about_cookies(evidence) else None
 
 
-def _named_in(line: str) -> Cause | None:
+def _named_in(line: str) -> WallKind | None:
     """It says little else, unlike the headline of an article about such pages."""
     for cause, pattern in _HEADLINES.items() if len(line) <= _MAX_HEADLINE_CHARS else ():
         if pattern.search(line) and len(words(pattern.sub("", line))) <= _MAX_OTHER_WORDS:
@@ -150,9 +151,9 @@ def _named_in(line: str) -> Cause | None:
     return None
 
 
-def _asks_about_cookies(ties: Ties) -> bool:
+def _asks_about_cookies(evidence: Evidence) -> bool:
     """The text speaks of cookies, and a button follows it."""
-    if len(_COOKIE.findall(ties.text)) < _LEAST_COOKIES:
+    if len(_COOKIE.findall(evidence.text)) < _LEAST_COOKIES:
         return False
-    last = ties.body.places[-1]
-    return any(block.box.tag in ("button", "form") for block in ties.page.blocks[last : last + 2])
+    last = evidence.body.indexes[-1]
+    return any(block.box.tag in ("button", "form") for block in evidence.page.blocks[last : last + 2])

@@ -10,9 +10,7 @@ from feedmill.aws.store.keys import cut
 from feedmill.aws.store.table import Row
 from feedmill.model import (
     BodySource,
-    Content,
     ContentLine,
-    Credits,
     Entry,
     EntryState,
     Feed,
@@ -20,8 +18,10 @@ from feedmill.model import (
     Item,
     NewEntry,
     PageFacts,
+    PageOverrides,
     Status,
     StoredEntry,
+    TextRow,
 )
 from feedmill.settings import TextFormat
 
@@ -44,7 +44,7 @@ def packed_folders(folders: tuple[str, ...]) -> str:
     return cut("\n".join(folders))
 
 
-def content_row(content: Content) -> Row:
+def content_row(content: TextRow) -> Row:
     """For the entry's state, so without the text and the page's facts."""
     row = _row({name: value for name, value in vars(content).items() if name not in ("text", "facts")})
     row["content_hash"] = row.pop("text_hash")
@@ -52,25 +52,25 @@ def content_row(content: Content) -> Row:
     return {**row, "content_length": len(content.text or ""), "is_final": content.is_final or None}
 
 
-def credits_row(credits: Credits) -> Row:
-    row = _row({"title": credits.title, "credited_author": credits.author, "credited_at": credits.published_at})
+def overrides_row(overrides: PageOverrides) -> Row:
+    row = _row({"title": overrides.title, "credited_author": overrides.author, "credited_at": overrides.published_at})
     return {name: value for name, value in row.items() if value is not None}
 
 
-def read_credits(state: Row, heading: Heading) -> Credits:
+def read_overrides(state: Row, heading: Heading) -> PageOverrides:
     """The state's title is the feed's until a page corrects it."""
     title = None if state["title"] == cut(heading.title) else state["title"]
-    return Credits(title, state.get("credited_author"), times.read_stamp(state.get("credited_at")))
+    return PageOverrides(title, state.get("credited_author"), times.read_stamp(state.get("credited_at")))
 
 
 def facts_row(facts: PageFacts) -> Row:
     return _row(vars(facts))
 
 
-def read_content(state: Row, text_row: Row, text: str | None) -> Content:
+def read_content(state: Row, text_row: Row, text: str | None) -> TextRow:
     text_format = TextFormat(state["text_format"]) if "text_format" in state else None
-    return Content(
-        **{**_fields(Content, state), "status": Status(state["status"]), "text_format": text_format},
+    return TextRow(
+        **{**_fields(TextRow, state), "status": Status(state["status"]), "text_format": text_format},
         text=text,
         text_hash=state.get("content_hash") if text is not None else None,
         facts=PageFacts(**_fields(PageFacts, text_row)),
@@ -100,19 +100,19 @@ def read_entry_state(state: Row) -> EntryState:
 
 
 def read_entry(entry_id: str, stored: StoredEntry) -> Entry:
-    entry, item, credits = stored.entry, stored.entry.item, stored.credits
+    entry, item, overrides = stored.entry, stored.entry.item, stored.overrides
     return Entry(
         id=entry_id,
         url=item.heading.link,
         canonical_url=entry.canonical_url,
-        title=credits.title or item.heading.title,
+        title=overrides.title or item.heading.title,
         summary=item.summary,
         body_html=item.body_html,
         body_source=item.body_source,
         shares_page=entry.shares_page,
         feed_urls=tuple(listing.feed_url for listing in stored.listings),
         author=item.author,
-        published_at=credits.published_at or item.heading.date,
+        published_at=overrides.published_at or item.heading.date,
         first_seen_at=stored.listings[0].listed_at.replace(microsecond=0),
         categories=item.categories,
         enclosure_url=item.enclosure_url,
@@ -120,7 +120,7 @@ def read_entry(entry_id: str, stored: StoredEntry) -> Entry:
         transcript_url=item.transcript_url,
         is_bare_link=item.is_bare_link,
         is_backfill=entry.is_backfill,
-        credited_author=None if credits.author == item.author else credits.author,
+        page_author=None if overrides.author == item.author else overrides.author,
     )
 
 

@@ -8,7 +8,7 @@ from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
 from feedmill.aws.store import due
-from feedmill.aws.store.keys import ITEM_VERSION, Kind, short_name
+from feedmill.aws.store.keys import ITEM_VERSION, DueKind, short_name
 from feedmill.aws.store.table import Key, Row, Table, key_of
 from feedmill.model import Delivery, DeliveryType
 
@@ -26,7 +26,7 @@ class DynamoDeliveries:
 
     def destinations(self) -> list[str]:
         """The index has only their short names."""
-        samples = {found["pk"]: key_of(found) for found in due.find_due(self.table, Kind.DELIVERY, None)}
+        samples = {found["pk"]: key_of(found) for found in due.find_due(self.table, DueKind.DELIVERY, None)}
         return sorted(row["destination"] for row in self.table.get_many(samples.values()).values())
 
     def save(self, delivery: Delivery) -> None:
@@ -46,7 +46,7 @@ def delivery_item(delivery: Delivery) -> tuple[Key, Row]:
         "created_at": times.stamp(delivery.created_at),
         "tries": delivery.tries,
         "last_error": delivery.last_error,
-        **due.due_from(Kind.DELIVERY, "", delivery.due_at),
+        **due.due_from(DueKind.DELIVERY, "", delivery.due_at),
     }
 
 

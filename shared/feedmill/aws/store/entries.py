@@ -10,30 +10,30 @@ from boto3.dynamodb.conditions import Attr
 from feedmill import times
 from feedmill.articles.model import page_url
 from feedmill.aws.clients import chunks
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import Content, Correction, Feed, Heading, Listed, NewEntry, Status
+from feedmill.model import AddResult, Correction, Feed, Heading, NewEntry, Status, TextRow
 from feedmill.web.sites import site_of
 
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4
-_OF_TRIES = [*(field.name for field in fields(Content)), "content_length", "changed_shard", "changed_at", "open_tries"]
+_OF_TRIES = [*(field.name for field in fields(TextRow)), "content_length", "changed_shard", "changed_at", "open_tries"]
 
 
 def add_entries(
-    config: Config, feed: Feed, entries: Sequence[NewEntry], now: datetime, deadline: Deadline | None
-) -> list[Listed]:
-    def add(entry: NewEntry, state: Row | None) -> Listed:
+    config: StackConfig, feed: Feed, entries: Sequence[NewEntry], now: datetime, deadline: Deadline | None
+) -> list[AddResult]:
+    def add(entry: NewEntry, state: Row | None) -> AddResult:
         state = state or _create(config, feed, entry, now)
         listed_at = state["first_seen_at"] if state["feed_url"] == feed.url else _list(config.table, state, feed, now)
         is_known = state["feed_url"] == feed.url and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
         earlier = _stored_heading(config, state["entry_id"]) if is_known else None
-        return Listed(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier)
+        return AddResult(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier)
 
-    listed: list[Listed] = []
+    listed: list[AddResult] = []
     with ThreadPoolExecutor(_THREADS) as threads:
         for chunk in chunks(entries, _ENTRIES_AT_ONCE):
             if listed and deadline and deadline.is_near():
@@ -45,7 +45,7 @@ def add_entries(
     return listed
 
 
-def correct_link(config: Config, feed: Feed, correction: Correction, now: datetime) -> Listed | None:
+def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: datetime) -> AddResult | None:
     """None if the entry has text, or is not this feed's. The state goes last, so the step can be repeated."""
     entry_id = entry_id_of(correction.story_key)
     state = config.table.get(entry_key(entry_id))
@@ -65,7 +65,7 @@ def correct_link(config: Config, feed: Feed, correction: Correction, now: dateti
         "revision": state["revision"] + 1,
     }
     saved = config.table.update(entry_key(entry_id), changes, Attr("revision").eq(state["revision"]))
-    return Listed(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
+    return AddResult(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
 
 
 def introduction(feed_url: str, entry: NewEntry) -> Row:
@@ -75,7 +75,7 @@ def introduction(feed_url: str, entry: NewEntry) -> Row:
     return {"entry_id": entry_id_of(entry.story_key), "source_url": cut(url), "site": site, "feed_url": feed_url}
 
 
-def _create(config: Config, feed: Feed, entry: NewEntry, now: datetime) -> Row:
+def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:
     entry_id = entry_id_of(entry.story_key)
     ttl = keys.ttl(now + config.text_retention) if config.text_retention else None
     _put_item(config, entry, ttl)
@@ -94,18 +94,18 @@ def _create(config: Config, feed: Feed, entry: NewEntry, now: datetime) -> Row:
     return _put_unless_there(config.table, entry_key(entry_id), state)
 
 
-def _put_item(config: Config, entry: NewEntry, ttl: int | None) -> None:
+def _put_item(config: StackConfig, entry: NewEntry, ttl: int | None) -> None:
     entry_id = entry_id_of(entry.story_key)
     packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_entry(entry))
     config.table.put(entry_key(entry_id, keys.ITEM), {"version": ITEM_VERSION, "ttl": ttl, **packed})
 
 
-def _stored(config: Config, entry_id: str) -> NewEntry | None:
+def _stored(config: StackConfig, entry_id: str) -> NewEntry | None:
     data = config.bucket.unpack(config.table.get(entry_key(entry_id, keys.ITEM)))
     return attributes.decode_entry(data) if data else None
 
 
-def _stored_heading(config: Config, entry_id: str) -> Heading | None:
+def _stored_heading(config: StackConfig, entry_id: str) -> Heading | None:
     entry = _stored(config, entry_id)
     return replace(entry.item.heading, link="", written_link="") if entry else None
 

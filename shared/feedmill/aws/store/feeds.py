@@ -8,14 +8,14 @@ from boto3.dynamodb.conditions import Attr, ConditionBase
 from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.entries import add_entries, correct_link
-from feedmill.aws.store.keys import ITEM_VERSION, Kind, cut, feed_id_of, feed_key
+from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, feed_id_of, feed_key
 from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
-from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry, Source
+from feedmill.model import SAVED_PAGES, AddResult, Correction, Feed, Memory, NewEntry, Source
 from feedmill.settings import CLOCK_SLACK
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, login_of, without_login
@@ -28,7 +28,7 @@ _NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is
 
 @dataclass(frozen=True)
 class DynamoSubscriptions:
-    config: Config
+    config: StackConfig
 
     def subscribe(self, source: Source, now: datetime) -> Feed:
         table, row = self.config.table, _subscription(source)
@@ -36,7 +36,7 @@ class DynamoSubscriptions:
         if feed_id != feed_id_of(row["url"]):  # It goes by its first URL, and credentials belong to that one.
             row = {name: value for name, value in row.items() if name not in ("url", "site", "login")}
         is_idle = Attr("due_at").not_exists()
-        started = table.update(feed_key(feed_id), {**row, **due.due_from(Kind.FEED, feed_id, now)}, is_idle)
+        started = table.update(feed_key(feed_id), {**row, **due.due_from(DueKind.FEED, feed_id, now)}, is_idle)
         # If it was removed in between, the removal came last and stands.
         saved = started or table.update(feed_key(feed_id), row, IS_ACTIVE) or table.get(feed_key(feed_id))
         assert saved is not None
@@ -46,7 +46,9 @@ class DynamoSubscriptions:
         """A feed that was ever subscribed is left as it is, so one that was removed stays removed."""
         sources = {feed_key(feed_id_of(without_login(url))): Source(url) for url in urls}
         for key in sources.keys() - self.config.table.get_many(sources).keys():
-            self.config.table.put(key, {**_subscription(sources[key]), **due.due_from(Kind.FEED, key.sk, now)}, ABSENT)
+            self.config.table.put(
+                key, {**_subscription(sources[key]), **due.due_from(DueKind.FEED, key.sk, now)}, ABSENT
+            )
 
     def unsubscribe(self, url: str, now: datetime) -> bool:
         feed_id = self._id_of(without_login(url))
@@ -59,7 +61,7 @@ class DynamoSubscriptions:
 
     def feeds(self) -> Iterator[Feed]:
         for shard in keys.SHARDS:
-            rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(Kind.FEED, shard)))
+            rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(DueKind.FEED, shard)))
             yield from map(attributes.read_feed, rows)
 
     def waiting(self, urls: Sequence[str], now: datetime) -> list[Feed]:
@@ -99,7 +101,7 @@ def _subscription(source: Source) -> Row:
 
 
 def retired(feed_id: str) -> Row:
-    return {"is_active": False, **due.due_from(Kind.FEED, feed_id, None)}
+    return {"is_active": False, **due.due_from(DueKind.FEED, feed_id, None)}
 
 
 @dataclass(frozen=True)
@@ -117,10 +119,10 @@ class DynamoFeeds(DynamoSubscriptions):
     def memory(self, feed: Feed) -> Memory:
         return Memory(self.config.bucket.unpack(self.config.table.get(keys.memory_key(feed.id))) or b"")
 
-    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
+    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[AddResult]:
         return add_entries(self.config, feed, entries, now, self.deadline)
 
-    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         return list(filter(None, (correct_link(self.config, feed, correction, now) for correction in corrections)))
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
@@ -136,7 +138,7 @@ class DynamoFeeds(DynamoSubscriptions):
             table.put(keys.memory_key(feed.id), {**memory, **packed}, is_latest)
         outcome = {name: value for name, value in row.items() if name not in _NOT_A_POLLS_TO_CHANGE}
         now = times.now()
-        then = due.due_from(Kind.FEED, feed.id, feed.due_at or now) if feed.is_active else retired(feed.id)
+        then = due.due_from(DueKind.FEED, feed.id, feed.due_at or now) if feed.is_active else retired(feed.id)
         if feed.is_active and (feed.due_at or now) <= now:
             then |= due.UNSENT
         if feed.moved_to and (table.get(keys.moved_key(feed.moved_to)) or {}).get("feed_id") != feed.id:

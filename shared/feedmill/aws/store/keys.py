@@ -33,7 +33,7 @@ _ID_DIGITS = 24
 _PLAIN_NAME = re.compile(r"[\x21-\x7e]{1,100}")
 
 
-class Kind(StrEnum):
+class DueKind(StrEnum):
     """Of work that can be due."""
 
     FEED = "feed"
@@ -47,7 +47,7 @@ class Kind(StrEnum):
     @property
     def shards(self) -> range:
         """Each shard costs a query at every tick, so the rarer kinds have one."""
-        return SHARDS if self in (Kind.FEED, Kind.ENTRY) else range(1)
+        return SHARDS if self in (DueKind.FEED, DueKind.ENTRY) else range(1)
 
 
 def feed_id_of(url: str) -> str:
@@ -62,17 +62,17 @@ def is_entry_id(text: str) -> bool:
     return re.fullmatch(f"[0-9a-f]{{{_ID_DIGITS}}}", text) is not None
 
 
-def shard_name(kind: Kind, shard: int) -> str:
+def shard_name(kind: DueKind, shard: int) -> str:
     return f"{kind}#{shard}"
 
 
-def shard_of(kind: Kind, its_id: str) -> str:
+def shard_of(kind: DueKind, its_id: str) -> str:
     return shard_name(kind, int(its_id or "0", 16) % len(kind.shards))
 
 
 def feed_key(feed_id: str) -> Key:
     """Feeds share a few partitions, so that listing them needs no index, which every poll would pay for."""
-    return Key(shard_of(Kind.FEED, feed_id), feed_id)
+    return Key(shard_of(DueKind.FEED, feed_id), feed_id)
 
 
 def moved_key(url: str) -> Key:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.store.keys import ITEM_VERSION, site_key, ttl
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.model import Robots
@@ -19,7 +19,7 @@ _KEPT_AFTER_END = timedelta(days=1)
 
 @dataclass(frozen=True)
 class DynamoSites:
-    config: Config
+    config: StackConfig
 
     def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
         """The queues give a site to one function at a time."""

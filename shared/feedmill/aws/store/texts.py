@@ -10,13 +10,23 @@ from boto3.dynamodb.conditions import Attr, ConditionBase
 from boto3.dynamodb.conditions import Key as KeyName
 
 from feedmill import times
-from feedmill.aws.config import Config
+from feedmill.aws.config import StackConfig
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.deliveries import delivery_item
-from feedmill.aws.store.keys import ITEM_VERSION, Kind, entry_key, text_key
+from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
 from feedmill.deliveries.triggers import new_delivery
-from feedmill.model import Content, ContentLine, Credits, Delivery, DeliveryType, Entry, Listing, Status, StoredEntry
+from feedmill.model import (
+    ContentLine,
+    Delivery,
+    DeliveryType,
+    Entry,
+    Listing,
+    PageOverrides,
+    Status,
+    StoredEntry,
+    TextRow,
+)
 from feedmill.web.sites import Recent
 
 _REMEMBERED_ENTRIES = 1024
@@ -26,7 +36,7 @@ _CLAIM_LIFETIME = timedelta(days=90)
 class DynamoTexts:
     """A row is saved only over the row that was last read, so a late result cannot undo a newer one."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: StackConfig) -> None:
         self._table = config.table
         self._bucket = config.bucket
         self._last_read: Recent[Row] = Recent(_REMEMBERED_ENTRIES)
@@ -51,7 +61,7 @@ class DynamoTexts:
         found = self._read(entry_id)
         return found[0] if found else None
 
-    def content(self, entry_id: str) -> Content | None:
+    def content(self, entry_id: str) -> TextRow | None:
         if not keys.is_entry_id(entry_id):
             return None
         state = self._just_read.pop(entry_id, None) or self._table.get(entry_key(entry_id))
@@ -64,7 +74,11 @@ class DynamoTexts:
         return attributes.read_content(state, text_row or {}, self._text(text_row) if text_row else None)
 
     def save_content(
-        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+        self,
+        entry_id: str,
+        content: TextRow,
+        overrides: PageOverrides = PageOverrides(),
+        deliveries: Sequence[Delivery] = (),
     ) -> None:
         self._just_read.pop(entry_id, None)
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
@@ -77,9 +91,9 @@ class DynamoTexts:
             then = due.due_after_upgrade(content.faulty_release)
         changes = {
             **attributes.content_row(content),
-            **attributes.credits_row(credits),
+            **attributes.overrides_row(overrides),
             **then,
-            "changed_shard": keys.shard_of(Kind.ENTRY, entry_id),
+            "changed_shard": keys.shard_of(DueKind.ENTRY, entry_id),
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,
         }
@@ -119,7 +133,7 @@ class DynamoTexts:
         listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
         listings = tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed)
         entry = attributes.decode_entry(data)
-        return StoredEntry(entry, listings, None, attributes.read_credits(state, entry.item.heading)), state
+        return StoredEntry(entry, listings, None, attributes.read_overrides(state, entry.item.heading)), state
 
     def _revise(self, state: Row, changes: Row, deliveries: Sequence[Delivery]) -> Row | None:
         """Make the changes unless another result has come since `state` was read. Returns the state as it now is."""
@@ -131,12 +145,12 @@ class DynamoTexts:
             self.owed_to.update(delivery.destination for delivery in deliveries)
         return self._table.get(key)
 
-    def _event(self, state: Row, content: Content) -> list[Delivery]:
+    def _event(self, state: Row, content: TextRow) -> list[Delivery]:
         if not self._sends_events or content.text_hash in (None, state.get("content_hash")):
             return []
         return [new_delivery(keys.EVENT_BUS, state["entry_id"], DeliveryType.READY, content)]
 
-    def _save_text(self, state: Row, content: Content) -> None:
+    def _save_text(self, state: Row, content: TextRow) -> None:
         assert content.text is not None
         assert content.text_hash is not None
         entry_id, data = state["entry_id"], content.text.encode(errors="replace")
@@ -161,7 +175,7 @@ def changed_states(
     """The state of each entry that has been tried, in order of its last change."""
 
     def in_shard(shard: int) -> Iterator[Row]:
-        wanted: ConditionBase = KeyName("changed_shard").eq(keys.shard_name(Kind.ENTRY, shard))
+        wanted: ConditionBase = KeyName("changed_shard").eq(keys.shard_name(DueKind.ENTRY, shard))
         if since:
             wanted &= KeyName("changed_at").gte(times.stamp(since))
         return table.query(wanted, keys.CHANGED_INDEX, backwards=backwards, page_size=page_size)

@@ -74,7 +74,7 @@ class Anchor:
     """In a menu, a sidebar, a footer or the like."""
 
 
-class Document:
+class LinkPage:
     def __init__(self, reply: Reply) -> None:
         parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
         root = etree.fromstring(to_utf8(reply.body, reply.charset) or b" ", parser)

@@ -9,9 +9,9 @@ from feedmill.feeds.discovery import leads_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.identity import recognise, recognise_past
 from feedmill.feeds.kinds import bare_links
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, Visit, is_skipped
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, PollContext, is_skipped
 from feedmill.feeds.kinds.older_pages import next_paged
-from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Findings, findings_of
+from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, FeedOutcome, findings_of
 from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
 from feedmill.model import Heading, Item, NewEntry, Reply
@@ -35,49 +35,49 @@ class _Haul:
     """There was no time or room for these."""
 
 
-def snapshot(reply: Reply, visit: Visit) -> News:
-    parsed, dates, findings = _survey(reply, visit)
+def snapshot(reply: Reply, context: PollContext) -> News:
+    parsed, dates, findings = _survey(reply, context)
     if findings.error:
         return _no_entries(reply, parsed, findings)
-    choice = recency.by_window(dates, range(len(dates)), visit.settings.days, visit.now)
-    haul = _haul(parsed, choice.places, visit, may_stop=False, cap=visit.settings.max_items_per_feed)
+    choice = recency.by_window(dates, range(len(dates)), context.settings.days, context.now)
+    haul = _haul(parsed, choice.indexes, context, may_stop=False, cap=context.settings.max_items_per_feed)
     findings = replace(findings, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
     # Nothing is stored, so no entry needs a name.
     entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in haul.items.values()]
     return News(findings if entries else findings.empty(NO_ITEMS_IN_WINDOW), entries)
 
 
-def news(reply: Reply, visit: Visit) -> News:
-    parsed, dates, findings = _survey(reply, visit)
+def news(reply: Reply, context: PollContext) -> News:
+    parsed, dates, findings = _survey(reply, context)
     if findings.error:
         return _no_entries(reply, parsed, findings)
-    memory = visit.memory
+    memory = context.memory
     never_whole = bare_links.unpack(bare_links.Format.CUT_OFF_FEED, memory.marks)[1]
     marks = never_whole if bare_links.is_packed(memory.marks) else memory.marks
     headings = _whole_headings(parsed)
     recognition = recognise(
-        headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
+        headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
     )
-    strangers = {stranger.place: stranger for stranger in recognition.strangers}
+    new_items = {new_item.index: new_item for new_item in recognition.new_items}
 
     # New means unseen, except that subscribing does not pull in the archive.
     if marks and not never_whole:
-        sure, newest = list(strangers), recency.Choice([])
+        sure, newest = list(new_items), recency.ChosenItems([])
     elif memory.adopted_until and not marks:
-        undated = [place for place in strangers if not dates[place]]
-        sure, newest = recency.since(dates, strangers, memory.adopted_until) + undated, recency.Choice([])
+        undated = [index for index in new_items if not dates[index]]
+        sure, newest = recency.since(dates, new_items, memory.adopted_until) + undated, recency.ChosenItems([])
     else:
-        sure, newest = _first_choice(dates, list(strangers), len(headings), bool(marks), visit)
-    places = recency.newest_first(dates, sorted({*sure, *newest.places}))
-    haul = _haul(parsed, places, visit, cap=visit.settings.max_items_per_feed, beyond_cap=set(sure))
+        sure, newest = _first_choice(dates, list(new_items), len(headings), bool(marks), context)
+    indexes = recency.newest_first(dates, sorted({*sure, *newest.indexes}))
+    haul = _haul(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
 
     new_marks: bytes | None = recognition.marks_without(haul.unread) if haul.unread else recognition.marks
     if new_marks and parsed.is_cut_off and (never_whole or not marks):
         new_marks = None if memory.adopted_until else bare_links.pack(bare_links.Format.CUT_OFF_FEED, {}, new_marks)
-    left = 0 if memory.adopted_until else len(strangers) - len(places) + haul.left
+    left = 0 if memory.adopted_until else len(new_items) - len(indexes) + haul.left
     return News(
         replace(findings, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
-        [strangers[place].as_entry(item) for place, item in haul.items.items()],
+        [new_items[index].as_entry(item) for index, item in haul.items.items()],
         new_marks if new_marks != memory.marks else None,
         parsed.title,
         parsed.site_url,
@@ -88,50 +88,53 @@ def news(reply: Reply, visit: Visit) -> News:
     )
 
 
-def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past:
-    parsed, dates, findings = _survey(reply, visit)
+def past(reply: Reply, context: PollContext, since: datetime | None, start: int) -> Past:
+    parsed, dates, findings = _survey(reply, context)
     if findings.error:
         return Past(fault=None if findings.is_empty else findings.error)
-    headings, marks = _whole_headings(parsed), b"" if bare_links.is_packed(visit.memory.marks) else visit.memory.marks
-    found = recognise_past(
-        headings, parsed.items, marks, visit.feed.url, parsed.site_url, body_digest=parsed.body_digest
+    headings, marks = (
+        _whole_headings(parsed),
+        b"" if bare_links.is_packed(context.memory.marks) else context.memory.marks,
     )
-    strangers = {stranger.place: stranger for stranger in found}
-    places = recency.newest_first(dates, recency.not_before(dates, strangers, since))
-    haul = _haul(parsed, places[start:], visit)
+    found = recognise_past(
+        headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
+    )
+    new_items = {new_item.index: new_item for new_item in found}
+    indexes = recency.newest_first(dates, recency.not_before(dates, new_items, since))
+    haul = _haul(parsed, indexes[start:], context)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
     older = parsed.older_url or (next_paged(reply.url) if is_wordpress else "")
     return Past(
-        [strangers[place].as_entry(item) for place, item in haul.items.items()],
+        [new_items[index].as_entry(item) for index, item in haul.items.items()],
         [heading.link for heading in parsed.headings if heading.link],
-        [older] if older and places else [],
+        [older] if older and indexes else [],
         haul.skipped,
-        len(places) - len(haul.unread) if haul.unread else None,
+        len(indexes) - len(haul.unread) if haul.unread else None,
         has_dates=any(dates),
     )
 
 
 def _first_choice(
-    dates: recency.Dates, unseen: list[int], count: int, was_cut_off: bool, visit: Visit
-) -> tuple[list[int], recency.Choice]:
+    dates: recency.Dates, unseen: list[int], count: int, was_cut_off: bool, context: PollContext
+) -> tuple[list[int], recency.ChosenItems]:
     """Until a feed has come whole: the items that are surely news, and those that may be taken up to the cap."""
-    settings = visit.settings
+    settings = context.settings
     # If the feed was empty at its last poll, what was published since is no archive.
-    sure = recency.since(dates, unseen, visit.last_success) if visit.last_success else []
+    sure = recency.since(dates, unseen, context.last_success) if context.last_success else []
     known = set(range(count)).difference(unseen) if was_cut_off else set()
     if not known:
-        return sure, recency.by_window(dates, unseen, settings.days, visit.now)
+        return sure, recency.by_window(dates, unseen, settings.days, context.now)
     # Earlier replies reached as far as the last known item. What follows it is the archive, coming to light.
     last_known = max(known)
-    newest = recency.by_window(dates, range(count), settings.days, visit.now).places[: settings.max_items_per_feed]
-    sure += [place for place in unseen if place < last_known]
-    return sure, recency.Choice(sorted(set(newest).intersection(unseen)))
+    newest = recency.by_window(dates, range(count), settings.days, context.now).indexes[: settings.max_items_per_feed]
+    sure += [index for index in unseen if index < last_known]
+    return sure, recency.ChosenItems(sorted(set(newest).intersection(unseen)))
 
 
 def _haul(
     parsed: ParsedFeed,
-    places: list[int],
-    visit: Visit,
+    indexes: list[int],
+    context: PollContext,
     *,
     may_stop: bool = True,
     cap: int | None = None,
@@ -139,25 +142,25 @@ def _haul(
 ) -> _Haul:
     """Read these items in turn. One that a rule skips does not count towards the cap."""
     haul, chars, stop_at = _Haul(), 0, time.monotonic() + _READING_SECONDS
-    for turn, place in enumerate(places):
-        is_past_cap = cap is not None and len(haul.items) >= cap and place not in (beyond_cap or ())
+    for turn, index in enumerate(indexes):
+        is_past_cap = cap is not None and len(haul.items) >= cap and index not in (beyond_cap or ())
         is_spent = len(haul.items) >= MAX_POLL_ENTRIES or chars > _READING_CHARS or time.monotonic() > stop_at
-        if is_past_cap and (is_spent or not visit.rules.sieves or turn >= _MOST_SIFTED_PAST_CAP):
+        if is_past_cap and (is_spent or not context.rules.item_filters or turn >= _MOST_SIFTED_PAST_CAP):
             haul.left += 1
         elif is_spent and may_stop:
-            haul.unread.append(place)
-        elif is_skipped(item := _item(parsed, place, visit.now), visit.rules):
+            haul.unread.append(index)
+        elif is_skipped(item := _item(parsed, index, context.now), context.rules):
             haul.skipped += 1
         elif is_past_cap:
             haul.left += 1
         else:
-            haul.items[place] = item
+            haul.items[index] = item
             chars += len(item.body) + len(item.body_html) + len(item.summary)
     return haul
 
 
-def _item(parsed: ParsedFeed, place: int, now: datetime) -> Item:
-    (item,) = parsed.items([place])
+def _item(parsed: ParsedFeed, index: int, now: datetime) -> Item:
+    (item,) = parsed.items([index])
     heading = replace(item.heading, date=recency.believable(item.heading.date, now))
     return replace(item, heading=heading, updated_at=recency.believable(item.updated_at, now))
 
@@ -167,11 +170,11 @@ def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
     return parsed.headings[:-1] if parsed.has_half_an_item else parsed.headings
 
 
-def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, recency.Dates, Findings]:
+def _survey(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dates, FeedOutcome]:
     parsed = parse_feed(reply)
-    dates = [recency.believable(heading.date, visit.now) for heading in parsed.headings]
+    dates = [recency.believable(heading.date, context.now) for heading in parsed.headings]
     findings = replace(
-        findings_of(reply, dates, visit.settings.days, visit.now),
+        findings_of(reply, dates, context.settings.days, context.now),
         feed_type=parsed.feed_type,
         bozo=parsed.malformed is not None,
         bozo_exception=parsed.malformed,
@@ -179,7 +182,7 @@ def _survey(reply: Reply, visit: Visit) -> tuple[ParsedFeed, recency.Dates, Find
     return parsed, dates, findings if dates else _why_no_entries(reply, parsed, findings)
 
 
-def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> Findings:
+def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: FeedOutcome) -> FeedOutcome:
     if gate := gate_of(reply):
         return replace(findings.failed(gate), gated=gate)
     if len(reply.body) < _EMPTY_BODY_BYTES:
@@ -189,7 +192,7 @@ def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> Fin
     return findings.failed(f"unparseable: {parsed.malformed}") if parsed.malformed else findings.empty(ZERO_ENTRIES)
 
 
-def _no_entries(reply: Reply, parsed: ParsedFeed, findings: Findings) -> News:
+def _no_entries(reply: Reply, parsed: ParsedFeed, findings: FeedOutcome) -> News:
     leads = leads_of(reply) if parsed.is_html and not findings.gated else None
     if reply.body.startswith(b"%PDF-"):
         leads = Leads(is_article=True)

@@ -7,11 +7,11 @@ from feedmill.feeds import recency
 from feedmill.feeds.discovery import refresh_of
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.kinds import bare_links
-from feedmill.feeds.kinds.anchors import Document
+from feedmill.feeds.kinds.anchors import LinkPage
 from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, Visit, is_skipped
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, PollContext, is_skipped
 from feedmill.feeds.kinds.older_pages import older_listing
-from feedmill.feeds.kinds.story_links import Story, guessed_stories, selected_stories
+from feedmill.feeds.kinds.story_links import StoryLink, guessed_stories, selected_stories
 from feedmill.feeds.memory import repeated
 from feedmill.feeds.output.manifest import findings_of
 from feedmill.feeds.schedule import entry_gap_seconds
@@ -27,31 +27,31 @@ _LINKS_OF_A_NOTICE = 2
 _DATE_SLACK = timedelta(days=1, hours=12)
 
 
-def news(reply: Reply, visit: Visit) -> News:
-    document = Document(reply)
-    stories = _stories(document, visit)
+def news(reply: Reply, context: PollContext) -> News:
+    document = LinkPage(reply)
+    stories = _stories(document, context)
     dates = [story.heading.date for story in stories]
-    findings = replace(findings_of(reply, dates, visit.settings.days, visit.now), feed_type=FEED_TYPE, bozo=False)
+    findings = replace(findings_of(reply, dates, context.settings.days, context.now), feed_type=FEED_TYPE, bozo=False)
     if len(stories) <= _LINKS_OF_A_NOTICE:
         gate = gate_of(reply)
         refresh = None if gate else refresh_of(reply)
         if gate or refresh or not stories:
-            return News(replace(findings.failed(gate or _no_links(visit)), gated=gate), leads=Leads(refresh))
+            return News(replace(findings.failed(gate or _no_links(context)), gated=gate), leads=Leads(refresh))
 
-    notes, marks = bare_links.unpack(bare_links.Format.LISTING, visit.memory.marks)
+    notes, marks = bare_links.unpack(bare_links.Format.LISTING, context.memory.marks)
     before = Seen(marks)
     unseen = _unseen(stories, before)
-    items = {place: bare_item(stories[place].heading) for place in unseen}
-    kept = [place for place in unseen if not is_skipped(items[place], visit.rules)]
+    items = {index: bare_item(stories[index].heading) for index in unseen}
+    kept = [index for index in unseen if not is_skipped(items[index], context.rules)]
     if marks:
         doubtful = _past_come_to_light(stories, unseen, before, notes.get("size", 0))
-        taken = _later_choice(stories, unseen, kept, doubtful, visit)
+        taken = _later_choice(stories, unseen, kept, doubtful, context)
     else:
-        taken = _first_choice(stories, kept, visit)
+        taken = _first_choice(stories, kept, context)
     after = before.plus(name for story in stories for name in (_page(story), _title(story), _shape(story)))
     return News(
         replace(findings, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
-        [bare_entry(items[place]) for place in taken],
+        [bare_entry(items[index]) for index in taken],
         bare_links.pack(bare_links.Format.LISTING, {"size": len(stories)}, after.marks) if after != before else None,
         document.title,
         reply.url,
@@ -59,81 +59,81 @@ def news(reply: Reply, visit: Visit) -> News:
     )
 
 
-def past(reply: Reply, visit: Visit, since: datetime | None, _start: int) -> Past:
-    document = Document(reply)
-    headings = [story.heading for story in _stories(document, visit)]
+def past(reply: Reply, context: PollContext, since: datetime | None, _start: int) -> Past:
+    document = LinkPage(reply)
+    headings = [story.heading for story in _stories(document, context)]
     links = [heading.link for heading in headings]
     dates = [heading.date for heading in headings]
-    places = recency.not_before(dates, range(len(headings)), since)
-    items = [bare_item(headings[place]) for place in places]
-    entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
-    older = older_listing(document, frozenset(map(page_name, links))) if places else ""
+    indexes = recency.not_before(dates, range(len(headings)), since)
+    items = [bare_item(headings[index]) for index in indexes]
+    entries = [bare_entry(item) for item in items if not is_skipped(item, context.rules)]
+    older = older_listing(document, frozenset(map(page_name, links))) if indexes else ""
     return Past(entries, links, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
 
 
-def _stories(document: Document, visit: Visit) -> list[Story]:
-    selector = visit.rules.links
+def _stories(document: LinkPage, context: PollContext) -> list[StoryLink]:
+    selector = context.rules.links
     stories = selected_stories(document, selector) if selector else guessed_stories(document)
     return [
-        replace(story, heading=replace(story.heading, date=recency.believable(story.heading.date, visit.now)))
+        replace(story, heading=replace(story.heading, date=recency.believable(story.heading.date, context.now)))
         for story in stories[:MAX_POLL_ENTRIES]
     ]
 
 
-def _no_links(visit: Visit) -> str:
-    if visit.rules.links:
+def _no_links(context: PollContext) -> str:
+    if context.rules.links:
         return "no story links: nothing on the page matches the rule `links`"
     return "no story links on the page; if it shows some without JavaScript, the rule `links` can name them"
 
 
-def _unseen(stories: list[Story], before: Seen) -> list[int]:
+def _unseen(stories: list[StoryLink], before: Seen) -> list[int]:
     """A title may come again, as "Weekly notes" does. Several at once mean that the site has changed its addresses."""
-    unseen = [place for place, story in enumerate(stories) if _page(story) not in before]
+    unseen = [index for index, story in enumerate(stories) if _page(story) not in before]
     recurring = repeated(story.heading.title for story in stories) | {""}
     relinked = {
-        place for place in unseen if stories[place].heading.title not in recurring and _title(stories[place]) in before
+        index for index in unseen if stories[index].heading.title not in recurring and _title(stories[index]) in before
     }
-    return [place for place in unseen if place not in relinked] if len(relinked) >= _LEAST_RELINKED else unseen
+    return [index for index in unseen if index not in relinked] if len(relinked) >= _LEAST_RELINKED else unseen
 
 
-def _first_choice(stories: list[Story], kept: list[int], visit: Visit) -> list[int]:
+def _first_choice(stories: list[StoryLink], kept: list[int], context: PollContext) -> list[int]:
     """A page may start with its oldest story, or with a pinned one. Only dates on them all can tell."""
     dates = [story.heading.date for story in stories]
-    in_window = recency.by_window(dates, kept, visit.settings.days, visit.now).places
-    return sorted((in_window if all(dates) else sorted(in_window))[: visit.settings.max_items_per_feed])
+    in_window = recency.by_window(dates, kept, context.settings.days, context.now).indexes
+    return sorted((in_window if all(dates) else sorted(in_window))[: context.settings.max_items_per_feed])
 
 
-def _past_come_to_light(stories: list[Story], unseen: list[int], before: Seen, size_before: int) -> set[int]:
+def _past_come_to_light(stories: list[StoryLink], unseen: list[int], before: Seen, size_before: int) -> set[int]:
     """News stands in a list that we know, and ahead of what we know unless it has pushed as much off the page."""
     known = sorted(set(range(len(stories))).difference(unseen))
-    in_new_list = {place for place, story in enumerate(stories) if _shape(story) not in before}
+    in_new_list = {index for index, story in enumerate(stories) if _shape(story) not in before}
     if not known:
         return set(unseen)
     if in_new_list.issuperset(known):
-        return {place for place in unseen if place > known[0]}
+        return {index for index in unseen if index > known[0]}
     has_grown = len(stories) > size_before
-    doubtful = {place for place in unseen if place in in_new_list or (has_grown and place > known[-1])}
+    doubtful = {index for index in unseen if index in in_new_list or (has_grown and index > known[-1])}
     return doubtful if len(doubtful) > _FEW else set()
 
 
 def _later_choice(
-    stories: list[Story], unseen: list[int], kept: list[int], doubtful: set[int], visit: Visit
+    stories: list[StoryLink], unseen: list[int], kept: list[int], doubtful: set[int], context: PollContext
 ) -> list[int]:
     dates = [story.heading.date for story in stories]
-    trusted = recency.since(dates, doubtful, (visit.last_success or visit.now) - _DATE_SLACK)
+    trusted = recency.since(dates, doubtful, (context.last_success or context.now) - _DATE_SLACK)
     # With nothing known on it, the page may have been rebuilt or may have turned over since we last came.
-    trusted += _first_choice(stories, kept, visit) if len(unseen) == len(stories) else []
+    trusted += _first_choice(stories, kept, context) if len(unseen) == len(stories) else []
     dropped = doubtful.difference(trusted)
-    return [place for place in kept if place not in dropped]
+    return [index for index in kept if index not in dropped]
 
 
-def _page(story: Story) -> str:
+def _page(story: StoryLink) -> str:
     return page_name(story.heading.link)
 
 
-def _title(story: Story) -> str:
+def _title(story: StoryLink) -> str:
     return f"title\n{story.heading.title.casefold()}"
 
 
-def _shape(story: Story) -> str:
+def _shape(story: StoryLink) -> str:
     return f"shape\n{story.shape}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from feedmill.feeds.output.manifest import Findings
+from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Correction, Feed, Item, Memory, NewEntry
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
@@ -14,7 +14,7 @@ MAX_POLL_ENTRIES = 10_000
 
 
 @dataclass(frozen=True)
-class Visit:
+class PollContext:
     feed: Feed
     rules: FeedRules
     settings: CrawlSettings
@@ -38,7 +38,7 @@ class Leads:
 
 @dataclass(frozen=True)
 class News:
-    findings: Findings
+    findings: FeedOutcome
     entries: list[NewEntry] = field(default_factory=list)
     """Newest first."""
     marks: bytes | None = None
@@ -71,7 +71,7 @@ class Past:
 
 
 def is_skipped(item: Item, rules: FeedRules) -> bool:
-    if not rules.sieves:
+    if not rules.item_filters:
         return False
     heading = item.heading
     skip, keep = map(read_query, rules.queries_for(heading.link))

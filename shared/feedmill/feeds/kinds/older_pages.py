@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from feedmill.feeds.kinds.anchors import Document, Element, text_of
+from feedmill.feeds.kinds.anchors import Element, LinkPage, text_of
 from feedmill.feeds.kinds.bare_links import page_name
 from feedmill.urls import host_of
 
@@ -21,7 +21,7 @@ def next_paged(url: str) -> str:
     return parts._replace(query=f"{_PAGED.sub('', parts.query)}&paged={number + 1}".lstrip("&"), fragment="").geturl()
 
 
-def older_listing(document: Document, stories: frozenset[str]) -> str:
+def older_listing(document: LinkPage, stories: frozenset[str]) -> str:
     """Empty on the last page."""
     number = _number(document.url) or 1
     links = [

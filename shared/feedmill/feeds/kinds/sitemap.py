@@ -9,9 +9,9 @@ from urllib.parse import urljoin
 from feedmill.feeds import recency
 from feedmill.feeds.kinds import addresses, bare_links
 from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, News, Past, Visit, is_skipped
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, News, Past, PollContext, is_skipped
 from feedmill.feeds.kinds.sitemap_xml import Location, SitemapFile, read_sitemap
-from feedmill.feeds.output.manifest import ZERO_ENTRIES, Findings, findings_of
+from feedmill.feeds.output.manifest import ZERO_ENTRIES, FeedOutcome, findings_of
 from feedmill.model import Item, Memory, Notice, Reply
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of
@@ -38,7 +38,7 @@ _MAX_LASTMOD_CHARS = 40
 
 
 @dataclass
-class File:
+class FileState:
     """It is stored as it is, so a field may only be added, at the end and with a default."""
 
     parent: str = ""
@@ -61,7 +61,7 @@ class File:
         return self.read_lastmod != self.lastmod
 
 
-def to_ask(children: dict[str, File], now: datetime) -> list[str]:
+def to_ask(children: dict[str, FileState], now: datetime) -> list[str]:
     """Most urgent first. An index need not date its files, and some date them by the day or forget to."""
     owed = sorted(children.items(), key=lambda child: read_stamp(child[1].lastmod) or _LONG_AGO, reverse=True)
     owed = [child for child in owed if child[1].is_owed]
@@ -76,7 +76,7 @@ def to_ask(children: dict[str, File], now: datetime) -> list[str]:
     return list(dict.fromkeys([*changed, *doubted, *undated[:_MOST_UNDATED_FILES], *(url for url, _ in owed)]))
 
 
-def _may_have_changed(file: File, now: datetime) -> bool:
+def _may_have_changed(file: FileState, now: datetime) -> bool:
     date = read_stamp(file.lastmod)
     is_todays = date is not None and len(file.lastmod) <= _DAY_CHARS and now < date + _DAY_SLACK
     return date is None or is_todays or file.asked_on != now.toordinal()
@@ -84,10 +84,10 @@ def _may_have_changed(file: File, now: datetime) -> bool:
 
 @dataclass
 class SitemapScan:
-    visit: Visit
-    findings: Findings
+    context: PollContext
+    findings: FeedOutcome
     site_url: str
-    files: dict[str, File]
+    files: dict[str, FileState]
     seen: Seen
     began: datetime
     """When we first saw an article here."""
@@ -106,7 +106,7 @@ class SitemapScan:
         return not any(file.is_archive for file in self.files.values())
 
     def to_ask(self) -> list[str]:
-        return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.visit.now)
+        return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.context.now)
 
     def news(self) -> News:
         fault = self.faults[0] if self.faults else None
@@ -127,65 +127,65 @@ class SitemapScan:
         )
 
 
-def resumed(reply: Reply, visit: Visit) -> SitemapScan:
+def resumed(reply: Reply, context: PollContext) -> SitemapScan:
     """For an index that has not changed, though its files may have."""
-    notes, marks = bare_links.unpack(bare_links.Format.SITEMAP, visit.memory.marks)
-    files = {url: File(*values) for url, values in notes.get("files", {}).items()}
+    notes, marks = bare_links.unpack(bare_links.Format.SITEMAP, context.memory.marks)
+    files = {url: FileState(*values) for url, values in notes.get("files", {}).items()}
     return SitemapScan(
-        replace(visit, memory=Memory()),
-        Findings(reply.status, reply.content_type, FEED_TYPE),
+        replace(context, memory=Memory()),
+        FeedOutcome(reply.status, reply.content_type, FEED_TYPE),
         urljoin(reply.url, "/"),
-        {ROOT: File(), **files},
+        {ROOT: FileState(), **files},
         Seen(marks),
-        min((marks and read_stamp(notes["began"])) or visit.now, visit.now),
+        min((marks and read_stamp(notes["began"])) or context.now, context.now),
         read_stamp(notes.get("horizon")),
-        sha256(visit.memory.marks).digest(),
+        sha256(context.memory.marks).digest(),
         is_first=not marks,
         is_index=True,
     )
 
 
-def survey(reply: Reply, visit: Visit) -> SitemapScan:
-    return with_file(reply, resumed(reply, visit), ROOT)
+def begin_scan(reply: Reply, context: PollContext) -> SitemapScan:
+    return with_file(reply, resumed(reply, context), ROOT)
 
 
-def with_file(reply: Reply, survey: SitemapScan, name: str) -> SitemapScan:
-    content, file = read_sitemap(reply), survey.files[name]
+def with_file(reply: Reply, begin_scan: SitemapScan, name: str) -> SitemapScan:
+    content, file = read_sitemap(reply), begin_scan.files[name]
     if name == ROOT:
-        survey.is_index = content.is_index
-        survey.is_unreadable = not (content.is_whole or content.articles or content.children)
+        begin_scan.is_index = content.is_index
+        begin_scan.is_unreadable = not (content.is_whole or content.articles or content.children)
     if content.fault:
-        survey.faults.append(f"{name}: {content.fault}" if name else content.fault)
-    _list_children(survey, name, content)
-    is_done = _take_articles(survey, file, content.articles, reply)
-    survey.has_more |= not is_done
+        begin_scan.faults.append(f"{name}: {content.fault}" if name else content.fault)
+    _list_children(begin_scan, name, content)
+    is_done = _take_articles(begin_scan, file, content.articles, reply)
+    begin_scan.has_more |= not is_done
     if content.is_whole and is_done:
         file.is_archive, file.read_lastmod = False, file.lastmod
-    return survey
+    return begin_scan
 
 
-def past(reply: Reply, visit: Visit, since: datetime | None, start: int) -> Past:
-    """`visit.memory`, if it is a sitemap's, is the one that the next poll would leave."""
-    content, known = read_sitemap(reply), resumed(reply, visit)
+def past(reply: Reply, context: PollContext, since: datetime | None, start: int) -> Past:
+    """`context.memory`, if it is a sitemap's, is the one that the next poll would leave."""
+    content, known = read_sitemap(reply), resumed(reply, context)
     articles = content.articles
-    dates = [recency.believable(each.date, visit.now) for each in articles]
-    unseen = [place for place, each in enumerate(articles) if page_name(each.url) not in known.seen]
-    last_looked = (visit.last_success or visit.now) if known.is_first else known.began
+    dates = [recency.believable(each.date, context.now) for each in articles]
+    unseen = [index for index, each in enumerate(articles) if page_name(each.url) not in known.seen]
+    last_looked = (context.last_success or context.now) if known.is_first else known.began
     may_be_news = set(unseen if known.has_read_archive else _fresh(dates, unseen, last_looked))
-    places = [place for place in recency.not_before(dates, range(len(dates)), since) if place not in may_be_news]
-    places = recency.newest_first(dates, places)
+    indexes = [index for index in recency.not_before(dates, range(len(dates)), since) if index not in may_be_news]
+    indexes = recency.newest_first(dates, indexes)
     end = start + MAX_POLL_ENTRIES
-    items = [bare_item(articles[place].heading(dates[place])) for place in places[start:end]]
-    entries = [bare_entry(item) for item in items if not is_skipped(item, visit.rules)]
+    items = [bare_item(articles[index].heading(dates[index])) for index in indexes[start:end]]
+    entries = [bare_entry(item) for item in items if not is_skipped(item, context.rules)]
     changed = [read_stamp(child.lastmod) for child in content.children]
     children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
-    further = [content.children[place].url for place in children]
-    rest = end if end < len(places) else None
+    further = [content.children[index].url for index in children]
+    rest = end if end < len(indexes) else None
     return Past(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
 
 
-def _list_children(survey: SitemapScan, name: str, content: SitemapFile) -> None:
-    files, listed = survey.files, {child.url: child for child in content.children}
+def _list_children(begin_scan: SitemapScan, name: str, content: SitemapFile) -> None:
+    files, listed = begin_scan.files, {child.url: child for child in content.children}
     gone = [url for url, file in files.items() if file.parent == name and url != ROOT and url not in listed]
     # A file that we never got to read may only have been renamed.
     is_archive = files[name].is_archive or any(files[url].is_archive for url in gone)
@@ -193,62 +193,68 @@ def _list_children(survey: SitemapScan, name: str, content: SitemapFile) -> None
         del files[url]
     for url, child in listed.items():
         if url in files or len(files) < _MAX_FILES:
-            files.setdefault(url, File(name, is_archive=is_archive)).lastmod = child.lastmod[:_MAX_LASTMOD_CHARS]
+            files.setdefault(url, FileState(name, is_archive=is_archive)).lastmod = child.lastmod[:_MAX_LASTMOD_CHARS]
 
 
-def _take_articles(survey: SitemapScan, file: File, articles: list[Location], reply: Reply) -> bool:
+def _take_articles(begin_scan: SitemapScan, file: FileState, articles: list[Location], reply: Reply) -> bool:
     """False if some of its news must wait for the next poll."""
-    visit, settings = survey.visit, survey.visit.settings
+    context, settings = begin_scan.context, begin_scan.context.settings
     names = [page_name(each.url) for each in articles]
-    dates = [recency.believable(each.date, visit.now) for each in articles]
-    found = findings_of(reply, dates, settings.days, visit.now)
+    dates = [recency.believable(each.date, context.now) for each in articles]
+    found = findings_of(reply, dates, settings.days, context.now)
     distinct = dict(zip(reversed(names), reversed(range(len(names))), strict=True))
-    unseen = sorted(place for name, place in distinct.items() if name not in survey.seen)
+    unseen = sorted(index for name, index in distinct.items() if name not in begin_scan.seen)
 
-    def item(place: int) -> Item:
-        return bare_item(articles[place].heading(dates[place]))
+    def item(index: int) -> Item:
+        return bare_item(articles[index].heading(dates[index]))
 
-    kept = [place for place in unseen if not is_skipped(item(place), visit.rules)] if visit.rules.sieves else unseen
-    slugs = {place: f"slug\n{slug}" for place in unseen if (slug := addresses.slug_of(articles[place].url))}
-    moved = _moved(slugs, len(distinct), survey.seen)
-    before, waiting = len(survey.items), set()
-    if survey.is_first:
-        survey.horizon = max(filter(None, [survey.horizon, found.latest_item]), default=None)
+    kept = (
+        [index for index in unseen if not is_skipped(item(index), context.rules)]
+        if context.rules.item_filters
+        else unseen
+    )
+    slugs = {index: f"slug\n{slug}" for index in unseen if (slug := addresses.slug_of(articles[index].url))}
+    moved = _moved(slugs, len(distinct), begin_scan.seen)
+    before, waiting = len(begin_scan.items), set()
+    if begin_scan.is_first:
+        begin_scan.horizon = max(filter(None, [begin_scan.horizon, found.latest_item]), default=None)
         cap = settings.max_items_per_feed
-        places = recency.by_window(dates, _stories_first(articles, kept), settings.days, visit.now).places[:cap]
-        survey.items = _newest_first([*survey.items, *map(item, places)])[:cap]
+        indexes = recency.by_window(dates, _stories_first(articles, kept), settings.days, context.now).indexes[:cap]
+        begin_scan.items = _newest_first([*begin_scan.items, *map(item, indexes)])[:cap]
     else:
-        unmoved = [place for place in kept if place not in moved]
-        places = recency.newest_first(dates, _news_among(unmoved, dates, file, survey))
+        unmoved = [index for index in kept if index not in moved]
+        indexes = recency.newest_first(dates, _news_among(unmoved, dates, file, begin_scan))
         room = MAX_POLL_ENTRIES - before
-        survey.items += map(item, places[:room])
-        waiting = set(places[room:])
-    learned = [names[place] for place in unseen if place not in waiting]
-    if len(survey.seen.marks) < _ROOM_FOR_SLUGS_BYTES:
-        learned += [slug for place, slug in slugs.items() if place not in waiting]
-    survey.seen = survey.seen.plus(learned)
+        begin_scan.items += map(item, indexes[:room])
+        waiting = set(indexes[room:])
+    learned = [names[index] for index in unseen if index not in waiting]
+    if len(begin_scan.seen.marks) < _ROOM_FOR_SLUGS_BYTES:
+        learned += [slug for index, slug in slugs.items() if index not in waiting]
+    begin_scan.seen = begin_scan.seen.plus(learned)
     if unseen:
-        had_news = not survey.is_first and len(survey.items) > before
-        file.newest = stamp(visit.now) if had_news else optional_stamp(found.latest_item) or file.newest
-    left = len(kept) - len(waiting) - (len(survey.items) - before)
-    survey.findings = survey.findings.plus(replace(found, items_skipped=len(unseen) - len(kept), items_left=left))
+        had_news = not begin_scan.is_first and len(begin_scan.items) > before
+        file.newest = stamp(context.now) if had_news else optional_stamp(found.latest_item) or file.newest
+    left = len(kept) - len(waiting) - (len(begin_scan.items) - before)
+    begin_scan.findings = begin_scan.findings.plus(
+        replace(found, items_skipped=len(unseen) - len(kept), items_left=left)
+    )
     return not waiting
 
 
 def _moved(slugs: dict[int, str], listed: int, known: Seen) -> set[int]:
     """A slug may come again, as a daily column's does. So many at once mean that the site has changed its addresses."""
-    again = {place for place, slug in slugs.items() if slug in known}
+    again = {index for index, slug in slugs.items() if slug in known}
     return again if len(again) > max(_MOST_BACKDATED, listed / 3) else set()
 
 
-def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: SitemapScan) -> list[int]:
+def _news_among(unseen: list[int], dates: recency.Dates, file: FileState, begin_scan: SitemapScan) -> list[int]:
     if file.is_archive:
-        return _fresh(dates, unseen, survey.began)
-    recent = recency.since(dates, unseen, min(survey.horizon or survey.began, survey.began) - _DATE_SLACK)
-    undated = [place for place in unseen if not dates[place]]
+        return _fresh(dates, unseen, begin_scan.began)
+    recent = recency.since(dates, unseen, min(begin_scan.horizon or begin_scan.began, begin_scan.began) - _DATE_SLACK)
+    undated = [index for index in unseen if not dates[index]]
     backdated = sorted(set(unseen).difference(recent, undated))
     # While a part of the archive is unread, an old URL may have shifted here from there.
-    is_all_known = survey.has_read_archive
+    is_all_known = begin_scan.has_read_archive
     return [
         *recent,
         *(backdated if is_all_known and len(backdated) <= _MOST_BACKDATED else []),
@@ -256,17 +262,17 @@ def _news_among(unseen: list[int], dates: recency.Dates, file: File, survey: Sit
     ]
 
 
-def _fresh(dates: recency.Dates, places: list[int], since: datetime) -> list[int]:
+def _fresh(dates: recency.Dates, indexes: list[int], since: datetime) -> list[int]:
     """None if most are, for some sites stamp every URL with the time at which the file was made."""
-    fresh = recency.since(dates, places, since)
+    fresh = recency.since(dates, indexes, since)
     return [] if len(fresh) > max(1, len(dates) / 2) else fresh
 
 
-def _stories_first(articles: list[Location], places: list[int]) -> list[int]:
-    return sorted(places, key=lambda place: not addresses.is_in_story_folder(articles[place].url))
+def _stories_first(articles: list[Location], indexes: list[int]) -> list[int]:
+    return sorted(indexes, key=lambda index: not addresses.is_in_story_folder(articles[index].url))
 
 
 def _newest_first(items: list[Item]) -> list[Item]:
     """Where dates do not tell, a blog's posts come before a site's other pages."""
     items = sorted(items, key=lambda item: not addresses.is_in_story_folder(item.heading.link))
-    return [items[place] for place in recency.newest_first([item.heading.date for item in items], range(len(items)))]
+    return [items[index] for index in recency.newest_first([item.heading.date for item in items], range(len(items)))]

@@ -16,8 +16,8 @@ from feedmill.feeds.kinds.anchors import (
     HEADINGS,
     TITLE_CHARS,
     Anchor,
-    Document,
     Element,
+    LinkPage,
     ancestors,
     date_in,
     is_date,
@@ -46,7 +46,7 @@ _MOST_LISTS = 200
 
 
 @dataclass(frozen=True)
-class Story:
+class StoryLink:
     heading: Heading
     shape: str
 
@@ -59,7 +59,7 @@ class _Link:
     title: str
 
 
-def guessed_stories(document: Document) -> list[Story]:
+def guessed_stories(document: LinkPage) -> list[StoryLink]:
     anchors = _candidates(document)
     lists = [(_signs_of_list(links, document.url), links) for links in _lists(anchors, _MOST_LISTS)]
     lists = [each for each in lists if each[0] >= _LEAST_FOR_MAIN]
@@ -82,7 +82,7 @@ def guessed_stories(document: Document) -> list[Story]:
     return _stories(anchors, [*main, *others])
 
 
-def _candidates(document: Document) -> list[Anchor]:
+def _candidates(document: LinkPage) -> list[Anchor]:
     anchors = [
         anchor
         for anchor in _leading_away(document, document.root.iter("a"))
@@ -103,7 +103,7 @@ def _candidates(document: Document) -> list[Anchor]:
     ]
 
 
-def selected_stories(document: Document, selector: str) -> list[Story]:
+def selected_stories(document: LinkPage, selector: str) -> list[StoryLink]:
     """The selector may name the links, what holds them, or what is in them."""
     from lxml.cssselect import CSSSelector
 
@@ -120,7 +120,7 @@ def _link_at(element: Element) -> list[Element]:
     return headlines or inner or list(element.iterancestors("a"))[:1]
 
 
-def _leading_away(document: Document, elements: Iterable[Element]) -> list[Anchor]:
+def _leading_away(document: LinkPage, elements: Iterable[Element]) -> list[Anchor]:
     here = page_name(document.url)
     return [anchor for anchor in document.anchors(elements) if page_name(anchor.url) != here]
 
@@ -184,7 +184,7 @@ def _form(url: str) -> tuple[str, int, str]:
     return host_of(url), len(folders), re.sub("[0-9]+", "0", folders[0]) if len(folders) > 1 else ""
 
 
-def _stories(anchors: list[Anchor], links: list[_Link]) -> list[Story]:
+def _stories(anchors: list[Anchor], links: list[_Link]) -> list[StoryLink]:
     """In the page's order, each once."""
     best: dict[str, _Link] = {}
     for link in sorted(links, key=lambda link: not link.anchor.is_headline):
@@ -195,9 +195,9 @@ def _stories(anchors: list[Anchor], links: list[_Link]) -> list[Story]:
     return [_story(best[name], repeats) for name in names]
 
 
-def _story(link: _Link, repeats: Counter[str]) -> Story:
+def _story(link: _Link, repeats: Counter[str]) -> StoryLink:
     url, anchor = link.anchor.url.partition("#")[0], link.anchor
     # The page is checked against its title, so "Read more" must not pass for one.
     is_label = is_date(link.title) or (repeats[link.title] > 1 and link.title == anchor.text and not anchor.is_headline)
     title = "" if is_label else link.title[:MAX_TITLE_CHARS]
-    return Story(Heading(url, url, url, title, addresses.date_of(url, date_in(link.card))), anchor.shape)
+    return StoryLink(Heading(url, url, url, title, addresses.date_of(url, date_in(link.card))), anchor.shape)

@@ -138,7 +138,7 @@ class _Columns:
 
 def read_table(text: str, file_name: str) -> list[Source]:
     rows = rows_of(text)
-    first = next((place for place, row in enumerate(rows) if row.url_columns()), None)
+    first = next((index for index, row in enumerate(rows) if row.url_columns()), None)
     if first is None:
         return []
     filled = {column for row in rows for column in row.url_columns()}

@@ -34,7 +34,7 @@ class CrawlStatus(StrEnum):
 
 
 @dataclass(frozen=True)
-class Findings:
+class FeedOutcome:
     """What asking for a feed showed. The names are the manifest's."""
 
     http_status: int = 0
@@ -54,13 +54,13 @@ class Findings:
     is_empty: bool = False
     """The error says only why there is nothing to read, and nothing has failed."""
 
-    def empty(self, why: str) -> "Findings":
+    def empty(self, why: str) -> "FeedOutcome":
         return replace(self, error=why, is_empty=True)
 
-    def failed(self, error: str) -> "Findings":
+    def failed(self, error: str) -> "FeedOutcome":
         return replace(self, error=error, is_empty=False)
 
-    def plus(self, part: "Findings") -> "Findings":
+    def plus(self, part: "FeedOutcome") -> "FeedOutcome":
         """With the counts of another of the source's files."""
         sums: Json = {name: getattr(self, name) + getattr(part, name) for name in _COUNTS}
         return replace(self, **sums, latest_item=max(filter(None, [self.latest_item, part.latest_item]), default=None))
@@ -72,8 +72,8 @@ class Findings:
         return CrawlStatus.EMPTY if self.is_empty else CrawlStatus.FAILED
 
 
-def findings_of(reply: Reply, dates: recency.Dates, days: int | None, now: datetime) -> Findings:
-    return Findings(
+def findings_of(reply: Reply, dates: recency.Dates, days: int | None, now: datetime) -> FeedOutcome:
+    return FeedOutcome(
         http_status=reply.status,
         content_type=reply.content_type,
         items_total=len(dates),
@@ -95,7 +95,7 @@ class WrittenFile:
 class FeedReport:
     source: Source
     """Without credentials."""
-    findings: Findings
+    findings: FeedOutcome
     emitted: Emitted = field(default_factory=Emitted)
     file: WrittenFile | None = None
     items_new: int | None = None

@@ -78,9 +78,9 @@ def name_slug(name: str) -> str:
 def unique(slugs: Iterable[str]) -> list[str]:
     """A slug that is taken gets its 1-based place in the list added."""
     taken: dict[str, str] = {}
-    for place, slug in enumerate(slugs, start=1):
+    for index, slug in enumerate(slugs, start=1):
         while _as_a_disk_sees_it(slug) in taken:
-            slug = f"{slug}-{place}"
+            slug = f"{slug}-{index}"
         taken[_as_a_disk_sees_it(slug)] = slug
     return list(taken.values())
 

@@ -30,7 +30,7 @@ _NAMESPACE = re.compile(rb"""xmlns:([\w.-]+)\s*=\s*["']([^"']*)""")
 
 
 @dataclass(frozen=True)
-class Layout:
+class FeedSpans:
     data: bytes
     """The feed, with the plain entities of its DTD written out."""
     start: int
@@ -58,7 +58,7 @@ class Layout:
         return b"".join(self.data[start:stop] for start, stop in zip(starts, stops, strict=True))
 
 
-def layout_of(data: bytes) -> Layout:
+def layout_of(data: bytes) -> FeedSpans:
     prolog = found[0] if (found := _PROLOG.match(data, 0, _MAX_PROLOG_BYTES)) else b""
     data, fault = _with_entities(data, prolog)
     root = _ROOT.search(data, len(prolog))
@@ -66,32 +66,32 @@ def layout_of(data: bytes) -> Layout:
     if start > len(prolog) or prolog.rfind(b"<?xml ") > 0:
         fault = fault or "other text comes before the feed"
     items = _items(data, start)
-    return Layout(data, start, items[:MAX_FEED_ITEMS], bool(root), len(items) > MAX_FEED_ITEMS, fault)
+    return FeedSpans(data, start, items[:MAX_FEED_ITEMS], bool(root), len(items) > MAX_FEED_ITEMS, fault)
 
 
 def _with_entities(data: bytes, prolog: bytes) -> tuple[bytes, str | None]:
     values = {name: value for name, _, value in _PLAIN_ENTITY.findall(prolog)}
     if not values:
         return data, None
-    written, place, room = bytearray(prolog), len(prolog), MAX_ENTITY_BYTES
-    for use in _ENTITY_USE.finditer(data, place):
+    written, index, room = bytearray(prolog), len(prolog), MAX_ENTITY_BYTES
+    for use in _ENTITY_USE.finditer(data, index):
         if use[1] in values:
             room -= len(values[use[1]])
             if room < 0:
                 break
-            written += data[place : use.start()] + values[use[1]]
-            place = use.end()
-    written += memoryview(data)[place:]
+            written += data[index : use.start()] + values[use[1]]
+            index = use.end()
+    written += memoryview(data)[index:]
     return bytes(written), f"entities expand to over {MAX_ENTITY_BYTES:,} bytes" if room < 0 else None
 
 
-def _items(data: bytes, place: int) -> list[slice]:
+def _items(data: bytes, index: int) -> list[slice]:
     """An item that is never closed runs to the start of the next. One that is closed holds whatever is nested in it."""
     starts: list[int] = []
     stops: list[int | None] = []
     opened: list[int] = []
-    name, last_end = b"", place
-    for tag in _item_tags(data, place):
+    name, last_end = b"", index
+    for tag in _item_tags(data, index):
         if opened and tag["name"].lower() != name:
             continue
         if not tag["slash"]:
@@ -112,16 +112,16 @@ def _items(data: bytes, place: int) -> list[slice]:
     return [slice(start, stop or limit) for start, stop, limit in zip(starts, stops, following, strict=False)]
 
 
-def _item_tags(data: bytes, place: int) -> Iterator[re.Match[bytes]]:
-    namespaces = dict(_NAMESPACE.findall(data, place, place + _MAX_PROLOG_BYTES))
+def _item_tags(data: bytes, index: int) -> Iterator[re.Match[bytes]]:
+    namespaces = dict(_NAMESPACE.findall(data, index, index + _MAX_PROLOG_BYTES))
     missing: set[bytes] = set()
-    while tag := _BORDER.search(data, place):
-        place = tag.end()
+    while tag := _BORDER.search(data, index):
+        index = tag.end()
         if end_mark := _end_of_opaque(tag):
-            end = -1 if end_mark in missing else data.find(end_mark, place)
+            end = -1 if end_mark in missing else data.find(end_mark, index)
             if end < 0:
                 missing.add(end_mark)
-            place = max(place, end)
+            index = max(index, end)
         elif _is_item(tag, namespaces):
             yield tag
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from feedmill.feeds.parsing.borders import Layout
+from feedmill.feeds.parsing.borders import FeedSpans
 from feedmill.feeds.parsing.fields import Fields, link_of, named, rebased, title_of
 from feedmill.feeds.parsing.model import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
 from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
@@ -40,7 +40,7 @@ class Channel:
     """In Atom, the author of each entry that names none."""
 
 
-def channel_of(layout: Layout, url: str) -> Channel:
+def channel_of(layout: FeedSpans, url: str) -> Channel:
     # A lone Atom entry is a document too, and its own tag then tells the format.
     tokens = read_tokens(layout.frame().strip() or layout.data[layout.start :].partition(b">")[0] + b">", {})
     tags = [token for token in tokens if isinstance(token, Start)]
@@ -67,10 +67,10 @@ def channel_of(layout: Layout, url: str) -> Channel:
 def authors_of(tokens: Sequence[Token]) -> list[str]:
     """Of a feed or of an item. Atom gives a name and an address their own elements, and RSS has just text."""
     found: dict[str, list[str]] = {kind: [] for kind in _AUTHORS}
-    for tag, place in children(tokens, _CONTAINERS | {"authors"}):
+    for tag, index in children(tokens, _CONTAINERS | {"authors"}):
         if tag.name in found:
-            parts = named(fields_in(tokens[place + 1 : place + tag.length], _PERSON, within=()), _PERSON)
-            texts = [part.text for part in parts] or [text_of(tokens, tag, place)]
+            parts = named(fields_in(tokens[index + 1 : index + tag.length], _PERSON, within=()), _PERSON)
+            texts = [part.text for part in parts] or [text_of(tokens, tag, index)]
             found[tag.name] += distinct_lines(texts)[:1]
     return next(filter(None, found.values()), [])
 

@@ -45,14 +45,14 @@ _UPDATED = ("updated", "modified", "dcterms:modified", "dc:date", "lastbuilddate
 HEADING_NAMES = frozenset({"link", _ORIGINAL_LINK, "content", *_TITLES, *_GUIDS, *_PUBLISHED, *_UPDATED})
 
 
-class Field(NamedTuple):
+class XmlField(NamedTuple):
     """An element, with its attributes' names in lower case."""
 
     attributes: Mapping[str, str]
     text: str = ""
 
 
-Fields = dict[str, list[Field]]
+Fields = dict[str, list[XmlField]]
 """By their names, as `standard_name` gives them."""
 
 
@@ -88,14 +88,14 @@ def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool
     return Heading(guid.text, link, written, title_of(fields, is_atom, literal_text), date)
 
 
-def guid_of(item: Mapping[str, str], fields: Fields) -> Field:
+def guid_of(item: Mapping[str, str], fields: Fields) -> XmlField:
     for field in named(fields, _GUIDS):
         if text := one_line(mended(field.text)):
-            return Field(field.attributes, text)
-    return Field({}, one_line(item.get("rdf:about", "")))
+            return XmlField(field.attributes, text)
+    return XmlField({}, one_line(item.get("rdf:about", "")))
 
 
-def is_permalink(guid: Field) -> bool:
+def is_permalink(guid: XmlField) -> bool:
     return guid.attributes.get("ispermalink", "").strip().lower() != "false"
 
 
@@ -144,7 +144,7 @@ def updated_at(fields: Fields) -> datetime | None:
     return _first_date(fields, _UPDATED)
 
 
-def named(fields: Fields, names: Iterable[str]) -> list[Field]:
+def named(fields: Fields, names: Iterable[str]) -> list[XmlField]:
     """In the order of the names."""
     return [field for name in names if name in fields for field in fields[name]]
 

@@ -14,7 +14,7 @@ from feedparser.api import StrictFeedParser
 
 from feedmill.feeds.parsing.channel import Channel, authors_of
 from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
-from feedmill.feeds.parsing.model import File, byline, enclosure_of, transcript_of
+from feedmill.feeds.parsing.model import MediaFile, byline, enclosure_of, transcript_of
 from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
     Passage,
@@ -97,11 +97,11 @@ def _other_contents(elements: Sequence[_Element]) -> Iterator[Sequence[Token]]:
 
 def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
     """The item's children, and those of its groups, each with its tokens."""
-    for tag, place in children(tokens, _GROUPS):
+    for tag, index in children(tokens, _GROUPS):
         if tag.name in _GROUPS:
             yield tag, [Start(tag.name, tag.attributes, "")]
-        elif tag.name not in _CATEGORIES or len(text_of(tokens, tag, place)) < _MAX_KEYWORDS_CHARS:
-            yield tag, tokens[place : place + tag.length + 1]
+        elif tag.name not in _CATEGORIES or len(text_of(tokens, tag, index)) < _MAX_KEYWORDS_CHARS:
+            yield tag, tokens[index : index + tag.length + 1]
 
 
 def _entry(tokens: Sequence[Token], channel: Channel) -> Any:
@@ -156,10 +156,10 @@ def _is_enclosure(tag: Start) -> bool:
     return tag.name == "enclosure" or (tag.name == "link" and tag.attributes.get("rel", "").lower() == "enclosure")
 
 
-def _files(tags: Sequence[Start], base: str, is_wanted: Callable[[Start], bool]) -> list[File]:
-    def file(attributes: Mapping[str, str]) -> File:
+def _files(tags: Sequence[Start], base: str, is_wanted: Callable[[Start], bool]) -> list[MediaFile]:
+    def file(attributes: Mapping[str, str]) -> MediaFile:
         url = next(filter(None, map(attributes.get, ("url", "uri", "href", "src"))), "")
         kind = attributes.get("medium") or attributes.get("type", "")
-        return File(absolute_url(rebased(base, attributes), written_url(url)), kind)
+        return MediaFile(absolute_url(rebased(base, attributes), written_url(url)), kind)
 
     return [file(tag.attributes) for tag in tags if is_wanted(tag)]

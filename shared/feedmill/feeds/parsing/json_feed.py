@@ -8,7 +8,7 @@ from typing import Any
 from feedmill.feeds.parsing.model import (
     MAX_INHERITED_AUTHOR_CHARS,
     TOO_MANY_ITEMS,
-    File,
+    MediaFile,
     ParsedFeed,
     bounded_url,
     byline,
@@ -72,37 +72,37 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
         site_url=_url(members.about, "home_page_url", url),
         older_url=_url(members.about, "next_url", url),
         headings=tuple(_heading(entry(span), url) for span in members.items),
-        read_item=lambda place, heading: _item(entry(members.items[place]), heading, author, url),
-        body_digest=lambda place: _body_digest(entry(members.items[place])),
+        read_item=lambda index, heading: _item(entry(members.items[index]), heading, author, url),
+        body_digest=lambda index: _body_digest(entry(members.items[index])),
     )
 
 
 def _members(data: bytes) -> _Members:
     members = _Members()
 
-    def next_value(place: int) -> int:
-        return gap.end() if (gap := _SEPARATORS.match(data, place)) else place
+    def next_value(index: int) -> int:
+        return gap.end() if (gap := _SEPARATORS.match(data, index)) else index
 
-    place = next_value(0)
-    if not data.startswith(b"{", place):
+    index = next_value(0)
+    if not data.startswith(b"{", index):
         return members
-    place += 1
+    index += 1
     try:
-        while not data.startswith(b"}", place := next_value(place)):
-            key, place = _value_at(data, place)
-            place = next_value(place)
-            if key != "items" or not data.startswith(b"[", place):
-                start, (_, place) = place, _value_at(data, place)
-                members.about[str(key)] = _JSON.decode(data[start:place].decode())
+        while not data.startswith(b"}", index := next_value(index)):
+            key, index = _value_at(data, index)
+            index = next_value(index)
+            if key != "items" or not data.startswith(b"[", index):
+                start, (_, index) = index, _value_at(data, index)
+                members.about[str(key)] = _JSON.decode(data[start:index].decode())
                 continue
-            place += 1
-            while not data.startswith(b"]", start := next_value(place)):
-                value, place = _value_at(data, start)
+            index += 1
+            while not data.startswith(b"]", start := next_value(index)):
+                value, index = _value_at(data, start)
                 if len(members.items) == MAX_FEED_ITEMS:
                     members.fault = TOO_MANY_ITEMS
                 elif isinstance(value, dict):
-                    members.items.append(slice(start, place))
-            place = start + 1
+                    members.items.append(slice(start, index))
+            index = start + 1
     except (ValueError, RecursionError) as error:
         members.fault = f"invalid JSON: {error}"
     return members
@@ -133,7 +133,7 @@ def _heading(entry: Object, url: str) -> Heading:
 
 def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
     enclosure = enclosure_of(
-        [File(_url(file, "url", url), _text(file, "mime_type")) for file in _values(entry, "attachments")]
+        [MediaFile(_url(file, "url", url), _text(file, "mime_type")) for file in _values(entry, "attachments")]
     )
     item = Item(
         heading,

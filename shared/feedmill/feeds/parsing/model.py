@@ -96,17 +96,17 @@ class ParsedFeed:
     body_digest: Callable[[int], str] = field(default=lambda _: "", repr=False, compare=False)
     """A hash of the body of the item at a place, far quicker than reading it. Empty if it has none."""
 
-    def items(self, places: Sequence[int]) -> list[Item]:
+    def items(self, indexes: Sequence[int]) -> list[Item]:
         """Read the items at these places in `headings` whole. The others cost nothing."""
-        return [bounded(self.read_item(place, self.headings[place])) for place in places]
+        return [bounded(self.read_item(index, self.headings[index])) for index in indexes]
 
 
 def xml_body_digest(data: bytes, item: slice) -> str:
-    bodies, place = [], item.start
-    while (start := _BODY_START.search(data, place, item.stop)) and (
-        (place := data.find(b"</" + start[1] + b">", start.end(), item.stop)) >= 0
+    bodies, index = [], item.start
+    while (start := _BODY_START.search(data, index, item.stop)) and (
+        (index := data.find(b"</" + start[1] + b">", start.end(), item.stop)) >= 0
     ):
-        bodies.append(data[start.end() : place])
+        bodies.append(data[start.end() : index])
     return digest_of(*bodies)
 
 
@@ -116,7 +116,7 @@ def digest_of(*bodies: bytes) -> str:
     return blake2b(b"\0".join(said), digest_size=_DIGEST_BYTES).hexdigest() if said else ""
 
 
-class File(NamedTuple):
+class MediaFile(NamedTuple):
     url: str
     kind: str = ""
     """A media type, or Media RSS's word for one."""
@@ -128,13 +128,13 @@ class File(NamedTuple):
         return bool(_PLAYABLE_URL.search(self.url))
 
 
-def enclosure_of(enclosures: Sequence[File], media: Sequence[File] = ()) -> File:
+def enclosure_of(enclosures: Sequence[MediaFile], media: Sequence[MediaFile] = ()) -> MediaFile:
     """Sound or video if there is any. A picture among the `media` only adorns an article, and is left out."""
     playable = [file for file in (*enclosures, *media) if file.is_playable]
-    return next((file for file in (*playable, *enclosures) if file.url), File(""))
+    return next((file for file in (*playable, *enclosures) if file.url), MediaFile(""))
 
 
-def transcript_of(files: Iterable[File]) -> str:
+def transcript_of(files: Iterable[MediaFile]) -> str:
     """The URL of the one that we read best. With no type, its name tells."""
     kinds = [(file.kind or file.url.partition("?")[0].rpartition(".")[2], file.url) for file in files if file.url]
     return next((url for wanted in _TRANSCRIPT_KINDS for kind, url in kinds if wanted.search(kind)), "")

@@ -9,9 +9,9 @@ from typing import Any
 
 from lxml import etree
 
-from feedmill.feeds.parsing.borders import Layout
+from feedmill.feeds.parsing.borders import FeedSpans
 from feedmill.feeds.parsing.channel import Channel
-from feedmill.feeds.parsing.fields import HEADING_NAMES, Field, Fields, heading_of, standard_name
+from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, XmlField, heading_of, standard_name
 from feedmill.feeds.parsing.tags import MAX_ATTRIBUTES
 from feedmill.model import Heading
 from feedmill.settings import MAX_ITEM_TAGS
@@ -40,7 +40,7 @@ class Unsure(Exception):
         self.fault = fault
 
 
-def quick_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
+def quick_headings(layout: FeedSpans, channel: Channel) -> tuple[Heading, ...]:
     if not _START_TAG.match(layout.data, layout.start):
         raise Unsure("it does not start with an XML element")
     items = _items_at_once(layout) if len(layout.data) <= _SMALL_FEED_BYTES else _items_in_turn(layout)
@@ -58,13 +58,13 @@ def quick_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
     return headings
 
 
-def _items_at_once(layout: Layout) -> Iterator[etree._Element]:
+def _items_at_once(layout: FeedSpans) -> Iterator[etree._Element]:
     """Twice as quick, but the whole tree is in memory."""
     root = etree.fromstring(layout.data[layout.start :], etree.XMLParser(**_OPTIONS))
     yield from filter(_is_outermost_item, root.iter(*_ITEM_TAGS))
 
 
-def _items_in_turn(layout: Layout) -> Iterator[etree._Element]:
+def _items_in_turn(layout: FeedSpans) -> Iterator[etree._Element]:
     if _is_crowded(layout):
         raise Unsure
     stream = io.BytesIO(layout.data)
@@ -85,7 +85,7 @@ def _is_item(element: etree._Element) -> bool:
     return _name(element.prefix, str(element.tag)) in ("item", "entry")
 
 
-def _is_crowded(layout: Layout) -> bool:
+def _is_crowded(layout: FeedSpans) -> bool:
     """lxml holds the frame and one item at a time, at over a hundred bytes for each tag and attribute."""
     large_items = (layout.data[item] for item in layout.items if item.stop - item.start > MAX_ITEM_TAGS)
     return any(sum(map(piece.count, b"<=")) > 2 * MAX_ITEM_TAGS for piece in chain([layout.frame()], large_items))
@@ -95,7 +95,7 @@ def _fields(item: etree._Element) -> Fields:
     fields: Fields = {}
     for child in item:
         if (name := _name(child.prefix, str(child.tag))) in HEADING_NAMES:
-            fields.setdefault(name, []).append(Field(_attributes(child), "" if name == "content" else _text(child)))
+            fields.setdefault(name, []).append(XmlField(_attributes(child), "" if name == "content" else _text(child)))
     return fields
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, MutableMapping, Sequen
 from dataclasses import dataclass
 from itertools import islice
 
-from feedmill.feeds.parsing.fields import Field, Fields, standard_name
+from feedmill.feeds.parsing.fields import Fields, XmlField, standard_name
 from feedmill.feeds.parsing.text import unescape
 from feedmill.settings import MAX_ELEMENT_CHARS, MAX_ITEM_TAGS
 
@@ -63,66 +63,66 @@ def read_tokens(data: bytes, outer_namespaces: dict[str, str]) -> list[Token]:
         elif open_counts[name]:
             inner = None
             while inner != name:
-                inner, start, place = open_tags.pop()
+                inner, start, index = open_tags.pop()
                 open_counts[inner] -= 1
-            start.length = len(tokens) - place
+            start.length = len(tokens) - index
             tokens.append(End(start.name))
     return tokens
 
 
 def children(tokens: Sequence[Token], within: Container[str]) -> Iterator[tuple[Start, int]]:
     """The elements that lie in no other element, but for those named `within`, each with its place."""
-    place = 0
-    while place < len(tokens):
-        token = tokens[place]
+    index = 0
+    while index < len(tokens):
+        token = tokens[index]
         if isinstance(token, Start):
-            yield token, place
+            yield token, index
             if token.name not in within:
-                place += token.length
-        place += 1
+                index += token.length
+        index += 1
 
 
 def fields_in(tokens: Sequence[Token], names: Container[str], within: Container[str]) -> Fields:
     fields: Fields = {}
-    for tag, place in children(tokens, within):
+    for tag, index in children(tokens, within):
         if tag.name in names:
-            fields.setdefault(tag.name, []).append(Field(tag.attributes, text_of(tokens, tag, place)))
+            fields.setdefault(tag.name, []).append(XmlField(tag.attributes, text_of(tokens, tag, index)))
     return fields
 
 
-def text_of(tokens: Sequence[Token], tag: Start, place: int) -> str:
+def text_of(tokens: Sequence[Token], tag: Start, index: int) -> str:
     if tag.length:
         # An inner tag that is never closed was meant as text, like the `<T>` of `Vec<T>`.
-        inner = tokens[place + 1 : place + tag.length]
+        inner = tokens[index + 1 : index + tag.length]
         return "".join(
             t if isinstance(t, str) else t.written if isinstance(t, Start) and not t.length else "" for t in inner
         )
     # With no end tag, it runs to the next tag. At the very end it was cut off, and half a link is worse than none.
-    end = next((end for end in range(place + 1, len(tokens)) if not isinstance(tokens[end], str)), place)
-    return "".join(map(str, tokens[place + 1 : end])) if tag.written else ""
+    end = next((end for end in range(index + 1, len(tokens)) if not isinstance(tokens[end], str)), index)
+    return "".join(map(str, tokens[index + 1 : end])) if tag.written else ""
 
 
 def _pieces(data: bytes) -> Iterator[str | re.Match[bytes]]:
     """Text with its references read, and the tags between."""
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    place, endless = 0, set()
+    index, endless = 0, set()
 
     def text_until(end: int) -> str:
-        return data[place : min(end, place + MAX_ELEMENT_CHARS)].decode(errors="ignore")
+        return data[index : min(end, index + MAX_ELEMENT_CHARS)].decode(errors="ignore")
 
-    while token := _TOKEN.search(data, place):
-        if token.start() > place:
+    while token := _TOKEN.search(data, index):
+        if token.start() > index:
             yield unescape(text_until(token.start()))
-        place = token.end()
+        index = token.end()
         if token["name"]:
             yield token
         elif token["section"] and token[0] not in endless:
-            end = data.find(SECTION_ENDS[token[0]], place)
+            end = data.find(SECTION_ENDS[token[0]], index)
             if end < 0:
                 endless.add(token[0])
                 continue
             yield text_until(end) if token[0] == b"<![CDATA[" else ""
-            place = end + len(SECTION_ENDS[token[0]])
+            index = end + len(SECTION_ENDS[token[0]])
     yield unescape(text_until(len(data)))
 
 

@@ -1,6 +1,6 @@
 """RSS and Atom: headings by the quick pass where it is sure, else by the forgiving one, and items on demand."""
 
-from feedmill.feeds.parsing.borders import Layout, layout_of
+from feedmill.feeds.parsing.borders import FeedSpans, layout_of
 from feedmill.feeds.parsing.channel import Channel, channel_of
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, heading_of
 from feedmill.feeds.parsing.model import TOO_MANY_ITEMS, ParsedFeed, xml_body_digest
@@ -21,11 +21,11 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
     except Unsure as unsure:
         headings, fault = forgiving_headings(layout, channel), fault or unsure.fault
 
-    def read_item(place: int, heading: Heading) -> Item:
+    def read_item(index: int, heading: Heading) -> Item:
         # Most polls find nothing new, and so never pay for importing feedparser.
         from feedmill.feeds.parsing.items import item_of
 
-        tokens = read_tokens(layout.data[layout.items[place]], channel.namespaces)
+        tokens = read_tokens(layout.data[layout.items[index]], channel.namespaces)
         return item_of(heading, tokens[1:], *_parts(tokens), channel)
 
     return ParsedFeed(
@@ -40,11 +40,11 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
         is_wordpress=channel.is_wordpress,
         headings=headings,
         read_item=read_item,
-        body_digest=lambda place: xml_body_digest(layout.data, layout.items[place]),
+        body_digest=lambda index: xml_body_digest(layout.data, layout.items[index]),
     )
 
 
-def forgiving_headings(layout: Layout, channel: Channel) -> tuple[Heading, ...]:
+def forgiving_headings(layout: FeedSpans, channel: Channel) -> tuple[Heading, ...]:
     """The same headings as the quick pass gives, so that no entry looks new on a day when its feed is broken."""
     items = (read_tokens(layout.data[span], channel.namespaces) for span in layout.items)
     return tuple(heading_of(*_parts(tokens), channel.base, channel.is_atom) for tokens in items)

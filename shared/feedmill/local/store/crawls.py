@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from feedmill import times
-from feedmill.feeds.output.manifest import MANIFEST_NAME, CrawlResult, FeedReport, Findings, WrittenFile
+from feedmill.feeds.output.manifest import MANIFEST_NAME, CrawlResult, FeedOutcome, FeedReport, WrittenFile
 from feedmill.feeds.output.markdown import Emitted
 from feedmill.local.files import replacing
 from feedmill.local.store.database import Database
@@ -64,14 +64,14 @@ def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator
         yield Crawl(DiskFolder(path), settings, started)
 
 
-def note_report(db: Database, crawl: Crawl, place: int, report: FeedReport) -> None:
+def note_report(db: Database, crawl: Crawl, index: int, report: FeedReport) -> None:
     record = {
         **vars(report),
         "findings": {**vars(report.findings), "latest_item": times.optional_stamp(report.findings.latest_item)},
     }
     db.rows(
         "INSERT INTO open_crawl_reports VALUES (?, ?, ?)",
-        [crawl.folder.location, place, json.dumps(record, default=vars)],
+        [crawl.folder.location, index, json.dumps(record, default=vars)],
     )
 
 
@@ -110,7 +110,7 @@ def _reports(db: Database, folder: str) -> Iterator[FeedReport]:
         findings = record["findings"]
         yield FeedReport(
             Source(**record["source"]),
-            Findings(**{**findings, "latest_item": times.read_stamp(findings["latest_item"])}),
+            FeedOutcome(**{**findings, "latest_item": times.read_stamp(findings["latest_item"])}),
             Emitted(**record["emitted"]),
             record["file"] and WrittenFile(**record["file"]),
             record["items_new"],

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
-from feedmill.model import Correction, Feed, Heading, Listed, NewEntry
+from feedmill.model import AddResult, Correction, Feed, Heading, NewEntry
 from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
@@ -16,20 +16,22 @@ from feedmill.urls import host_of, without_scheme
 _TRACED_DIGITS = 24
 
 
-def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> Listed:
+def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> AddResult:
     entry_id = _find(db, feed, entry)
     if entry_id is not None:
         listed_at = _list_again(db, feed, entry_id, now)
         is_untried = not db.execute("SELECT 1 FROM entry_content WHERE entry_id = ?", [entry_id]).fetchone()
-        return Listed(str(entry_id), listed_at, is_untried, _earlier(db, feed, entry_id))
+        return AddResult(str(entry_id), listed_at, is_untried, _earlier(db, feed, entry_id))
     if _was_pruned(db, _dedupe_key(feed, entry)):
-        return Listed("", None, is_untried=False)
+        return AddResult("", None, is_untried=False)
     if _was_pruned(db, entry.story_key):
-        return Listed("", None, False, Heading() if _was_pruned(db, _own_page_key(feed.id, entry.story_key)) else None)
-    return Listed(str(_insert(db, feed, entry, now)), now, is_untried=True)
+        return AddResult(
+            "", None, False, Heading() if _was_pruned(db, _own_page_key(feed.id, entry.story_key)) else None
+        )
+    return AddResult(str(_insert(db, feed, entry, now)), now, is_untried=True)
 
 
-def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> Listed | None:
+def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> AddResult | None:
     row = db.execute(
         """SELECT d.entry_id, listed_at FROM entry_details d JOIN entries ON id = d.entry_id
             JOIN feed_entries f ON f.entry_id = d.entry_id AND feed_id = first_feed_id
@@ -45,7 +47,7 @@ def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> 
     ).rowcount:
         return None
     db.execute("DELETE FROM entry_content WHERE entry_id = ?", link[:1])
-    return Listed(str(row["entry_id"]), read_stamp(row["listed_at"]), is_untried=True)
+    return AddResult(str(row["entry_id"]), read_stamp(row["listed_at"]), is_untried=True)
 
 
 def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.entries import add_entry, correct_link
-from feedmill.model import SAVED_PAGES, Correction, Feed, Listed, Memory, NewEntry, Source
+from feedmill.model import SAVED_PAGES, AddResult, Correction, Feed, Memory, NewEntry, Source
 from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import login_of, with_login, without_login
@@ -95,12 +95,12 @@ class SqliteFeeds:
         )
         return Memory(adopted_until=read_stamp(published or first_seen))
 
-    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[Listed]:
+    def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[AddResult]:
         with self.db.transaction() as db:
             # Oldest first, because ids are what `sync` takes for age.
             return [add_entry(db, feed, entry, now) for entry in reversed(entries)][::-1]
 
-    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[Listed]:
+    def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         with self.db.transaction() as db:
             return [listed for correction in corrections if (listed := correct_link(db, feed, correction))]
 

@@ -10,7 +10,7 @@ from feedmill.errors import FeedmillError
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import categories_of, text_of, without_markup
-from feedmill.model import Content, Entry, Extractor, Feed, PageFacts, Status
+from feedmill.model import Entry, Extractor, Feed, PageFacts, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.times import read_stamp
@@ -87,7 +87,7 @@ def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
     )
 
 
-def _is_at_publisher(content: Content) -> bool:
+def _is_at_publisher(content: TextRow) -> bool:
     """A redirect may as well end at a login, a consent form or a transcript's file."""
     if not is_web_url(content.final_url or ""):
         return False
@@ -113,12 +113,12 @@ def _entry(row: sqlite3.Row) -> Entry:
     )
 
 
-def _content(row: sqlite3.Row) -> Content | None:
+def _content(row: sqlite3.Row) -> TextRow | None:
     """As of the try that changed it last."""
     if row["status"] is None:
         return None
     text, got_at = partial(_text_in, row), read_stamp(row["got_at"]) or LONG_AGO
-    return Content(
+    return TextRow(
         status=Status.READY if row["status"] == Status.READY else Status.FAILED,
         source_url="",
         fetched_at=got_at,

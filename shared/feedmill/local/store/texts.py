@@ -9,7 +9,7 @@ from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.entries import as_feed_said
-from feedmill.model import BodySource, Content, ContentLine, Credits, Delivery, Entry, PageFacts, Status
+from feedmill.model import BodySource, ContentLine, Delivery, Entry, PageFacts, PageOverrides, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.times import optional_stamp, read_stamp, stamp
@@ -76,7 +76,7 @@ class SqliteTexts:
             shares_page=bool(row["shares_page"]),
             feed_urls=tuple(without_login(url) for (url,) in feeds),
             author=author,
-            credited_author=credited if credited != author else None,
+            page_author=credited if credited != author else None,
             published_at=read_stamp(row["published_at"]),
             first_seen_at=read_stamp(row["first_seen_at"]),
             categories=categories_of(row["categories"]),
@@ -93,12 +93,12 @@ class SqliteTexts:
         )
         return (row["canonical_url"] or "", row["url"] or "", bool(row["is_backfill"])) if row else ("", "", False)
 
-    def content(self, entry_id: str) -> Content | None:
+    def content(self, entry_id: str) -> TextRow | None:
         row = self.db.row("SELECT * FROM entry_content WHERE entry_id = ?", [entry_id])
         if row is None:
             return None
         now = times.now()
-        return Content(
+        return TextRow(
             status=Status.READY if row["status"] == Status.READY else Status.FAILED,
             source_url=row["source_url"],
             fetched_at=read_stamp(row["fetched_at"]) or now,
@@ -126,7 +126,11 @@ class SqliteTexts:
         )
 
     def save_content(
-        self, entry_id: str, content: Content, credits: Credits = Credits(), deliveries: Sequence[Delivery] = ()
+        self,
+        entry_id: str,
+        content: TextRow,
+        overrides: PageOverrides = PageOverrides(),
+        deliveries: Sequence[Delivery] = (),
     ) -> None:
         facts = content.facts
         values = {
@@ -162,7 +166,7 @@ class SqliteTexts:
                 ON CONFLICT (entry_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in values)}""",
                 [*values.values(), entry_id],
             )
-            credited = {**vars(credits), "published_at": optional_stamp(credits.published_at)}
+            credited = {**vars(overrides), "published_at": optional_stamp(overrides.published_at)}
             for column, value in credited.items():
                 if value is not None and column in self.db.entry_columns:
                     db.execute(f"UPDATE entries SET {column} = nullif(?, '') WHERE id = ?", [value, entry_id])

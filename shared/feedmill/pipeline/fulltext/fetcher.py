@@ -10,12 +10,12 @@ from functools import partial
 from feedmill import times
 from feedmill.articles import retries
 from feedmill.articles.model import page_url
-from feedmill.deliveries.triggers import owed
-from feedmill.model import SAVED_PAGES, Article, Attempt, Content, Credits, Entry, Failure, State
-from feedmill.pipeline.fulltext.entry_fetch import Finding, Search
-from feedmill.pipeline.fulltext.page_fetch import Visitor
+from feedmill.deliveries.triggers import deliveries_for
+from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Failure, PageOverrides, State, TextRow
+from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
+from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.rules.values import PageRules
-from feedmill.services import Workplace
+from feedmill.services import Services
 from feedmill.settings import OUTAGE_SITES
 from feedmill.text.plain import sha256
 from feedmill.urls import address_of, without_login
@@ -41,7 +41,7 @@ class Outcome:
         return isinstance(result, Failure) and result.wait_until is not None and not result.is_unreachable
 
 
-class Tally:
+class OutcomeCounts:
     """Counts each entry once. Safe to share between threads."""
 
     def __init__(self) -> None:
@@ -80,9 +80,9 @@ class Tally:
 class Fetcher:
     """Fetches entries' text, from any number of threads. Call `finish` when they are done."""
 
-    def __init__(self, workplace: Workplace, on_outcome: Callable[[Outcome], None]) -> None:
-        self._workplace = workplace
-        self._store = workplace.stores.texts
+    def __init__(self, services: Services, on_outcome: Callable[[Outcome], None]) -> None:
+        self._services = services
+        self._store = services.stores.texts
         self._on_outcome = on_outcome
         self._network_works = False
         self._silent_sites: set[str] = set()
@@ -93,8 +93,8 @@ class Fetcher:
     def fetch(self, entry: Entry, finish_by: datetime | None = None, patient: bool = False) -> None:
         """Only a patient fetch sleeps long for a `Crawl-delay`, and none past `finish_by`."""
         row = self._store.content(entry.id)
-        finding = self._search(entry, row, finish_by, patient).find()
-        attempt, result = finding.attempt, finding.attempt.result
+        found = self._search(entry, row, finish_by, patient).find()
+        attempt, result = found.attempt, found.attempt.result
         is_unreachable = isinstance(result, Failure) and result.is_unreachable
         if attempt.http_status or is_unreachable:
             self.note_request(attempt.source_url, was_answered=not is_unreachable)
@@ -104,10 +104,10 @@ class Fetcher:
             self._unreached.append((entry.id, attempt))
         elif isinstance(result, Article) and not result.is_confirmed:
             with self._comparing:  # The first entry to claim a text must have stored it before the second looks.
-                finding = self._unless_repeated(entry, row, finding, result)
-                self._save(entry, row, finding.attempt, finding.rules)
+                found = self._unless_repeated(entry, row, found, result)
+                self._save(entry, row, found.attempt, found.rules)
         else:
-            self._save(entry, row, attempt, finding.rules)
+            self._save(entry, row, attempt, found.rules)
 
     def note_request(self, url: str, *, was_answered: bool) -> None:
         """Any request, a feed's too, tells of our network. Once a site has answered, one that does not is at fault."""
@@ -120,23 +120,23 @@ class Fetcher:
         """Record the entries whose sites gave no reply. If many were tried and none answered, they lose no try."""
         unreached, self._unreached = self._unreached, []
         is_outage = not self._network_works and len(self._silent_sites) >= OUTAGE_SITES
-        later = times.now() + retries.retry_wait(1, self._workplace.rules.text)
+        later = times.now() + retries.retry_wait(1, self._services.rules.text)
         for entry_id, attempt in unreached:
             assert isinstance(attempt.result, Failure)
             result = replace(attempt.result, wait_until=later) if is_outage else attempt.result
             self.record(entry_id, self._store.content(entry_id), replace(attempt, result=result))
 
-    def record(self, entry_id: str, row: Content | None, attempt: Attempt) -> None:
+    def record(self, entry_id: str, row: TextRow | None, attempt: Attempt) -> None:
         """For a failure that is known only after `fetch` has ended."""
         if entry := self._store.entry(entry_id):
-            rules = self._workplace.rules.for_page(self._workplace.feeds_of(entry), attempt.source_url)
+            rules = self._services.rules.for_page(self._services.feeds_of(entry), attempt.source_url)
             self._save(entry, row, attempt, rules)
 
     def _search(
-        self, entry: Entry, row: Content | None, finish_by: datetime | None = None, patient: bool = False
-    ) -> Search:
-        visitor = Visitor(self._workplace, self._workplace.feeds_of(entry), row, finish_by, patient)
-        return Search(entry, visitor, partial(self._is_home, entry))
+        self, entry: Entry, row: TextRow | None, finish_by: datetime | None = None, patient: bool = False
+    ) -> EntryFetch:
+        pages = PageFetcher(self._services, self._services.feeds_of(entry), row, finish_by, patient)
+        return EntryFetch(entry, pages, partial(self._is_home, entry))
 
     def _is_home(self, entry: Entry, url: str) -> bool:
         site = site_of(url)
@@ -147,45 +147,47 @@ class Fetcher:
         """A feed that a service hosts names its own site. We know of that once its first poll is saved."""
         if feed_url in self._home_sites:
             return self._home_sites[feed_url]
-        feed = self._workplace.stores.feeds.feed(feed_url)
+        feed = self._services.stores.feeds.feed(feed_url)
         sites = {site_of(url) for url in (feed.site_url, feed.moved_to) if url} if feed else set()
         if feed and feed.success_at:
             self._home_sites[feed_url] = sites
         return sites
 
     def _save(
-        self, entry: Entry, row: Content | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
+        self, entry: Entry, row: TextRow | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
     ) -> None:
         now, result = times.now(), attempt.result
         before = retries.without_text(row) if row and is_taken_back else row
-        passing = retries.passing_setbacks(entry, row, rules, now)
+        passing = retries.temporary_failures(entry, row, rules, now)
         content, state = retries.after_attempt(before, attempt, rules.settings, now, passing)
         content = retries.with_commentator(content, row, entry)
-        credits = retries.credits_from(result, entry) if isinstance(result, Article) else Credits()
+        overrides = retries.overrides_from(result, entry) if isinstance(result, Article) else PageOverrides()
         deliveries = []
-        if destinations := self._workplace.rules.config.destinations:
-            entry = retries.credited(self._store.entry(entry.id) or entry, credits)  # Another feed may list it by now.
-            feeds = self._workplace.feeds_of(entry)
-            deliveries = owed(destinations, entry, feeds, row, content, is_taken_back=is_taken_back)
-        self._store.save_content(entry.id, content, credits, deliveries)
+        if destinations := self._services.rules.config.destinations:
+            entry = retries.credited(
+                self._store.entry(entry.id) or entry, overrides
+            )  # Another feed may list it by now.
+            feeds = self._services.feeds_of(entry)
+            deliveries = deliveries_for(destinations, entry, feeds, row, content, is_taken_back=is_taken_back)
+        self._store.save_content(entry.id, content, overrides, deliveries)
         self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
 
-    def _unless_repeated(self, entry: Entry, row: Content | None, finding: Finding, article: Article) -> Finding:
+    def _unless_repeated(self, entry: Entry, row: TextRow | None, found: FetchResult, article: Article) -> FetchResult:
         """A text that comes back for two entries of a feed, and bears out neither, is a wall. Both lose it."""
-        attempt = finding.attempt
+        attempt = found.attempt
         is_listed = entry.feed_urls and entry.feed_urls[0] != SAVED_PAGES
         scope = entry.feed_urls[0] if is_listed else site_of(attempt.source_url)
         other_id = self._store.claim_text(sha256(f"{scope}\n{article.text}"), entry.id)
         other = self._store.entry(other_id) if other_id else None
         if other is None or (entry.title and other.title == entry.title):
-            return finding
+            return found
         other_url = without_login(page_url(other.canonical_url, other.url))
         if other_url in (attempt.source_url, attempt.final_url):  # Two links to one article.
-            return finding
+            return found
         held = self._store.content(other.id)
         if held and held.text == article.text:
             if held.final_url == attempt.source_url or (article.is_linked and held.final_url == attempt.final_url):
-                return finding
+                return found
             refused = Attempt(other_url, _REPEATED_TEXT, held.final_url, held.http_status)
             instead = self._search(other, retries.without_text(held)).find_without_page(refused)
             self._save(other, held, instead.attempt, instead.rules, is_taken_back=True)

@@ -12,14 +12,14 @@ from typing import TypeVar
 from feedmill import times
 from feedmill.feeds.gates import gate_of
 from feedmill.feeds.kinds.sitemap import SitemapScan, with_file
-from feedmill.feeds.output.manifest import Findings
+from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Feed, Reply
 from feedmill.pipeline.workers import JobFailed, OurFault, in_worker
-from feedmill.services import BareWorkplace
+from feedmill.services import StatelessServices
 from feedmill.settings import MAX_FEED_SECONDS
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, is_listing, keeps_login, with_login
-from feedmill.web.download import Trip
+from feedmill.web.download import Download
 from feedmill.web.errors import FetchError
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ _MOST_SETBACKS = 10
 
 
 class NotRead(Exception):
-    def __init__(self, findings: Findings, *, is_our_fault: bool = False) -> None:
+    def __init__(self, findings: FeedOutcome, *, is_our_fault: bool = False) -> None:
         super().__init__(findings.error)
         self.findings = findings
         self.is_our_fault = is_our_fault
@@ -43,24 +43,24 @@ class NotRead(Exception):
         return self.findings.http_status in MISSING
 
 
-def trip_to(
+def open_download(
     url: str,
     feed: Feed,
-    workplace: BareWorkplace,
+    services: StatelessServices,
     etag: str | None = None,
     last_modified: str | None = None,
     *,
     wait: timedelta | None = None,
-) -> Trip:
+) -> Download:
     """robots.txt has a say if `url` starts with `page+`. The feed's password goes only to the feed's own origin.
 
     `wait` is how long a page's `Crawl-delay` may be slept.
     """
-    client, address = workplace.client, address_of(url)
+    client, address = services.client, address_of(url)
     open_page = partial(client.open_page, finish_by=times.now() + wait if wait else None, patient=bool(wait))
     begin = open_page if is_listing(url) else client.open_feed
     address = with_login(address, feed.login) if keeps_login(feed.url, address) else address
-    return begin(address, workplace.rules.access([feed]), etag=etag, last_modified=last_modified)
+    return begin(address, services.rules.access([feed]), etag=etag, last_modified=last_modified)
 
 
 def body_hash(reply: Reply) -> str:
@@ -69,11 +69,11 @@ def body_hash(reply: Reply) -> str:
 
 def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
     """Raises `NotRead` if the reply's status says that it holds no source, or if the job does not end well."""
-    findings = Findings(reply.status, reply.content_type)
+    findings = FeedOutcome(reply.status, reply.content_type)
     if not reply.is_success:
         gate = gate_of(reply)
         error = gate or one_line(f"HTTPError {reply.status} {reply.reason}")
-        raise NotRead(Findings(reply.status, reply.content_type, gated=gate, error=error))
+        raise NotRead(FeedOutcome(reply.status, reply.content_type, gated=gate, error=error))
     try:
         return in_worker(MAX_FEED_SECONDS, job, reply, *arguments)
     except OurFault as fault:
@@ -84,42 +84,42 @@ def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
         raise NotRead(findings.failed(f"unparseable: parser gave up ({failure})")) from None
 
 
-def with_children(survey: SitemapScan, workplace: BareWorkplace) -> SitemapScan:
+def with_children(scan: SitemapScan, services: StatelessServices) -> SitemapScan:
     stop_at = time.monotonic() + _SECONDS_FOR_FILES
     asked: set[str] = set()
     setbacks = 0
-    waiting = survey.to_ask()
+    waiting = scan.to_ask()
     # After the first round, only the files of an index within the index are left.
     while waiting:
         for url in waiting:
-            if len(asked) == MAX_FILES_PER_POLL or time.monotonic() > stop_at or survey.has_more:
-                is_owed = any(file.is_owed for name, file in survey.files.items() if name not in asked)
-                survey.has_more |= is_owed and len(survey.faults) < len(asked)
-                return survey
+            if len(asked) == MAX_FILES_PER_POLL or time.monotonic() > stop_at or scan.has_more:
+                is_owed = any(file.is_owed for name, file in scan.files.items() if name not in asked)
+                scan.has_more |= is_owed and len(scan.faults) < len(asked)
+                return scan
             asked.add(url)
             try:
-                survey = _with_child(survey, url, workplace) if url in survey.files else survey
+                scan = _with_child(scan, url, services) if url in scan.files else scan
             except (FetchError, NotRead) as error:
-                survey.faults.append(f"{url}: {error}")
+                scan.faults.append(f"{url}: {error}")
                 setbacks += not (isinstance(error, NotRead) and error.is_missing)
                 if setbacks == _MOST_SETBACKS:
-                    return survey
-        waiting = [url for url in survey.to_ask() if url not in asked and survey.files[url].is_owed]
-    return survey
+                    return scan
+        waiting = [url for url in scan.to_ask() if url not in asked and scan.files[url].is_owed]
+    return scan
 
 
-def _with_child(survey: SitemapScan, url: str, workplace: BareWorkplace) -> SitemapScan:
-    file = survey.files[url]
-    file.asked_on = survey.visit.now.toordinal()
+def _with_child(scan: SitemapScan, url: str, services: StatelessServices) -> SitemapScan:
+    file = scan.files[url]
+    file.asked_on = scan.context.now.toordinal()
     # A file may change twice within the second of its Last-Modified, so the index's word comes first.
     validators = (None, None) if file.is_owed else (file.etag, file.last_modified)
-    with trip_to(url, survey.visit.feed, workplace, *validators) as trip:
-        reply, found_hash = trip.reply, body_hash(trip.reply)
+    with open_download(url, scan.context.feed, services, *validators) as download:
+        reply, found_hash = download.reply, body_hash(download.reply)
         if found_hash == file.body_hash or (reply.status == HTTPStatus.NOT_MODIFIED and any(validators)):
             file.read_lastmod = file.lastmod
-            return survey
+            return scan
         file.read_lastmod = file.body_hash = None
-        survey = read(with_file, reply, survey, url)
-    if not (file := survey.files[url]).is_owed:
+        scan = read(with_file, reply, scan, url)
+    if not (file := scan.files[url]).is_owed:
         file.etag, file.last_modified, file.body_hash = reply.etag, reply.last_modified, found_hash
-    return survey
+    return scan

@@ -6,17 +6,17 @@ from functools import partial
 from http import HTTPStatus
 
 from feedmill import times
-from feedmill.deliveries.triggers import owe_for_listing
+from feedmill.deliveries.triggers import deliver_for_new_listing
 from feedmill.feeds import schedule
 from feedmill.feeds.identity import as_another_entry
-from feedmill.feeds.kinds.model import Visit
+from feedmill.feeds.kinds.model import PollContext
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
-from feedmill.model import Correction, Feed, Heading, Item, Listed, NewEntry
+from feedmill.model import AddResult, Correction, Feed, Heading, Item, NewEntry
 from feedmill.pipeline.crawl import Crawl
-from feedmill.pipeline.poll.source_reader import Answer, Asker, find
-from feedmill.services import Workplace
+from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source
+from feedmill.services import Services
 
-Stored = list[tuple[NewEntry, Listed]]
+Stored = list[tuple[NewEntry, AddResult]]
 
 
 @dataclass(frozen=True)
@@ -33,42 +33,42 @@ class Poll:
 @dataclass(frozen=True)
 class Poller:
     crawl: Crawl
-    workplace: Workplace
+    services: Services
 
     def poll(self, feed: Feed, slug: str) -> Poll:
-        now, workplace = times.now(), self.workplace
-        visit = Visit(feed, workplace.rules.for_feed(feed), self.crawl.settings, now)
-        answer, moved_to = find(Asker(workplace, visit, partial(workplace.stores.feeds.memory, feed)))
+        now, services = times.now(), self.services
+        context = PollContext(feed, services.rules.for_feed(feed), self.crawl.settings, now)
+        answer, moved_to = read_source(SourceReader(services, context, partial(services.stores.feeds.memory, feed)))
         news = answer.news
         if not answer.is_source:
             report = self.crawl.report(feed.source, slug, news.findings, items_new=0)
-            return Poll(report, _after_failure(visit, answer))
+            return Poll(report, _after_failure(context, answer))
 
         entries = self._store(feed, news.entries, now)
         new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
         for _, listed in new:
-            owe_for_listing(workplace, feed, listed)
+            deliver_for_new_listing(services, feed, listed)
         items = [entry.item for entry, _ in new]
         findings = news.findings if items or news.findings.error else news.findings.empty(NO_NEW_ITEMS)
         written = items[: self.crawl.settings.max_items_per_feed]
         report = self.crawl.report(feed.source, slug, findings, written, items_new=len(items))
         feed = replace(feed, moved_to=moved_to, new_entry_at=now if items else min(feed.new_entry_at or now, now))
         entries += self._correct(feed, news.corrections, now)
-        return Poll(report, _after_success(replace(visit, feed=feed), answer), news.marks, entries)
+        return Poll(report, _after_success(replace(context, feed=feed), answer), news.marks, entries)
 
     def _store(self, feed: Feed, entries: list[NewEntry], now: datetime) -> Stored:
         def add(entries: list[NewEntry]) -> Stored:
-            listed = self.workplace.stores.feeds.add_entries(feed, entries, now) if entries else []
+            listed = self.services.stores.feeds.add_entries(feed, entries, now) if entries else []
             return list(zip(entries, listed, strict=True))
 
         stored = add(entries)
-        others = {place: other for place, pair in enumerate(stored) if (other := as_another_entry(*pair, feed.url))}
-        for place, pair in zip(others, add(list(others.values())), strict=True):
-            stored[place] = pair
+        others = {index: other for index, pair in enumerate(stored) if (other := as_another_entry(*pair, feed.url))}
+        for index, pair in zip(others, add(list(others.values())), strict=True):
+            stored[index] = pair
         return stored
 
     def _correct(self, feed: Feed, corrections: list[Correction], now: datetime) -> Stored:
-        store = self.workplace.stores.feeds
+        store = self.services.stores.feeds
         return [
             (_corrected_entry(correction), listed)
             for correction in corrections
@@ -81,7 +81,7 @@ def _corrected_entry(correction: Correction) -> NewEntry:
     return NewEntry(correction.story_key, item, correction.canonical_url, has_own_guid=True, shares_page=False)
 
 
-def _is_news(listed: Listed, feed: Feed, now: datetime) -> bool:
+def _is_news(listed: AddResult, feed: Feed, now: datetime) -> bool:
     """A poll's start becomes `success_at` if it ends well. So a later listing is from a poll that has not ended."""
     if listed.listed_at is None or feed.success_at is None:
         return listed.listed_at is not None
@@ -89,8 +89,8 @@ def _is_news(listed: Listed, feed: Feed, now: datetime) -> bool:
     return listed.listed_at <= now if was_clock_ahead else listed.listed_at > feed.success_at
 
 
-def _after_success(visit: Visit, answer: Answer) -> Feed:
-    feed, news, reply, now = visit.feed, answer.news, answer.reply, visit.now
+def _after_success(context: PollContext, answer: SourceResult) -> Feed:
+    feed, news, reply, now = context.feed, answer.news, answer.reply, context.now
     assert reply is not None
     if news.findings.items_total:
         feed = replace(feed, ttl_seconds=news.ttl_seconds, entry_gap_seconds=news.entry_gap_seconds)
@@ -103,7 +103,7 @@ def _after_success(visit: Visit, answer: Answer) -> Feed:
         body_hash=answer.body_hash,
         checked_at=now,
         success_at=now,
-        due_at=schedule.due_after_success(feed, visit.rules.every, reply.max_age_seconds, now),
+        due_at=schedule.due_after_success(feed, context.rules.every, reply.max_age_seconds, now),
         http_status=reply.status,
         error=None,
         failures=0,
@@ -113,12 +113,12 @@ def _after_success(visit: Visit, answer: Answer) -> Feed:
     return replace(feed, etag=None, last_modified=None, body_hash=None, due_at=now) if news.has_more else feed
 
 
-def _after_failure(visit: Visit, answer: Answer) -> Feed:
-    feed, reply, now = visit.feed, answer.reply, visit.now
+def _after_failure(context: PollContext, answer: SourceResult) -> Feed:
+    feed, reply, now = context.feed, answer.reply, context.now
     if answer.wait_until and reply is None:  # Its site wants us to wait, so we did not ask.
         return replace(feed, due_at=answer.wait_until)
     failures = feed.failures + (not answer.is_our_fault)
-    due_at = schedule.due_after_failure(failures, reply is not None, visit.rules.every, now)
+    due_at = schedule.due_after_failure(failures, reply is not None, context.rules.every, now)
     return replace(
         feed,
         is_active=not (reply and reply.status == HTTPStatus.GONE),

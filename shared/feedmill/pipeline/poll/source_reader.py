@@ -7,13 +7,13 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from feedmill.feeds import discovery
-from feedmill.feeds.kinds.model import News, Visit
+from feedmill.feeds.kinds.model import News, PollContext
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
-from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, Findings
+from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedOutcome
 from feedmill.model import Feed, Memory, Notice, Reply
 from feedmill.pipeline.jobs import read_news
-from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, read, trip_to
-from feedmill.services import BareWorkplace
+from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, open_download, read
+from feedmill.services import StatelessServices
 from feedmill.text.interstitials import is_anubis_gate
 from feedmill.text.plain import sha256
 from feedmill.urls import LISTING_PREFIX, is_listing, resolve
@@ -29,14 +29,14 @@ _ADVERTISED_FEEDS_TRIED = 3
 
 
 @dataclass(frozen=True)
-class Answer:
+class SourceResult:
     news: News
     reply: Reply | None = None
     """Without its body, and with only the validators that the next poll may send."""
     wait_until: datetime | None = None
     body_hash: str | None = None
     is_our_fault: bool = False
-    survey: "SitemapScan | None" = None
+    scan: "SitemapScan | None" = None
     """A sitemap whose files are still to be asked for, once this reply's body has been let go."""
 
     @property
@@ -45,36 +45,36 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Asker:
-    workplace: BareWorkplace
-    visit: Visit
+class SourceReader:
+    services: StatelessServices
+    context: PollContext
     recall: Callable[[], Memory] = Memory
     """Most polls end at a 304, and never need the memory."""
-    job: Callable[[Reply, Visit], "News | SitemapScan"] = read_news
+    job: Callable[[Reply, PollContext], "News | SitemapScan"] = read_news
 
-    def ask(self, url: str) -> Answer:
-        feed = self.visit.feed
+    def ask(self, url: str) -> SourceResult:
+        feed = self.context.feed
         validators = (feed.etag, feed.last_modified) if self._knows_last_reply() else (None, None)
         try:
-            with trip_to(url, feed, self.workplace, *validators) as trip:
-                answer = self._answer(trip.reply, any(validators))
+            with open_download(url, feed, self.services, *validators) as download:
+                answer = self._answer(download.reply, any(validators))
                 while answer.news.leads and (target := answer.news.leads.refresh):
                     # The page that sent us on would take the feed's validators for its own.
-                    answer = _without_validators(self._answer(trip.follow(target), any(validators)))
+                    answer = _without_validators(self._answer(download.follow(target), any(validators)))
         except FetchError as error:
-            findings = Findings(error=error.description, is_empty=error.wait_until is not None)
-            return Answer(News(findings), wait_until=error.wait_until)
-        if answer.survey is None:
+            findings = FeedOutcome(error=error.description, is_empty=error.wait_until is not None)
+            return SourceResult(News(findings), wait_until=error.wait_until)
+        if answer.scan is None:
             return answer
         from feedmill.pipeline.poll.downloads import with_children
 
-        news = with_children(answer.survey, self.workplace).news()
-        answer = replace(answer, news=news, survey=None)
+        news = with_children(answer.scan, self.services).news()
+        answer = replace(answer, news=news, scan=None)
         # No memory is kept of an index until one of its files has given something.
         return replace(_without_validators(answer), body_hash=None) if news.findings.error else answer
 
-    def _answer(self, reply: Reply, is_conditional: bool) -> Answer:
-        feed, kept = self.visit.feed, replace(reply, body=b"")
+    def _answer(self, reply: Reply, is_conditional: bool) -> SourceResult:
+        feed, kept = self.context.feed, replace(reply, body=b"")
         if reply.status == HTTPStatus.NOT_MODIFIED and is_conditional:
             # A 304 need not repeat the validators.
             etag, last_modified = reply.etag or feed.etag, reply.last_modified or feed.last_modified
@@ -83,36 +83,36 @@ class Asker:
         if reply.is_success and self._knows_last_reply() and (feed.body_hash or "").startswith(found_hash):
             return self._unchanged(kept)
         try:
-            result = read(self.job, reply, self._with_memory() if reply.is_success else self.visit)
+            result = read(self.job, reply, self._with_memory() if reply.is_success else self.context)
         except NotRead as failure:
             news = News(failure.findings, notice=_notice(reply, failure.findings))
-            return Answer(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
+            return SourceResult(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
         if not isinstance(result, News):
             manner = _INDEX if result.is_index else self._manner()
-            return Answer(News(result.findings), kept, body_hash=f"{found_hash}/{manner}", survey=result)
+            return SourceResult(News(result.findings), kept, body_hash=f"{found_hash}/{manner}", scan=result)
         news = replace(result, notice=_notice(reply, result.findings))
-        return Answer(news, kept, body_hash=f"{found_hash}/{self._manner()}")
+        return SourceResult(news, kept, body_hash=f"{found_hash}/{self._manner()}")
 
-    def _unchanged(self, reply: Reply) -> Answer:
-        feed = self.visit.feed
+    def _unchanged(self, reply: Reply) -> SourceResult:
+        feed = self.context.feed
         notice = None if feed.error else feed.notice  # What was wrong with the body still is.
-        news = News(Findings(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
+        news = News(FeedOutcome(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
         if not (feed.body_hash or "").endswith(_INDEX):
-            return Answer(news, reply, body_hash=feed.body_hash)
+            return SourceResult(news, reply, body_hash=feed.body_hash)
         from feedmill.feeds.kinds.sitemap import resumed
 
-        return Answer(news, reply, body_hash=feed.body_hash, survey=resumed(reply, self._with_memory()))
+        return SourceResult(news, reply, body_hash=feed.body_hash, scan=resumed(reply, self._with_memory()))
 
-    def _with_memory(self) -> Visit:
-        return replace(self.visit, memory=self.recall())
+    def _with_memory(self) -> PollContext:
+        return replace(self.context, memory=self.recall())
 
     def _manner(self) -> str:
         """Another `links` rule finds other stories in the same page."""
-        links = self.visit.rules.links
+        links = self.context.rules.links
         return sha256(links)[:8] if links else ""
 
     def _knows_last_reply(self) -> bool:
-        feed = self.visit.feed
+        feed = self.context.feed
         _, slash, manner = (feed.body_hash or "").partition("/")
         if slash:
             return manner in (_INDEX, self._manner())
@@ -120,11 +120,11 @@ class Asker:
         return not feed.body_hash or bool(feed.title or feed.site_url)
 
 
-def _without_validators(answer: Answer) -> Answer:
+def _without_validators(answer: SourceResult) -> SourceResult:
     return replace(answer, reply=answer.reply and replace(answer.reply, etag=None, last_modified=None))
 
 
-def _notice(reply: Reply, findings: Findings) -> str | None:
+def _notice(reply: Reply, findings: FeedOutcome) -> str | None:
     if findings.status is not CrawlStatus.FAILED:
         return None
     if is_anubis_gate(reply.body):
@@ -133,52 +133,52 @@ def _notice(reply: Reply, findings: Findings) -> str | None:
     return Notice.HEADERS_REFUSED if is_refused and reply.had_rule_headers else None
 
 
-def find(asker: Asker) -> tuple[Answer, str | None]:
+def read_source(reader: SourceReader) -> tuple[SourceResult, str | None]:
     """The source's answer, and where to ask next time if not at its own URL."""
-    feed = asker.visit.feed
+    feed = reader.context.feed
     url = feed.moved_to or feed.url
-    answer = asker.ask(url)
+    answer = reader.ask(url)
     if feed.moved_to and not answer.is_source and not answer.wait_until:  # The move may have been taken back.
-        at_home = asker.ask(feed.url)
+        at_home = reader.ask(feed.url)
         url, answer = (feed.url, at_home) if at_home.is_source else (url, answer)
     # A page that stands in for a working feed may advertise quite another one, so only a new feed is led on.
     if answer.news.leads and feed.success_at is None and not is_listing(feed.url):
-        url, answer = led_on(asker, url, answer)
+        url, answer = discover(reader, url, answer)
     if answer.reply and answer.reply.moved_to:
         url = LISTING_PREFIX * is_listing(url) + answer.reply.moved_to
     return answer, url if url != feed.url else None
 
 
-def site_sitemaps(site_url: str, feed: Feed, workplace: BareWorkplace) -> list[str]:
+def site_sitemaps(site_url: str, feed: Feed, services: StatelessServices) -> list[str]:
     """Those that robots.txt names, else the first that is at a usual path."""
     try:
-        with trip_to(resolve(site_url, "/robots.txt"), feed, workplace) as trip:
-            if named := discovery.named_sitemaps(trip.reply) if trip.reply.is_success else []:
+        with open_download(resolve(site_url, "/robots.txt"), feed, services) as download:
+            if named := discovery.named_sitemaps(download.reply) if download.reply.is_success else []:
                 return named
         for url in discovery.usual_sitemaps(site_url):
-            with trip_to(url, feed, workplace) as trip:
-                if trip.reply.is_success and is_sitemap(trip.reply.body):
+            with open_download(url, feed, services) as download:
+                if download.reply.is_success and is_sitemap(download.reply.body):
                     return [url]
     except FetchError:
         pass
     return []
 
 
-def led_on(asker: Asker, url: str, page: Answer) -> tuple[str, Answer]:
-    leads, feed = page.news.leads, asker.visit.feed
+def discover(reader: SourceReader, url: str, page: SourceResult) -> tuple[str, SourceResult]:
+    leads, feed = page.news.leads, reader.context.feed
     if leads is None or page.reply is None:
         return url, page
     may_guess = not leads.is_article
     for lead in leads.feeds[:_ADVERTISED_FEEDS_TRIED]:
-        if (found := asker.ask(lead)).is_source:
+        if (found := reader.ask(lead)).is_source:
             return lead, found
         may_guess &= found.news.findings.http_status in MISSING  # A guess would outlast a feed that is only down.
     for lead in discovery.usual_feeds(page.reply.url) if may_guess else []:
-        if (found := asker.ask(lead)).is_source and found.news.findings.feed_type:
+        if (found := reader.ask(lead)).is_source and found.news.findings.feed_type:
             return lead, found
         if found.reply is None or found.wait_until:
             break
-    sitemaps = [] if leads.is_article else site_sitemaps(page.reply.url, feed, asker.workplace)
+    sitemaps = [] if leads.is_article else site_sitemaps(page.reply.url, feed, reader.services)
     findings = page.news.findings
     findings = findings.failed(f"{findings.error}; {discovery.advice(feed.url, leads, sitemaps)}")
     return url, replace(page, news=replace(page.news, findings=findings))

@@ -37,9 +37,9 @@ def take_turns(
     A round in which some feed cannot is the last.
     """
     waiting: defaultdict[str, dict[int, None]] = defaultdict(dict)
-    for place, claim in enumerate(claims):
+    for index, claim in enumerate(claims):
         for feed in claim.feeds:
-            waiting[feed][place] = None
+            waiting[feed][index] = None
     heard: Counter[str] = Counter()
     chosen: list[int] = []
     speakers = sorted(filter(weight, waiting), key=weight, reverse=True)
@@ -48,7 +48,7 @@ def take_turns(
         rounds += 1
         for feed in speakers:
             while waiting[feed] and heard[feed] < min(most, rounds * weight(feed)):
-                turn = next((place for place in waiting[feed] if claims[place].chars <= room), None)
+                turn = next((index for index in waiting[feed] if claims[index].chars <= room), None)
                 if turn is None:
                     is_full = True
                     break
@@ -59,7 +59,7 @@ def take_turns(
                     del waiting[teller][turn]
         speakers = [feed for feed in speakers if waiting[feed] and heard[feed] < most]
     capped = {feed for feed in waiting if max_per_feed and heard[feed] >= max_per_feed}
-    return Turns(chosen, {place for feed in capped for place in waiting[feed] if capped >= set(claims[place].feeds)})
+    return Turns(chosen, {index for feed in capped for index in waiting[feed] if capped >= set(claims[index].feeds)})
 
 
 def equal_excerpts(texts: Sequence[str], room: int, longest: int) -> list[str]:

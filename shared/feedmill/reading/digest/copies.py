@@ -64,13 +64,13 @@ def group_copies(copies: Iterable[Copy]) -> list[list[int]]:
     for copy in copies:
         clues: set[str | int] = {copy.title, copy.page, copy.declared_page, *copy.sentences[:_LEAD_SENTENCES]}
         clues.discard("")
-        near = sorted({place for clue in clues for place in by_clue[clue][-_STORIES_PER_CLUE:]})
-        place = next((place for place in near if _belongs(copy, stories[place])), len(stories))
-        if place == len(stories):
+        near = sorted({index for clue in clues for index in by_clue[clue][-_STORIES_PER_CLUE:]})
+        index = next((index for index in near if _belongs(copy, stories[index])), len(stories))
+        if index == len(stories):
             stories.append([])
-        stories[place].append(copy)
+        stories[index].append(copy)
         for clue in clues:
-            by_clue[clue].append(place)
+            by_clue[clue].append(index)
     return [[copy.entry_id for copy in story] for story in stories]
 
 

@@ -28,7 +28,7 @@ _ROOMY_CHARS = 2000
 
 
 @dataclass(frozen=True)
-class Layout:
+class DigestOptions:
     max_tokens: int = DIGEST_TOKENS
     max_per_feed: int | None = None
     excerpt_chars: int | None = None
@@ -65,7 +65,7 @@ class Digest(View):
 
 
 def make_digest(
-    db: Database, filters: Filters, layout: Layout, rules: Rules, note: Note = unheard
+    db: Database, filters: Filters, layout: DigestOptions, rules: Rules, note: Note = unheard
 ) -> tuple[Digest, Batch]:
     """The bookmark stays where it is. The batch holds only the entries that are shown."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
@@ -99,7 +99,9 @@ def make_digest(
     return digest, replace(batch, entry_ids=[entry_id for story in stories for entry_id in story.ids])
 
 
-def _choose(offered: Sequence[Candidate], layout: Layout, period: str) -> tuple[str, list[Candidate], list[Candidate]]:
+def _choose(
+    offered: Sequence[Candidate], layout: DigestOptions, period: str
+) -> tuple[str, list[Candidate], list[Candidate]]:
     """The opening lines, the stories that fit under them, and the others. Each depends on the other."""
     claims = [Claim(tuple(each.feeds), layout.least_chars(each)) for each in offered]
     weights = {url: weight for each in offered for url, weight in each.weights.items()}
@@ -107,14 +109,14 @@ def _choose(offered: Sequence[Candidate], layout: Layout, period: str) -> tuple[
     while True:
         turns = take_turns(claims, layout.budget - reserved, layout.max_per_feed, weights.__getitem__)
         chosen = set(turns.chosen)
-        taken = [offered[place] for place in sorted(chosen)]
-        left_out = [each for place, each in enumerate(offered) if place not in chosen]
+        taken = [offered[index] for index in sorted(chosen)]
+        left_out = [each for index, each in enumerate(offered) if index not in chosen]
         if layout.budget >= _ROOMY_CHARS:
             opening = _opening(len(taken), left_out, len(turns.over_cap), period)
         else:
             opening = _short_opening(len(taken), len(left_out))
         reserved = len(opening) + sum(map(len, layout.sections(taken)))
-        if not taken or reserved + sum(claims[place].chars for place in chosen) <= layout.budget:
+        if not taken or reserved + sum(claims[index].chars for index in chosen) <= layout.budget:
             return opening, taken, left_out
 
 

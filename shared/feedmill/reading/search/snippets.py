@@ -22,8 +22,8 @@ class Finder:
 
     def snippet(self, text: str) -> str:
         """One line from where the most terms stand together, or else from the start."""
-        place = _place_in(text, self._best_place(letters(text)))
-        start = _start_before(text, place)
+        index = _index_in(text, self._best_index(letters(text)))
+        start = _start_before(text, index)
         rest = " ".join(text[start : start + 4 * _SNIPPET_CHARS].split())
         shown = cut(rest, _SNIPPET_CHARS)
         opens_sentence = not start or _SENTENCE_END.search(text[max(0, start - 2) : start])
@@ -36,18 +36,18 @@ class Finder:
         found = (each for pattern in self._patterns for each in pattern.finditer(folded))
         return sorted((bisect_right(ends, each.start()), bisect_left(ends, each.end()) + 1) for each in found)
 
-    def _best_place(self, folded: str) -> int:
-        places = sorted(
+    def _best_index(self, folded: str) -> int:
+        indexes = sorted(
             (found.start(), number)
             for number, pattern in enumerate(self._patterns)
             for found in islice(pattern.finditer(folded), _PLACES_TRIED)
         )
 
         def terms_from(start: int) -> int:
-            near = places[bisect_left(places, (start,)) : bisect_left(places, (start + _LEAD_CHARS,))]
+            near = indexes[bisect_left(indexes, (start,)) : bisect_left(indexes, (start + _LEAD_CHARS,))]
             return len({number for _, number in near})
 
-        return max((start for start, _ in places), key=terms_from, default=0)
+        return max((start for start, _ in indexes), key=terms_from, default=0)
 
 
 def _pattern(term: Term) -> re.Pattern[str]:
@@ -59,16 +59,16 @@ def _pattern(term: Term) -> re.Pattern[str]:
     return re.compile(re.escape(first) + start + rest + (f"{_SPACED_LETTER}*" if term.is_prefix else end))
 
 
-def _place_in(text: str, folded_place: int) -> int:
-    if text[:folded_place].isascii():
-        return folded_place
+def _index_in(text: str, folded_index: int) -> int:
+    if text[:folded_index].isascii():
+        return folded_index
     ends = accumulate(map(folded_length, text))
-    return next((place for place, end in enumerate(ends) if end > folded_place), 0)
+    return next((index for index, end in enumerate(ends) if end > folded_index), 0)
 
 
-def _start_before(text: str, place: int) -> int:
+def _start_before(text: str, index: int) -> int:
     """The start of the sentence if that is near, else of a word."""
-    earliest = max(0, place - _LEAD_CHARS)
-    if sentence_ends := list(_SENTENCE_END.finditer(text, earliest, place)):
+    earliest = max(0, index - _LEAD_CHARS)
+    if sentence_ends := list(_SENTENCE_END.finditer(text, earliest, index)):
         return sentence_ends[-1].end()
-    return earliest and max(earliest, text.find(" ", earliest, place) + 1)
+    return earliest and max(earliest, text.find(" ", earliest, index) + 1)

@@ -12,7 +12,7 @@ from http import HTTPStatus
 
 from feedmill.deliveries.send import OUTLET_MARK, Backlog
 from feedmill.model import SAVED_PAGES, Feed, Notice, Source, Status
-from feedmill.reading.status.counts import PARTIAL, UNTRIED, Tally
+from feedmill.reading.status.counts import PARTIAL, UNTRIED, EntryTally
 from feedmill.reading.status.health import FeedHealth, Health
 from feedmill.rules.config import UNSET
 from feedmill.rules.lookup import Feeds, Rules, is_for
@@ -37,9 +37,9 @@ _REPORT = "that is a bug in feedmill, and no fault of the site; please report th
 
 
 @dataclass(frozen=True)
-class Findings:
+class StatusFacts:
     feeds: Sequence[FeedHealth]
-    tally: Tally
+    tally: EntryTally
     backlogs: Sequence[Backlog]
     queues: Mapping[str, int] | None
     """None on a laptop."""
@@ -51,13 +51,13 @@ class Findings:
         return [Source(SAVED_PAGES), *(each.feed for each in self.feeds)]
 
 
-def advise(found: Findings) -> Iterator[str]:
+def advise(found: StatusFacts) -> Iterator[str]:
     on_config = _on_deliveries, _on_destinations, _on_rules, _on_notices
     for topic in (_on_polling, _on_work, *on_config, _on_feeds, _on_failures, _on_partials):
         yield from topic(found)
 
 
-def _on_polling(found: Findings) -> Iterator[str]:
+def _on_polling(found: StatusFacts) -> Iterator[str]:
     active, now = [each.feed for each in found.feeds if each.feed.is_active], found.now
     last_poll = max((feed.checked_at for feed in active if feed.checked_at), default=None)
     due = [feed.due_at or (feed.checked_at or now) + MAX_POLL_INTERVAL for feed in active]
@@ -76,14 +76,14 @@ def _on_polling(found: Findings) -> Iterator[str]:
         yield "No feed could be reached: check the network, and any proxy settings."
 
 
-def _on_work(found: Findings) -> Iterator[str]:
+def _on_work(found: StatusFacts) -> Iterator[str]:
     if dead := sum(depth for name, depth in (found.queues or {}).items() if name.endswith("dead_letters")):
         yield f"{counted(dead, 'message')} went to a dead-letter queue: the functions' logs say why."
     if found.queues is None and (untried := found.tally.whole.causes[WAITING][UNTRIED]):
         yield f"{counted(untried, 'entry has', 'entries have')} not been tried: `feedmill sync --limit 0` fetches them."
 
 
-def _on_deliveries(found: Findings) -> Iterator[str]:
+def _on_deliveries(found: StatusFacts) -> Iterator[str]:
     named = {destination.name for destination in found.rules.config.destinations}
     for each in found.backlogs:
         name, why = each.name.removeprefix(OUTLET_MARK), f" ({each.error})" if each.error else ""
@@ -93,13 +93,13 @@ def _on_deliveries(found: Findings) -> Iterator[str]:
         yield f"The destination {name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
 
 
-def _on_destinations(found: Findings) -> Iterator[str]:
+def _on_destinations(found: StatusFacts) -> Iterator[str]:
     for each in found.rules.config.destinations:
         if not is_for(each, found.sources) and UNSET not in (*each.feeds, *each.folders):
             yield f"The destination {each.name} {_NO_MATCH}"
 
 
-def _on_rules(found: Findings) -> Iterator[str]:
+def _on_rules(found: StatusFacts) -> Iterator[str]:
     """A rule for a host is in use as well if only stored pages are there."""
     if not found.rules.config.rules:
         return
@@ -110,17 +110,17 @@ def _on_rules(found: Findings) -> Iterator[str]:
             yield f"{one_line(rule.label)} {_NO_MATCH}"
 
 
-def _on_notices(found: Findings) -> Iterator[str]:
-    places: defaultdict[str, list[str]] = defaultdict(list)
+def _on_notices(found: StatusFacts) -> Iterator[str]:
+    indexes: defaultdict[str, list[str]] = defaultdict(list)
     for each in found.feeds:
         if each.feed.notice:
-            places[one_line(each.feed.notice)].append(each.label)
+            indexes[one_line(each.feed.notice)].append(each.label)
     for (host, notice), count in found.tally.notices.most_common():
-        places[notice].append(f"{host} ({counted(count, 'page')})")
-    return (f"{_some(names, _NAMED)}: {for_notice(notice)}." for notice, names in places.items())
+        indexes[notice].append(f"{host} ({counted(count, 'page')})")
+    return (f"{_some(names, _NAMED)}: {for_notice(notice)}." for notice, names in indexes.items())
 
 
-def _on_feeds(found: Findings) -> Iterator[str]:
+def _on_feeds(found: StatusFacts) -> Iterator[str]:
     """A feed with a notice has had better advice."""
     labels: defaultdict[str, list[str]] = defaultdict(list)
     for each in found.feeds:
@@ -131,7 +131,7 @@ def _on_feeds(found: Findings) -> Iterator[str]:
         yield f"{_some(names, 1)}: {remedy}."
 
 
-def _on_failures(found: Findings) -> Iterator[str]:
+def _on_failures(found: StatusFacts) -> Iterator[str]:
     tally = found.tally
     for cause, count in tally.whole.causes[Status.FAILED].most_common():
         if _is_always_told(cause):
@@ -144,7 +144,7 @@ def _on_failures(found: Findings) -> Iterator[str]:
             yield f"{host}: {count:,} of {_entries(counts.total)} failed with {cause}; {for_pages(cause)}."
 
 
-def _on_partials(found: Findings) -> Iterator[str]:
+def _on_partials(found: StatusFacts) -> Iterator[str]:
     for cause, _ in found.tally.whole.causes[PARTIAL].most_common():
         counts = sorted((-each.causes[PARTIAL][cause], host) for host, each in found.tally.hosts.items())
         hosts = _some((f"{host} ({counted(-count, 'partial text')})" for count, host in counts if count), _NAMED)

@@ -49,7 +49,7 @@ class Counts:
 
 
 @dataclass
-class Tally:
+class EntryTally:
     days: dict[date, int]
     whole: Counts = field(default_factory=Counts)
     hosts: defaultdict[str, Counts] = field(default_factory=lambda: defaultdict(Counts))
@@ -62,9 +62,9 @@ class Tally:
         return sorted(troubled, key=lambda host: self.hosts[host].trouble, reverse=True)[:_HOSTS_LISTED]
 
 
-def tally_entries(groups: Iterable[tuple[EntryState, int]], now: datetime) -> Tally:
+def tally_entries(groups: Iterable[tuple[EntryState, int]], now: datetime) -> EntryTally:
     """Each state stands for so many entries."""
-    tally = Tally({now.date() - timedelta(days=back): 0 for back in reversed(range(CHART_DAYS))})
+    tally = EntryTally({now.date() - timedelta(days=back): 0 for back in reversed(range(CHART_DAYS))})
     for entry, count in groups:
         host = one_line(host_of(entry.url)) or "(no link)"
         for state, cause in _states(entry):

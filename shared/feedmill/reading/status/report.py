@@ -12,8 +12,8 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import EntryState, Feed, Json, Status
-from feedmill.reading.status.advice import Findings, advise
-from feedmill.reading.status.counts import PARTIAL, Counts, Tally, entry_groups, latest_entry_at, tally_entries
+from feedmill.reading.status.advice import StatusFacts, advise
+from feedmill.reading.status.counts import PARTIAL, Counts, EntryTally, entry_groups, latest_entry_at, tally_entries
 from feedmill.reading.status.health import FeedHealth, Health, health_of, is_of_interest
 from feedmill.rules.lookup import Rules
 from feedmill.services import DeliveryStore, Subscriptions
@@ -84,7 +84,7 @@ class StatusReport(View):
         return {key: value for key, value in super().as_json().items() if key != "queues" or value}
 
 
-class Stack(Protocol):
+class StackSource(Protocol):
     @property
     def subscriptions(self) -> Subscriptions: ...
 
@@ -103,7 +103,7 @@ def database_status(db: Database, rules: Rules) -> StatusReport:
     )
 
 
-def stack_status(stack: Stack, rules: Rules) -> StatusReport:
+def stack_status(stack: StackSource, rules: Rules) -> StatusReport:
     feeds, entries = stack.subscriptions.feeds(), ((entry, 1) for entry in stack.entry_states())
     return _report(feeds, lambda feed: feed.new_entry_at, entries, stack.deliveries, stack.queue_depths(), rules)
 
@@ -119,7 +119,7 @@ def _report(
     now = times.now()
     healths = [health_of(feed, latest(feed), now) for feed in list(feeds) if is_of_interest(feed, now)]
     healths.sort(key=lambda each: (list(Health).index(each.health), -each.feed.failures))
-    found = Findings(healths, tally_entries(entries, now), backlogs(deliveries), queues, rules, now)
+    found = StatusFacts(healths, tally_entries(entries, now), backlogs(deliveries), queues, rules, now)
     behind = tuple(replace(each, name=each.name.removeprefix(OUTLET_MARK)) for each in found.backlogs)
     last_poll_at = max(filter(None, (each.feed.checked_at for each in healths)), default=None)
     counts = _feed_counts(healths), _entry_counts(found.tally)
@@ -136,7 +136,7 @@ def _feed_counts(healths: list[FeedHealth]) -> FeedCounts:
     return FeedCounts(total=len(healths), problems=problems, **{health.value: counts[health] for health in Health})
 
 
-def _entry_counts(tally: Tally) -> EntryCounts:
+def _entry_counts(tally: EntryTally) -> EntryCounts:
     whole = tally.whole
     partial_by_host = +Counter({host: counts.states[PARTIAL] for host, counts in sorted(tally.hosts.items())})
     return EntryCounts(

@@ -2,14 +2,14 @@
 
 from feedmill.text.blocks.fragments import html_to_text, literal_text, read_blocks
 from feedmill.text.blocks.layout import flow, plain_text
-from feedmill.text.blocks.model import HEADINGS, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.model import HEADINGS, Block, BlockKind, Box, Media, Run
 from feedmill.text.blocks.stream import TooManyElements
 
 __all__ = [
     "HEADINGS",
     "Block",
+    "BlockKind",
     "Box",
-    "Kind",
     "Media",
     "Run",
     "TooManyElements",

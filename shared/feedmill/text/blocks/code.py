@@ -53,12 +53,12 @@ def has_only_numbers(text: str) -> bool:
 
 def language_of(listing: Node, box: Box | None) -> str:
     """As named on the listing, just inside it or on a box around it."""
-    places = [node.attributes for node in islice(listing.walk(), _MAX_WRAPPERS) if node.tag in ("pre", "code")]
+    indexes = [node.attributes for node in islice(listing.walk(), _MAX_WRAPPERS) if node.tag in ("pre", "code")]
     for _ in range(_MAX_WRAPPERS):
         if box and box.tag in ("pre", "div", "figure", "table", "tr", "td"):
-            places.append(box.attributes)
+            indexes.append(box.attributes)
             box = box.parent
-    for attributes in places:
+    for attributes in indexes:
         named = attributes.get("data-lang") or attributes.get("data-language") or attributes.get("data-tagsearch-lang")
         found = _LANGUAGE.search(f"lang-{named.lower()}" if named else attributes.get("class", "")[:_MAX_NAME_CHARS])
         if found and found[1] not in _NO_LANGUAGE:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from feedmill.text.blocks.layout import collapsed, in_one_table
-from feedmill.text.blocks.model import Attributes, Block, Kind, Media, Run
+from feedmill.text.blocks.model import Attributes, Block, BlockKind, Media, Run
 from feedmill.text.blocks.signs import Sign, inline_sign
 
 # Best first. Where a script loads an image late, `src` holds a stand-in.
@@ -37,9 +37,9 @@ def pictures(media: Iterable[Media]) -> dict[Media, Block]:
         if image.tag != "img" or _is_ornament(image.attributes) or not (address := _address(image.attributes)):
             continue
         description = collapsed(image.attributes.get("alt", "")[:_MAX_DESCRIPTION_CHARS])
-        is_copy = last and image.parent.tag == "noscript" != last.parent.tag and last.place == image.place
+        is_copy = last and image.parent.tag == "noscript" != last.parent.tag and last.index == image.index
         if not is_copy and address not in seen and len(found) < _MAX_IMAGES:
-            found[image] = Block(Kind.IMAGE, "", [Run(description, address)], image.parent, 0)
+            found[image] = Block(BlockKind.IMAGE, "", [Run(description, address)], image.parent, 0)
         seen.add(address)
         last = image
     return found
@@ -49,12 +49,12 @@ def with_pictures(blocks: Mapping[int, Block], images: Mapping[Media, Block]) ->
     """The blocks, which are given by their places, with the images among them. A table is not cut in two."""
     before: defaultdict[int, list[Block]] = defaultdict(list)
     for media, image in images.items():
-        before[media.place + media.is_in_block].append(image)
+        before[media.index + media.is_in_block].append(image)
     waiting: list[Block] = []
     last = None
-    for place in sorted({*blocks, *before}):
-        waiting += before.get(place, ())
-        if block := blocks.get(place):
+    for index in sorted({*blocks, *before}):
+        waiting += before.get(index, ())
+        if block := blocks.get(index):
             if not (last and in_one_table(last, block)):
                 yield from waiting
                 waiting.clear()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from feedmill.text.blocks.model import BREAK, Block, Kind, Run
+from feedmill.text.blocks.model import BREAK, Block, BlockKind, Run
 from feedmill.text.plain import printable
 
 
@@ -33,7 +33,7 @@ def laid_out(block: Block, text: str) -> str:
 
 
 def in_one_table(before: Block, block: Block) -> bool:
-    return block.kind is before.kind is Kind.ROW and block.box.parent is before.box.parent
+    return block.kind is before.kind is BlockKind.ROW and block.box.parent is before.box.parent
 
 
 def join_blocks(blocks: Sequence[Block], write: Callable[[Block], str]) -> str:

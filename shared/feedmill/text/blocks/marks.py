@@ -57,7 +57,7 @@ def _after_sign(sign: str, text: str, before: str) -> str:
 
 def struck(runs: Sequence[Run]) -> list[Run]:
     """Between pairs of tildes, which must touch the words."""
-    worded = [place for place, run in enumerate(runs) if run.text.strip()]
+    worded = [index for index, run in enumerate(runs) if run.text.strip()]
     if not worded:
         return list(runs)
     first, last = runs[worded[0]], runs[worded[-1]]

@@ -24,7 +24,7 @@ BREAK = "\u2028"
 VERBATIM = "verbatim"
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     PARAGRAPH = auto()
     HEADING = auto()
     ROW = auto()
@@ -60,7 +60,7 @@ class Box:
 
 @dataclass(slots=True, eq=False)
 class Block:
-    kind: Kind
+    kind: BlockKind
     text: str
     runs: list[Run]
     box: Box
@@ -79,7 +79,7 @@ class Media:
     tag: str
     """`img`, `video`, `audio` or `iframe`."""
     attributes: Attributes
-    place: int
+    index: int
     """How many blocks end before it."""
     parent: Box
     """The box that it is in, which may hold no text."""

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from feedmill.text.blocks.code import code_runs, code_text, language_of
 from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
-from feedmill.text.blocks.model import BOXES, BREAK, HEADINGS, UNSEEN, Attributes, Block, Kind, Media, Node, Run
+from feedmill.text.blocks.model import BOXES, BREAK, HEADINGS, UNSEEN, Attributes, Block, BlockKind, Media, Node, Run
 from feedmill.text.blocks.signs import Sign, box_sign, inline_sign, opens_a_section
 from feedmill.text.blocks.stream import Closer, Opener, both
 from feedmill.text.blocks.structure import BoxReader, linked_chars
@@ -166,7 +166,7 @@ class BlockReader(BoxReader):
         runs = code_runs(node)
         if text := code_text(runs):
             linked, language = min(linked_chars(runs), len(text)), language_of(node, self.box)
-            self.blocks.append(Block(Kind.CODE, text, runs, self.box, linked, self._bullet, language=language))
+            self.blocks.append(Block(BlockKind.CODE, text, runs, self.box, linked, self._bullet, language=language))
             self._bullet = ""
 
     openers: ClassVar[Mapping[str, Opener]] = {

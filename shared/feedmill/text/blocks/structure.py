@@ -6,11 +6,11 @@ from itertools import takewhile
 from typing import ClassVar
 
 from feedmill.text.blocks.layout import collapsed, flow
-from feedmill.text.blocks.model import BOXES, HEADINGS, Attributes, Block, Box, Kind, Media, Run
+from feedmill.text.blocks.model import BOXES, HEADINGS, Attributes, Block, BlockKind, Box, Media, Run
 from feedmill.text.blocks.stream import Closer, ElementStream, Opener, both
-from feedmill.text.blocks.tables import Table, holds_line_numbers
+from feedmill.text.blocks.tables import HtmlTable, holds_line_numbers
 
-_HEADING, _PARAGRAPH = Kind.HEADING, Kind.PARAGRAPH  # An enum is slow to ask.
+_HEADING, _PARAGRAPH = BlockKind.HEADING, BlockKind.PARAGRAPH  # An enum is slow to ask.
 _MAX_INDENT = 24
 _NUMBER = re.compile("[0-9]{1,9}")
 
@@ -23,7 +23,7 @@ class BoxReader(ElementStream):
         self.boxes = [self.box]
         self.media: list[Media] = []
         self._bullet = ""
-        self._tables = [Table()]
+        self._tables = [HtmlTable()]
 
     def close(self) -> None:
         self._close_box()
@@ -89,7 +89,7 @@ class BoxReader(ElementStream):
         self._bullet = ""
 
     def open_table(self, tag: str, attributes: Attributes) -> Closer:
-        self._tables.append(Table())
+        self._tables.append(HtmlTable())
         return both(self.open_box(tag, attributes), self._tables.pop)
 
     def _open_row_group(self, tag: str, attributes: Attributes) -> Closer:
@@ -107,9 +107,9 @@ class BoxReader(ElementStream):
             self.blocks[row.start :] = [block]
             while self.boxes[-1] is not row:
                 self.boxes.pop()
-            for media in takewhile(lambda media: media.place >= row.start, reversed(self.media)):
-                if media.place > row.start or media.parent.parent is row:
-                    media.place, media.parent, media.is_in_block = row.start, row, True
+            for media in takewhile(lambda media: media.index >= row.start, reversed(self.media)):
+                if media.index > row.start or media.parent.parent is row:
+                    media.index, media.parent, media.is_in_block = row.start, row, True
                 else:
                     break
         self._close_box()

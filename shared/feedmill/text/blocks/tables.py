@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from feedmill.text.blocks.code import has_only_numbers, is_gutter
-from feedmill.text.blocks.model import Block, Box, Kind, Run
+from feedmill.text.blocks.model import Block, BlockKind, Box, Run
 
 _MAX_CELL_CHARS = 400
 _MAX_ROW_BLOCKS = 100
@@ -21,7 +21,7 @@ class _Span:
 
 
 @dataclass(slots=True)
-class Table:
+class HtmlTable:
     cells: list[Box] = field(default_factory=list)
     """Of the row that is being read."""
     spans: dict[int, _Span] = field(default_factory=dict)
@@ -35,10 +35,10 @@ class Table:
         columns = self._in_columns(cells, parts)
         if len(columns) < 2 or not 0 < len(own) < _MAX_ROW_BLOCKS or sum(map(len, parts)) != len(own):
             return None
-        if any(block.kind in (Kind.ROW, Kind.CODE) for block in own) or any(map(_is_layout, parts)):
+        if any(block.kind in (BlockKind.ROW, BlockKind.CODE) for block in own) or any(map(_is_layout, parts)):
             return None
         before = blocks[row.start - 1]
-        follows_a_row = before.kind is Kind.ROW and before.box.parent is row.parent
+        follows_a_row = before.kind is BlockKind.ROW and before.box.parent is row.parent
         if len(cells) == 1 and not (follows_a_row and len(own) == 1):
             return None
         runs = [[run for block in part for run in (*block.runs, Run(" "))] if part else [] for part in columns]
@@ -46,7 +46,7 @@ class Table:
             columns.pop()
         text = " | ".join([_text(part) if part else "" for part in columns]).replace("\n", " ").strip()
         linked = sum(block.linked for part in columns for block in part or ())
-        return Block(Kind.ROW, text, [run for cell in runs for run in cell], row, linked, cells=runs)
+        return Block(BlockKind.ROW, text, [run for cell in runs for run in cell], row, linked, cells=runs)
 
     def _in_columns(self, cells: list[Box], parts: list[list[Block]]) -> list[list[Block] | None]:
         """A tall cell is repeated in each of its rows, if it is short. None fills the rest of a wide one."""
@@ -83,7 +83,7 @@ def holds_line_numbers(cell: Box, blocks: list[Block]) -> bool:
     """For the first cell of a row. Some highlighters give the numbers a column of their own."""
     if not 0 < len(blocks) - cell.start <= 1 or not has_only_numbers((block := blocks[-1]).text):
         return False
-    if block.kind is not Kind.CODE:
+    if block.kind is not BlockKind.CODE:
         return "class" in cell.attributes and cell.attributes["class"] in ("gutter", "linenos", "rouge-gutter")
     numbers = block.text.split()
     counts_lines = len(numbers) > 1 and numbers == [str(line) for line in range(1, len(numbers) + 1)]

@@ -4,7 +4,7 @@ from feedmill.articles.html.body.edges import paragraphs_beside
 from feedmill.articles.html.body.links import cites_a_source
 from feedmill.articles.html.body.measures import (
     LEAST_SENTENCE_CHARS,
-    Tally,
+    BoxSums,
     chars,
     chars_at,
     holds,
@@ -15,7 +15,7 @@ from feedmill.articles.html.body.measures import (
     without_repeats,
 )
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import Block, Box, Kind
+from feedmill.text.blocks import Block, BlockKind, Box
 
 _BASE_WEIGHT = 0.3
 _PICK_WEIGHT = 20
@@ -25,22 +25,22 @@ _NEARLY_ALL = 0.8
 _MAX_STRAY_SHARE = 0.25
 
 
-def within_core(page: Page, places: list[int], picked: set[int], headline: int | None) -> list[int]:
+def within_core(page: Page, indexes: list[int], picked: set[int], headline: int | None) -> list[int]:
     """The smallest box around trafilatura's pick, which often lacks pieces. Prose outweighs a very small pick."""
-    picks = {page.blocks[place] for place in picked}
-    weight = Tally(
-        page, places, lambda block: (_BASE_WEIGHT + _PICK_WEIGHT * (block in picks)) * chars(block) + prose(block)
+    picks = {page.blocks[index] for index in picked}
+    weight = BoxSums(
+        page, indexes, lambda block: (_BASE_WEIGHT + _PICK_WEIGHT * (block in picks)) * chars(block) + prose(block)
     )
     cores = [box for box in page.boxes if weight[box] > _CORE_SHARE * weight.total and box.end - box.start > 1]
     core = _with_its_sections(page, cores[-1]) if cores else page.boxes[0]
-    beside = paragraphs_beside(page, places, core, headline)
-    places = [place for place in places if holds(core, place)]
-    blocks = [page.blocks[place] for place in places]
+    beside = paragraphs_beside(page, indexes, core, headline)
+    indexes = [index for index in indexes if holds(core, index)]
+    blocks = [page.blocks[index] for index in indexes]
     if sum(map(prose, blocks)) < _LEAST_PROSE_SHARE * sum(map(chars, blocks)):
-        return without_repeats(page, places)
-    places = without_repeats(page, places, LEAST_SENTENCE_CHARS)
-    places = _without_stray_links(page, _between_picks(page, places, picked))
-    return sorted({*without_loose_end(page, places), *beside})
+        return without_repeats(page, indexes)
+    indexes = without_repeats(page, indexes, LEAST_SENTENCE_CHARS)
+    indexes = _without_stray_links(page, _between_picks(page, indexes, picked))
+    return sorted({*without_loose_end(page, indexes), *beside})
 
 
 def _with_its_sections(page: Page, core: Box) -> Box:
@@ -50,34 +50,36 @@ def _with_its_sections(page: Page, core: Box) -> Box:
     return core.parent if core.parent and core.tag == "section" and is_one_of_several else core
 
 
-def _between_picks(page: Page, places: list[int], picked: set[int]) -> list[int]:
+def _between_picks(page: Page, indexes: list[int], picked: set[int]) -> list[int]:
     """If trafilatura took nearly all, it is right about where the text starts and ends, and about links."""
-    inside = [place for place in places if place in picked]
-    if chars_at(page, inside) <= _NEARLY_ALL * chars_at(page, places):
-        return places
+    inside = [index for index in indexes if index in picked]
+    if chars_at(page, inside) <= _NEARLY_ALL * chars_at(page, indexes):
+        return indexes
     return [
-        place
-        for place in places
-        if place in picked or (inside[0] < place < inside[-1] and not _is_mere_link(page.blocks[place], page))
+        index
+        for index in indexes
+        if index in picked or (inside[0] < index < inside[-1] and not _is_mere_link(page.blocks[index], page))
     ]
 
 
-def _without_stray_links(page: Page, places: list[int]) -> list[int]:
+def _without_stray_links(page: Page, indexes: list[int]) -> list[int]:
     """A few paragraphs that are only a link point to other stories. Where there are many, they are the story."""
-    strays = {place for place in places if _is_bare_link(page.blocks[place])}
+    strays = {index for index in indexes if _is_bare_link(page.blocks[index])}
     return (
-        places if len(strays) > _MAX_STRAY_SHARE * len(places) else [place for place in places if place not in strays]
+        indexes
+        if len(strays) > _MAX_STRAY_SHARE * len(indexes)
+        else [index for index in indexes if index not in strays]
     )
 
 
-def without_loose_end(page: Page, places: list[int]) -> list[int]:
+def without_loose_end(page: Page, indexes: list[int]) -> list[int]:
     """Labels, headings and links after the last sentence belong to whatever comes next."""
-    end = next((place for place in reversed(places) if _can_end_a_text(page.blocks[place])), len(page.blocks))
-    return [place for place in places if place <= end]
+    end = next((index for index in reversed(indexes) if _can_end_a_text(page.blocks[index])), len(page.blocks))
+    return [index for index in indexes if index <= end]
 
 
 def _is_link(block: Block) -> bool:
-    return block.kind is Kind.PARAGRAPH and is_mostly_links(block)
+    return block.kind is BlockKind.PARAGRAPH and is_mostly_links(block)
 
 
 def _is_mere_link(block: Block, page: Page) -> bool:

@@ -11,9 +11,9 @@ from feedmill.articles.html.body.links import (
     is_other_story,
     leads_within_site,
 )
-from feedmill.articles.html.body.measures import Tally, chars, holds, outwards, places_in, prose
+from feedmill.articles.html.body.measures import BoxSums, chars, holds, indexes_in, outwards, prose
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import Block, Box, Kind
+from feedmill.text.blocks import Block, BlockKind, Box
 
 _LEAST_ARTICLE_CHARS = 250
 _MAX_NOTICE_CHARS = 400
@@ -35,20 +35,20 @@ _COMMENTS = re.compile(
 )
 
 
-def without_extras(page: Page, places: list[int], headline: int | None) -> list[int]:
+def without_extras(page: Page, indexes: list[int], headline: int | None) -> list[int]:
     """For an article. A page that is little but such things keeps them."""
-    dropped = {*_notices(page, places, headline), *_related_links(page, places), *_comments(page, places)}
-    dropped.update(_related_cards(page, [place for place in places if place not in dropped]))
-    kept = [place for place in places if place not in dropped]
-    is_enough = Tally(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
-    return kept if is_enough else places
+    dropped = {*_notices(page, indexes, headline), *_related_links(page, indexes), *_comments(page, indexes)}
+    dropped.update(_related_cards(page, [index for index in indexes if index not in dropped]))
+    kept = [index for index in indexes if index not in dropped]
+    is_enough = BoxSums(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
+    return kept if is_enough else indexes
 
 
-def without_cards(page: Page, places: list[int]) -> list[int]:
+def without_cards(page: Page, indexes: list[int]) -> list[int]:
     """A card is a small box around a heading that links to another story."""
     dropped: set[int] = set()
-    for place in places:
-        if (block := page.blocks[place]).kind is Kind.HEADING and block.linked and is_other_story(block, page):
+    for index in indexes:
+        if (block := page.blocks[index]).kind is BlockKind.HEADING and block.linked and is_other_story(block, page):
             small = takewhile(lambda box: box.end - box.start <= _MAX_CARD_BLOCKS, outwards(block.box))
             cards = [
                 box
@@ -58,12 +58,12 @@ def without_cards(page: Page, places: list[int]) -> list[int]:
             dropped.update(
                 range(cards[-1].start, cards[-1].end) if cards and cards[-1].end - cards[-1].start > 1 else ()
             )
-    return [place for place in places if place not in dropped]
+    return [index for index in indexes if index not in dropped]
 
 
-def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
+def _notices(page: Page, indexes: list[int], headline: int | None) -> set[int]:
     """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
-    text = Tally(page, places, chars)
+    text = BoxSums(page, indexes, chars)
 
     def is_small(box: Box) -> bool:
         is_brief = (
@@ -71,7 +71,7 @@ def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
         )
         return is_brief and not holds(box, headline)
 
-    links = [block.box for place in places if (block := page.blocks[place]).linked and ends_in_sign_up(block)]
+    links = [block.box for index in indexes if (block := page.blocks[index]).linked and ends_in_sign_up(block)]
     closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
     found = [
         box for box in page.boxes if _is_gate(box, page) and text[box] <= _MAX_GATE_CHARS and not holds(box, headline)
@@ -81,7 +81,7 @@ def _notices(page: Page, places: list[int], headline: int | None) -> set[int]:
             box = box.parent
         if is_small(box):
             found.append(box)
-    return places_in(sorted(found, key=lambda box: (box.start, -box.end)))
+    return indexes_in(sorted(found, key=lambda box: (box.start, -box.end)))
 
 
 def _is_gate(box: Box, page: Page) -> bool:
@@ -91,9 +91,9 @@ def _is_gate(box: Box, page: Page) -> bool:
     return any(map(asks_for_something, page.blocks[box.start : box.end]))
 
 
-def _related_links(page: Page, places: list[int]) -> Iterator[int]:
+def _related_links(page: Page, indexes: list[int]) -> Iterator[int]:
     """A short list of the site's other stories, with the label above it."""
-    for are_stories, run in groupby(places, lambda place: _is_listed_story(page.blocks[place], page)):
+    for are_stories, run in groupby(indexes, lambda index: _is_listed_story(page.blocks[index], page)):
         items = list(run)
         box = page.blocks[items[0]].box.list_box
         is_whole_list = box and box.end - box.start == len(items) <= _MAX_RELATED
@@ -101,19 +101,19 @@ def _related_links(page: Page, places: list[int]) -> Iterator[int]:
             yield from (items[0] - 1, *items)
 
 
-def _related_cards(page: Page, places: list[int]) -> list[int]:
+def _related_cards(page: Page, indexes: list[int]) -> list[int]:
     """The text ends in a label and linked headings, each with a line about its story. A round-up is mostly that."""
-    start, cards = len(places), 0
-    for position in reversed(range(len(places))):
-        block = page.blocks[places[position]]
+    start, cards = len(indexes), 0
+    for position in reversed(range(len(indexes))):
+        block = page.blocks[indexes[position]]
         if chars(block) > _MAX_BLURB_CHARS or start - position > _MAX_CARD_BLOCKS:
             break
-        if block.kind is Kind.HEADING and is_all_link(block) and leads_within_site(block, page):
+        if block.kind is BlockKind.HEADING and is_all_link(block) and leads_within_site(block, page):
             start, cards = position, cards + 1
-        elif block.kind is not Kind.PARAGRAPH:
-            text = Tally(page, places, prose)
-            is_minor = text.before[places[position]] > _MINOR_SHARE * text.total
-            return places[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
+        elif block.kind is not BlockKind.PARAGRAPH:
+            text = BoxSums(page, indexes, prose)
+            is_minor = text.before[indexes[position]] > _MINOR_SHARE * text.total
+            return indexes[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
     return []
 
 
@@ -122,27 +122,29 @@ def _is_listed_story(block: Block, page: Page) -> bool:
 
 
 def _is_label(block: Block) -> bool:
-    if block.kind is Kind.HEADING:
+    if block.kind is BlockKind.HEADING:
         return chars(block) <= _MAX_LABEL_CHARS
     return chars(block) <= _MAX_LABEL_CHARS / 2 and block.text.endswith(":")
 
 
-def _comments(page: Page, places: list[int]) -> range:
+def _comments(page: Page, indexes: list[int]) -> range:
     """From a heading such as "3 comments" on. A manual's section of that name has no count, and no box for each."""
-    text, numbers_its_sections = Tally(page, places, prose), False
-    for place in places:
-        heading = page.blocks[place]
-        if heading.kind is not Kind.HEADING or not heading.box.parent:
+    text, numbers_its_sections = BoxSums(page, indexes, prose), False
+    for index in indexes:
+        heading = page.blocks[index]
+        if heading.kind is not BlockKind.HEADING or not heading.box.parent:
             continue
-        if text.before[place] >= _LEAST_ARTICLE_CHARS and (named := _COMMENTS.fullmatch(heading.text)):
-            rest = range(place, heading.box.parent.end)
+        if text.before[index] >= _LEAST_ARTICLE_CHARS and (named := _COMMENTS.fullmatch(heading.text)):
+            rest = range(index, heading.box.parent.end)
             is_counted = named[2] or (named[1] and not numbers_its_sections)
-            return rest if is_counted or _is_signed(page.blocks[place + 1 : rest.stop], heading) else range(0)
+            return rest if is_counted or _is_signed(page.blocks[index + 1 : rest.stop], heading) else range(0)
         numbers_its_sections |= heading.text[0].isdigit()
     return range(0)
 
 
 def _is_signed(blocks: list[Block], heading: Block) -> bool:
     """They start with a short line, as a name is, and none is a paragraph of the heading's own box."""
-    is_authors = (block.kind is Kind.CODE or block.box.parent is heading.box.parent for block in blocks if prose(block))
-    return bool(blocks) and blocks[0].kind is Kind.PARAGRAPH and not prose(blocks[0]) and not any(is_authors)
+    is_authors = (
+        block.kind is BlockKind.CODE or block.box.parent is heading.box.parent for block in blocks if prose(block)
+    )
+    return bool(blocks) and blocks[0].kind is BlockKind.PARAGRAPH and not prose(blocks[0]) and not any(is_authors)

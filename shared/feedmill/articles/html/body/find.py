@@ -18,24 +18,24 @@ from feedmill.articles.html.body.measures import (
     COLONS,
     HEADER_BLOCKS,
     LEAST_SENTENCE_CHARS,
-    Tally,
+    BoxSums,
     chars,
     chars_at,
     find_headline,
     find_opening,
     holds,
+    indexes_in,
     is_data,
-    places_in,
     prose,
     without_repeats,
 )
 from feedmill.articles.html.body.outline import MAX_BLOCKS, picked_by_trafilatura
 from feedmill.articles.html.body.standfirst import standfirst
 from feedmill.articles.html.page import Page
-from feedmill.articles.model import Witness
+from feedmill.articles.model import FeedHints
 from feedmill.model import Extractor
 from feedmill.settings import TextSettings
-from feedmill.text.blocks import Block, Kind
+from feedmill.text.blocks import Block, BlockKind
 
 _WHOLE_ARTICLE_CHARS = 500
 _LEAST_MAIN_SHARE = 0.4
@@ -59,49 +59,49 @@ _MAX_PARAGRAPHS = 1000
 
 @dataclass(frozen=True)
 class Body:
-    places: list[int]
+    indexes: list[int]
     headline: int | None
     extractor: Extractor
     is_thread: bool = False
 
 
-def find_body(page: Page, witness: Witness, settings: TextSettings) -> Body:
+def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
     if not page.declared.get("canonical", "").startswith("http"):  # It tells the site's own links from others.
-        page = replace(page, declared={**page.declared, "canonical": page.declared.get("og:url", witness.url)})
-    headline = find_headline(page.blocks, witness.title)
+        page = replace(page, declared={**page.declared, "canonical": page.declared.get("og:url", hints.url)})
+    headline = find_headline(page.blocks, hints.title)
     has_posts = is_thread(page, headline)
-    places = _candidates(page, headline, witness.summary, has_posts=has_posts)
+    indexes = _candidates(page, headline, hints.summary, has_posts=has_posts)
 
     def is_enough(found: list[int]) -> bool:
         return chars_at(page, found) >= max(settings.min_chars, 1)
 
     if has_posts:
-        posts = post_bodies(page, without_repeats(page, places), headline)
+        posts = post_bodies(page, without_repeats(page, indexes), headline)
         if not is_enough(posts) and declares_thread(page):
-            posts = without_loose_end(page, without_repeats(page, places))
+            posts = without_loose_end(page, without_repeats(page, indexes))
         if is_enough(posts):
             return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
-    elif is_enough(text := _article_among(places, page, places, headline, witness.summary)):
-        could_ask = not settings.disable_trafilatura and len(places) <= MAX_BLOCKS
+    elif is_enough(text := _article_among(indexes, page, indexes, headline, hints.summary)):
+        could_ask = not settings.disable_trafilatura and len(indexes) <= MAX_BLOCKS
         return Body(text, headline, Extractor.TRAFILATURA if could_ask else Extractor.HTML_PARSER)
-    picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, places))
-    core = within_core(page, places, picked, headline)
-    text = [] if has_posts else _article_among(core, page, places, headline, witness.summary)
+    picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, indexes))
+    core = within_core(page, indexes, picked, headline)
+    text = [] if has_posts else _article_among(core, page, indexes, headline, hints.summary)
     extractor = Extractor.TRAFILATURA if picked else Extractor.HTML_PARSER
-    return Body(next(filter(is_enough, (text, core)), places), headline, extractor, has_posts)
+    return Body(next(filter(is_enough, (text, core)), indexes), headline, extractor, has_posts)
 
 
 def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bool) -> list[int]:
-    places = without_furniture(page, headline, find_opening(page.blocks, summary), keep_comments=has_posts)
-    places = _within_main(page, places, headline)
+    indexes = without_furniture(page, headline, find_opening(page.blocks, summary), keep_comments=has_posts)
+    indexes = _within_main(page, indexes, headline)
     if headline is not None:
-        places = _under_headline(page, places, headline)
+        indexes = _under_headline(page, indexes, headline)
         if not has_posts:
-            places = _without_other_articles(page, places, headline)
-    return places if has_posts else without_extras(page, places, headline)
+            indexes = _without_other_articles(page, indexes, headline)
+    return indexes if has_posts else without_extras(page, indexes, headline)
 
 
-def _article_among(likely: list[int], page: Page, places: list[int], headline: int | None, summary: str) -> list[int]:
+def _article_among(likely: list[int], page: Page, indexes: list[int], headline: int | None, summary: str) -> list[int]:
     """Nothing, unless one flow of paragraphs accounts for most of the likely blocks."""
     if page.has_schema("Product") and not page.has_schema(*ARTICLE_TYPES):  # Its text is in boxes of many kinds.
         return []
@@ -110,24 +110,24 @@ def _article_among(likely: list[int], page: Page, places: list[int], headline: i
     is_plain = flow is not None and _is_plainly_the_article(flow, page, uncarded)
     if not flow or not (is_plain or _prevails(flow, page, uncarded)):
         return []
-    kept = without_insets(page, places, flow, headline)
-    inside = [place for place in kept if holds(flow.box, place)]
+    kept = without_insets(page, indexes, flow, headline)
+    inside = [index for index in kept if holds(flow.box, index)]
     text = [
         *standfirst(page, kept, flow, headline, summary),
         *from_first_to_last(page, without_pointers(page, inside), flow, headline),
         *paragraphs_beside(page, kept, flow.box, headline),
     ]
-    text = without_repeats(page, as_declared(page, places, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
+    text = without_repeats(page, as_declared(page, indexes, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
     return [] if not is_plain and _may_be_a_listing(page, flow, chars_at(page, text), chars_at(page, likely)) else text
 
 
-def _is_plainly_the_article(flow: Flow, page: Page, places: list[int]) -> bool:
+def _is_plainly_the_article(flow: Flow, page: Page, indexes: list[int]) -> bool:
     """A declared article opens with them, side by side in one box. Only code or tables after them leave doubt."""
-    side_by_side = sum(page.blocks[place].box.parent is flow.box for place in flow.paragraphs)
+    side_by_side = sum(page.blocks[index].box.parent is flow.box for index in flow.paragraphs)
     if side_by_side < max(_LEAST_ARTICLE_PARAGRAPHS, len(flow.paragraphs) / 2) or not page.has_schema(*ARTICLE_TYPES):
         return False
-    lead = sum(prose(page.blocks[place]) for place in places if place < flow.paragraphs[0])
-    return lead < _MAX_LEAD_CHARS and not any(is_data(page.blocks[place]) for place in places if place >= flow.box.end)
+    lead = sum(prose(page.blocks[index]) for index in indexes if index < flow.paragraphs[0])
+    return lead < _MAX_LEAD_CHARS and not any(is_data(page.blocks[index]) for index in indexes if index >= flow.box.end)
 
 
 def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
@@ -138,49 +138,49 @@ def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
     return len(flow.paragraphs) < _LEAST_ARTICLE_PARAGRAPHS or before - kept > may_lose
 
 
-def _prevails(flow: Flow, page: Page, places: list[int]) -> bool:
-    sentences, unlinked = Tally(page, places, prose), [chars(block) - block.linked for block in page.blocks]
-    own_share = sum(unlinked[place] for place in flow.places) / sum(unlinked[place] for place in places)
+def _prevails(flow: Flow, page: Page, indexes: list[int]) -> bool:
+    sentences, unlinked = BoxSums(page, indexes, prose), [chars(block) - block.linked for block in page.blocks]
+    own_share = sum(unlinked[index] for index in flow.indexes) / sum(unlinked[index] for index in indexes)
     return own_share > _LEAST_OWN_SHARE and sentences[flow.box] > _LEAST_PROSE_SHARE * sentences.total
 
 
-def _within_main(page: Page, places: list[int], headline: int | None) -> list[int]:
+def _within_main(page: Page, indexes: list[int], headline: int | None) -> list[int]:
     """The headline and the standfirst may stand just above `<main>`."""
-    text = Tally(page, places, prose)
+    text = BoxSums(page, indexes, prose)
     for box in page.boxes:
         if "main" in (box.tag, box.attributes.get("role")) and text[box] > _LEAST_MAIN_SHARE * text.total:
             start = headline if headline is not None and 0 < box.start - headline <= HEADER_BLOCKS else box.start
-            return [place for place in places if start <= place < box.end]
-    return places
+            return [index for index in indexes if start <= index < box.end]
+    return indexes
 
 
-def _under_headline(page: Page, places: list[int], headline: int) -> list[int]:
+def _under_headline(page: Page, indexes: list[int], headline: int) -> list[int]:
     """What stands above the headline is not the text, unless there is so much that the heading is a section's."""
-    text, parent = Tally(page, places, prose), page.blocks[headline].box.parent
-    above = [page.blocks[place] for place in places if place < headline]
+    text, parent = BoxSums(page, indexes, prose), page.blocks[headline].box.parent
+    above = [page.blocks[index] for index in indexes if index < headline]
     follows_a_paragraph = any(block.box.tag == "p" and block.box.parent is parent and prose(block) for block in above)
     if follows_a_paragraph or text.before[headline] > _MAX_SHARE_ABOVE_HEADLINE * text.total:
-        return places
-    return [place for place in places if place > headline]
+        return indexes
+    return [index for index in indexes if index > headline]
 
 
-def _without_other_articles(page: Page, places: list[int], headline: int) -> list[int]:
+def _without_other_articles(page: Page, indexes: list[int], headline: int) -> list[int]:
     """Some pages go on to the next story, or to the openings of several."""
-    text = Tally(page, places, prose)
+    text = BoxSums(page, indexes, prose)
     articles = [box for box in page.boxes if box.tag == "article"]
     own = next((box for box in reversed(articles) if holds(box, headline) and text[box] > _WHOLE_ARTICLE_CHARS), None)
-    others = places_in(box for box in articles if own and box.start >= own.end)
-    return [place for place in places if place not in others]
+    others = indexes_in(box for box in articles if own and box.start >= own.end)
+    return [index for index in indexes if index not in others]
 
 
-def without_pointers(page: Page, places: list[int]) -> list[int]:
+def without_pointers(page: Page, indexes: list[int]) -> list[int]:
     """Where there are many, they are the story."""
     found: set[int] = set()
-    for are_stories, same in groupby(places, lambda place: is_other_story(page.blocks[place], page)):
+    for are_stories, same in groupby(indexes, lambda index: is_other_story(page.blocks[index], page)):
         run = list(same)
         if are_stories and not _introduces(page.blocks[run[0] - 1]):
-            found.update(place for place in run if _is_pointer(page.blocks[place], run))
-    return places if len(found) > _MAX_SHARE * len(places) else [place for place in places if place not in found]
+            found.update(index for index in run if _is_pointer(page.blocks[index], run))
+    return indexes if len(found) > _MAX_SHARE * len(indexes) else [index for index in indexes if index not in found]
 
 
 def _introduces(block: Block) -> bool:
@@ -192,25 +192,25 @@ def _is_pointer(block: Block, run: list[int]) -> bool:
     """A linked sentence is the author's. So is one linked heading, or a linked item among plain ones."""
     if items := block.box.list_box:
         return run[0] <= items.start and items.end <= run[-1] + 1 and len(run) <= _MAX_LISTED_STORIES
-    if block.kind is Kind.HEADING:
+    if block.kind is BlockKind.HEADING:
         return len(run) > 1 or not is_all_link(block)
     return not (is_all_link(block) and block.text.endswith((".", "。")))
 
 
-def as_declared(page: Page, places: list[int], text: list[int], flow: Flow) -> list[int]:
+def as_declared(page: Page, indexes: list[int], text: list[int], flow: Flow) -> list[int]:
     """Adds the paragraphs that it has and the text lacks, and drops the boxed ones that it lacks."""
     declared = next((body for schema in page.schemas if isinstance(body := schema.get("articleBody"), str)), "")
-    paragraphs = [place for place in places if prose(page.blocks[place])] if declared else []
+    paragraphs = [index for index in indexes if prose(page.blocks[index])] if declared else []
     if not 0 < len(paragraphs) <= _MAX_PARAGRAPHS:
         return text
     letters = _TAGS_AND_SIGNS.sub("", unescape(declared))
-    found = {place for place in paragraphs if _is_in(letters, page.blocks[place])}
+    found = {index for index in paragraphs if _is_in(letters, page.blocks[index])}
     if len(found.intersection(flow.paragraphs)) < _LEAST_SHARE_DECLARED * len(flow.paragraphs):
         return text
     first, last = flow.paragraphs[0], flow.paragraphs[-1]
-    boxed = {place for place in paragraphs if place > first and place not in flow.places}
-    foreign = {place for place in boxed - found if _is_plain_paragraph(page.blocks[place])}
-    lost = {place for place in found if page.blocks[place].box.tag == "p" and not flow.box.start <= place <= last}
+    boxed = {index for index in paragraphs if index > first and index not in flow.indexes}
+    foreign = {index for index in boxed - found if _is_plain_paragraph(page.blocks[index])}
+    lost = {index for index in found if page.blocks[index].box.tag == "p" and not flow.box.start <= index <= last}
     return sorted({*text, *lost} - foreign)
 
 
@@ -220,4 +220,4 @@ def _is_in(letters: str, block: Block) -> bool:
 
 def _is_plain_paragraph(block: Block) -> bool:
     """`articleBody` often leaves out headings, lists, quotations, tables and code."""
-    return block.kind is Kind.PARAGRAPH and not (block.box.indent or block.box.quotes)
+    return block.kind is BlockKind.PARAGRAPH and not (block.box.indent or block.box.quotes)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, islice
 
-from feedmill.articles.html.body.measures import holds, is_sentence, outwards, places_in, prose
+from feedmill.articles.html.body.measures import holds, indexes_in, is_sentence, outwards, prose
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import HEADINGS, Block, Box, Kind
+from feedmill.text.blocks import HEADINGS, Block, BlockKind, Box
 
 WRITING_TAGS = HEADINGS | {
     *("blockquote", "dd", "details", "dl", "dt", "li", "ol", "p", "pre", "summary", "ul"),
@@ -32,7 +32,7 @@ _DIGITS = re.compile(r"\d+")
 class Flow:
     """What is written in the one kind of container that holds more prose than any other."""
 
-    places: frozenset[int]
+    indexes: frozenset[int]
     paragraphs: list[int]
     """Those that are prose, in order."""
     classes: frozenset[str | None]
@@ -46,59 +46,63 @@ class Flow:
         return block.box.attributes.get("class") in self.classes
 
 
-def find_flow(page: Page, places: list[int]) -> Flow | None:
-    blocks, mould_at = page.blocks, _moulds(page, places)
+def find_flow(page: Page, indexes: list[int]) -> Flow | None:
+    blocks, template_at = page.blocks, _templates(page, indexes)
     sizes: Counter[int] = Counter()
-    for place, mould in mould_at.items():
-        sizes[mould] += prose(blocks[place])
+    for index, template in template_at.items():
+        sizes[template] += prose(blocks[index])
     if not sizes.total():
         return None
     main = max(sizes, key=sizes.__getitem__)
-    parts = {main, *_other_parts(blocks, places, mould_at, main), *_other_parts(blocks, places[::-1], mould_at, main)}
-    parts.update(_updates(page, mould_at))
-    own = [place for place in places if mould_at[place] in parts]
-    paragraphs = [place for place in own if prose(blocks[place])]
-    last = next(place for place in reversed(own) if is_sentence(blocks[place]))
+    parts = {
+        main,
+        *_other_parts(blocks, indexes, template_at, main),
+        *_other_parts(blocks, indexes[::-1], template_at, main),
+    }
+    parts.update(_updates(page, template_at))
+    own = [index for index in indexes if template_at[index] in parts]
+    paragraphs = [index for index in own if prose(blocks[index])]
+    last = next(index for index in reversed(own) if is_sentence(blocks[index]))
     box = blocks[paragraphs[0]].box
     while box.parent and (box.end <= last or box.tag in WRITING_TAGS or box.end - box.start == 1):
         box = box.parent
-    uses = Counter(blocks[place].box.attributes.get("class") for place in paragraphs)
+    uses = Counter(blocks[index].box.attributes.get("class") for index in paragraphs)
     classes = frozenset({None, *(name for name, count in uses.items() if count >= _USUAL_SHARE * len(paragraphs))})
     inner = (
         each for each in page.boxes if box.start <= each.start < box.end and each.end - each.start < box.end - box.start
     )
-    notes = places_in(each for each in inner if _is_note(each, page))
-    return Flow(frozenset(place for place in own if holds(box, place)), paragraphs, classes, box, notes)
+    notes = indexes_in(each for each in inner if _is_note(each, page))
+    return Flow(frozenset(index for index in own if holds(box, index)), paragraphs, classes, box, notes)
 
 
 def _is_note(box: Box, page: Page) -> bool:
     return not _NOTE_NAMES.isdisjoint(page.names[box]) or box.attributes.get("role") in ("note", "tabpanel")
 
 
-def _updates(page: Page, mould_at: dict[int, int]) -> list[int]:
+def _updates(page: Page, template_at: dict[int, int]) -> list[int]:
     """The moulds of a live blog's updates, which may have less to say than its introduction."""
-    live = places_in(box for box in page.boxes if not _UPDATE_NAMES.isdisjoint(page.names[box]))
+    live = indexes_in(box for box in page.boxes if not _UPDATE_NAMES.isdisjoint(page.names[box]))
     homes = {
-        block.box.parent: mould_at[place]
-        for place in live & mould_at.keys()
-        if (block := page.blocks[place]).box.tag == "p" and prose(block)
+        block.box.parent: template_at[index]
+        for index in live & template_at.keys()
+        if (block := page.blocks[index]).box.tag == "p" and prose(block)
     }
-    return [mould for mould, count in Counter(homes.values()).items() if count > 1]
+    return [template for template, count in Counter(homes.values()).items() if count > 1]
 
 
-def _other_parts(blocks: Sequence[Block], places: list[int], mould_at: dict[int, int], main: int) -> Iterator[int]:
+def _other_parts(blocks: Sequence[Block], indexes: list[int], template_at: dict[int, int], main: int) -> Iterator[int]:
     """An article may run on in another kind of box, such as one for subscribers. Its paragraphs look the same."""
-    positions = [n for n, place in enumerate(places) if prose(blocks[place])]
-    runs = [(mould, list(run)) for mould, run in groupby(positions, lambda n: mould_at[places[n]])]
-    end = max(n for n, (mould, _) in enumerate(runs) if mould == main)
+    positions = [n for n, index in enumerate(indexes) if prose(blocks[index])]
+    runs = [(template, list(run)) for template, run in groupby(positions, lambda n: template_at[indexes[n]])]
+    end = max(n for n, (template, _) in enumerate(runs) if template == main)
     edge = runs[end][1][-1]
-    for mould, run in runs[end + 1 :]:
-        gap = [blocks[place] for place in places[edge + 1 : run[0]]]
-        one, other = blocks[places[edge]].box, blocks[places[run[0]]].box
-        siblings = sum(blocks[places[n]].box.parent is other.parent for n in run)
+    for template, run in runs[end + 1 :]:
+        gap = [blocks[index] for index in indexes[edge + 1 : run[0]]]
+        one, other = blocks[indexes[edge]].box, blocks[indexes[run[0]]].box
+        siblings = sum(blocks[indexes[n]].box.parent is other.parent for n in run)
         if len(gap) > _MAX_GAP_BLOCKS or not _runs_on(one, other, siblings, gap):
             return
-        yield mould
+        yield template
         edge = run[-1]
 
 
@@ -110,7 +114,7 @@ def _runs_on(one: Box, other: Box, paragraphs: int, gap: list[Block]) -> bool:
     is_near = not set(islice(outwards(one.parent), _NEAR_LEVELS)).isdisjoint(
         islice(outwards(other.parent), _NEAR_LEVELS)
     )
-    is_new_subject = any(block.kind is Kind.HEADING for block in gap)
+    is_new_subject = any(block.kind is BlockKind.HEADING for block in gap)
     return one.tag == "p" and is_near and not is_new_subject and paragraphs >= _LEAST_PART_PARAGRAPHS
 
 
@@ -118,24 +122,24 @@ def _look(box: Box) -> tuple[str, str]:
     return box.tag, box.attributes.get("class", "")
 
 
-def _moulds(page: Page, places: list[int]) -> dict[int, int]:
+def _templates(page: Page, indexes: list[int]) -> dict[int, int]:
     """Boxes that one template made get one number. A block gets that of the box in which it was written."""
     numbers: dict[tuple[int, str, str], int] = {}
     known: dict[Box, int] = {}
-    moulds = {}
-    for place in places:
-        new, box = [], page.blocks[place].box
+    templates = {}
+    for index in indexes:
+        new, box = [], page.blocks[index].box
         while box not in known and box.parent:
             new.append(box)
             box = box.parent
-        mould = known.get(box, -1)
+        template = known.get(box, -1)
         for box in reversed(new):
             if box.tag not in WRITING_TAGS:
-                path = (mould, box.tag, _first_class(box.attributes.get("class", "")))
-                mould = numbers.setdefault(path, len(numbers))
-            known[box] = mould
-        moulds[place] = mould
-    return moulds
+                path = (template, box.tag, _first_class(box.attributes.get("class", "")))
+                template = numbers.setdefault(path, len(numbers))
+            known[box] = template
+        templates[index] = template
+    return templates
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from feedmill.articles.html.body.furniture import without_furniture
-from feedmill.articles.html.body.measures import ARTICLE_TYPES, Tally, chars, outermost, places_in, prose
+from feedmill.articles.html.body.measures import ARTICLE_TYPES, BoxSums, chars, indexes_in, outermost, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Box
 
@@ -38,11 +38,11 @@ def is_thread(page: Page, headline: int | None) -> bool:
 
 def _has_only_signed_posts(page: Page, posts: list[Box], headline: int) -> bool:
     """Comments look like posts, but have an article above them."""
-    posters = Tally(page, places_in(box for box in page.boxes if not _POSTERS.isdisjoint(page.names[box])), chars)
+    posters = BoxSums(page, indexes_in(box for box in page.boxes if not _POSTERS.isdisjoint(page.names[box])), chars)
     series = _series(box for box in posts if posters[box])
     if not series:
         return False
-    text = Tally(page, without_furniture(page, headline, None, keep_comments=True), prose)
+    text = BoxSums(page, without_furniture(page, headline, None, keep_comments=True), prose)
     for boxes in series:
         sizes = [text[box] for box in boxes]
         preamble = text.before[boxes[0].start] - text.before[headline]
@@ -55,16 +55,16 @@ def _has_only_signed_posts(page: Page, posts: list[Box], headline: int) -> bool:
     return False
 
 
-def post_bodies(page: Page, places: list[int], headline: int | None) -> list[int]:
+def post_bodies(page: Page, indexes: list[int], headline: int | None) -> list[int]:
     """The series of boxes that holds most of the prose and least else, after the question if that stands apart."""
-    text, everything = Tally(page, places, prose), Tally(page, places, chars)
+    text, everything = BoxSums(page, indexes, prose), BoxSums(page, indexes, chars)
     candidates = _series(box for box in page.boxes if everything[box] and box.tag not in ("p", "pre"))
     full = [boxes for boxes in candidates if sum(text[box] for box in boxes) > text.total / 2]
     if not full:
         return []
     bodies = max(full, key=lambda boxes: sum(text[box] - _COST_OF_A_CHAR * everything[box] for box in boxes))
-    inside, question = places_in(bodies), range(headline or 0, bodies[0].start)
-    return [place for place in places if place in inside or (place in question and prose(page.blocks[place]))]
+    inside, question = indexes_in(bodies), range(headline or 0, bodies[0].start)
+    return [index for index in indexes if index in inside or (index in question and prose(page.blocks[index]))]
 
 
 def _series(boxes: Iterable[Box]) -> list[list[Box]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from feedmill.articles.html.body.measures import holds, places_in, prose
+from feedmill.articles.html.body.measures import holds, indexes_in, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import HEADINGS, Box
 
@@ -37,8 +37,8 @@ def without_furniture(page: Page, headline: int | None, opening: int | None, *, 
     unwanted = _NAMES if keep_comments else _NAMES | _COMMENTS
     suspects = [box for box in page.boxes if _looks_like_furniture(box, page.names[box], unwanted)]
     spared = _holding_the_article(page, suspects, headline, opening)
-    dropped = places_in(box for box in suspects if box not in spared)
-    return [place for place in range(len(page.blocks)) if place not in dropped]
+    dropped = indexes_in(box for box in suspects if box not in spared)
+    return [index for index in range(len(page.blocks)) if index not in dropped]
 
 
 def _looks_like_furniture(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:

@@ -10,7 +10,7 @@ from feedmill.articles.html.body.flow import WRITING_TAGS, Flow
 from feedmill.articles.html.body.links import asks_for_something, is_all_link, names_a_page
 from feedmill.articles.html.body.measures import COLONS, SENTENCE_ENDS, chars, count_in, holds, is_data, is_sentence
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import Block, Box, Kind, Media
+from feedmill.text.blocks import Block, BlockKind, Box, Media
 
 _MAX_BLOCKS = 150
 _MAX_CHARS_PER_TEASER = 400
@@ -40,45 +40,47 @@ class _Inset:
     asks: bool
 
 
-def without_insets(page: Page, places: list[int], flow: Flow, headline: int | None) -> list[int]:
+def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | None) -> list[int]:
     """Code, tables and quotations are the article's, whatever box they come in."""
     blocks = page.blocks
-    wanted = [place for place in places if place in flow.places or place in flow.notes or _is_matter(blocks[place])]
+    wanted = [index for index in indexes if index in flow.indexes or index in flow.notes or _is_matter(blocks[index])]
     pictures = _counted(page, (media.box for media in page.media if not _is_icon(media)))
     # A form after the last paragraph may be for rating a recipe, in the recipe's own box.
     forms = (box for box in page.boxes if box.tag == "form" and box.end <= flow.paragraphs[-1])
     fields = _counted(page, [*page.email_boxes, *forms])
-    asking = [place for place in range(places[0], flow.box.end) if asks_for_something(blocks[place])]
+    asking = [index for index in range(indexes[0], flow.box.end) if asks_for_something(blocks[index])]
     dropped = set(_loose_captions(page, flow))
-    end = places[0]
+    end = indexes[0]
     for box in page.boxes:
         if box.end <= end or box.start >= flow.box.end or box.tag in WRITING_TAGS or box.end - box.start > _MAX_BLOCKS:
             continue
-        if count_in(box, wanted) or not count_in(box, places) or holds(box, headline):
+        if count_in(box, wanted) or not count_in(box, indexes) or holds(box, headline):
             continue
-        held = [blocks[place] for place in places[bisect_left(places, box.start) : bisect_left(places, box.end)]]
+        held = [blocks[index] for index in indexes[bisect_left(indexes, box.start) : bisect_left(indexes, box.end)]]
         inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, count_in(box, asking) > 0)
         if _is_teaser(inset) or _is_pitch(inset):
             has_title = box.start > 0 and _is_short_heading(blocks[box.start - 1])
             dropped.update(range(box.start - has_title, end := box.end))
         elif _is_caption(inset, flow) or (box.start >= flow.box.start and _is_label(inset, box, page, wanted)):
             dropped.update(range(box.start, end := box.end))
-    return [place for place in places if place not in dropped]
+    return [index for index in indexes if index not in dropped]
 
 
 def _loose_captions(page: Page, flow: Flow) -> Iterator[int]:
     """Lines under a picture that have no box of their own, but a class that the paragraphs lack."""
     for media in page.media:
-        if media.place in flow.places and media.place > flow.paragraphs[0] and not _is_icon(media):
-            block = page.blocks[media.place]
+        if media.index in flow.indexes and media.index > flow.paragraphs[0] and not _is_icon(media):
+            block = page.blocks[media.index]
             is_plain = block.box.tag == "p" and not block.box.indent and block.box is not media.box
             if is_plain and not flow.looks_alike(block) and chars(block) <= _MAX_LOOSE_CAPTION_CHARS:
-                yield media.place
+                yield media.index
 
 
 def _is_teaser(inset: _Inset) -> bool:
     """Linked headlines, each with a few lines at most. A list item with words of its own is not one."""
-    stories = (block for block in inset.blocks if is_all_link(block) or not block.bullet or block.kind is Kind.HEADING)
+    stories = (
+        block for block in inset.blocks if is_all_link(block) or not block.bullet or block.kind is BlockKind.HEADING
+    )
     return inset.chars <= _MAX_CHARS_PER_TEASER * sum(map(names_a_page, stories))
 
 
@@ -92,7 +94,7 @@ def _is_caption(inset: _Inset, flow: Flow) -> bool:
     if inset.chars > _MAX_CHARS_PER_PICTURE * inset.pictures:
         return False
     items = sum(bool(block.box.indent) for block in inset.blocks)
-    if any(block.kind is Kind.HEADING for block in inset.blocks) or (items and not 1 < items <= inset.pictures):
+    if any(block.kind is BlockKind.HEADING for block in inset.blocks) or (items and not 1 < items <= inset.pictures):
         return False
     paragraphs = (block for block in inset.blocks if block.box.tag == "p" and flow.looks_alike(block))
     return len(inset.blocks) <= _MAX_BLOCKS_PER_PICTURE * inset.pictures or not any(map(is_sentence, paragraphs))
@@ -118,7 +120,7 @@ def _is_matter(block: Block) -> bool:
 
 
 def _is_short_heading(block: Block) -> bool:
-    return block.kind is Kind.HEADING and chars(block) <= _MAX_LABEL_CHARS
+    return block.kind is BlockKind.HEADING and chars(block) <= _MAX_LABEL_CHARS
 
 
 def _is_icon(media: Media) -> bool:

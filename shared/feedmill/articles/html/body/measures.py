@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import Block, Box, Kind
+from feedmill.text.blocks import Block, BlockKind, Box
 from feedmill.text.words import words
 
 _H1_HEAD_START = 0.45
@@ -27,8 +27,8 @@ def chars(block: Block) -> int:
     return len(block.text)
 
 
-def chars_at(page: Page, places: Iterable[int]) -> int:
-    return sum(chars(page.blocks[place]) for place in places)
+def chars_at(page: Page, indexes: Iterable[int]) -> int:
+    return sum(chars(page.blocks[index]) for index in indexes)
 
 
 def prose(block: Block) -> int:
@@ -44,20 +44,20 @@ def is_mostly_links(block: Block) -> bool:
 
 def is_data(block: Block) -> bool:
     """Code, a table's row or a formula on a line of its own."""
-    return block.kind in (Kind.CODE, Kind.ROW) or block.text.startswith("$$")
+    return block.kind in (BlockKind.CODE, BlockKind.ROW) or block.text.startswith("$$")
 
 
 def is_sentence(block: Block) -> bool:
     return prose(block) > 0 or (block.text.endswith(SENTENCE_ENDS) and not is_mostly_links(block))
 
 
-class Tally:
+class BoxSums:
     """A measure of some of a page's blocks, summed over any box in constant time."""
 
-    def __init__(self, page: Page, places: Iterable[int], measure: Callable[[Block], float]) -> None:
+    def __init__(self, page: Page, indexes: Iterable[int], measure: Callable[[Block], float]) -> None:
         amounts = [0.0] * len(page.blocks)
-        for place in places:
-            amounts[place] = measure(page.blocks[place])
+        for index in indexes:
+            amounts[index] = measure(page.blocks[index])
         self.before = [0.0, *accumulate(amounts)]
         self.total = self.before[-1]
 
@@ -65,13 +65,13 @@ class Tally:
         return self.before[box.end] - self.before[box.start]
 
 
-def holds(box: Box, place: int | None) -> bool:
-    return place is not None and box.start <= place < box.end
+def holds(box: Box, index: int | None) -> bool:
+    return index is not None and box.start <= index < box.end
 
 
-def count_in(box: Box, places: Sequence[int]) -> int:
+def count_in(box: Box, indexes: Sequence[int]) -> int:
     """How many of the places, which are in order, it holds."""
-    return bisect_left(places, box.end) - bisect_left(places, box.start)
+    return bisect_left(indexes, box.end) - bisect_left(indexes, box.start)
 
 
 def outwards(box: Box | None) -> Iterator[Box]:
@@ -89,37 +89,39 @@ def outermost(boxes: Iterable[Box]) -> list[Box]:
     return found
 
 
-def places_in(boxes: Iterable[Box]) -> set[int]:
-    return {place for box in outermost(boxes) for place in range(box.start, box.end)}
+def indexes_in(boxes: Iterable[Box]) -> set[int]:
+    return {index for box in outermost(boxes) for index in range(box.start, box.end)}
 
 
 def find_headline(blocks: Sequence[Block], title: str) -> int | None:
     """The place of the heading most like the title. An `h1` has a head start, and wins if none is like it."""
     wanted = set(words(title))
 
-    def likeness(place: int) -> float:
-        found = set(words(blocks[place].text))
+    def likeness(index: int) -> float:
+        found = set(words(blocks[index].text))
         return 2 * len(found & wanted) / (len(found) + len(wanted) or 1) + _H1_HEAD_START * (
-            blocks[place].box.tag == "h1"
+            blocks[index].box.tag == "h1"
         )
 
-    headings = [n for n, block in enumerate(blocks) if block.kind is Kind.HEADING and chars(block) < MAX_HEADLINE_CHARS]
+    headings = [
+        n for n, block in enumerate(blocks) if block.kind is BlockKind.HEADING and chars(block) < MAX_HEADLINE_CHARS
+    ]
     best = max(headings, key=likeness, default=None)
     if best is not None and likeness(best) >= _H1_HEAD_START:
         return best
     # Some templates have no heading for it, but a line that only looks like one.
     lines = (n for n, block in enumerate(blocks) if block.text in title and not (block.linked or block.bullet))
-    return next((place for place in lines if chars(blocks[place]) > max(len(title) / 2, _LEAST_LINE_CHARS)), None)
+    return next((index for index in lines if chars(blocks[index]) > max(len(title) / 2, _LEAST_LINE_CHARS)), None)
 
 
 def find_opening(blocks: Sequence[Block], summary: str) -> int | None:
     """The place of the last block that has the summary's first words. Earlier ones are teasers of it."""
     start = " ".join(summary[:_PROSE_CHARS].split())
-    places = reversed(range(len(blocks))) if len(summary) >= _PROSE_CHARS else ()
-    return next((place for place in places if start in blocks[place].text), None)
+    indexes = reversed(range(len(blocks))) if len(summary) >= _PROSE_CHARS else ()
+    return next((index for index in indexes if start in blocks[index].text), None)
 
 
-def without_repeats(page: Page, places: list[int], least_chars: int = 0) -> list[int]:
+def without_repeats(page: Page, indexes: list[int], least_chars: int = 0) -> list[int]:
     """A template repeats a label in each card, or a paragraph for each screen size. An author's refrain stays."""
     first: dict[str, Box | None] = {}
 
@@ -130,4 +132,4 @@ def without_repeats(page: Page, places: list[int], least_chars: int = 0) -> list
         around = block.box.list_box.parent if block.box.list_box and is_bare_item else block.box.parent
         return first.setdefault(block.text, around) is not around
 
-    return [place for place in places if not is_repeat(page.blocks[place])]
+    return [index for index in indexes if not is_repeat(page.blocks[index])]

@@ -26,27 +26,27 @@ _MAX_DEPTH = 40
 _MAX_LINKED_SHARE = 0.25
 
 
-def picked_by_trafilatura(page: Page, places: list[int]) -> set[int]:
-    if not 0 < len(places) <= MAX_BLOCKS:
+def picked_by_trafilatura(page: Page, indexes: list[int]) -> set[int]:
+    if not 0 < len(indexes) <= MAX_BLOCKS:
         return set()
     from trafilatura import bare_extraction
 
-    document = bare_extraction(_outline(page, places), fast=True, include_comments=False, output_format="txt")
+    document = bare_extraction(_outline(page, indexes), fast=True, include_comments=False, output_format="txt")
     return set(map(int, _NUMBER.findall(getattr(document, "raw_text", None) or "")))
 
 
-def _outline(page: Page, places: list[int]) -> HtmlElement:
+def _outline(page: Page, indexes: list[int]) -> HtmlElement:
     # lxml.html's own parser would call back into Python for each element that trafilatura touches.
     parser = HTMLParser()
     parser.set_element_class_lookup(ElementDefaultClassLookup(element=HtmlElement))
     root = cast(HtmlElement, parser.makeelement("html"))
     made = {page.boxes[0]: (SubElement(root, "body"), 0)}
-    for run in _runs_of_prose(page, places):
+    for run in _runs_of_prose(page, indexes):
         block = page.blocks[run[0]]
         element = _element_for(block.box, made)
         if element.tag not in _LEAVES or element.text or block.box.end - block.box.start > 1:
             element = SubElement(element, "p")
-        text = " ".join(f"§{place}§{page.blocks[place].text[:_MAX_BLOCK_CHARS].replace('§', '')}" for place in run)
+        text = " ".join(f"§{index}§{page.blocks[index].text[:_MAX_BLOCK_CHARS].replace('§', '')}" for index in run)
         if _is_plain(block):
             element.text = text
         else:
@@ -55,13 +55,13 @@ def _outline(page: Page, places: list[int]) -> HtmlElement:
     return root
 
 
-def _runs_of_prose(page: Page, places: list[int]) -> list[list[int]]:
+def _runs_of_prose(page: Page, indexes: list[int]) -> list[list[int]]:
     """Paragraphs or items in a row stand or fall together, and cost less as one element."""
     runs = []
-    for key, same in groupby(places, lambda place: _likeness(page.blocks[place])):
+    for key, same in groupby(indexes, lambda index: _likeness(page.blocks[index])):
         first, *rest = same
         # trafilatura looks further afield if it finds only one element, so the first stays apart.
-        runs += [[first], rest] if key and rest else [[place] for place in (first, *rest)]
+        runs += [[first], rest] if key and rest else [[index] for index in (first, *rest)]
     return runs
 
 

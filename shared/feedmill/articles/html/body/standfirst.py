@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from feedmill.articles.html.body.flow import WRITING_TAGS, Flow
 from feedmill.articles.html.body.measures import HEADER_BLOCKS, chars, is_mostly_links, prose
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import Block, Kind
+from feedmill.text.blocks import Block, BlockKind
 from feedmill.text.words import phrases, share, words
 
 _NAMES = {"deck", "dek", "intro", "lead", "lede", "standfirst", "subhead", "subheadline", "subtitle"}
@@ -16,31 +16,31 @@ _SAME_WORDING = 0.6
 _REPEATED_WORDING = 0.8
 
 
-def standfirst(page: Page, places: list[int], flow: Flow, headline: int | None, summary: str) -> Iterator[int]:
+def standfirst(page: Page, indexes: list[int], flow: Flow, headline: int | None, summary: str) -> Iterator[int]:
     """It is what the feed or the head says, is named a lead, or is written as a paragraph is. It repeats nothing."""
     blocks, first = page.blocks, flow.paragraphs[0]
     if headline is not None and headline > first:  # A later heading is more like the title.
-        headline = next((place for place in reversed(range(first)) if blocks[place].box.tag == "h1"), None)
-    kept = {place for place in places if (headline or 0) <= place < first}
+        headline = next((index for index in reversed(range(first)) if blocks[index].box.tag == "h1"), None)
+    kept = {index for index in indexes if (headline or 0) <= index < first}
     header = range(0) if headline is None else range(headline + 1, min(first, headline + 1 + HEADER_BLOCKS))
     # In the header, a lead's box may have been taken for a byline or a caption.
-    dropped = (place for place in header if prose(blocks[place]) and blocks[place].box.tag != "figcaption")
-    lines = [place for place in sorted({*kept, *dropped} - flow.places) if _could_lead(blocks[place])]
+    dropped = (index for index in header if prose(blocks[index]) and blocks[index].box.tag != "figcaption")
+    lines = [index for index in sorted({*kept, *dropped} - flow.indexes) if _could_lead(blocks[index])]
     if not lines:
         return
     summaries = {summary, page.declared.get("description", ""), page.declared.get("og:description", "")}
     said = [phrases(text[:_MAX_SUMMARY_CHARS]) for text in summaries]
-    seen = phrases(" ".join(blocks[place].text for place in flow.paragraphs[:2]))
-    for place in lines:
-        block, wording = blocks[place], phrases(blocks[place].text)
+    seen = phrases(" ".join(blocks[index].text for index in flow.paragraphs[:2]))
+    for index in lines:
+        block, wording = blocks[index], phrases(blocks[index].text)
         if share(wording, seen) > _REPEATED_WORDING or (headline is not None and _repeats(blocks[headline], block)):
             continue
         is_summary = any(max(share(wording, text), share(text, wording)) > _SAME_WORDING for text in said)
-        is_named = place in header and not _NAMES.isdisjoint(page.names[block.box])
-        is_paragraph = place - 1 == headline or (block.box.tag in WRITING_TAGS and not block.box.indent)
-        if is_summary or is_named or (is_paragraph and headline is not None and place in kept and prose(block)):
+        is_named = index in header and not _NAMES.isdisjoint(page.names[block.box])
+        is_paragraph = index - 1 == headline or (block.box.tag in WRITING_TAGS and not block.box.indent)
+        if is_summary or is_named or (is_paragraph and headline is not None and index in kept and prose(block)):
             seen |= wording
-            yield place
+            yield index
 
 
 def _could_lead(block: Block) -> bool:
@@ -48,4 +48,4 @@ def _could_lead(block: Block) -> bool:
 
 
 def _repeats(headline: Block, block: Block) -> bool:
-    return block.kind is Kind.HEADING and share(set(words(block.text)), set(words(headline.text))) > _SAME_WORDS
+    return block.kind is BlockKind.HEADING and share(set(words(block.text)), set(words(headline.text))) > _SAME_WORDS
