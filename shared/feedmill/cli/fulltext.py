@@ -17,7 +17,7 @@ from feedmill.text.plain import one_line
 if TYPE_CHECKING:
     from feedmill.pipeline.scope import Scope
     from feedmill.rules.lookup import Rules
-    from feedmill.services import TextStore
+    from feedmill.services import Services, TextStore
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")

@@ -68,7 +68,7 @@ class Rules:
             ItemFilter(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
             for rule in self._filter_rules(feed, own)
         )
-        return _filled(FeedRules, {**self._values(own), "sieves": item_filters})
+        return _filled(FeedRules, {**self._values(own), "item_filters": item_filters})
 
     def for_page(self, feeds: Feeds, url: str) -> PageRules:
         """`feeds` are those that list the entry, if it is one."""
