@@ -25,7 +25,7 @@ from feedmill.aws.store.keys import ARCHIVE_KEY, EVENT_BUS, feed_key
 from feedmill.aws.store.table import key_of
 from feedmill.aws.store.texts import changed_states
 from feedmill.aws.telemetry import Metric
-from feedmill.feeds.memory import MARK_BYTES, SPARE_MARKS
+from feedmill.feeds.memory import HASH_BYTES, SPARE_HASHES
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import Feed, Reply, Source
 
@@ -147,7 +147,7 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
         sending, storing, crawling = poll(real)
         usage["article"] = fetching + per(storing["messages"], storing)
         usage["poll with news"] = per(len(real), sending, crawling)
-        usage["poll with news"]["write_units"] += SPARE_MARKS * MARK_BYTES / 1024  # A memory grows by this much.
+        usage["poll with news"]["write_units"] += SPARE_HASHES * HASH_BYTES / 1024  # A memory grows by this much.
         sending, _, crawling = poll(real)
         usage["unchanged poll"] = per(len(real), sending, crawling)
     print(f"{len(feeds)} feeds, with {storing['messages']} entries stored")

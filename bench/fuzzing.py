@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from feedmill.errors import BadInput
-from feedmill.feeds.gates import gate_of
+from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.identity import recognise
 from feedmill.feeds.lists.read import read_list
 from feedmill.feeds.parsing.parse import parse_feed
@@ -60,9 +60,9 @@ def read_feed(text: str) -> None:
     reply = Reply(URL, 200, body=text.encode())
     feed = parse_feed(reply)
     recognition = recognise(feed.headings, feed.items, b"", URL, feed.site_url, body_digest=feed.body_digest)
-    feed.items([stranger.index for stranger in recognition.strangers[:15]])
-    recognition.marks_without(())
-    gate_of(reply)
+    feed.items([new_item.index for new_item in recognition.new_items[:15]])
+    recognition.packed_memory_without(())
+    gated_label(reply)
 
 
 def read_a_list(text: str) -> None:

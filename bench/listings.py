@@ -11,9 +11,9 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from bench.corpus import read_html, read_index
-from feedmill.feeds.kinds.anchors import HEADINGS, LinkPage, text_of
-from feedmill.feeds.kinds.bare_links import page_name
-from feedmill.feeds.kinds.story_links import guessed_stories
+from feedmill.feeds.kinds.listing_anchors import HEADINGS, LinkPage, text_of
+from feedmill.feeds.kinds.listing_stories import guessed_stories
+from feedmill.feeds.kinds.seen_links import page_name
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import Reply
 from feedmill.urls import resolve

@@ -16,8 +16,8 @@ from feedmill.local.services import Progress
 from feedmill.local.store.crawls import DiskFolder
 from feedmill.local.store.records import read_records
 from feedmill.model import Source
-from feedmill.pipeline import calls, single_pages
-from feedmill.pipeline.crawl import Crawl
+from feedmill.pipeline import single_pages
+from feedmill.pipeline.crawl import Crawl, checked_feed_urls
 from feedmill.pipeline.single_pages import PageText
 from feedmill.pipeline.snapshot import take_snapshot
 from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
@@ -57,7 +57,7 @@ def crawl(
     config: GivenPath = None,
 ) -> CrawlResult:
     """Write a snapshot of the feeds to `out_dir`, as `feedmill crawl` does."""
-    urls = calls.feed_urls([feed_urls] if isinstance(feed_urls, str) else list(feed_urls))
+    urls = checked_feed_urls([feed_urls] if isinstance(feed_urls, str) else list(feed_urls))
     flags, defaults = as_flags(items, web), {"days": SNAPSHOT_DAYS}
     rules = local_rules(config, None, flags, [Use.REQUESTS], defaults=defaults, has_database=False)
     rules.check()

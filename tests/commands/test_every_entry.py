@@ -300,7 +300,7 @@ def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch,
 
 @pytest.mark.parametrize("way", ["followed", "later page", "after its transcript"])
 def test_an_entry_of_two_requests_sleeps_for_a_delay_that_would_put_another_off(side, site, monkeypatch, way):
-    monkeypatch.setattr("feedmill.web.pauses.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
+    monkeypatch.setattr("feedmill.web.rate_limits.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
     monkeypatch.setattr("feedmill.local.fulltext._PATIENCE", timedelta(0))
     site.put("/robots.txt", Answer("User-agent: *\nCrawl-delay: 1", "text/plain"))
     side.configure("allow_private_hosts = true\n[[rule]]\nfollow = 'a.out'")

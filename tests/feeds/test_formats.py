@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from feedmill.feeds.parsing import xml_feed
+from feedmill.feeds.parsing import parse as parsing
 from feedmill.feeds.parsing.model import (
     MAX_CATEGORIES,
     MAX_CATEGORY_CHARS,
@@ -135,7 +135,7 @@ def test_what_is_nested_in_an_item_is_no_item_in_either_pass(wrap, nested, form,
     outer = form.format(nested, "<title>One</title>", "<description>First</description>")
     xml = wrap(outer, "<title>Two</title><description>Second</description>")
     forgiving = all_items(parse(xml + "<oops"))
-    monkeypatch.delattr(xml_feed, "forgiving_headings")
+    monkeypatch.delattr(parsing, "forgiving_headings")
     assert all_items(parse(xml)) == forgiving
     assert [(item.heading.title, item.heading.link, item.author, item.body) for item in forgiving] == [
         ("One", "", "", "First"),

@@ -2,7 +2,7 @@ from html import escape
 
 import pytest
 
-from feedmill.feeds.gates import gate_of
+from feedmill.feeds.bot_blocks import gated_label
 from feedmill.model import Reply
 from feedmill.text.interstitials import is_anubis_gate
 
@@ -10,7 +10,7 @@ CHALLENGE, BLOCK = "gated:cloudflare-js-challenge", "gated:cloudflare-waf"
 
 
 def gate(status, body, **reply):
-    return gate_of(Reply("https://a.example/feed", status, body=body.encode(), **reply))
+    return gated_label(Reply("https://a.example/feed", status, body=body.encode(), **reply))
 
 
 @pytest.mark.parametrize("status", [200, 403, 503])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedmill.feeds.identity import recognise
-from feedmill.feeds.memory import MARK_BYTES, SPARE_MARKS
+from feedmill.feeds.memory import HASH_BYTES, SPARE_HASHES
 from feedmill.model import Heading, Item
 
 GUIDS = {"own": "http://a.example/id/{n}", "churning": "{n}-{poll}", "same": "same", "placeholder": "N/A", "none": ""}
@@ -16,9 +16,11 @@ LINKS = {
 }
 
 
-def poll(items, marks):
+def poll(items, packed_memory):
     headings = [item.heading for item in items]
-    return recognise(headings, lambda indexes: [items[index] for index in indexes], marks, "http://a.example/feed", "")
+    return recognise(
+        headings, lambda indexes: [items[index] for index in indexes], packed_memory, "http://a.example/feed", ""
+    )
 
 
 def made(n, turn, guid, link, titled, dated):
@@ -40,20 +42,20 @@ def test_each_story_is_new_exactly_once(replies, guid, link, titled, dated):
     # A new guid is a new entry unless a link of its own, or a title and a date, say otherwise.
     if guid == "churning" and link in ("same", "none"):
         titled = dated = True
-    marks, seen, keys = b"", set(), []
+    packed_memory, seen, keys = b"", set(), []
     # Only a reply with two items can show that they share a guid or a link.
     for turn, stories in enumerate([[0, 1], *replies]):
-        recognition = poll([made(n, turn, GUIDS[guid], LINKS[link], titled, dated) for n in stories], marks)
-        assert sorted(stories[stranger.index] for stranger in recognition.strangers) == sorted(set(stories) - seen)
-        marks, seen = recognition.marks, seen | set(stories)
-        keys += [stranger.story_key for stranger in recognition.strangers]
+        recognition = poll([made(n, turn, GUIDS[guid], LINKS[link], titled, dated) for n in stories], packed_memory)
+        assert sorted(stories[new_item.index] for new_item in recognition.new_items) == sorted(set(stories) - seen)
+        packed_memory, seen = recognition.packed_memory, seen | set(stories)
+        keys += [new_item.story_key for new_item in recognition.new_items]
     assert len(set(keys)) == len(seen)
 
 
 def test_the_memory_stays_bounded_however_long_a_feed_lives():
-    marks = b""
+    packed_memory = b""
     for start in range(0, 2000, 10):
-        marks = poll(
-            [made(n, 0, GUIDS["own"], LINKS["own"], True, True) for n in range(start, start + 20)], marks
-        ).marks
-    assert len(marks) == 8 + 20 * 24 + (20 * 4 + SPARE_MARKS) * MARK_BYTES
+        packed_memory = poll(
+            [made(n, 0, GUIDS["own"], LINKS["own"], True, True) for n in range(start, start + 20)], packed_memory
+        ).packed_memory
+    assert len(packed_memory) == 8 + 20 * 24 + (20 * 4 + SPARE_HASHES) * HASH_BYTES

@@ -34,9 +34,9 @@ KEYS = [
 ]
 
 
-def poll(body, marks):
+def poll(body, packed_memory):
     feed = parse_feed(Reply(URL, 200, body=body.encode()))
-    return recognise(feed.headings, feed.items, marks, URL, feed.site_url, body_digest=feed.body_digest)
+    return recognise(feed.headings, feed.items, packed_memory, URL, feed.site_url, body_digest=feed.body_digest)
 
 
 def corrections(recognition):
@@ -44,17 +44,19 @@ def corrections(recognition):
 
 
 def test_nothing_that_it_holds_is_new_and_all_else_is():
-    assert poll(FEED, MARKS).strangers == []
+    assert poll(FEED, MARKS).new_items == []
     upgraded = poll("<rss><item><title>New</title></item></rss>", MARKS)
-    assert (len(upgraded.strangers), FeedMemory(upgraded.marks).version) == (1, MEMORY_VERSION)
-    assert poll(FEED, upgraded.marks).strangers == []
+    assert (len(upgraded.new_items), FeedMemory(upgraded.packed_memory).version) == (1, MEMORY_VERSION)
+    assert poll(FEED, upgraded.packed_memory).new_items == []
 
 
 def test_items_that_it_has_forgotten_keep_their_story_keys():
-    assert [stranger.story_key[:12] for stranger in poll(FEED, b"").strangers[:6]] == KEYS[:6]
+    assert [new_item.story_key[:12] for new_item in poll(FEED, b"").new_items[:6]] == KEYS[:6]
 
 
 def test_its_entries_links_can_be_corrected():
     upgraded = poll(FEED, MARKS)
     assert corrections(upgraded) == [(KEYS[6], "https://a.example/7")]
-    assert corrections(poll(FEED.replace("tarm", "tram"), upgraded.marks)) == [(KEYS[0], "https://a.example/tram")]
+    assert corrections(poll(FEED.replace("tarm", "tram"), upgraded.packed_memory)) == [
+        (KEYS[0], "https://a.example/tram")
+    ]

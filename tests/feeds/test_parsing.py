@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.feeds.parsing import borders
+from feedmill.feeds.parsing import item_spans
 from feedmill.model import BodySource, Heading, Item
 from feedmill.settings import MAX_ITEM_TAGS, MAX_TITLE_CHARS
 from support.feed_bodies import ATOM, NAMESPACES, all_items, atom, json_feed, only_item, parse, rss, titles
@@ -267,7 +267,7 @@ def test_deep_nesting_in_one_item_costs_no_other(depth):
 
 
 def test_items_past_the_limit_are_left_out_and_reported(monkeypatch):
-    monkeypatch.setattr(borders, "MAX_FEED_ITEMS", 2)
+    monkeypatch.setattr(item_spans, "MAX_FEED_ITEMS", 2)
     feed = parse(rss(*(f"<title>{n}</title>" for n in range(5))))
     assert titles(feed) == ["0", "1"]
     assert feed.malformed.startswith("only the first")

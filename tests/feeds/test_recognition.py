@@ -21,15 +21,17 @@ def item(title, path=None, guid=None, date=None, body=None, extra=""):
 
 
 class Feed:
-    def __init__(self, marks=b""):
-        self.marks = marks
+    def __init__(self, packed_memory=b""):
+        self.packed_memory = packed_memory
 
     def poll(self, *items, leaving=()):
         inner = "".join(f"<item>{each}</item>" for each in items)
         feed = parse_feed(Reply(FEED, 200, body=f"<rss><channel><link>{SITE}/</link>{inner}</channel></rss>".encode()))
-        found = recognise(feed.headings, feed.items, self.marks, FEED, feed.site_url, body_digest=feed.body_digest)
-        self.marks, self.corrections = found.marks_without(leaving), found.corrections
-        return [stranger.as_entry(feed.items([stranger.index])[0]) for stranger in found.strangers]
+        found = recognise(
+            feed.headings, feed.items, self.packed_memory, FEED, feed.site_url, body_digest=feed.body_digest
+        )
+        self.packed_memory, self.corrections = found.packed_memory_without(leaving), found.corrections
+        return [new_item.as_entry(feed.items([new_item.index])[0]) for new_item in found.new_items]
 
     def counts(self, *replies):
         return [len(self.poll(*items)) for items in replies]

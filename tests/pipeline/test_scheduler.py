@@ -20,7 +20,7 @@ def test_every_job_runs_once_however_many_there_are():
     done = []
     with Scheduler(per_host=1) as scheduler:
         for n in range(45_000):
-            scheduler.wait_for_room()
+            scheduler.wait_for_capacity()
             scheduler.add(f"site {n % 97}", partial(done.append, n))
     assert sorted(done) == list(range(45_000))
 

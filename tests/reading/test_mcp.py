@@ -6,7 +6,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from feedmill.mcp.server import build_server
-from feedmill.web import dialer
+from feedmill.web import guard
 from support.command import PROGRAM, titles_in
 from support.writing import page, paragraphs
 
@@ -86,7 +86,7 @@ def test_get_reads_only_public_pages_and_sends_no_rules_headers(shelf, site, mon
     assert "private_address" in call("get", url=url).content[0].text
     assert all(call("get", url=name).is_error for name in ("saved.html", Path("saved.html").absolute().as_uri()))
     assert site.requests == []
-    monkeypatch.setattr(dialer, "is_public", lambda address: address == site.host)
+    monkeypatch.setattr(guard, "is_public", lambda address: address == site.host)
     assert call("get", url=url).structured_content["text"] == "\n\n".join(paragraphs("Tides"))
     assert [request.headers["Cookie"] for request in site.hits("/tides")] == [None]
 

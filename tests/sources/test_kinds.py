@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.feeds.kinds import addresses, bare_links
-from feedmill.feeds.kinds.anchors import LinkPage
-from feedmill.feeds.kinds.model import News, PollContext
-from feedmill.feeds.kinds.older_pages import older_listing
+from feedmill.feeds.kinds import article_urls, seen_links
+from feedmill.feeds.kinds.listing import older_listing
+from feedmill.feeds.kinds.listing_anchors import LinkPage
+from feedmill.feeds.kinds.listing_stories import guessed_stories, selected_stories
+from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.feeds.kinds.sitemap_xml import read_sitemap
-from feedmill.feeds.kinds.story_links import guessed_stories, selected_stories
 from feedmill.feeds.memory import LaterFormat
-from feedmill.feeds.read import read_news, read_past
+from feedmill.feeds.read import read_backfill, read_poll
 from feedmill.model import Feed, Memory, Reply
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
@@ -78,7 +78,7 @@ def test_the_story_in_the_pages_header_and_those_with_odd_addresses_count_too():
     card = '<h2><a href="{}">{}</a></h2>'.format
     paths = ["/blog/2026/03/03/", "/blog/ferry-fares-rise", "/blog/library-opens-late", "/blog/users/harbour"]
     cards = [card(path, f"The story at number {number}") for number, path in enumerate(paths)]
-    html = f"<header>{card('/', 'Harbour News and Views')}{cards[0]}</header>{''.join(cards[1:])}"
+    html = f"<header>{card('/', 'Harbour PollResult and Views')}{cards[0]}</header>{''.join(cards[1:])}"
     assert [story.heading.link for story in guessed_stories(LinkPage(reply(html)))] == [HOME + path for path in paths]
 
 
@@ -131,41 +131,41 @@ def test_an_address_tells_an_article_from_an_index():
     articles = "/2024/05/tides /?p=12 /p/2024 /p/1899 /archives/123 /category/boats/a-new-ferry /price-tags"
     others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/2024"
     others += " /blog/archive /?cat=3 /a.jpg"
-    found = addresses.articles_among(HOME + path for path in f"{articles} {others}".split())
+    found = article_urls.articles_among(HOME + path for path in f"{articles} {others}".split())
     assert found == {HOME + path for path in articles.split()}
 
 
 @given(st.lists(st.lists(st.text(max_size=3), max_size=20), max_size=4), st.text(max_size=3))
 def test_the_memory_holds_just_what_it_was_given_in_six_bytes_each(batches, name):
-    memory, names = bare_links.Seen(), set()
+    memory, names = seen_links.Seen(), set()
     for batch in batches:
         memory, names = memory.plus(batch), names.union(batch)
     assert all(each in memory for each in names)
-    assert (name in memory, len(memory.marks)) == (name in names, 6 * len(names))
+    assert (name in memory, len(memory.hashes)) == (name in names, 6 * len(names))
 
 
 def test_a_memory_of_another_kind_is_empty_and_one_of_a_later_release_is_refused():
-    assert bare_links.unpack(bare_links.Format.SITEMAP, bare_links.pack(bare_links.Format.LISTING, {}, b"123456")) == (
+    assert seen_links.unpack(seen_links.Format.SITEMAP, seen_links.pack(seen_links.Format.LISTING, {}, b"123456")) == (
         {},
         b"",
     )
     with pytest.raises(LaterFormat):
-        bare_links.unpack(bare_links.Format.SITEMAP, bare_links.pack(99, {}, b""))
+        seen_links.unpack(seen_links.Format.SITEMAP, seen_links.pack(99, {}, b""))
 
 
 def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
     chance = random.Random(1)
     scraps = [*"<>&\"'/\0\ud800#%[", "<![CDATA[", "<!--", "<url>", "</a>", "&#0;", "http://[", "9999", "<x:y:z>", "<?"]
-    visit = PollContext(Feed("1", f"page+{HOME}/blog/"), FeedRules(), CrawlSettings(), STARTED)
+    context = PollContext(Feed("1", f"page+{HOME}/blog/"), FeedRules(), CrawlSettings(), STARTED)
     found = 0
     for _ in range(600):
         text = chance.choice([NEWS_SITEMAP, blog(chance.choice(list(CARDS.values())))])
         for _ in range(chance.randrange(8)):
             start = chance.randrange(len(text) + 1)
             text = text[:start] + chance.choice(scraps) + text[start + chance.choice([0, 0, 1, 9, 9999]) :]
-        result = read_news(reply(text), visit)
-        entries = (result if isinstance(result, News) else result.news()).entries
-        entries += read_past(reply(text), visit, None, 0).entries
+        result = read_poll(reply(text), context)
+        entries = (result if isinstance(result, PollResult) else result.result()).entries
+        entries += read_backfill(reply(text), context, None, 0).entries
         assert all(is_web_url(entry.item.heading.link) for entry in entries)
         found += bool(entries)
     assert found > 200
@@ -173,9 +173,9 @@ def test_mangled_sitemaps_and_pages_give_web_urls_or_nothing():
 
 def polled_sitemap(paths, memory, name="/sitemap.xml"):
     urls = "".join(f"<url><loc>{HOME}{path}</loc></url>" for path in paths)
-    visit = replace(PollContext(Feed("1", HOME + name), FeedRules(), CrawlSettings(), STARTED), memory=memory)
-    news = read_news(reply(f"<urlset>{urls}</urlset>", name), visit).news()
-    return [entry.item.heading.link.removeprefix(HOME) for entry in news.entries], Memory(news.marks)
+    context = replace(PollContext(Feed("1", HOME + name), FeedRules(), CrawlSettings(), STARTED), memory=memory)
+    news = read_poll(reply(f"<urlset>{urls}</urlset>", name), context).result()
+    return [entry.item.heading.link.removeprefix(HOME) for entry in news.entries], Memory(news.packed_memory)
 
 
 def test_a_sitemap_whose_addresses_all_change_gives_only_its_news():

@@ -8,7 +8,7 @@ from feedmill import times
 from feedmill.feeds import schedule
 from feedmill.feeds.kinds import feed as feed_kind
 from feedmill.model import Feed
-from feedmill.pipeline.workers import OurFault
+from feedmill.pipeline.workers import WorkerBug
 from feedmill.settings import MAX_EVERY, MAX_POLL_INTERVAL, MAX_WAIT
 from support.command import column, sql, titles_in
 from support.pdfs import pdf
@@ -180,7 +180,7 @@ def test_too_much_news_is_worked_off_over_several_polls(feedmill, site, monkeypa
 
 def test_a_bug_of_ours_is_logged_and_is_not_the_feeds_failure(feedmill, site, monkeypatch, caplog):
     def broken(*_):
-        raise OurFault("KeyError", "Traceback (most recent call last): here")
+        raise WorkerBug("KeyError", "Traceback (most recent call last): here")
 
     url = publish(site, "tides")
     with monkeypatch.context() as patch:

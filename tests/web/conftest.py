@@ -32,7 +32,7 @@ class SitesInMemory:
         held = self.pauses.get(site, until)
         self.pauses[site] = (held if until < held <= until + MAX_PAUSE else until).replace(microsecond=0)
 
-    def visit(self, site, per_host):
+    def request_slot(self, site, per_host):
         return self.visits.setdefault(site, threading.Semaphore(per_host))
 
     def robots(self, origin):

@@ -4,7 +4,7 @@ import time
 import psutil
 
 from feedmill.settings import MAX_IDLE_CONNECTIONS, MAX_IDLE_SECONDS
-from feedmill.web.sites import Recent, Slots
+from feedmill.web.sites import LruCache, Slots
 from support.sites import Answer, redirect
 
 
@@ -80,7 +80,7 @@ def test_a_slot_is_freed_by_a_failure(site, new_visitor, raw):
 
 
 def test_a_site_that_we_have_left_takes_no_memory():
-    slots, recent = Slots(2), Recent(2)
+    slots, recent = Slots(2), LruCache(2)
     for key in "abac":
         with slots.hold(key):
             recent.put(key, key.upper())
@@ -90,7 +90,7 @@ def test_a_site_that_we_have_left_takes_no_memory():
 
 
 def test_a_heavy_value_takes_the_room_of_several():
-    recent = Recent(3)
+    recent = LruCache(3)
     for key in "abcc":
         recent.put(key, key.upper())
     recent.put("d", "D", weight=2)

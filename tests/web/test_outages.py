@@ -26,7 +26,7 @@ def test_only_our_own_network_or_resolver_makes_an_outage(pages, network, addres
     network.names["blog.example"] = addresses
     url = "http://blog.example:9/a"
     errors = [pages.feed_error(url), pages.page_error(url), pages.page_error(url)]
-    assert [(error.is_offline, error.may_pass) for error in errors] == [(is_offline, True)] * 3
+    assert [(error.is_offline, error.is_temporary) for error in errors] == [(is_offline, True)] * 3
 
 
 def test_a_refusal_over_ipv4_counts_for_more_than_a_missing_route_for_ipv6(site, pages, network):

@@ -4,7 +4,7 @@ import pytest
 
 from feedmill import times
 from feedmill.settings import DEFAULT_PAUSE, MAX_PAUSE, MIN_PAUSE
-from feedmill.web import pauses
+from feedmill.web import rate_limits
 from support.sites import Answer
 
 SLOW_DOWN = Answer(status=429, headers={"Retry-After": "600"})
@@ -69,7 +69,7 @@ def test_robots_txt_can_pause_a_site(site, store, pages):
 
 
 def test_a_pause_that_another_process_wrote_is_soon_seen(site, pages, new_visitor, monkeypatch):
-    monkeypatch.setattr(pauses, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(rate_limits, "_FRESH_SECONDS", 0)
     pages.feed(site.url())
     until = new_visitor().feed(site.put("/busy", SLOW_DOWN)).paused_until
     assert pages.feed_error(site.url()).wait_until == until

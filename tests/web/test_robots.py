@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from feedmill import times
 from feedmill.settings import MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES
-from feedmill.web import pauses
+from feedmill.web import rate_limits
 from feedmill.web.errors import FetchError
 from feedmill.web.robots import RobotsRules
 from support.sites import Answer, redirect
@@ -136,8 +136,8 @@ def test_crawl_delay_spaces_pages_and_is_not_counted_as_their_time(site, new_vis
 
 def test_pages_that_queued_past_their_turns_do_not_set_off_together(site, new_visitor, at_once):
     delay(site, 0.15)
-    pauses = itertools.chain([0.6], itertools.repeat(0))
-    at_once(new_visitor(per_host=1).page, [site.put("/a", lambda _: Answer(delay=next(pauses)))] * 4)
+    rate_limits = itertools.chain([0.6], itertools.repeat(0))
+    at_once(new_visitor(per_host=1).page, [site.put("/a", lambda _: Answer(delay=next(rate_limits)))] * 4)
     first, *_, last = site.hits("/a")
     assert last.at - first.at >= 0.6 + 2 * 0.15
 
@@ -163,12 +163,12 @@ def test_we_never_sleep_past_the_time_to_finish(site, pages):
 
 
 def test_a_patient_caller_sleeps_for_any_turn_before_its_time_to_finish(site, pages, monkeypatch):
-    monkeypatch.setattr(pauses, "MAX_CRAWL_DELAY_SLEEP", timedelta())
+    monkeypatch.setattr(rate_limits, "MAX_CRAWL_DELAY_SLEEP", timedelta())
     delay(site, 1)
     url, finish_by = site.put("/a", "page"), times.now() + timedelta(minutes=1)
     pages.page(url)
     assert pages.page_error(url, finish_by=finish_by).wait_until
-    assert pages.page(url, finish_by=finish_by, patient=True).body == b"page"
+    assert pages.page(url, finish_by=finish_by, may_sleep_long=True).body == b"page"
 
 
 def test_runs_that_overlap_keep_the_delay_between_them(site, new_visitor, at_once):

@@ -24,7 +24,7 @@ def access(site):
 
 @pytest.fixture
 def room_for_one(monkeypatch):
-    monkeypatch.setattr(memory_budget, "ROOM", memory_budget.MemoryBudget(len(LARGE)))
+    monkeypatch.setattr(memory_budget, "MEMORY_BUDGET", memory_budget.MemoryBudget(len(LARGE)))
 
 
 def test_a_refresh_takes_cookies_along_and_moves_nothing(site, pages, access):

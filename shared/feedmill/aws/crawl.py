@@ -163,7 +163,7 @@ def poll_feeds(
     reports = [work.report(feed, slug) for _, feed, slug, _ in feed_jobs(feeds)]
     if is_scheduled:  # The feeds that were not polled will be in a later crawl.
         reports = [report for feed, report in zip(feeds, reports, strict=True) if feed in work.polls]
-    has_news = any(report.findings.status is not CrawlStatus.EMPTY for report in reports)
+    has_news = any(report.outcome.status is not CrawlStatus.EMPTY for report in reports)
     summary = work.write_manifest(reports) if has_news or not is_scheduled else {}
 
     with Scheduler(rules.web.per_host, threads) as scheduler:
@@ -211,8 +211,8 @@ class _Work:
             if listed.is_untried and not entry.is_backfill:
                 self._untried.setdefault(listed.entry_id, introduction(feed.url, entry))
         self.polls[feed] = replace(poll, entries=[])
-        findings = poll.report.findings
-        details = {"status": findings.status, "items_new": poll.report.items_new, "error": findings.error}
+        outcome = poll.report.outcome
+        details = {"status": outcome.status, "items_new": poll.report.items_new, "error": outcome.error}
         log.info("feed polled", extra={"crawl_id": self._crawl_id, "feed_url": feed.url, **details})
 
     def send_events(self) -> None:
@@ -222,8 +222,8 @@ class _Work:
         if feed in self.polls:
             return self.polls[feed].report
         fault = self.faults.get(feed.url)
-        findings = FeedOutcome(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
-        return self._crawl.report(feed.source, slug, findings, items_new=0)
+        outcome = FeedOutcome(error=f"StorageError: {type(fault).__name__}") if fault else OUT_OF_TIME
+        return self._crawl.report(feed.source, slug, outcome, items_new=0)
 
     def write_manifest(self, reports: Sequence[FeedReport]) -> Json:
         """A feed whose file did not read back is not saved, so its entries will be in a later crawl's markdown."""
@@ -251,7 +251,7 @@ class _Work:
         telemetry.measure(
             {
                 Metric.FEEDS_POLLED: len(reports),
-                Metric.FEEDS_FAILED: sum(report.findings.status is CrawlStatus.FAILED for report in reports),
+                Metric.FEEDS_FAILED: sum(report.outcome.status is CrawlStatus.FAILED for report in reports),
                 Metric.ENTRIES_FOUND: sum(report.items_new or 0 for report in reports),
             }
         )

@@ -10,7 +10,7 @@ from feedmill.aws.store.feeds import check_length
 from feedmill.aws.store.keys import cut, is_entry_id, short_name
 from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
-from feedmill.pipeline import calls
+from feedmill.pipeline.crawl import at_least_one, checked_feed_urls, checked_max_items
 
 EVENT_VERSION = 1
 
@@ -19,7 +19,7 @@ FEEDS_PER_MESSAGE = 20
 MAX_FEEDS_PER_CALL = 5000
 _URL_BYTES_PER_MESSAGE = 64_000
 _URL_BYTES_IN_EVENT = 2000
-_OPTIONS = {"days": calls.at_least_one, "max_items_per_feed": calls.max_items, "max_body_chars": calls.at_least_one}
+_OPTIONS = {"days": at_least_one, "max_items_per_feed": checked_max_items, "max_body_chars": at_least_one}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def read_crawl_call(event: object) -> CrawlCall:
     _check_version(event)
     is_snapshot = _flag(event, "snapshot")
     pages = [] if event.get("page_urls") is None else _page_urls(event["page_urls"])
-    feeds = [] if pages and not event.get("feed_urls") else calls.feed_urls(event.get("feed_urls"))
+    feeds = [] if pages and not event.get("feed_urls") else checked_feed_urls(event.get("feed_urls"))
     if len(feeds) > MAX_FEEDS_PER_CALL:
         raise BadInput(f"feed-urls-malformed: one call takes {MAX_FEEDS_PER_CALL:,} URLs, and this has {len(feeds):,}")
     if pages and is_snapshot:

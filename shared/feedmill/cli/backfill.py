@@ -13,7 +13,7 @@ from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
     from feedmill.local.fulltext import SyncResult
-    from feedmill.pipeline.backfill import Walked
+    from feedmill.pipeline.backfill import BackfillResult
 
 
 def add_commands(commands: Commands) -> None:
@@ -55,31 +55,31 @@ def _backfill(call: argparse.Namespace) -> int:
     rules = flags.rules(call, [Use.REQUESTS])
     with flags.database(call, for_writing=True) as db:
         with local_services(db, rules, say) as services:
-            walked = walk(services)
+            totals = walk(services)
         with shown_progress() as progress:
-            text = fetch_entries(db, rules, list(walked.untried), progress)
+            text = fetch_entries(db, rules, list(totals.untried), progress)
     flags.keep_up_index(call)
-    return _report(call, walked, text)
+    return _report(call, totals, text)
 
 
-def _report(call: argparse.Namespace, walked: "Walked", text: "SyncResult | None") -> int:
-    for fault in walked.faults:
+def _report(call: argparse.Namespace, totals: "BackfillResult", text: "SyncResult | None") -> int:
+    for fault in totals.faults:
         say(f"not read: {fault}")
     if call.json:
-        record = {name: value for name, value in vars(walked).items() if name != "untried"}
+        record = {name: value for name, value in vars(totals).items() if name != "untried"}
         print_json({**record, "fulltext": text and dataclasses.asdict(text)})
     else:
-        print("\n".join(_summary_lines(walked, text)))
-    return 1 if walked.faults and not walked.entries_new else 0
+        print("\n".join(_summary_lines(totals, text)))
+    return 1 if totals.faults and not totals.entries_new else 0
 
 
-def _summary_lines(walked: "Walked", text: "SyncResult | None") -> list[str]:
-    limit = "; that is the --limit, and the same command fetches the next ones" if walked.reached_limit else ""
-    lines = [f"Entries   {counted(walked.entries_new, 'older entry', 'older entries')} stored{limit}"]
+def _summary_lines(totals: "BackfillResult", text: "SyncResult | None") -> list[str]:
+    limit = "; that is the --limit, and the same command fetches the next ones" if totals.reached_limit else ""
+    lines = [f"Entries   {counted(totals.entries_new, 'older entry', 'older entries')} stored{limit}"]
     reasons = {
-        "skipped by a rule": walked.skipped,
-        "without a date for --from to go by": walked.undated,
-        "new, and left to the next poll": walked.news,
+        "skipped by a rule": totals.skipped,
+        "without a date for --from to go by": totals.undated,
+        "new, and left to the next poll": totals.news,
     }
     lines += [f"Left out  {count:,} {reason}" for reason, count in reasons.items() if count]
     if text is None:

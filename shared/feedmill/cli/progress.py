@@ -35,8 +35,8 @@ class _Tally(Progress):
         self._due["feeds"] = count
 
     def feed_done(self, report: FeedReport) -> None:
-        has_failed = report.findings.status is CrawlStatus.FAILED
-        self._step("feeds", f"feed failed: {report.source.url}: {report.findings.error}" if has_failed else None)
+        has_failed = report.outcome.status is CrawlStatus.FAILED
+        self._step("feeds", f"feed failed: {report.source.url}: {report.outcome.error}" if has_failed else None)
 
     def feed_left(self) -> None:
         self._step("feeds", None)

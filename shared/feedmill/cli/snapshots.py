@@ -11,7 +11,6 @@ from feedmill.cli.parsing import Commands, Parser, add_command
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
-from feedmill.pipeline import calls
 from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings
 
 if TYPE_CHECKING:
@@ -68,8 +67,9 @@ def _add_shared(parser: Parser) -> None:
 
 def _crawl(call: argparse.Namespace) -> int:
     from feedmill.model import Source
+    from feedmill.pipeline.crawl import checked_feed_urls
 
-    urls = calls.feed_urls(_array(call.feed_urls))
+    urls = checked_feed_urls(_array(call.feed_urls))
     rules, folder = _rules(call, "--max-items-per-feed"), Path(call.raw_output_dir)
     settings = rules.items
     if not folder.is_absolute():
@@ -117,12 +117,13 @@ def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_m
 
 def _rules(call: argparse.Namespace, cap_flag: str) -> "Rules":
     """The counts are checked here, since callers know them by their own error codes."""
+    from feedmill.pipeline.crawl import at_least_one, checked_max_items
     from feedmill.rules.config import Use
 
     for name, flag, check in (
-        ("max_items_per_feed", cap_flag, calls.max_items),
-        ("days", "--days", calls.at_least_one),
-        ("max_body_chars", "--max-body-chars", calls.at_least_one),
+        ("max_items_per_feed", cap_flag, checked_max_items),
+        ("days", "--days", at_least_one),
+        ("max_body_chars", "--max-body-chars", at_least_one),
     ):
         if (typed := getattr(call, name)) is not None:
             setattr(call, name, check(flag, _number(typed)))

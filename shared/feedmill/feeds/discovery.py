@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from feedmill.feeds.kinds import addresses
-from feedmill.feeds.kinds.model import Leads
+from feedmill.feeds.kinds import article_urls
+from feedmill.feeds.kinds.model import PageLinks
 from feedmill.feeds.parsing.text import written_url
 from feedmill.model import Reply
 from feedmill.settings import MAX_ROBOTS_BYTES
@@ -46,10 +46,12 @@ class _Links:
         pass
 
 
-def leads_of(reply: Reply) -> Leads:
+def page_links_of(reply: Reply) -> PageLinks:
     feeds, url = advertised_feeds(reply), reply.url
-    says_article = addresses.looks_like_story(url) or _SAYS_ARTICLE.search(reply.body, 0, _MAX_PAGE_BYTES)
-    return Leads(None if feeds else refresh_of(reply), feeds, bool(says_article) and addresses.may_be_article(url))
+    says_article = article_urls.looks_like_story(url) or _SAYS_ARTICLE.search(reply.body, 0, _MAX_PAGE_BYTES)
+    return PageLinks(
+        None if feeds else refresh_of(reply), feeds, bool(says_article) and article_urls.may_be_article(url)
+    )
 
 
 def refresh_of(reply: Reply) -> str | None:
@@ -58,7 +60,7 @@ def refresh_of(reply: Reply) -> str | None:
 
 def usual_feeds(page_url: str) -> list[str]:
     """Below the page, and then below the site's root if the page is next to that. None for a feed that is broken."""
-    folders = addresses.folders_of(page_url)
+    folders = article_urls.folders_of(page_url)
     if folders and (_FEED_WORD.search(folders[-1]) or _NAMES_A_FEED.search(folders[-1])):
         return []
     page = re.split("[?#]", page_url)[0]
@@ -77,10 +79,10 @@ def named_sitemaps(robots: Reply) -> list[str]:
     return list(dict.fromkeys(filter(is_web_url, urls)))[:_MOST_SITEMAPS]
 
 
-def advice(url: str, leads: Leads, sitemaps: list[str]) -> str:
+def advice(url: str, page_links: PageLinks, sitemaps: list[str]) -> str:
     """What would work, for a page that led to no feed."""
     get = f"`feedmill get {shlex.quote(url)}`"
-    if leads.is_article:
+    if page_links.is_article:
         return f"it looks like an article, which {get} reads; if it lists stories, subscribe to {LISTING_PREFIX}{url}"
     sitemap = f"the site's sitemap {sitemaps[0]}, or to " if sitemaps else ""
     return f"subscribe to {sitemap}{LISTING_PREFIX}{url} for the stories that it lists; if it is an article, use {get}"

@@ -50,12 +50,12 @@ class NewItem:
 class Recognition:
     new_items: list[NewItem]
     corrections: list[Correction]
-    marks_without: Callable[[Iterable[int]], bytes] = field(repr=False)
+    packed_memory_without: Callable[[Iterable[int]], bytes] = field(repr=False)
     """The feed's memory with this reply in it, but for the strangers at these places, which so stay strangers."""
 
     @property
-    def marks(self) -> bytes:
-        return self.marks_without(())
+    def packed_memory(self) -> bytes:
+        return self.packed_memory_without(())
 
 
 class _Reply:
@@ -121,34 +121,34 @@ class _Reply:
 def recognise(
     headings: Sequence[Heading],
     read_items: ReadItems,
-    marks: bytes,
+    packed_memory: bytes,
     feed_url: str,
     site_url: str,
     *,
     body_digest: Callable[[int], str] = lambda _: "",
 ) -> Recognition:
-    memory, bodies = FeedMemory(marks), Bodies(read_items)
+    memory, bodies = FeedMemory(packed_memory), Bodies(read_items)
     all_keys = _all_keys(headings, bodies, body_digest)
     reply = _Reply(all_keys, bodies, memory, feed_url, site_url)
-    known = {keys.index for keys in all_keys if marks and reply.is_known(keys)}
+    known = {keys.index for keys in all_keys if packed_memory and reply.is_known(keys)}
     new_items = {keys.index: reply.new_item(keys) for keys in all_keys if keys.index not in known}
     newest_first = sorted(all_keys, key=lambda keys: keys.date, reverse=True)
     old_traces, corrections = _follow_traces(reply, [keys for keys in newest_first if keys.index in known], headings)
 
-    def marks_without(indexes: Iterable[int]) -> bytes:
+    def packed_memory_without(indexes: Iterable[int]) -> bytes:
         left_out = set(indexes) - known
         taken = [keys for keys in newest_first if keys.index in new_items and keys.index not in left_out][:MAX_TRACES]
         traces = [reply.trace(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
         names = chain.from_iterable(reply.to_remember(keys) for keys in all_keys if keys.index not in left_out)
         return memory.packed_with(names, [trace for trace in (*traces, *old_traces) if trace.names])
 
-    return Recognition(list(new_items.values()), corrections, marks_without)
+    return Recognition(list(new_items.values()), corrections, packed_memory_without)
 
 
 def recognise_past(
     headings: Sequence[Heading],
     read_items: ReadItems,
-    marks: bytes,
+    packed_memory: bytes,
     feed_url: str,
     site_url: str,
     *,
@@ -157,7 +157,7 @@ def recognise_past(
     """Known items too, since a first crawl leaves some. Each keeps the key that a poll gave it, or is left out."""
     bodies = Bodies(read_items)
     all_keys = _all_keys(headings, bodies, body_digest)
-    fresh, polled = (_Reply(all_keys, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", marks))
+    fresh, polled = (_Reply(all_keys, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", packed_memory))
     story_keys = {name: trace.key.hex() for trace in polled.memory.traces for name in trace.names}
     new_items = []
     for keys in all_keys:

@@ -11,9 +11,9 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 MEMORY_VERSION = 2
-MARK_BYTES = 6
+HASH_BYTES = 6
 # Room for some 250 entries that have left the feed. Stores know the older ones by their story keys.
-SPARE_MARKS = 1200
+SPARE_HASHES = 1200
 MAX_TRACES = 100
 
 # The version, how many marks there is room for, and since version 2 how many traces follow.
@@ -60,8 +60,8 @@ class FeedMemory:
         _, self._room, *traces = header.unpack_from(packed or bytes(header.size))
         first_mark = header.size + sum(traces) * _TRACE.size
         self.traces = list(map(Trace._make, _TRACE.iter_unpack(packed[header.size : first_mark])))
-        starts = range(first_mark, len(packed), MARK_BYTES)
-        self._marks = dict.fromkeys(packed[start : start + MARK_BYTES] for start in starts)
+        starts = range(first_mark, len(packed), HASH_BYTES)
+        self._marks = dict.fromkeys(packed[start : start + HASH_BYTES] for start in starts)
         self._shared: list[str] = []
 
     def __contains__(self, name: str) -> bool:
@@ -86,7 +86,7 @@ class FeedMemory:
         kept = [*traces, *others][: min(max(len(traces), len(self.traces)), MAX_TRACES)]
         if noted.keys() <= self._marks.keys() and set(kept) == set(self.traces) and self.version == MEMORY_VERSION:
             return self._packed
-        room = max(self._room, len(noted) + SPARE_MARKS)
+        room = max(self._room, len(noted) + SPARE_HASHES)
         header = _HEADERS[MEMORY_VERSION].pack(MEMORY_VERSION, room, len(kept))
         marks = islice(chain(noted, (mark for mark in self._marks if mark not in noted)), room)
         # `join` would take 80 bytes for each mark.
@@ -98,4 +98,4 @@ def repeated(values: Iterable[str]) -> set[str]:
 
 
 def _mark(name: str) -> bytes:
-    return blake2b(name.encode(errors="replace"), digest_size=MARK_BYTES).digest()
+    return blake2b(name.encode(errors="replace"), digest_size=HASH_BYTES).digest()

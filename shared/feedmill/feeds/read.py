@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill.feeds.kinds import feed, listing, sitemap
-from feedmill.feeds.kinds.model import News, Past, PollContext
+from feedmill.feeds.kinds.model import BackfillPage, PollContext, PollResult
 from feedmill.feeds.kinds.sitemap import SitemapScan
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.model import Reply
@@ -15,28 +15,28 @@ from feedmill.urls import is_listing
 @dataclass(frozen=True)
 class _Kind:
     fits: Callable[[Reply, str], bool]
-    news: Callable[[Reply, PollContext], News | SitemapScan]
-    snapshot: Callable[[Reply, PollContext], News | SitemapScan]
-    past: Callable[[Reply, PollContext, datetime | None, int], Past]
+    poll: Callable[[Reply, PollContext], PollResult | SitemapScan]
+    snapshot: Callable[[Reply, PollContext], PollResult | SitemapScan]
+    backfill: Callable[[Reply, PollContext, datetime | None, int], BackfillPage]
 
 
 _KINDS = (
-    _Kind(lambda reply, _: is_sitemap(reply.body), sitemap.begin_scan, sitemap.begin_scan, sitemap.past),
-    _Kind(lambda _, source_url: is_listing(source_url), listing.news, listing.news, listing.past),
-    _Kind(lambda *_: True, feed.news, feed.snapshot, feed.past),
+    _Kind(lambda reply, _: is_sitemap(reply.body), sitemap.begin_scan, sitemap.begin_scan, sitemap.backfill),
+    _Kind(lambda _, source_url: is_listing(source_url), listing.poll, listing.poll, listing.backfill),
+    _Kind(lambda *_: True, feed.poll, feed.snapshot, feed.backfill),
 )
 
 
-def read_news(reply: Reply, context: PollContext) -> News | SitemapScan:
-    return _kind_of(reply, context).news(reply, context)
+def read_poll(reply: Reply, context: PollContext) -> PollResult | SitemapScan:
+    return _kind_of(reply, context).poll(reply, context)
 
 
-def read_snapshot(reply: Reply, context: PollContext) -> News | SitemapScan:
+def read_snapshot(reply: Reply, context: PollContext) -> PollResult | SitemapScan:
     return _kind_of(reply, context).snapshot(reply, context)
 
 
-def read_past(reply: Reply, context: PollContext, since: datetime | None, start: int) -> Past:
-    return _kind_of(reply, context).past(reply, context, since, start)
+def read_backfill(reply: Reply, context: PollContext, since: datetime | None, start: int) -> BackfillPage:
+    return _kind_of(reply, context).backfill(reply, context, since, start)
 
 
 def _kind_of(reply: Reply, context: PollContext) -> _Kind:

@@ -83,10 +83,10 @@ class TextWork:
             if is_backfill:
                 past.append(entry_id)
             else:
-                self._scheduler.wait_for_room()
+                self._scheduler.wait_for_capacity()
                 self._begin(entry_id, canonical_url, url, is_backfill, is_forced)
         for entry_id in past:
-            self._scheduler.wait_for_room()
+            self._scheduler.wait_for_capacity()
             self._begin(entry_id, *self._texts.link(entry_id), is_forced)
 
     def take_in_what_others_left(self) -> None:

@@ -21,10 +21,10 @@ from feedmill.pipeline.single_pages import (
     PageText,
     checked_url,
     explanation,
-    find_at,
-    find_in_file,
+    fetch_url,
     page_entries,
     page_text,
+    read_saved_file,
     save_pages,
     stored_text,
 )
@@ -70,9 +70,9 @@ def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iter
         def get(page: Wanted, answer: Future[Got]) -> None:
             try:
                 if isinstance(page, Path):
-                    finding = find_in_file(services, str(page), _saved_page(page, rules.web.max_bytes))
+                    finding = read_saved_file(services, str(page), _saved_page(page, rules.web.max_bytes))
                 else:
-                    finding = find_at(services, page, times.now() + _LONGEST_TURN, keeps_body=explains)
+                    finding = fetch_url(services, page, times.now() + _LONGEST_TURN, keeps_body=explains)
                 answer.set_result(Got(page_text(finding), explanation(finding) if explains else None))
             except Exception as error:
                 answer.set_exception(error)

@@ -11,10 +11,10 @@ from functools import partial
 
 from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
-from feedmill.feeds.kinds import addresses, sitemap
-from feedmill.feeds.kinds.bare_links import Spelling, page_name, respelled, spelling_of
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Past, PollContext
-from feedmill.feeds.read import read_past
+from feedmill.feeds.kinds import article_urls, sitemap
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PollContext
+from feedmill.feeds.kinds.seen_links import Spelling, page_name, respelled, spelling_of
+from feedmill.feeds.read import read_backfill
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
@@ -31,7 +31,7 @@ _FOLDER_DEPTH = 4
 
 
 @dataclass
-class Walked:
+class BackfillResult:
     feed_url: str
     entries_new: int = 0
     skipped: int = 0
@@ -47,19 +47,19 @@ class Walked:
 
 def backfill(
     services: Services, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
-) -> Walked:
+) -> BackfillResult:
     """The entries are stored as due. Their text is for the caller or for the next run to fetch."""
     feed = _subscription(services, without_login(url))
     walk = _Walk(services, feed, since, note)
-    walked = walk.walked
+    totals = walk.totals
     for entries in walk.pages():
         waiting = deque(entries)
         while waiting:
-            room = _ENTRIES_AT_ONCE if limit is None else min(limit - walked.entries_new, _ENTRIES_AT_ONCE)
-            _store(services, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], walked)
-            if walked.entries_new == limit:
-                return replace(walked, reached_limit=True)
-    return walked
+            room = _ENTRIES_AT_ONCE if limit is None else min(limit - totals.entries_new, _ENTRIES_AT_ONCE)
+            _store(services, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], totals)
+            if totals.entries_new == limit:
+                return replace(totals, reached_limit=True)
+    return totals
 
 
 def _subscription(services: Services, url: str) -> Feed:
@@ -76,17 +76,17 @@ def _subscription(services: Services, url: str) -> Feed:
     return called[0]
 
 
-def _store(services: Services, feed: Feed, entries: list[NewEntry], walked: Walked) -> None:
+def _store(services: Services, feed: Feed, entries: list[NewEntry], totals: BackfillResult) -> None:
     now = times.now()
     for listed in services.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
-        walked.entries_new += listed.listed_at == now
+        totals.entries_new += listed.listed_at == now
         if listed.is_untried:
-            walked.untried[listed.entry_id] = None
+            totals.untried[listed.entry_id] = None
 
 
 class _Walk:
     def __init__(self, services: Services, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
-        self.walked = Walked(feed.url)
+        self.totals = BackfillResult(feed.url)
         self._services, self._feed, self._since, self._note = services, feed, since, note
         rules = services.rules
         self._context = PollContext(feed, rules.for_feed(feed), rules.items, times.now())
@@ -99,14 +99,14 @@ class _Walk:
         answer = self._leave_the_news()
         assert answer.reply is not None
         url = answer.reply.url
-        if answer.news.findings.feed_type == sitemap.FEED_TYPE:
+        if answer.result.outcome.feed_type == sitemap.FEED_TYPE:
             yield from self._sitemaps([url], folder=[])
             return
         yield from self._older_pages(url, (answer.body_hash or "").partition("/")[0])
-        site_url = url if is_listing(self._feed.url) else answer.news.site_url or url
+        site_url = url if is_listing(self._feed.url) else answer.result.site_url or url
         folder = max(self._folder(url), self._folder(site_url), key=len)
         # A channel on a platform, or one category's feed, has no claim to its whole site.
-        if folder or is_listing(self._feed.url) or len(addresses.folders_of(site_url)) < 2:
+        if folder or is_listing(self._feed.url) or len(article_urls.folders_of(site_url)) < 2:
             yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._services), folder)
 
     def _recall(self) -> Memory:
@@ -116,22 +116,26 @@ class _Walk:
         """Polls without saving anything, to learn what the next poll will take."""
         unconditional = replace(self._feed, etag=None, last_modified=None, body_hash=None)
         answer, _ = read_source(SourceReader(self._services, replace(self._context, feed=unconditional), self._recall))
-        news = answer.news
+        result = answer.result
         if not answer.is_source or answer.wait_until:
-            raise FeedmillError(f"{self._feed.url} could not be read: {news.findings.error}")
-        if news.has_more and (news.findings.feed_type != sitemap.FEED_TYPE or len(news.entries) >= MAX_POLL_ENTRIES):
+            raise FeedmillError(f"{self._feed.url} could not be read: {result.outcome.error}")
+        if result.has_more and (
+            result.outcome.feed_type != sitemap.FEED_TYPE or len(result.entries) >= MAX_POLL_ENTRIES
+        ):
             raise FeedmillError(f"{self._feed.url} has more news than one poll takes; let `feedmill run` catch up")
-        self._context = replace(self._context, memory=Memory(news.marks) if news.marks else self._recall())
-        self.walked.news = len(news.entries)
-        self._met_keys.update(entry.story_key for entry in news.entries)
-        self._met_pages.update(page_name(link) for entry in news.entries if (link := entry.item.heading.link))
+        self._context = replace(
+            self._context, memory=Memory(result.packed_memory) if result.packed_memory else self._recall()
+        )
+        self.totals.news = len(result.entries)
+        self._met_keys.update(entry.story_key for entry in result.entries)
+        self._met_pages.update(page_name(link) for entry in result.entries if (link := entry.item.heading.link))
         return answer
 
     def _older_pages(self, url: str, polled_hash: str) -> Iterator[list[NewEntry]]:
         prefix, listed = LISTING_PREFIX * is_listing(self._feed.url), set[str]()
         for number in range(MAX_OLDER_PAGES):
-            count, past = len(listed), Past()
-            for past, found_hash in self._readings(prefix + url, read_past, is_older=number > 0):
+            count, past = len(listed), BackfillPage()
+            for past, found_hash in self._readings(prefix + url, read_backfill, is_older=number > 0):
                 if number == 0 and found_hash != polled_hash:  # It may have gained an item in between.
                     self._leave_the_news()
                     polled_hash = found_hash
@@ -143,38 +147,40 @@ class _Walk:
             if not past.further or len(listed) == count:
                 return
             url = past.further[0]
-        self.walked.faults.append(f"only the first {MAX_OLDER_PAGES:,} older pages were read")
+        self.totals.faults.append(f"only the first {MAX_OLDER_PAGES:,} older pages were read")
 
     def _sitemaps(self, urls: list[str], folder: list[str]) -> Iterator[list[NewEntry]]:
         waiting, known = deque(urls), set(urls)
-        while waiting and len(self.walked.faults) < _MOST_FAULTS:
-            for past, _ in self._readings(waiting.popleft(), sitemap.past):
+        while waiting and len(self.totals.faults) < _MOST_FAULTS:
+            for past, _ in self._readings(waiting.popleft(), sitemap.backfill):
                 children = [url for url in past.further if url not in known]
                 known.update(children)
                 waiting.extendleft(reversed(children))
                 entries = (entry for entry in self._unmet(past) if _is_in(folder, entry.item.heading.link))
                 yield [respelled(entry, self._spellings) for entry in entries]
 
-    def _readings(self, url: str, job: Callable[..., Past], *, is_older: bool = False) -> Iterator[tuple[Past, str]]:
-        self._note(f"Reading {address_of(url)} ({self.walked.entries_new:,} stored so far)")
+    def _readings(
+        self, url: str, job: Callable[..., BackfillPage], *, is_older: bool = False
+    ) -> Iterator[tuple[BackfillPage, str]]:
+        self._note(f"Reading {address_of(url)} ({self.totals.entries_new:,} stored so far)")
         try:
             with open_download(url, self._feed, self._services, wait=_LONGEST_CRAWL_DELAY) as download:
                 reading = partial(read, job, download.reply, self._context, self._since)
                 past, found_hash = reading(0), body_hash(download.reply)
                 # An older page that is no feed any more is the end of them.
                 if past.fault and not is_older:
-                    self.walked.faults.append(f"{url}: {past.fault}")
+                    self.totals.faults.append(f"{url}: {past.fault}")
                 yield past, found_hash
                 while past.rest:
                     yield (past := reading(past.rest)), found_hash
         except (FetchError, NotRead) as error:
             if not (is_older and isinstance(error, NotRead) and error.is_missing):
-                self.walked.faults.append(f"{address_of(url)}: {error}")
+                self.totals.faults.append(f"{address_of(url)}: {error}")
 
-    def _unmet(self, past: Past) -> list[NewEntry]:
+    def _unmet(self, past: BackfillPage) -> list[NewEntry]:
         """A sitemap may spell an address otherwise than the feed does."""
         self._has_dates |= past.has_dates
-        self.walked.skipped += past.skipped
+        self.totals.skipped += past.skipped
         entries = [
             entry
             for entry in past.entries
@@ -182,16 +188,16 @@ class _Walk:
             and (entry.shares_page or page_name(entry.item.heading.link) not in self._met_pages)
         ]
         dated = [entry for entry in entries if entry.item.heading.date or not (self._since and self._has_dates)]
-        self.walked.undated += len(entries) - len(dated)
+        self.totals.undated += len(entries) - len(dated)
         return dated
 
     def _folder(self, url: str) -> list[str]:
         """The deepest of its folders that holds most of the stories, as /blog may for /blog/feed.xml."""
-        folder, pages = addresses.folders_of(url)[:_FOLDER_DEPTH], [f"//{page}" for page in self._met_pages]
+        folder, pages = article_urls.folders_of(url)[:_FOLDER_DEPTH], [f"//{page}" for page in self._met_pages]
         while folder and 2 * sum(_is_in(folder, page) for page in pages) <= len(pages):
             folder.pop()
         return folder
 
 
 def _is_in(folder: list[str], url: str) -> bool:
-    return addresses.folders_of(url)[: len(folder)] == folder
+    return article_urls.folders_of(url)[: len(folder)] == folder

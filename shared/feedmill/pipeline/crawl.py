@@ -1,4 +1,4 @@
-"""One crawl: its folder, its files and its manifest. Snapshots and polls both write through it."""
+"""Checks a crawl's arguments, and writes its markdown files and manifest. Snapshots and polls both use it."""
 
 import contextlib
 import hashlib
@@ -6,25 +6,31 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from feedmill import times
+from feedmill.errors import BadInput
 from feedmill.feeds.output import manifest, markdown
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome, FeedReport, WrittenFile
 from feedmill.model import Feed, Item, Json, Source
-from feedmill.services import Folder
 from feedmill.settings import CrawlSettings
-from feedmill.urls import address_of, hide_logins
+from feedmill.text.plain import one_line
+from feedmill.urls import address_of, hide_logins, is_source_url
 from feedmill.web.sites import site_of
+
+if TYPE_CHECKING:  # It loads the HTTP client, which checking the arguments does not need.
+    from feedmill.services import Folder
 
 OUT_OF_TIME = FeedOutcome(error="OutOfTime: the crawl had to end before this feed was done")
 
 AnyFeed = TypeVar("AnyFeed", bound=Feed | Source)
 
+_SHOWN_CHARS = 200
+
 
 @dataclass(frozen=True)
 class Crawl:
-    folder: Folder
+    folder: "Folder"
     settings: CrawlSettings
     started: datetime
 
@@ -32,7 +38,7 @@ class Crawl:
         self,
         source: Source,
         slug: str,
-        findings: FeedOutcome,
+        outcome: FeedOutcome,
         items: Sequence[Item] = (),
         *,
         items_new: int | None = None,
@@ -40,11 +46,11 @@ class Crawl:
         """Write the items, if there are any, to `{slug}.md`."""
         source = Source(hide_logins(source.url), hide_logins(source.name) or slug, source.domain)
         if not items:
-            return FeedReport(source, findings, items_new=items_new)
-        data, emitted = markdown.render(source, findings.feed_type, items, self.settings, self.started)
+            return FeedReport(source, outcome, items_new=items_new)
+        data, emitted = markdown.render(source, outcome.feed_type, items, self.settings, self.started)
         name = f"{slug}.md"
         file = WrittenFile(name, self.folder.write(name, data), len(data), hashlib.sha256(data).hexdigest())
-        return FeedReport(source, findings, emitted, file, items_new)
+        return FeedReport(source, outcome, emitted, file, items_new)
 
     def finish(self, reports: Sequence[FeedReport]) -> CrawlResult:
         """Read the files back, write the manifest and read that back."""
@@ -76,10 +82,37 @@ class Crawl:
 
 
 def mismatched(report: FeedReport) -> FeedReport:
-    return FeedReport(report.source, report.findings.failed(manifest.WRITE_MISMATCH), items_new=report.items_new)
+    return FeedReport(report.source, report.outcome.failed(manifest.WRITE_MISMATCH), items_new=report.items_new)
 
 
 def feed_jobs(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str]]:
     names = markdown.unique(markdown.url_slug(feed.url) for feed in feeds)
     for index, (feed, slug) in enumerate(zip(feeds, names, strict=True)):
         yield index, feed, slug, site_of(address_of(feed.url))
+
+
+def checked_feed_urls(value: object) -> list[str]:
+    if not isinstance(value, list) or not value:
+        raise BadInput(f"feed-urls-malformed: expected a non-empty JSON array of http(s) URLs, got {_shown(value)}")
+    for url in value:
+        if not isinstance(url, str) or not is_source_url(url.strip()):
+            raise BadInput(f"feed-urls-malformed: {_shown(url)} is not an absolute http(s) URL")
+    return [url.strip() for url in value]
+
+
+def checked_max_items(name: str, value: object) -> int:
+    try:
+        return at_least_one(name, value)
+    except BadInput as error:
+        raise BadInput(f"max-items-zero: {error}") from None
+
+
+def at_least_one(name: str, value: object) -> int:
+    """`name` is the flag or field, for the message."""
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise BadInput(f"{name} must be an integer of 1 or more, got {_shown(value)}")
+    return value
+
+
+def _shown(value: object) -> str:
+    return one_line(hide_logins(json.dumps(value, ensure_ascii=False, default=str)))[:_SHOWN_CHARS]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from feedmill.articles.model import FeedHints, FeedText, PageReading
-from feedmill.feeds.kinds.model import News, PollContext
+from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.model import Reply
 from feedmill.rules.values import PageRules
 
@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from feedmill.feeds.kinds.sitemap import SitemapScan
 
 
-def read_news(reply: Reply, context: PollContext) -> "News | SitemapScan":
-    from feedmill.feeds.read import read_news
+def read_poll(reply: Reply, context: PollContext) -> "PollResult | SitemapScan":
+    from feedmill.feeds.read import read_poll
 
-    return read_news(reply, context)
+    return read_poll(reply, context)
 
 
-def read_snapshot(reply: Reply, context: PollContext) -> "News | SitemapScan":
+def read_snapshot(reply: Reply, context: PollContext) -> "PollResult | SitemapScan":
     from feedmill.feeds.read import read_snapshot
 
     return read_snapshot(reply, context)

@@ -43,7 +43,7 @@ class Scheduler:
             self._threads += 1
         self._start_thread()
 
-    def wait_for_room(self) -> None:
+    def wait_for_capacity(self) -> None:
         """For a caller with more jobs than are worth holding in memory."""
         self._wait_for(lambda: self._backlog < _MAX_BACKLOG or bool(self._error))
 

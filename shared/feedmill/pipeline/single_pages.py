@@ -78,10 +78,10 @@ class Explanation:
 
 def get(url: str, rules: Rules) -> PageText:
     with stateless_services(rules) as services:
-        return page_text(find_at(services, checked_url(url)))
+        return page_text(fetch_url(services, checked_url(url)))
 
 
-def find_at(
+def fetch_url(
     services: StatelessServices, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
 ) -> FetchResult:
     """The URL counts as its own feed, so its host is trusted as a feed's would be."""
@@ -90,7 +90,7 @@ def find_at(
     return EntryFetch(Entry("", url, is_bare_link=True), pages).find()
 
 
-def find_in_file(services: StatelessServices, name: str, body: bytes) -> FetchResult:
+def read_saved_file(services: StatelessServices, name: str, body: bytes) -> FetchResult:
     """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
     reply = Reply("", HTTPStatus.OK, body=body)
     pages = PageFetcher(services, [])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from feedmill.feeds.kinds.model import News, PollContext
+from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.feeds.output import markdown
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
 from feedmill.model import Feed, Source
@@ -31,11 +31,11 @@ def take_snapshot(
 
     def take(index: int) -> None:
         source, slug = sources[index], names[index]
-        news = News(OUT_OF_TIME) if is_out_of_time() else _fetch(services, crawl, source)
+        result = PollResult(OUT_OF_TIME) if is_out_of_time() else _fetch(services, crawl, source)
         try:
-            done[index] = crawl.report(source, slug, news.findings, [entry.item for entry in news.entries])
+            done[index] = crawl.report(source, slug, result.outcome, [entry.item for entry in result.entries])
         except OSError:
-            done[index] = mismatched(crawl.report(source, slug, news.findings))
+            done[index] = mismatched(crawl.report(source, slug, result.outcome))
 
     with stateless_services(rules) as services, Scheduler(rules.web.per_host) as scheduler:
         for index, source in enumerate(sources):
@@ -52,8 +52,8 @@ def take_snapshot(
     return crawl.result(reports, crawl.manifest(reports), None, fault)
 
 
-def _fetch(services: StatelessServices, crawl: Crawl, source: Source) -> News:
+def _fetch(services: StatelessServices, crawl: Crawl, source: Source) -> PollResult:
     feed = Feed("", without_login(source.url), login_of(source.url), source.name, source.domain, source.folders)
     context = PollContext(feed, services.rules.for_feed(feed), crawl.settings, crawl.started)
-    news = SourceReader(services, context, job=read_snapshot).ask(feed.url).news
-    return news if news.entries or news.findings.error else News(news.findings.empty(NO_ITEMS_IN_WINDOW))
+    result = SourceReader(services, context, job=read_snapshot).ask(feed.url).result
+    return result if result.entries or result.outcome.error else PollResult(result.outcome.empty(NO_ITEMS_IN_WINDOW))

@@ -30,7 +30,7 @@ class JobFailed(Exception):
     """The input was too much for its parser. The message is `timeout`, `crashed` or an exception's name."""
 
 
-class OurFault(JobFailed):
+class WorkerBug(JobFailed):
     """A bug of ours or of a library, whatever the input was. The message is the exception's name."""
 
     def __init__(self, name: str, traceback: str) -> None:
@@ -139,5 +139,5 @@ def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
         raise error
     if error:
         name, traceback = error
-        raise JobFailed(name) if name in _SIGNS_OF_EXCESS else OurFault(name, traceback)
+        raise JobFailed(name) if name in _SIGNS_OF_EXCESS else WorkerBug(name, traceback)
     return cast(T, result)

@@ -14,15 +14,15 @@ from feedmill.model import Reply
 from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_FEED_BYTES, MAX_REDIRECTS, MAX_ROBOTS_BYTES, WebSettings
 from feedmill.web import download, errors, headers
+from feedmill.web.decompression import ACCEPT_ENCODING
 from feedmill.web.download import BodyReader, Download, Wanted, to_end
 from feedmill.web.errors import FetchError
-from feedmill.web.pauses import CrawlDelays, Patience, Pauses, visit
+from feedmill.web.rate_limits import CrawlDelays, Pauses, SleepLimit, request_slot
 from feedmill.web.redirects import Chain
 from feedmill.web.robots import RobotsCache
 from feedmill.web.sites import SiteStore, Slots
 from feedmill.web.time_budget import TimeBudget
 from feedmill.web.transport import Transport
-from feedmill.web.unpacking import ACCEPT_ENCODING
 
 _ACCEPT_FEED = "application/atom+xml,application/rss+xml,application/xml;q=0.9,text/xml;q=0.9,*/*;q=0.8"
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -64,7 +64,7 @@ class Client:
         access: AccessTo,
         *,
         finish_by: datetime | None = None,
-        patient: bool = False,
+        may_sleep_long: bool = False,
         wanted: Callable[[str], Wanted] = lambda _: Wanted.PAGE,
         etag: str | None = None,
         last_modified: str | None = None,
@@ -74,7 +74,7 @@ class Client:
         `wanted` is asked with the URL that answers. The body is empty if it is not of that kind.
         """
         chain = Chain(url, _accepting(_ACCEPT_PAGE, etag, last_modified), access, TimeBudget(self._settings.timeout))
-        hop = partial(self._hop_as_robots_says, patience=Patience(finish_by, patient))
+        hop = partial(self._hop_as_robots_says, sleep_limit=SleepLimit(finish_by, may_sleep_long))
         return Download(chain, hop, wanted, self._settings.max_bytes)
 
     def post(self, url: str, access: AccessTo, body: bytes, sent_headers: dict[str, str], seconds: float) -> Reply:
@@ -91,7 +91,7 @@ class Client:
             pause = headers.pause_asked(response, now)
             return replace(reply, body=read(response, reply), paused_until=now + pause if pause else None)
 
-    def _hop_as_robots_says(self, chain: Chain, read: BodyReader, patience: Patience) -> Reply | None:
+    def _hop_as_robots_says(self, chain: Chain, read: BodyReader, sleep_limit: SleepLimit) -> Reply | None:
         if chain.access.ignore_robots:
             return self._hop(chain, read)
         self._refuse_if_paused(chain)
@@ -102,7 +102,7 @@ class Client:
         # One turn covers a page's redirects, or a delay too long to sleep would never let us reach their end.
         if not rules.crawl_delay or chain.target.origin in chain.visited:
             return self._hop(chain, read)
-        with self._delays.turn(origin, rules.crawl_delay, patience, partial(self._slot, chain.target.site)):
+        with self._delays.turn(origin, rules.crawl_delay, sleep_limit, partial(self._slot, chain.target.site)):
             return self._send(chain, read)
 
     def _get_robots(self, page: Chain) -> Reply | None:
@@ -124,7 +124,7 @@ class Client:
 
     @contextmanager
     def _slot(self, site: str) -> Iterator[None]:
-        with self._slots.hold(site), visit(self._sites, site, self._settings.per_host):
+        with self._slots.hold(site), request_slot(self._sites, site, self._settings.per_host):
             yield
 
     def _send(self, chain: Chain, read: BodyReader) -> Reply | None:

@@ -17,12 +17,12 @@ from urllib3 import HTTPResponse
 from feedmill.model import Reply
 from feedmill.settings import MAX_ERROR_BODY_BYTES, MAX_ERROR_BODY_SECONDS
 from feedmill.web import errors
+from feedmill.web.decompression import STEP_BYTES, peek, unpacked
 from feedmill.web.errors import FetchCause, FetchError
 from feedmill.web.memory_budget import Hold, NoDisk, at_its_share
 from feedmill.web.redirects import Chain
 from feedmill.web.time_budget import TimeBudget, seconds_left
 from feedmill.web.transport import as_fetch_error
-from feedmill.web.unpacking import STEP_BYTES, peek, unpacked
 
 # Compression makes a body that does not shrink a little longer.
 _PACKING_BYTES = 1024

@@ -61,7 +61,7 @@ class FetchError(Exception):
         return self.cause is FetchCause.OFFLINE
 
     @property
-    def may_pass(self) -> bool:
+    def is_temporary(self) -> bool:
         """A site that is down for a while gives this."""
         return self.cause in (FetchCause.OFFLINE, FetchCause.TIMEOUT, FetchCause.NETWORK, FetchCause.ROBOTS_UNAVAILABLE)
 

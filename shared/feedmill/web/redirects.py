@@ -12,7 +12,7 @@ from feedmill import urls
 from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.web import errors
-from feedmill.web.target import Origin, Target, target_of
+from feedmill.web.request_url import Origin, Target, target_of
 from feedmill.web.time_budget import TimeBudget
 
 _PERMANENT = frozenset({301, 308})

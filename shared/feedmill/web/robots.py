@@ -12,7 +12,7 @@ from feedmill.model import Reply, Robots
 from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES, ROBOTS_FAILURE_LIFETIME, ROBOTS_LIFETIME
 from feedmill.web import errors
 from feedmill.web.errors import FetchError
-from feedmill.web.sites import Recent, SiteStore, Slots
+from feedmill.web.sites import LruCache, SiteStore, Slots
 
 _PRODUCT_TOKEN = "feedmill"
 # Parsed rules take many times the memory of their text. A short file, or none, counts as one of the least size.
@@ -42,7 +42,7 @@ class _Known(NamedTuple):
 class RobotsCache:
     def __init__(self, sites: SiteStore | None) -> None:
         self._sites = sites
-        self._known: Recent[_Known] = Recent(_REMEMBERED_CHARS)
+        self._known: LruCache[_Known] = LruCache(_REMEMBERED_CHARS)
         self._locks = Slots(1)
 
     def rules(self, origin: str, fetch: Callable[[], Reply | None]) -> RobotsRules:

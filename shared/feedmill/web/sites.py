@@ -61,7 +61,7 @@ class SiteStore(Protocol):
     def pause(self, site: str, until: datetime) -> None:
         """Never shortens a pause, unless that ends over `MAX_PAUSE` after this one: a wrong clock set it."""
 
-    def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
+    def request_slot(self, site: str, per_host: int) -> AbstractContextManager[object]:
         """Waits until fewer than `per_host` are inside for this name, counting other processes."""
 
     def robots(self, origin: str) -> Robots | None: ...
@@ -101,7 +101,7 @@ class Slots:
                     del self._users[key], self._semaphores[key]
 
 
-class Recent(Generic[Value]):
+class LruCache(Generic[Value]):
     """Keeps the values of the keys that were last used, up to a total weight."""
 
     def __init__(self, capacity: int) -> None:

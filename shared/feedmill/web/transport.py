@@ -15,11 +15,10 @@ from urllib3.exceptions import ProxyError
 from feedmill.errors import FeedmillError
 from feedmill.settings import MAX_IDLE_CONNECTIONS, MAX_IDLE_SECONDS
 from feedmill.web import errors
-from feedmill.web.connection import Connection
-from feedmill.web.dialer import Dialer
-from feedmill.web.environment import Environment
+from feedmill.web.connection import Connection, Environment
 from feedmill.web.errors import FetchError
-from feedmill.web.target import Origin, Target
+from feedmill.web.guard import Dialer
+from feedmill.web.request_url import Origin, Target
 
 
 class _Route(NamedTuple):

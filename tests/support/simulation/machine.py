@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from urllib3 import HTTPResponse
 
 from feedmill import times
-from feedmill.web import dialer
-from feedmill.web.pauses import CrawlDelays
+from feedmill.web import guard
+from feedmill.web.rate_limits import CrawlDelays
 from feedmill.web.transport import Transport
 from support.stack import Death
 
@@ -68,7 +68,7 @@ class Machine:
             mock.patch.object(times, "now", self._read_clock),
             mock.patch.object(Transport, "_send", answer),
             mock.patch.object(Transport, "_keep", staticmethod(lambda *_: None)),
-            mock.patch.object(dialer, "_connect", fail_to_connect),
+            mock.patch.object(guard, "_connect", fail_to_connect),
             mock.patch.object(CrawlDelays, "turn", take_turn),
         ):
             yield

@@ -21,7 +21,7 @@ _KEPT_AFTER_END = timedelta(days=1)
 class DynamoSites:
     config: StackConfig
 
-    def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
+    def request_slot(self, site: str, per_host: int) -> AbstractContextManager[object]:
         """The queues give a site to one function at a time."""
         return nullcontext()
 

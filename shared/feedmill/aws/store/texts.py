@@ -27,7 +27,7 @@ from feedmill.model import (
     StoredEntry,
     TextRow,
 )
-from feedmill.web.sites import Recent
+from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
 _CLAIM_LIFETIME = timedelta(days=90)
@@ -39,7 +39,7 @@ class DynamoTexts:
     def __init__(self, config: StackConfig) -> None:
         self._table = config.table
         self._bucket = config.bucket
-        self._last_read: Recent[Row] = Recent(_REMEMBERED_ENTRIES)
+        self._last_read: LruCache[Row] = LruCache(_REMEMBERED_ENTRIES)
         self._just_read: dict[str, Row] = {}
         self._sends_events = config.sends_events
         self.owed_to: set[str] = set()

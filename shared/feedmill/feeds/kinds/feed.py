@@ -1,23 +1,25 @@
 """RSS, Atom and JSON Feed."""
 
+import re
 import time
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from urllib.parse import urlsplit
 
 from feedmill.feeds import recency
-from feedmill.feeds.discovery import leads_of
-from feedmill.feeds.gates import gate_of
+from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.discovery import page_links_of
 from feedmill.feeds.identity import recognise, recognise_past
-from feedmill.feeds.kinds import bare_links
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, PollContext, is_skipped
-from feedmill.feeds.kinds.older_pages import next_paged
-from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, FeedOutcome, findings_of
+from feedmill.feeds.kinds import seen_links
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PageLinks, PollContext, PollResult, is_skipped
+from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, FeedOutcome, outcome_of
 from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
 from feedmill.model import Heading, Item, NewEntry, Reply
 from feedmill.settings import MAX_FEED_SECONDS
 
 _EMPTY_BODY_BYTES = 40
+_PAGED = re.compile(r"(?:^|&)paged=(\d{1,6})(?=&|$)")
 # Reading an item whole is slow, and the rest of the time limit is for finding them and for a slow machine.
 _READING_SECONDS = MAX_FEED_SECONDS / 4
 _READING_CHARS = 40_000_000
@@ -35,25 +37,25 @@ class _Haul:
     """There was no time or room for these."""
 
 
-def snapshot(reply: Reply, context: PollContext) -> News:
-    parsed, dates, findings = _survey(reply, context)
-    if findings.error:
-        return _no_entries(reply, parsed, findings)
+def snapshot(reply: Reply, context: PollContext) -> PollResult:
+    parsed, dates, outcome = _survey(reply, context)
+    if outcome.error:
+        return _no_entries(reply, parsed, outcome)
     choice = recency.by_window(dates, range(len(dates)), context.settings.days, context.now)
     haul = _haul(parsed, choice.indexes, context, may_stop=False, cap=context.settings.max_items_per_feed)
-    findings = replace(findings, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
+    outcome = replace(outcome, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
     # Nothing is stored, so no entry needs a name.
     entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in haul.items.values()]
-    return News(findings if entries else findings.empty(NO_ITEMS_IN_WINDOW), entries)
+    return PollResult(outcome if entries else outcome.empty(NO_ITEMS_IN_WINDOW), entries)
 
 
-def news(reply: Reply, context: PollContext) -> News:
-    parsed, dates, findings = _survey(reply, context)
-    if findings.error:
-        return _no_entries(reply, parsed, findings)
+def poll(reply: Reply, context: PollContext) -> PollResult:
+    parsed, dates, outcome = _survey(reply, context)
+    if outcome.error:
+        return _no_entries(reply, parsed, outcome)
     memory = context.memory
-    never_whole = bare_links.unpack(bare_links.Format.CUT_OFF_FEED, memory.marks)[1]
-    marks = never_whole if bare_links.is_packed(memory.marks) else memory.marks
+    never_whole = seen_links.unpack(seen_links.Format.CUT_OFF_FEED, memory.marks)[1]
+    marks = never_whole if seen_links.is_packed(memory.marks) else memory.marks
     headings = _whole_headings(parsed)
     recognition = recognise(
         headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
@@ -71,12 +73,14 @@ def news(reply: Reply, context: PollContext) -> News:
     indexes = recency.newest_first(dates, sorted({*sure, *newest.indexes}))
     haul = _haul(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
 
-    new_marks: bytes | None = recognition.marks_without(haul.unread) if haul.unread else recognition.marks
+    new_marks: bytes | None = (
+        recognition.packed_memory_without(haul.unread) if haul.unread else recognition.packed_memory
+    )
     if new_marks and parsed.is_cut_off and (never_whole or not marks):
-        new_marks = None if memory.adopted_until else bare_links.pack(bare_links.Format.CUT_OFF_FEED, {}, new_marks)
+        new_marks = None if memory.adopted_until else seen_links.pack(seen_links.Format.CUT_OFF_FEED, {}, new_marks)
     left = 0 if memory.adopted_until else len(new_items) - len(indexes) + haul.left
-    return News(
-        replace(findings, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
+    return PollResult(
+        replace(outcome, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
         [new_items[index].as_entry(item) for index, item in haul.items.items()],
         new_marks if new_marks != memory.marks else None,
         parsed.title,
@@ -88,13 +92,13 @@ def news(reply: Reply, context: PollContext) -> News:
     )
 
 
-def past(reply: Reply, context: PollContext, since: datetime | None, start: int) -> Past:
-    parsed, dates, findings = _survey(reply, context)
-    if findings.error:
-        return Past(fault=None if findings.is_empty else findings.error)
+def backfill(reply: Reply, context: PollContext, since: datetime | None, start: int) -> BackfillPage:
+    parsed, dates, outcome = _survey(reply, context)
+    if outcome.error:
+        return BackfillPage(fault=None if outcome.is_empty else outcome.error)
     headings, marks = (
         _whole_headings(parsed),
-        b"" if bare_links.is_packed(context.memory.marks) else context.memory.marks,
+        b"" if seen_links.is_packed(context.memory.marks) else context.memory.marks,
     )
     found = recognise_past(
         headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
@@ -103,8 +107,8 @@ def past(reply: Reply, context: PollContext, since: datetime | None, start: int)
     indexes = recency.newest_first(dates, recency.not_before(dates, new_items, since))
     haul = _haul(parsed, indexes[start:], context)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
-    older = parsed.older_url or (next_paged(reply.url) if is_wordpress else "")
-    return Past(
+    older = parsed.older_url or (_next_wordpress_page(reply.url) if is_wordpress else "")
+    return BackfillPage(
         [new_items[index].as_entry(item) for index, item in haul.items.items()],
         [heading.link for heading in parsed.headings if heading.link],
         [older] if older and indexes else [],
@@ -112,6 +116,13 @@ def past(reply: Reply, context: PollContext, since: datetime | None, start: int)
         len(indexes) - len(haul.unread) if haul.unread else None,
         has_dates=any(dates),
     )
+
+
+def _next_wordpress_page(url: str) -> str:
+    """WordPress numbers the pages of a feed, and links to none."""
+    parts = urlsplit(url)
+    number = int(found[1]) if (found := _PAGED.search(parts.query)) else 1
+    return parts._replace(query=f"{_PAGED.sub('', parts.query)}&paged={number + 1}".lstrip("&"), fragment="").geturl()
 
 
 def _first_choice(
@@ -173,27 +184,27 @@ def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
 def _survey(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dates, FeedOutcome]:
     parsed = parse_feed(reply)
     dates = [recency.believable(heading.date, context.now) for heading in parsed.headings]
-    findings = replace(
-        findings_of(reply, dates, context.settings.days, context.now),
+    outcome = replace(
+        outcome_of(reply, dates, context.settings.days, context.now),
         feed_type=parsed.feed_type,
         bozo=parsed.malformed is not None,
         bozo_exception=parsed.malformed,
     )
-    return parsed, dates, findings if dates else _why_no_entries(reply, parsed, findings)
+    return parsed, dates, outcome if dates else _why_no_entries(reply, parsed, outcome)
 
 
-def _why_no_entries(reply: Reply, parsed: ParsedFeed, findings: FeedOutcome) -> FeedOutcome:
-    if gate := gate_of(reply):
-        return replace(findings.failed(gate), gated=gate)
+def _why_no_entries(reply: Reply, parsed: ParsedFeed, outcome: FeedOutcome) -> FeedOutcome:
+    if gate := gated_label(reply):
+        return replace(outcome.failed(gate), gated=gate)
     if len(reply.body) < _EMPTY_BODY_BYTES:
-        return findings.failed(f"empty body (HTTP {reply.status})")
+        return outcome.failed(f"empty body (HTTP {reply.status})")
     if parsed.is_html:
-        return findings.failed(f"not a feed (got {reply.content_type or 'text/html'})")
-    return findings.failed(f"unparseable: {parsed.malformed}") if parsed.malformed else findings.empty(ZERO_ENTRIES)
+        return outcome.failed(f"not a feed (got {reply.content_type or 'text/html'})")
+    return outcome.failed(f"unparseable: {parsed.malformed}") if parsed.malformed else outcome.empty(ZERO_ENTRIES)
 
 
-def _no_entries(reply: Reply, parsed: ParsedFeed, findings: FeedOutcome) -> News:
-    leads = leads_of(reply) if parsed.is_html and not findings.gated else None
+def _no_entries(reply: Reply, parsed: ParsedFeed, outcome: FeedOutcome) -> PollResult:
+    page_links = page_links_of(reply) if parsed.is_html and not outcome.gated else None
     if reply.body.startswith(b"%PDF-"):
-        leads = Leads(is_article=True)
-    return News(findings, title=parsed.title, leads=leads)
+        page_links = PageLinks(is_article=True)
+    return PollResult(outcome, title=parsed.title, page_links=page_links)

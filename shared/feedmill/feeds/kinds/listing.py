@@ -1,21 +1,22 @@
-"""A web page that lists stories."""
+"""Reads a web page that lists stories: which of them are new, and where its older page is."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from feedmill.feeds import recency
+from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.discovery import refresh_of
-from feedmill.feeds.gates import gate_of
-from feedmill.feeds.kinds import bare_links
-from feedmill.feeds.kinds.anchors import LinkPage
-from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, Leads, News, Past, PollContext, is_skipped
-from feedmill.feeds.kinds.older_pages import older_listing
-from feedmill.feeds.kinds.story_links import StoryLink, guessed_stories, selected_stories
+from feedmill.feeds.kinds import seen_links
+from feedmill.feeds.kinds.listing_anchors import Element, LinkPage, text_of
+from feedmill.feeds.kinds.listing_stories import StoryLink, guessed_stories, selected_stories
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PageLinks, PollContext, PollResult, is_skipped
+from feedmill.feeds.kinds.seen_links import Seen, bare_entry, bare_item, page_name
 from feedmill.feeds.memory import repeated
-from feedmill.feeds.output.manifest import findings_of
+from feedmill.feeds.output.manifest import outcome_of
 from feedmill.feeds.schedule import entry_gap_seconds
 from feedmill.model import Reply
+from feedmill.urls import host_of
 
 FEED_TYPE = "listing"
 
@@ -26,19 +27,26 @@ _LINKS_OF_A_NOTICE = 2
 # A page gives a day without its zone.
 _DATE_SLACK = timedelta(days=1, hours=12)
 
+_PAGE_NUMBER = re.compile(r"(?:[/?&_-](?:paged?|pg|seite|pagina)[/=_-]?|/index|[?&]p=)(\d{1,6})\b", re.IGNORECASE)
+_OLDER = re.compile(r"\b(older|earlier|ältere|anciens|antiguas)\b", re.IGNORECASE)
+_ONWARD = re.compile(r"(next|more|(load|show|view) more|weiter|nächste|suivante?|siguiente)( \w+)?", re.IGNORECASE)
+_LABEL_CHARS = 30
 
-def news(reply: Reply, context: PollContext) -> News:
+
+def poll(reply: Reply, context: PollContext) -> PollResult:
     document = LinkPage(reply)
     stories = _stories(document, context)
     dates = [story.heading.date for story in stories]
-    findings = replace(findings_of(reply, dates, context.settings.days, context.now), feed_type=FEED_TYPE, bozo=False)
+    outcome = replace(outcome_of(reply, dates, context.settings.days, context.now), feed_type=FEED_TYPE, bozo=False)
     if len(stories) <= _LINKS_OF_A_NOTICE:
-        gate = gate_of(reply)
+        gate = gated_label(reply)
         refresh = None if gate else refresh_of(reply)
         if gate or refresh or not stories:
-            return News(replace(findings.failed(gate or _no_links(context)), gated=gate), leads=Leads(refresh))
+            return PollResult(
+                replace(outcome.failed(gate or _no_links(context)), gated=gate), page_links=PageLinks(refresh)
+            )
 
-    notes, marks = bare_links.unpack(bare_links.Format.LISTING, context.memory.marks)
+    notes, marks = seen_links.unpack(seen_links.Format.LISTING, context.memory.marks)
     before = Seen(marks)
     unseen = _unseen(stories, before)
     items = {index: bare_item(stories[index].heading) for index in unseen}
@@ -49,17 +57,17 @@ def news(reply: Reply, context: PollContext) -> News:
     else:
         taken = _first_choice(stories, kept, context)
     after = before.plus(name for story in stories for name in (_page(story), _title(story), _shape(story)))
-    return News(
-        replace(findings, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
+    return PollResult(
+        replace(outcome, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
         [bare_entry(items[index]) for index in taken],
-        bare_links.pack(bare_links.Format.LISTING, {"size": len(stories)}, after.marks) if after != before else None,
+        seen_links.pack(seen_links.Format.LISTING, {"size": len(stories)}, after.hashes) if after != before else None,
         document.title,
         reply.url,
         entry_gap_seconds=entry_gap_seconds(dates),
     )
 
 
-def past(reply: Reply, context: PollContext, since: datetime | None, _start: int) -> Past:
+def backfill(reply: Reply, context: PollContext, since: datetime | None, _start: int) -> BackfillPage:
     document = LinkPage(reply)
     headings = [story.heading for story in _stories(document, context)]
     links = [heading.link for heading in headings]
@@ -68,7 +76,7 @@ def past(reply: Reply, context: PollContext, since: datetime | None, _start: int
     items = [bare_item(headings[index]) for index in indexes]
     entries = [bare_entry(item) for item in items if not is_skipped(item, context.rules)]
     older = older_listing(document, frozenset(map(page_name, links))) if indexes else ""
-    return Past(entries, links, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
+    return BackfillPage(entries, links, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
 
 
 def _stories(document: LinkPage, context: PollContext) -> list[StoryLink]:
@@ -137,3 +145,35 @@ def _title(story: StoryLink) -> str:
 
 def _shape(story: StoryLink) -> str:
     return f"shape\n{story.shape}"
+
+
+def older_listing(document: LinkPage, stories: frozenset[str]) -> str:
+    """Empty on the last page."""
+    number = _number(document.url) or 1
+    links = [
+        (_promise(link, url, number), url)
+        for link in document.root.iter("a", "link")
+        if host_of(url := document.url_of(link)) == host_of(document.url)
+        and page_name(url) not in stories
+        and page_name(url) != page_name(document.url)
+    ]
+    promise, url = max(links, key=lambda link: link[0], default=((), ""))
+    return url if any(promise) else ""
+
+
+def _promise(link: Element, url: str, number: int) -> tuple[bool, ...]:
+    """Signs that it leads to older stories, the surest first: some sites call their newer page the next."""
+    label = (text_of(link) or link.get("aria-label", "")).strip(" <>«»‹›←→.…")
+    label = label if len(label) <= _LABEL_CHARS else ""
+    # A manual's "next" is its next chapter, whose address has no number.
+    is_numbered = bool(re.search(r"\d|\?", url.split("/", 3)[-1]))
+    return (
+        bool(_OLDER.search(label)),
+        "next" in link.get("rel", "").lower().split() and is_numbered,
+        _number(url) == number + 1 and link.tag == "a",
+        bool(_ONWARD.fullmatch(label) or "next" in link.get("class", "")) and is_numbered,
+    )
+
+
+def _number(url: str) -> int | None:
+    return int(found[1]) if (found := _PAGE_NUMBER.search(url)) else None

@@ -28,7 +28,7 @@ class PollContext:
 
 
 @dataclass(frozen=True)
-class Leads:
+class PageLinks:
     """Where a web page that came in place of a feed points."""
 
     refresh: str | None = None
@@ -37,11 +37,11 @@ class Leads:
 
 
 @dataclass(frozen=True)
-class News:
-    findings: FeedOutcome
+class PollResult:
+    outcome: FeedOutcome
     entries: list[NewEntry] = field(default_factory=list)
     """Newest first."""
-    marks: bytes | None = None
+    packed_memory: bytes | None = None
     """The source's memory, if it changed."""
     title: str = ""
     site_url: str = ""
@@ -51,11 +51,11 @@ class News:
     has_more: bool = False
     """There was more than one poll can do."""
     notice: str | None = None
-    leads: Leads | None = None
+    page_links: PageLinks | None = None
 
 
 @dataclass(frozen=True)
-class Past:
+class BackfillPage:
     """What one page of a source holds for a backfill."""
 
     entries: list[NewEntry] = field(default_factory=list)

@@ -7,11 +7,11 @@ from hashlib import sha256
 from urllib.parse import urljoin
 
 from feedmill.feeds import recency
-from feedmill.feeds.kinds import addresses, bare_links
-from feedmill.feeds.kinds.bare_links import Seen, bare_entry, bare_item, page_name
-from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, News, Past, PollContext, is_skipped
+from feedmill.feeds.kinds import article_urls, seen_links
+from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PollContext, PollResult, is_skipped
+from feedmill.feeds.kinds.seen_links import Seen, bare_entry, bare_item, page_name
 from feedmill.feeds.kinds.sitemap_xml import Location, SitemapFile, read_sitemap
-from feedmill.feeds.output.manifest import ZERO_ENTRIES, FeedOutcome, findings_of
+from feedmill.feeds.output.manifest import ZERO_ENTRIES, FeedOutcome, outcome_of
 from feedmill.model import Item, Memory, Notice, Reply
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of
@@ -85,7 +85,7 @@ def _may_have_changed(file: FileState, now: datetime) -> bool:
 @dataclass
 class SitemapScan:
     context: PollContext
-    findings: FeedOutcome
+    outcome: FeedOutcome
     site_url: str
     files: dict[str, FileState]
     seen: Seen
@@ -108,16 +108,16 @@ class SitemapScan:
     def to_ask(self) -> list[str]:
         return to_ask({url: file for url, file in self.files.items() if url != ROOT}, self.context.now)
 
-    def news(self) -> News:
+    def result(self) -> PollResult:
         fault = self.faults[0] if self.faults else None
-        findings = replace(self.findings, bozo=bool(fault), bozo_exception=fault and fault[:200])
-        if self.is_unreadable or not (self.seen.marks or self.has_more):
-            return News(findings.failed(fault) if fault else findings.empty(ZERO_ENTRIES))
+        outcome = replace(self.outcome, bozo=bool(fault), bozo_exception=fault and fault[:200])
+        if self.is_unreadable or not (self.seen.hashes or self.has_more):
+            return PollResult(outcome.failed(fault) if fault else outcome.empty(ZERO_ENTRIES))
         files = {url: astuple(file) for url, file in self.files.items()}
         notes = {"began": exact_stamp(self.began), "horizon": optional_stamp(self.horizon), "files": files}
-        marks = bare_links.pack(bare_links.Format.SITEMAP, notes, self.seen.marks)
-        return News(
-            findings,
+        marks = seen_links.pack(seen_links.Format.SITEMAP, notes, self.seen.hashes)
+        return PollResult(
+            outcome,
             [bare_entry(item) for item in _newest_first(self.items)],
             marks if sha256(marks).digest() != self.memory_hash else None,
             host_of(self.site_url),
@@ -129,7 +129,7 @@ class SitemapScan:
 
 def resumed(reply: Reply, context: PollContext) -> SitemapScan:
     """For an index that has not changed, though its files may have."""
-    notes, marks = bare_links.unpack(bare_links.Format.SITEMAP, context.memory.marks)
+    notes, marks = seen_links.unpack(seen_links.Format.SITEMAP, context.memory.marks)
     files = {url: FileState(*values) for url, values in notes.get("files", {}).items()}
     return SitemapScan(
         replace(context, memory=Memory()),
@@ -149,22 +149,22 @@ def begin_scan(reply: Reply, context: PollContext) -> SitemapScan:
     return with_file(reply, resumed(reply, context), ROOT)
 
 
-def with_file(reply: Reply, begin_scan: SitemapScan, name: str) -> SitemapScan:
-    content, file = read_sitemap(reply), begin_scan.files[name]
+def with_file(reply: Reply, scan: SitemapScan, name: str) -> SitemapScan:
+    content, file = read_sitemap(reply), scan.files[name]
     if name == ROOT:
-        begin_scan.is_index = content.is_index
-        begin_scan.is_unreadable = not (content.is_whole or content.articles or content.children)
+        scan.is_index = content.is_index
+        scan.is_unreadable = not (content.is_whole or content.articles or content.children)
     if content.fault:
-        begin_scan.faults.append(f"{name}: {content.fault}" if name else content.fault)
-    _list_children(begin_scan, name, content)
-    is_done = _take_articles(begin_scan, file, content.articles, reply)
-    begin_scan.has_more |= not is_done
+        scan.faults.append(f"{name}: {content.fault}" if name else content.fault)
+    _list_children(scan, name, content)
+    is_done = _take_articles(scan, file, content.articles, reply)
+    scan.has_more |= not is_done
     if content.is_whole and is_done:
         file.is_archive, file.read_lastmod = False, file.lastmod
-    return begin_scan
+    return scan
 
 
-def past(reply: Reply, context: PollContext, since: datetime | None, start: int) -> Past:
+def backfill(reply: Reply, context: PollContext, since: datetime | None, start: int) -> BackfillPage:
     """`context.memory`, if it is a sitemap's, is the one that the next poll would leave."""
     content, known = read_sitemap(reply), resumed(reply, context)
     articles = content.articles
@@ -181,11 +181,11 @@ def past(reply: Reply, context: PollContext, since: datetime | None, start: int)
     children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
     further = [content.children[index].url for index in children]
     rest = end if end < len(indexes) else None
-    return Past(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
+    return BackfillPage(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
 
 
-def _list_children(begin_scan: SitemapScan, name: str, content: SitemapFile) -> None:
-    files, listed = begin_scan.files, {child.url: child for child in content.children}
+def _list_children(scan: SitemapScan, name: str, content: SitemapFile) -> None:
+    files, listed = scan.files, {child.url: child for child in content.children}
     gone = [url for url, file in files.items() if file.parent == name and url != ROOT and url not in listed]
     # A file that we never got to read may only have been renamed.
     is_archive = files[name].is_archive or any(files[url].is_archive for url in gone)
@@ -196,14 +196,14 @@ def _list_children(begin_scan: SitemapScan, name: str, content: SitemapFile) -> 
             files.setdefault(url, FileState(name, is_archive=is_archive)).lastmod = child.lastmod[:_MAX_LASTMOD_CHARS]
 
 
-def _take_articles(begin_scan: SitemapScan, file: FileState, articles: list[Location], reply: Reply) -> bool:
+def _take_articles(scan: SitemapScan, file: FileState, articles: list[Location], reply: Reply) -> bool:
     """False if some of its news must wait for the next poll."""
-    context, settings = begin_scan.context, begin_scan.context.settings
+    context, settings = scan.context, scan.context.settings
     names = [page_name(each.url) for each in articles]
     dates = [recency.believable(each.date, context.now) for each in articles]
-    found = findings_of(reply, dates, settings.days, context.now)
+    found = outcome_of(reply, dates, settings.days, context.now)
     distinct = dict(zip(reversed(names), reversed(range(len(names))), strict=True))
-    unseen = sorted(index for name, index in distinct.items() if name not in begin_scan.seen)
+    unseen = sorted(index for name, index in distinct.items() if name not in scan.seen)
 
     def item(index: int) -> Item:
         return bare_item(articles[index].heading(dates[index]))
@@ -213,31 +213,29 @@ def _take_articles(begin_scan: SitemapScan, file: FileState, articles: list[Loca
         if context.rules.item_filters
         else unseen
     )
-    slugs = {index: f"slug\n{slug}" for index in unseen if (slug := addresses.slug_of(articles[index].url))}
-    moved = _moved(slugs, len(distinct), begin_scan.seen)
-    before, waiting = len(begin_scan.items), set()
-    if begin_scan.is_first:
-        begin_scan.horizon = max(filter(None, [begin_scan.horizon, found.latest_item]), default=None)
+    slugs = {index: f"slug\n{slug}" for index in unseen if (slug := article_urls.slug_of(articles[index].url))}
+    moved = _moved(slugs, len(distinct), scan.seen)
+    before, waiting = len(scan.items), set()
+    if scan.is_first:
+        scan.horizon = max(filter(None, [scan.horizon, found.latest_item]), default=None)
         cap = settings.max_items_per_feed
         indexes = recency.by_window(dates, _stories_first(articles, kept), settings.days, context.now).indexes[:cap]
-        begin_scan.items = _newest_first([*begin_scan.items, *map(item, indexes)])[:cap]
+        scan.items = _newest_first([*scan.items, *map(item, indexes)])[:cap]
     else:
         unmoved = [index for index in kept if index not in moved]
-        indexes = recency.newest_first(dates, _news_among(unmoved, dates, file, begin_scan))
+        indexes = recency.newest_first(dates, _news_among(unmoved, dates, file, scan))
         room = MAX_POLL_ENTRIES - before
-        begin_scan.items += map(item, indexes[:room])
+        scan.items += map(item, indexes[:room])
         waiting = set(indexes[room:])
     learned = [names[index] for index in unseen if index not in waiting]
-    if len(begin_scan.seen.marks) < _ROOM_FOR_SLUGS_BYTES:
+    if len(scan.seen.hashes) < _ROOM_FOR_SLUGS_BYTES:
         learned += [slug for index, slug in slugs.items() if index not in waiting]
-    begin_scan.seen = begin_scan.seen.plus(learned)
+    scan.seen = scan.seen.plus(learned)
     if unseen:
-        had_news = not begin_scan.is_first and len(begin_scan.items) > before
+        had_news = not scan.is_first and len(scan.items) > before
         file.newest = stamp(context.now) if had_news else optional_stamp(found.latest_item) or file.newest
-    left = len(kept) - len(waiting) - (len(begin_scan.items) - before)
-    begin_scan.findings = begin_scan.findings.plus(
-        replace(found, items_skipped=len(unseen) - len(kept), items_left=left)
-    )
+    left = len(kept) - len(waiting) - (len(scan.items) - before)
+    scan.outcome = scan.outcome.plus(replace(found, items_skipped=len(unseen) - len(kept), items_left=left))
     return not waiting
 
 
@@ -247,14 +245,14 @@ def _moved(slugs: dict[int, str], listed: int, known: Seen) -> set[int]:
     return again if len(again) > max(_MOST_BACKDATED, listed / 3) else set()
 
 
-def _news_among(unseen: list[int], dates: recency.Dates, file: FileState, begin_scan: SitemapScan) -> list[int]:
+def _news_among(unseen: list[int], dates: recency.Dates, file: FileState, scan: SitemapScan) -> list[int]:
     if file.is_archive:
-        return _fresh(dates, unseen, begin_scan.began)
-    recent = recency.since(dates, unseen, min(begin_scan.horizon or begin_scan.began, begin_scan.began) - _DATE_SLACK)
+        return _fresh(dates, unseen, scan.began)
+    recent = recency.since(dates, unseen, min(scan.horizon or scan.began, scan.began) - _DATE_SLACK)
     undated = [index for index in unseen if not dates[index]]
     backdated = sorted(set(unseen).difference(recent, undated))
     # While a part of the archive is unread, an old URL may have shifted here from there.
-    is_all_known = begin_scan.has_read_archive
+    is_all_known = scan.has_read_archive
     return [
         *recent,
         *(backdated if is_all_known and len(backdated) <= _MOST_BACKDATED else []),
@@ -269,10 +267,10 @@ def _fresh(dates: recency.Dates, indexes: list[int], since: datetime) -> list[in
 
 
 def _stories_first(articles: list[Location], indexes: list[int]) -> list[int]:
-    return sorted(indexes, key=lambda index: not addresses.is_in_story_folder(articles[index].url))
+    return sorted(indexes, key=lambda index: not article_urls.is_in_story_folder(articles[index].url))
 
 
 def _newest_first(items: list[Item]) -> list[Item]:
     """Where dates do not tell, a blog's posts come before a site's other pages."""
-    items = sorted(items, key=lambda item: not addresses.is_in_story_folder(item.heading.link))
+    items = sorted(items, key=lambda item: not article_urls.is_in_story_folder(item.heading.link))
     return [items[index] for index in recency.newest_first([item.heading.date for item in items], range(len(items)))]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from feedmill.feeds.kinds import addresses
+from feedmill.feeds.kinds import article_urls
 from feedmill.model import Heading, Reply
 from feedmill.settings import MAX_TITLE_CHARS, MAX_URL_CHARS
 from feedmill.text.decoding import to_utf8
@@ -50,7 +50,7 @@ class Location(NamedTuple):
 
     @property
     def date(self) -> datetime | None:
-        return read_stamp(self.published) or addresses.date_of(self.url, read_stamp(self.lastmod))
+        return read_stamp(self.published) or article_urls.date_of(self.url, read_stamp(self.lastmod))
 
     def heading(self, date: datetime | None) -> Heading:
         """A title made from the address could make the right page look like a wrong one, so most have none."""
@@ -94,7 +94,7 @@ def read_sitemap(reply: Reply) -> SitemapFile:
     if is_index or (found and all(url.endswith((".xml", ".xml.gz")) for url in found)):  # Some call it a `urlset`.
         children = [each for url, each in found.items() if not _NO_ARTICLES.search(url)]
         return SitemapFile([], children or list(found.values()), True, is_whole, fault)
-    likely = addresses.articles_among(found)
+    likely = article_urls.articles_among(found)
     articles = [each for url, each in found.items() if each.published or url in likely]
     if _OLDEST_FIRST in reply.url:
         articles.reverse()

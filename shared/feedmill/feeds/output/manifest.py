@@ -65,6 +65,23 @@ class FeedOutcome:
         sums: Json = {name: getattr(self, name) + getattr(part, name) for name in _COUNTS}
         return replace(self, **sums, latest_item=max(filter(None, [self.latest_item, part.latest_item]), default=None))
 
+    def manifest_fields(self) -> Json:
+        return {
+            "http_status": self.http_status,
+            "content_type": self.content_type,
+            "feed_type": self.feed_type,
+            "bozo": self.bozo,
+            "bozo_exception": self.bozo_exception,
+            "gated": self.gated,
+            "items_total": self.items_total,
+            "items_in_window": self.items_in_window,
+            "no_date_items": self.no_date_items,
+            "items_dropped_dateless": self.items_dropped_dateless,
+            "latest_item": iso(self.latest_item) if self.latest_item else None,
+            "error": self.error,
+            "items_skipped": self.items_skipped,
+        }
+
     @property
     def status(self) -> CrawlStatus:
         if self.error is None:
@@ -72,7 +89,7 @@ class FeedOutcome:
         return CrawlStatus.EMPTY if self.is_empty else CrawlStatus.FAILED
 
 
-def findings_of(reply: Reply, dates: recency.Dates, days: int | None, now: datetime) -> FeedOutcome:
+def outcome_of(reply: Reply, dates: recency.Dates, days: int | None, now: datetime) -> FeedOutcome:
     return FeedOutcome(
         http_status=reply.status,
         content_type=reply.content_type,
@@ -95,7 +112,7 @@ class WrittenFile:
 class FeedReport:
     source: Source
     """Without credentials."""
-    findings: FeedOutcome
+    outcome: FeedOutcome
     emitted: Emitted = field(default_factory=Emitted)
     file: WrittenFile | None = None
     items_new: int | None = None
@@ -113,7 +130,7 @@ class CrawlResult:
 def manifest(
     reports: Sequence[FeedReport], settings: CrawlSettings, out_dir: str, started: datetime, ended: datetime
 ) -> Json:
-    errored = sum(report.findings.error is not None for report in reports)
+    errored = sum(report.outcome.error is not None for report in reports)
     return {
         "version": MANIFEST_VERSION,
         "fetched_at": iso(started),
@@ -127,11 +144,11 @@ def manifest(
             "feeds": len(reports),
             "ok": len(reports) - errored,
             "errored": errored,
-            "gated": sum(report.findings.gated is not None for report in reports),
-            "bozo_recovered": sum(bool(report.findings.bozo and report.emitted.items) for report in reports),
+            "gated": sum(report.outcome.gated is not None for report in reports),
+            "bozo_recovered": sum(bool(report.outcome.bozo and report.emitted.items) for report in reports),
             "items_emitted": sum(report.emitted.items for report in reports),
             "est_tokens": sum(report.emitted.est_tokens for report in reports),
-            "items_skipped": sum(report.findings.items_skipped for report in reports),
+            "items_skipped": sum(report.outcome.items_skipped for report in reports),
             **_poll_counts(reports),
         },
     }
@@ -175,18 +192,17 @@ def summary(
 def _poll_counts(reports: Sequence[FeedReport]) -> Json:
     """A snapshot has none."""
     counts = [report.items_new for report in reports if report.items_new is not None]
-    left = sum(report.findings.items_left for report in reports)
+    left = sum(report.outcome.items_left for report in reports)
     return {"items_new": sum(counts), "items_left": left} if counts else {}
 
 
 def _feed_record(report: FeedReport) -> Json:
-    findings, emitted = report.findings, report.emitted
+    emitted = report.emitted
     return {
         "name": report.source.name,
         "url": report.source.url,
         "domain": report.source.domain,
-        **{name: value for name, value in vars(findings).items() if name not in ("is_empty", "items_left")},
-        "latest_item": iso(findings.latest_item) if findings.latest_item else None,
+        **report.outcome.manifest_fields(),
         **_poll_counts([report]),
         "items_emitted": emitted.items,
         "full_items": emitted.full_items,
@@ -197,7 +213,7 @@ def _feed_record(report: FeedReport) -> Json:
 
 
 def _output_record(report: FeedReport) -> Json:
-    status, left = report.findings.status, _poll_counts([report]).get("items_left")
+    status, left = report.outcome.status, _poll_counts([report]).get("items_left")
     return {
         "feed_url": report.source.url,
         "raw_output_path": report.file.location if report.file else None,
@@ -206,5 +222,5 @@ def _output_record(report: FeedReport) -> Json:
         "est_tokens": report.emitted.est_tokens,
         **({"items_left": left} if left else {}),
         "crawl_status": status.value,
-        **({"diagnostic": report.findings.gated or report.findings.error} if status is CrawlStatus.FAILED else {}),
+        **({"diagnostic": report.outcome.gated or report.outcome.error} if status is CrawlStatus.FAILED else {}),
     }

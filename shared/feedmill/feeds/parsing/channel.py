@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from feedmill.feeds.parsing.borders import FeedSpans
 from feedmill.feeds.parsing.fields import Fields, link_of, named, rebased, title_of
+from feedmill.feeds.parsing.item_spans import FeedSpans
 from feedmill.feeds.parsing.model import MAX_INHERITED_AUTHOR_CHARS, bounded_url, byline
-from feedmill.feeds.parsing.tags import Start, Token, children, fields_in, read_tokens, text_of
 from feedmill.feeds.parsing.text import absolute_url, distinct_lines, written_url
+from feedmill.feeds.parsing.tokenizer import Start, Token, children, fields_in, read_tokens, text_of
 
 _CONTAINERS = frozenset({"rss", "rdf:rdf", "channel", "feed"})
 _NAMES = frozenset({"title", "dc:title", "link", "generator", "ttl", "sy:updateperiod", "sy:updatefrequency"})

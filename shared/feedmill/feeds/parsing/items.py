@@ -15,7 +15,6 @@ from feedparser.api import StrictFeedParser
 from feedmill.feeds.parsing.channel import Channel, authors_of
 from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
 from feedmill.feeds.parsing.model import MediaFile, byline, enclosure_of, transcript_of
-from feedmill.feeds.parsing.tags import End, Start, Token, children, text_of
 from feedmill.feeds.parsing.text import (
     Passage,
     absolute_url,
@@ -26,6 +25,7 @@ from feedmill.feeds.parsing.text import (
     with_text,
     written_url,
 )
+from feedmill.feeds.parsing.tokenizer import End, Start, Token, children, text_of
 from feedmill.model import Heading, Item
 from feedmill.urls import resolve
 

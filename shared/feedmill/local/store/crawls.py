@@ -65,14 +65,7 @@ def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator
 
 
 def note_report(db: Database, crawl: Crawl, index: int, report: FeedReport) -> None:
-    record = {
-        **vars(report),
-        "findings": {**vars(report.findings), "latest_item": times.optional_stamp(report.findings.latest_item)},
-    }
-    db.rows(
-        "INSERT INTO open_crawl_reports VALUES (?, ?, ?)",
-        [crawl.folder.location, index, json.dumps(record, default=vars)],
-    )
+    db.rows("INSERT INTO open_crawl_reports VALUES (?, ?, ?)", [crawl.folder.location, index, _encode_report(report)])
 
 
 def close_crawl(db: Database, crawl: Crawl) -> CrawlResult | None:
@@ -106,12 +99,38 @@ def close_broken_crawls(db: Database) -> Iterator[str]:
 
 def _reports(db: Database, folder: str) -> Iterator[FeedReport]:
     for (text,) in db.rows("SELECT report FROM open_crawl_reports WHERE folder = ? ORDER BY place", [folder]):
-        record = json.loads(text)
-        findings = record["findings"]
-        yield FeedReport(
-            Source(**record["source"]),
-            FeedOutcome(**{**findings, "latest_item": times.read_stamp(findings["latest_item"])}),
-            Emitted(**record["emitted"]),
-            record["file"] and WrittenFile(**record["file"]),
-            record["items_new"],
-        )
+        yield _decode_report(text)
+
+
+def _encode_report(report: FeedReport) -> str:
+    source, outcome, emitted, file = report.source, report.outcome, report.emitted, report.file
+    record = {
+        "source": {"url": source.url, "name": source.name, "domain": source.domain, "folders": source.folders},
+        "findings": {
+            **outcome.manifest_fields(),
+            "latest_item": times.optional_stamp(outcome.latest_item),
+            "items_left": outcome.items_left,
+            "is_empty": outcome.is_empty,
+        },
+        "emitted": {
+            "items": emitted.items,
+            "full_items": emitted.full_items,
+            "body_sources": emitted.body_sources,
+            "est_tokens": emitted.est_tokens,
+        },
+        "file": file and {"name": file.name, "location": file.location, "size": file.size, "sha256": file.sha256},
+        "items_new": report.items_new,
+    }
+    return json.dumps(record)
+
+
+def _decode_report(text: str) -> FeedReport:
+    record = json.loads(text)
+    outcome = record["findings"]
+    return FeedReport(
+        Source(**record["source"]),
+        FeedOutcome(**{**outcome, "latest_item": times.read_stamp(outcome["latest_item"])}),
+        Emitted(**record["emitted"]),
+        record["file"] and WrittenFile(**record["file"]),
+        record["items_new"],
+    )

@@ -16,7 +16,7 @@ class SqliteSites:
 
     db: Database
 
-    def visit(self, site: str, per_host: int) -> AbstractContextManager[object]:
+    def request_slot(self, site: str, per_host: int) -> AbstractContextManager[object]:
         return self.db.locks.hold_one_of(f"request to {site}", per_host)
 
     def paused_until(self, site: str) -> datetime | None:

@@ -11,7 +11,7 @@ from feedmill.articles.model import FeedHints, PageReading, http_error, wrong_pa
 from feedmill.articles.retries import retry_wait, rules_for
 from feedmill.model import Article, Failure, FailureKind, Notice, Reply, TextRow
 from feedmill.pipeline import jobs
-from feedmill.pipeline.workers import JobFailed, OurFault, in_worker
+from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.rules.lookup import Feeds
 from feedmill.rules.values import PageRules
 from feedmill.services import StatelessServices
@@ -100,7 +100,7 @@ class PageFetcher:
         client, access = self.services.client, self.services.rules.access(self.feeds)
         try:
             with client.open_page(
-                url, access, finish_by=self.finish_by, patient=self.patient, wanted=wanted
+                url, access, finish_by=self.finish_by, may_sleep_long=self.patient, wanted=wanted
             ) as download:
                 while (reading := _reading_of(download.reply, read)).refresh and not reading.followed:
                     download.follow(reading.refresh)
@@ -118,12 +118,12 @@ class PageFetcher:
             is_final=fault.is_final,
             wait_until=later if fault.is_offline else fault.wait_until,
             is_unreachable=fault.is_unreachable,
-            kind=FailureKind.TEMPORARY if fault.may_pass else None,
+            kind=FailureKind.TEMPORARY if fault.is_temporary else None,
         )
 
 
 def job_failure(failed: JobFailed, url: str, hide: Callable[[str], str]) -> Failure:
-    if not isinstance(failed, OurFault):
+    if not isinstance(failed, WorkerBug):
         return Failure(f"extraction_failed:{failed}")
     logging.getLogger("feedmill").error("A bug in feedmill broke off %s\n%s", one_line(url), hide(failed.traceback))
     return Failure(f"internal_error:{failed}", kind=FailureKind.OUR_BUG)

@@ -10,11 +10,11 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from feedmill import times
-from feedmill.feeds.gates import gate_of
+from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.kinds.sitemap import SitemapScan, with_file
 from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Feed, Reply
-from feedmill.pipeline.workers import JobFailed, OurFault, in_worker
+from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.services import StatelessServices
 from feedmill.settings import MAX_FEED_SECONDS
 from feedmill.text.plain import one_line
@@ -33,14 +33,14 @@ _MOST_SETBACKS = 10
 
 
 class NotRead(Exception):
-    def __init__(self, findings: FeedOutcome, *, is_our_fault: bool = False) -> None:
-        super().__init__(findings.error)
-        self.findings = findings
+    def __init__(self, outcome: FeedOutcome, *, is_our_fault: bool = False) -> None:
+        super().__init__(outcome.error)
+        self.outcome = outcome
         self.is_our_fault = is_our_fault
 
     @property
     def is_missing(self) -> bool:
-        return self.findings.http_status in MISSING
+        return self.outcome.http_status in MISSING
 
 
 def open_download(
@@ -57,7 +57,7 @@ def open_download(
     `wait` is how long a page's `Crawl-delay` may be slept.
     """
     client, address = services.client, address_of(url)
-    open_page = partial(client.open_page, finish_by=times.now() + wait if wait else None, patient=bool(wait))
+    open_page = partial(client.open_page, finish_by=times.now() + wait if wait else None, may_sleep_long=bool(wait))
     begin = open_page if is_listing(url) else client.open_feed
     address = with_login(address, feed.login) if keeps_login(feed.url, address) else address
     return begin(address, services.rules.access([feed]), etag=etag, last_modified=last_modified)
@@ -69,19 +69,19 @@ def body_hash(reply: Reply) -> str:
 
 def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
     """Raises `NotRead` if the reply's status says that it holds no source, or if the job does not end well."""
-    findings = FeedOutcome(reply.status, reply.content_type)
+    outcome = FeedOutcome(reply.status, reply.content_type)
     if not reply.is_success:
-        gate = gate_of(reply)
+        gate = gated_label(reply)
         error = gate or one_line(f"HTTPError {reply.status} {reply.reason}")
         raise NotRead(FeedOutcome(reply.status, reply.content_type, gated=gate, error=error))
     try:
         return in_worker(MAX_FEED_SECONDS, job, reply, *arguments)
-    except OurFault as fault:
+    except WorkerBug as fault:
         logging.getLogger("feedmill").error("A bug in feedmill broke off reading %s\n%s", reply.url, fault.traceback)
         error = f"InternalError: a bug in feedmill ({fault}), and no fault of the site's"
-        raise NotRead(findings.failed(one_line(error)), is_our_fault=True) from None
+        raise NotRead(outcome.failed(one_line(error)), is_our_fault=True) from None
     except JobFailed as failure:
-        raise NotRead(findings.failed(f"unparseable: parser gave up ({failure})")) from None
+        raise NotRead(outcome.failed(f"unparseable: parser gave up ({failure})")) from None
 
 
 def with_children(scan: SitemapScan, services: StatelessServices) -> SitemapScan:

@@ -39,22 +39,22 @@ class Poller:
         now, services = times.now(), self.services
         context = PollContext(feed, services.rules.for_feed(feed), self.crawl.settings, now)
         answer, moved_to = read_source(SourceReader(services, context, partial(services.stores.feeds.memory, feed)))
-        news = answer.news
+        result = answer.result
         if not answer.is_source:
-            report = self.crawl.report(feed.source, slug, news.findings, items_new=0)
+            report = self.crawl.report(feed.source, slug, result.outcome, items_new=0)
             return Poll(report, _after_failure(context, answer))
 
-        entries = self._store(feed, news.entries, now)
+        entries = self._store(feed, result.entries, now)
         new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
         for _, listed in new:
             deliver_for_new_listing(services, feed, listed)
         items = [entry.item for entry, _ in new]
-        findings = news.findings if items or news.findings.error else news.findings.empty(NO_NEW_ITEMS)
+        outcome = result.outcome if items or result.outcome.error else result.outcome.empty(NO_NEW_ITEMS)
         written = items[: self.crawl.settings.max_items_per_feed]
-        report = self.crawl.report(feed.source, slug, findings, written, items_new=len(items))
+        report = self.crawl.report(feed.source, slug, outcome, written, items_new=len(items))
         feed = replace(feed, moved_to=moved_to, new_entry_at=now if items else min(feed.new_entry_at or now, now))
-        entries += self._correct(feed, news.corrections, now)
-        return Poll(report, _after_success(replace(context, feed=feed), answer), news.marks, entries)
+        entries += self._correct(feed, result.corrections, now)
+        return Poll(report, _after_success(replace(context, feed=feed), answer), result.packed_memory, entries)
 
     def _store(self, feed: Feed, entries: list[NewEntry], now: datetime) -> Stored:
         def add(entries: list[NewEntry]) -> Stored:
@@ -90,14 +90,14 @@ def _is_news(listed: AddResult, feed: Feed, now: datetime) -> bool:
 
 
 def _after_success(context: PollContext, answer: SourceResult) -> Feed:
-    feed, news, reply, now = context.feed, answer.news, answer.reply, context.now
+    feed, result, reply, now = context.feed, answer.result, answer.reply, context.now
     assert reply is not None
-    if news.findings.items_total:
-        feed = replace(feed, ttl_seconds=news.ttl_seconds, entry_gap_seconds=news.entry_gap_seconds)
+    if result.outcome.items_total:
+        feed = replace(feed, ttl_seconds=result.ttl_seconds, entry_gap_seconds=result.entry_gap_seconds)
     feed = replace(
         feed,
-        title=news.title or feed.title,
-        site_url=news.site_url or feed.site_url,
+        title=result.title or feed.title,
+        site_url=result.site_url or feed.site_url,
         etag=reply.etag,
         last_modified=reply.last_modified,
         body_hash=answer.body_hash,
@@ -107,10 +107,10 @@ def _after_success(context: PollContext, answer: SourceResult) -> Feed:
         http_status=reply.status,
         error=None,
         failures=0,
-        notice=news.notice,
+        notice=result.notice,
     )
     # The same reply must be read again, for the rest of its news.
-    return replace(feed, etag=None, last_modified=None, body_hash=None, due_at=now) if news.has_more else feed
+    return replace(feed, etag=None, last_modified=None, body_hash=None, due_at=now) if result.has_more else feed
 
 
 def _after_failure(context: PollContext, answer: SourceResult) -> Feed:
@@ -125,7 +125,7 @@ def _after_failure(context: PollContext, answer: SourceResult) -> Feed:
         checked_at=now,
         due_at=answer.wait_until or due_at,
         http_status=reply.status if reply else None,
-        error=answer.news.findings.error,
+        error=answer.result.outcome.error,
         failures=failures,
-        notice=answer.news.notice,
+        notice=answer.result.notice,
     )

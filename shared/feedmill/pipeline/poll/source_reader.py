@@ -7,11 +7,11 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from feedmill.feeds import discovery
-from feedmill.feeds.kinds.model import News, PollContext
+from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedOutcome
 from feedmill.model import Feed, Memory, Notice, Reply
-from feedmill.pipeline.jobs import read_news
+from feedmill.pipeline.jobs import read_poll
 from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, open_download, read
 from feedmill.services import StatelessServices
 from feedmill.text.interstitials import is_anubis_gate
@@ -30,7 +30,7 @@ _ADVERTISED_FEEDS_TRIED = 3
 
 @dataclass(frozen=True)
 class SourceResult:
-    news: News
+    result: PollResult
     reply: Reply | None = None
     """Without its body, and with only the validators that the next poll may send."""
     wait_until: datetime | None = None
@@ -41,7 +41,7 @@ class SourceResult:
 
     @property
     def is_source(self) -> bool:
-        return self.reply is not None and self.news.findings.status is not CrawlStatus.FAILED
+        return self.reply is not None and self.result.outcome.status is not CrawlStatus.FAILED
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class SourceReader:
     context: PollContext
     recall: Callable[[], Memory] = Memory
     """Most polls end at a 304, and never need the memory."""
-    job: Callable[[Reply, PollContext], "News | SitemapScan"] = read_news
+    job: Callable[[Reply, PollContext], "PollResult | SitemapScan"] = read_poll
 
     def ask(self, url: str) -> SourceResult:
         feed = self.context.feed
@@ -58,20 +58,20 @@ class SourceReader:
         try:
             with open_download(url, feed, self.services, *validators) as download:
                 answer = self._answer(download.reply, any(validators))
-                while answer.news.leads and (target := answer.news.leads.refresh):
+                while answer.result.page_links and (target := answer.result.page_links.refresh):
                     # The page that sent us on would take the feed's validators for its own.
                     answer = _without_validators(self._answer(download.follow(target), any(validators)))
         except FetchError as error:
-            findings = FeedOutcome(error=error.description, is_empty=error.wait_until is not None)
-            return SourceResult(News(findings), wait_until=error.wait_until)
+            outcome = FeedOutcome(error=error.description, is_empty=error.wait_until is not None)
+            return SourceResult(PollResult(outcome), wait_until=error.wait_until)
         if answer.scan is None:
             return answer
         from feedmill.pipeline.poll.downloads import with_children
 
-        news = with_children(answer.scan, self.services).news()
-        answer = replace(answer, news=news, scan=None)
+        result = with_children(answer.scan, self.services).result()
+        answer = replace(answer, result=result, scan=None)
         # No memory is kept of an index until one of its files has given something.
-        return replace(_without_validators(answer), body_hash=None) if news.findings.error else answer
+        return replace(_without_validators(answer), body_hash=None) if result.outcome.error else answer
 
     def _answer(self, reply: Reply, is_conditional: bool) -> SourceResult:
         feed, kept = self.context.feed, replace(reply, body=b"")
@@ -83,25 +83,25 @@ class SourceReader:
         if reply.is_success and self._knows_last_reply() and (feed.body_hash or "").startswith(found_hash):
             return self._unchanged(kept)
         try:
-            result = read(self.job, reply, self._with_memory() if reply.is_success else self.context)
+            parsed = read(self.job, reply, self._with_memory() if reply.is_success else self.context)
         except NotRead as failure:
-            news = News(failure.findings, notice=_notice(reply, failure.findings))
-            return SourceResult(news, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
-        if not isinstance(result, News):
-            manner = _INDEX if result.is_index else self._manner()
-            return SourceResult(News(result.findings), kept, body_hash=f"{found_hash}/{manner}", scan=result)
-        news = replace(result, notice=_notice(reply, result.findings))
-        return SourceResult(news, kept, body_hash=f"{found_hash}/{self._manner()}")
+            result = PollResult(failure.outcome, notice=_notice(reply, failure.outcome))
+            return SourceResult(result, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
+        if not isinstance(parsed, PollResult):
+            manner = _INDEX if parsed.is_index else self._manner()
+            return SourceResult(PollResult(parsed.outcome), kept, body_hash=f"{found_hash}/{manner}", scan=parsed)
+        result = replace(parsed, notice=_notice(reply, parsed.outcome))
+        return SourceResult(result, kept, body_hash=f"{found_hash}/{self._manner()}")
 
     def _unchanged(self, reply: Reply) -> SourceResult:
         feed = self.context.feed
         notice = None if feed.error else feed.notice  # What was wrong with the body still is.
-        news = News(FeedOutcome(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
+        result = PollResult(FeedOutcome(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
         if not (feed.body_hash or "").endswith(_INDEX):
-            return SourceResult(news, reply, body_hash=feed.body_hash)
+            return SourceResult(result, reply, body_hash=feed.body_hash)
         from feedmill.feeds.kinds.sitemap import resumed
 
-        return SourceResult(news, reply, body_hash=feed.body_hash, scan=resumed(reply, self._with_memory()))
+        return SourceResult(result, reply, body_hash=feed.body_hash, scan=resumed(reply, self._with_memory()))
 
     def _with_memory(self) -> PollContext:
         return replace(self.context, memory=self.recall())
@@ -124,12 +124,12 @@ def _without_validators(answer: SourceResult) -> SourceResult:
     return replace(answer, reply=answer.reply and replace(answer.reply, etag=None, last_modified=None))
 
 
-def _notice(reply: Reply, findings: FeedOutcome) -> str | None:
-    if findings.status is not CrawlStatus.FAILED:
+def _notice(reply: Reply, outcome: FeedOutcome) -> str | None:
+    if outcome.status is not CrawlStatus.FAILED:
         return None
     if is_anubis_gate(reply.body):
         return Notice.ANUBIS_GATE
-    is_refused = findings.gated or reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+    is_refused = outcome.gated or reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
     return Notice.HEADERS_REFUSED if is_refused and reply.had_rule_headers else None
 
 
@@ -142,7 +142,7 @@ def read_source(reader: SourceReader) -> tuple[SourceResult, str | None]:
         at_home = reader.ask(feed.url)
         url, answer = (feed.url, at_home) if at_home.is_source else (url, answer)
     # A page that stands in for a working feed may advertise quite another one, so only a new feed is led on.
-    if answer.news.leads and feed.success_at is None and not is_listing(feed.url):
+    if answer.result.page_links and feed.success_at is None and not is_listing(feed.url):
         url, answer = discover(reader, url, answer)
     if answer.reply and answer.reply.moved_to:
         url = LISTING_PREFIX * is_listing(url) + answer.reply.moved_to
@@ -165,20 +165,20 @@ def site_sitemaps(site_url: str, feed: Feed, services: StatelessServices) -> lis
 
 
 def discover(reader: SourceReader, url: str, page: SourceResult) -> tuple[str, SourceResult]:
-    leads, feed = page.news.leads, reader.context.feed
-    if leads is None or page.reply is None:
+    page_links, feed = page.result.page_links, reader.context.feed
+    if page_links is None or page.reply is None:
         return url, page
-    may_guess = not leads.is_article
-    for lead in leads.feeds[:_ADVERTISED_FEEDS_TRIED]:
+    may_guess = not page_links.is_article
+    for lead in page_links.feeds[:_ADVERTISED_FEEDS_TRIED]:
         if (found := reader.ask(lead)).is_source:
             return lead, found
-        may_guess &= found.news.findings.http_status in MISSING  # A guess would outlast a feed that is only down.
+        may_guess &= found.result.outcome.http_status in MISSING  # A guess would outlast a feed that is only down.
     for lead in discovery.usual_feeds(page.reply.url) if may_guess else []:
-        if (found := reader.ask(lead)).is_source and found.news.findings.feed_type:
+        if (found := reader.ask(lead)).is_source and found.result.outcome.feed_type:
             return lead, found
         if found.reply is None or found.wait_until:
             break
-    sitemaps = [] if leads.is_article else site_sitemaps(page.reply.url, feed, reader.services)
-    findings = page.news.findings
-    findings = findings.failed(f"{findings.error}; {discovery.advice(feed.url, leads, sitemaps)}")
-    return url, replace(page, news=replace(page.news, findings=findings))
+    sitemaps = [] if page_links.is_article else site_sitemaps(page.reply.url, feed, reader.services)
+    outcome = page.result.outcome
+    outcome = outcome.failed(f"{outcome.error}; {discovery.advice(feed.url, page_links, sitemaps)}")
+    return url, replace(page, result=replace(page.result, outcome=outcome))

@@ -69,7 +69,7 @@ class Format(IntEnum):
 
 @dataclass(frozen=True)
 class Seen:
-    marks: bytes = b""
+    hashes: bytes = b""
 
     def __contains__(self, name: str) -> bool:
         return self._find(_mark(name))[1]
@@ -79,21 +79,21 @@ class Seen:
         for mark in sorted(set(map(_mark, names))):
             offset, is_there = self._find(mark)
             if not is_there:
-                pieces += [self.marks[start:offset], mark]
+                pieces += [self.hashes[start:offset], mark]
                 start = offset
-        return Seen(b"".join([*pieces, self.marks[start:]]))
+        return Seen(b"".join([*pieces, self.hashes[start:]]))
 
     def _find(self, mark: bytes) -> tuple[int, bool]:
-        marks, stride = self.marks, _STRIDE * _MARK_BYTES
+        hashes, stride = self.hashes, _STRIDE * _MARK_BYTES
         offset = max(bisect_left(self._milestones, mark) - 1, 0) * stride
-        while offset < len(marks) and marks[offset : offset + _MARK_BYTES] < mark:
+        while offset < len(hashes) and hashes[offset : offset + _MARK_BYTES] < mark:
             offset += _MARK_BYTES
-        return offset, marks.startswith(mark, offset)
+        return offset, hashes.startswith(mark, offset)
 
     @cached_property
     def _milestones(self) -> list[bytes]:
         """A list of all the marks would take ten times their size."""
-        return [self.marks[start : start + _MARK_BYTES] for start in range(0, len(self.marks), _STRIDE * _MARK_BYTES)]
+        return [self.hashes[start : start + _MARK_BYTES] for start in range(0, len(self.hashes), _STRIDE * _MARK_BYTES)]
 
 
 def page_name(url: str) -> str:
@@ -103,9 +103,9 @@ def page_name(url: str) -> str:
     return found[1].lower() + found[2].rstrip("/") + found[3]
 
 
-def pack(form: Format, notes: Json, marks: bytes) -> bytes:
+def pack(form: Format, notes: Json, hashes: bytes) -> bytes:
     packed_notes = zlib.compress(json.dumps(notes).encode())
-    return _HEADER.pack(_FIRST_BYTE, form, len(packed_notes)) + packed_notes + marks
+    return _HEADER.pack(_FIRST_BYTE, form, len(packed_notes)) + packed_notes + hashes
 
 
 def is_packed(memory: bytes) -> bool:

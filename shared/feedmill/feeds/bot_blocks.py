@@ -34,7 +34,7 @@ _BLOCK_TEXT = re.compile(rb"error code: 10(?:0[5-9]|10|12|20)|access denied|forb
 _TRIMMED = b" .!" + "…".encode()
 
 
-def gate_of(reply: Reply) -> str | None:
+def gated_label(reply: Reply) -> str | None:
     """The manifest's `gated` label."""
     top = reply.body[:_TOP_BYTES].lower()
     is_feed = _FEED_START.search(top) and b"<html" not in top[:1000]

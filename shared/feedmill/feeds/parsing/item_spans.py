@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feedmill.feeds.parsing.fields import standard_name
-from feedmill.feeds.parsing.tags import SECTION_ENDS
+from feedmill.feeds.parsing.tokenizer import SECTION_ENDS
 from feedmill.settings import MAX_ENTITY_BYTES, MAX_FEED_ITEMS
 
 _PROLOG = re.compile(

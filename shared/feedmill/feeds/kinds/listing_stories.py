@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from feedmill.feeds.kinds import addresses
-from feedmill.feeds.kinds.anchors import (
+from feedmill.feeds.kinds import article_urls
+from feedmill.feeds.kinds.listing_anchors import (
     HEADINGS,
     TITLE_CHARS,
     Anchor,
@@ -26,7 +26,7 @@ from feedmill.feeds.kinds.anchors import (
     shows_date,
     text_of,
 )
-from feedmill.feeds.kinds.bare_links import page_name
+from feedmill.feeds.kinds.seen_links import page_name
 from feedmill.model import Heading
 from feedmill.settings import MAX_TITLE_CHARS
 from feedmill.text.plain import one_line
@@ -88,7 +88,7 @@ def _candidates(document: LinkPage) -> list[Anchor]:
         for anchor in _leading_away(document, document.root.iter("a"))
         if not anchor.is_at_the_side and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
     ]
-    articles = addresses.articles_among(anchor.url for anchor in anchors)
+    articles = article_urls.articles_among(anchor.url for anchor in anchors)
     shapes = Counter(anchor.shape for anchor in anchors if anchor.url in articles)
     # A headline among stories is one too, though its address may look like an index's.
     return [
@@ -97,8 +97,8 @@ def _candidates(document: LinkPage) -> list[Anchor]:
         if anchor.url in articles
         or (
             anchor.is_headline
-            and (len(anchor.text) >= TITLE_CHARS or addresses.date_of(anchor.url, None))
-            and (shapes[anchor.shape] > 1 or addresses.names_a_day(anchor.url))
+            and (len(anchor.text) >= TITLE_CHARS or article_urls.date_of(anchor.url, None))
+            and (shapes[anchor.shape] > 1 or article_urls.names_a_day(anchor.url))
         )
     ]
 
@@ -160,15 +160,15 @@ def _signs_of_list(links: list[_Link], page_url: str) -> float:
 
 
 def _signs(link: _Link, page_url: str) -> float:
-    anchor, section = link.anchor, addresses.folders_of(page_url)
-    folders = addresses.folders_of(anchor.url)
+    anchor, section = link.anchor, article_urls.folders_of(page_url)
+    folders = article_urls.folders_of(anchor.url)
     is_on_site = have_same_host(anchor.url, page_url)
     return sum(
         [
             anchor.is_headline or (link.title != anchor.text and any(map(str.isalpha, link.title))),
             len(link.title.encode()) >= TITLE_CHARS,
-            addresses.looks_like_story(anchor.url),
-            shows_date(link.card) or addresses.date_of(anchor.url, None) is not None,
+            article_urls.looks_like_story(anchor.url),
+            shows_date(link.card) or article_urls.date_of(anchor.url, None) is not None,
             is_on_site,
             (link.card.tag == "article") / 2,
             (is_on_site and bool(section) and folders[: len(section)] == section) / 2,
@@ -180,7 +180,7 @@ def _signs(link: _Link, page_url: str) -> float:
 
 def _form(url: str) -> tuple[str, int, str]:
     """What the addresses of one site's stories have in common."""
-    folders = addresses.folders_of(url)
+    folders = article_urls.folders_of(url)
     return host_of(url), len(folders), re.sub("[0-9]+", "0", folders[0]) if len(folders) > 1 else ""
 
 
@@ -200,4 +200,4 @@ def _story(link: _Link, repeats: Counter[str]) -> StoryLink:
     # The page is checked against its title, so "Read more" must not pass for one.
     is_label = is_date(link.title) or (repeats[link.title] > 1 and link.title == anchor.text and not anchor.is_headline)
     title = "" if is_label else link.title[:MAX_TITLE_CHARS]
-    return StoryLink(Heading(url, url, url, title, addresses.date_of(url, date_in(link.card))), anchor.shape)
+    return StoryLink(Heading(url, url, url, title, article_urls.date_of(url, date_in(link.card))), anchor.shape)

@@ -9,10 +9,10 @@ from typing import Any
 
 from lxml import etree
 
-from feedmill.feeds.parsing.borders import FeedSpans
 from feedmill.feeds.parsing.channel import Channel
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, XmlField, heading_of, standard_name
-from feedmill.feeds.parsing.tags import MAX_ATTRIBUTES
+from feedmill.feeds.parsing.item_spans import FeedSpans
+from feedmill.feeds.parsing.tokenizer import MAX_ATTRIBUTES
 from feedmill.model import Heading
 from feedmill.settings import MAX_ITEM_TAGS
 

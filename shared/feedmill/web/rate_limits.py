@@ -11,7 +11,7 @@ from typing import NamedTuple
 from feedmill import times
 from feedmill.settings import CLOCK_SLACK, MAX_CRAWL_DELAY_SLEEP, MAX_PAUSE
 from feedmill.web import errors
-from feedmill.web.sites import Recent, SiteStore, Slots
+from feedmill.web.sites import LruCache, SiteStore, Slots
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _REMEMBERED_SITES = 1024
@@ -27,7 +27,7 @@ class _Pause(NamedTuple):
 class Pauses:
     def __init__(self, sites: SiteStore) -> None:
         self._sites = sites
-        self._known: Recent[_Pause] = Recent(_REMEMBERED_SITES)
+        self._known: LruCache[_Pause] = LruCache(_REMEMBERED_SITES)
         self._locks = Slots(1)
 
     def refuse_if_paused(self, site: str) -> None:
@@ -58,15 +58,15 @@ class Pauses:
 
 
 @dataclass(frozen=True)
-class Patience:
+class SleepLimit:
     """How long a page may sleep for its turn."""
 
     finish_by: datetime | None = None
-    is_patient: bool = False
+    may_sleep_long: bool = False
 
     def require(self, turn: datetime) -> None:
         now = times.now()
-        latest = self.finish_by if self.is_patient and self.finish_by else now + MAX_CRAWL_DELAY_SLEEP
+        latest = self.finish_by if self.may_sleep_long and self.finish_by else now + MAX_CRAWL_DELAY_SLEEP
         if turn > max(now, min(latest, self.finish_by or latest)):
             raise errors.crawl_delay(_next_whole_second(turn))
 
@@ -85,16 +85,16 @@ class CrawlDelays:
 
     def __init__(self, sites: SiteStore | None) -> None:
         self._sites = sites
-        self._paces: Recent[_Pace] = Recent(_REMEMBERED_SITES)
+        self._paces: LruCache[_Pace] = LruCache(_REMEMBERED_SITES)
         self._locks = Slots(1)
         self._closed = threading.Event()
 
     @contextmanager
     def turn(
-        self, origin: str, delay: timedelta, patience: Patience, slot: Callable[[], AbstractContextManager[object]]
+        self, origin: str, delay: timedelta, sleep_limit: SleepLimit, slot: Callable[[], AbstractContextManager[object]]
     ) -> Iterator[None]:
         """Enters with a slot in hand, at least one delay after the origin's last page."""
-        moment = self._book(origin, delay, patience)
+        moment = self._book(origin, delay, sleep_limit)
         while True:
             if self._closed.wait((moment - times.now()).total_seconds()):
                 raise errors.crawl_delay(_next_whole_second(moment))
@@ -104,24 +104,24 @@ class CrawlDelays:
                 if later is None:
                     yield
                     return
-            patience.require(moment := later)
+            sleep_limit.require(moment := later)
 
     def close(self) -> None:
         """Wakes the sleepers, so that an interrupted run ends at once."""
         self._closed.set()
 
-    def _book(self, origin: str, delay: timedelta, patience: Patience) -> datetime:
+    def _book(self, origin: str, delay: timedelta, sleep_limit: SleepLimit) -> datetime:
         with self._locks.hold(origin):
             now = times.now()
             pace = self._pace(origin, delay, now)
             turn = max(pace.next_turn, pace.next_start, now)
-            patience.require(turn)
+            sleep_limit.require(turn)
             pace.next_turn = turn + delay
             return turn
 
     def _start(self, origin: str, delay: timedelta, slept_until: datetime) -> datetime | None:
         """None if the request may go now, else when to look again."""
-        with self._locks.hold(origin), visit(self._sites, f"turn {origin}", 1):
+        with self._locks.hold(origin), request_slot(self._sites, f"turn {origin}", 1):
             now = max(times.now(), slept_until)
             pace = self._pace(origin, delay, now)
             if pace.next_start > now:
@@ -144,8 +144,8 @@ class CrawlDelays:
         return pace
 
 
-def visit(sites: SiteStore | None, name: str, most: int) -> AbstractContextManager[object]:
-    return sites.visit(name, most) if sites else nullcontext()
+def request_slot(sites: SiteStore | None, name: str, most: int) -> AbstractContextManager[object]:
+    return sites.request_slot(name, most) if sites else nullcontext()
 
 
 def _next_whole_second(moment: datetime) -> datetime:
