@@ -4,7 +4,7 @@ COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
 COMMAND_ONLY := awscrt markdown-it-py mdurl pygments rich shtab
 
-.PHONY: run test test-lowest lint invoke validate serve lock clean
+.PHONY: run test test-lowest lint quality invoke validate serve lock clean
 
 # The main job, on FEEDS="URL-or-file ..." if given, else on a sample site served on loopback.
 run: .venv/installed
@@ -26,6 +26,10 @@ lint: .venv/installed
 	$(BIN)/mypy -p feedmill -p dev -m layers.feedmill.build
 	for function in functions/*/app.py; do $(BIN)/mypy $$function || exit 1; done
 	$(BIN)/lint-imports
+
+# Scores the real pages in CORPUS=folder, or only its SETS="news personal", against bench/floors.toml.
+quality: .venv/installed
+	@$(BIN)/python -m bench.quality "$(or $(CORPUS),$(error name the folder of pages: make quality CORPUS=...))" $(SETS)
 
 # The built functions and layer in AWS's Lambda emulator, against moto.
 invoke: .venv/installed .venv-sam/installed

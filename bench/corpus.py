@@ -1,8 +1,11 @@
 """The folder of real data that benchmarks take as their argument.
 
 It has gzipped feeds anywhere below `feeds/`. In `pages/` are `{id}.html.gz` and `index.jsonl.gz`, which has a line for
-each page: `id`, `url`, `kind`, `title`, `summary` and the reference `text`. `news/` and `blogs/` have the same form,
-and may add an `optional` text, whose words count neither way.
+each page: `id`, `url`, `kind`, `title`, `summary` and the reference `text`. `news/`, `blogs/` and `personal/` have the
+same form, and may add an `optional` text, whose words count neither way.
+
+The index of `facts/` gives each page's `title`, `author` (a list) and `published_at`, and lists snippets that its text
+should be `with` and `without`. That of `papers/` gives the `title`, `author` and `paragraphs` of each `{id}.pdf`.
 """
 
 import gzip
@@ -26,3 +29,7 @@ def read_index(corpus: Path, pages: str = "pages") -> list[dict[str, Any]]:
 
 def read_html(corpus: Path, page_id: str, pages: str = "pages") -> bytes:
     return gzip.decompress((corpus / pages / f"{page_id}.html.gz").read_bytes())
+
+
+def read_pdf(corpus: Path, paper_id: str) -> bytes:
+    return (corpus / "papers" / f"{paper_id}.pdf").read_bytes()
