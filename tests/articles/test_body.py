@@ -36,7 +36,7 @@ def test_without_trafilatura_the_plain_pass_still_leaves_out_menus():
         '<p><a href="/other">Read next: the lighthouse keeper who never left</a></p>',
     ],
 )
-@pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
+@pytest.mark.parametrize("index", [3, len(STORY)], ids=["inside", "after"])
 def test_furniture_stays_out(extra, index):
     assert read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text == TEXT
 

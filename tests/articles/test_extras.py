@@ -25,7 +25,7 @@ def links(site=""):
         f'<p>{PITCH} <a href="/newsletter?from=story">Join</a>.</p>',
     ],
 )
-@pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
+@pytest.mark.parametrize("index", [3, len(STORY)], ids=["inside", "after"])
 def test_related_links_and_pitches_stay_out(extra, index):
     assert read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text == TEXT
 

@@ -61,7 +61,7 @@ NOTES = {
     "code": f"<div class=k><button>Copy</button><pre>{ASIDE}</pre></div>",
     "link-to-a-story-on-privacy": f"<p>{ASIDE} <a href=/2031/privacy-law-and-newsletters-explained>Why</a>.</p>",
 }
-PLACES = pytest.mark.parametrize("place", [3, len(STORY)], ids=["inside", "after"])
+PLACES = pytest.mark.parametrize("index", [3, len(STORY)], ids=["inside", "after"])
 
 
 def with_extra(extra, index):

@@ -290,7 +290,7 @@ def test_notices_reach_the_row(feedmill, site, tmp_path, answer, notice):
 
 
 def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch, caplog):
-    monkeypatch.setattr(jobs, "survey", divmod)
+    monkeypatch.setattr(jobs, "read_reply", divmod)
     monkeypatch.setattr(logging.getLogger("feedmill"), "handlers", [caplog.handler])
     feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", page("Tides"))))))
     found = [row()[name] for name in ("last_error", "retry_count", "next_retry_at", "faulty_release")]
