@@ -1,9 +1,11 @@
 """The public Python API."""
 
+import copy
 import json
+import pickle
 import subprocess
 import sys
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, asdict, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 
 import feedmill
 from feedmill.cli.main import main
+from feedmill.settings import given_settings
 from support.writing import page, paragraphs, publish
 
 
@@ -101,7 +104,9 @@ def test_a_config_applies_unless_settings_are_passed(db, tmp_path):
     config, again = tmp_path / "rules.toml", feedmill.Selection(force=True)
     config.write_text("[[rule]]\nmin_chars = 90000\n")
     assert feedmill.sync(db, entries=again, config=config).ready_retained == 2
-    assert feedmill.sync(db, entries=again, config=config, text=feedmill.TextSettings()).ready_unchanged == 2
+    assert (
+        feedmill.sync(db, entries=again, config=config, text=feedmill.TextSettings(min_chars=300)).ready_unchanged == 2
+    )
 
 
 def test_get_gives_a_pages_text_or_the_reason_and_writes_nothing(site, tmp_path, monkeypatch):
@@ -122,3 +127,24 @@ def test_a_reading_that_was_left_half_done_does_not_hold_up_the_next(db):
 
 def test_a_span_of_any_length_is_a_filter(db):
     assert len(feedmill.search("tides", db=db, since=timedelta.max)) == 1
+
+
+@pytest.mark.parametrize(
+    "passed_on",
+    [lambda it: it, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it)), lambda it: replace(it, max_retries=1)],
+)
+def test_only_the_settings_that_were_given_beat_the_config(site, tmp_path, passed_on):
+    url, config = site.put("/story", page("Tides")), tmp_path / "feedmill.toml"
+    config.write_text('text_format = "markdown"')
+
+    def format_with(**given):
+        return feedmill.get(url, text=passed_on(feedmill.TextSettings(**given)), config=config).text_format
+
+    assert format_with(min_chars=100) == "markdown"
+    assert format_with(text_format="text") == "text"
+
+
+def test_settings_are_plain_dataclasses():
+    assert feedmill.TextSettings(min_chars=300) == feedmill.TextSettings()
+    assert asdict(feedmill.CrawlSettings(days=2)) == {"days": 2, "max_items_per_feed": 15, "max_body_chars": 8000}
+    assert given_settings(replace(feedmill.Selection(force=False), limit=1)) == {"force": False, "limit": 1}

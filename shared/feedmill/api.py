@@ -29,7 +29,6 @@ from feedmill.reading.search import hits
 from feedmill.reading.search.hits import Hit
 from feedmill.reading.status.report import StatusReport, database_status
 from feedmill.rules.config import Use
-from feedmill.rules.lookup import as_flags
 from feedmill.settings import (
     CRAWLS_DIR,
     DIGEST_TOKENS,
@@ -39,6 +38,7 @@ from feedmill.settings import (
     Selection,
     TextSettings,
     WebSettings,
+    given_settings,
 )
 from feedmill.views import EntryView
 
@@ -58,7 +58,7 @@ def crawl(
 ) -> CrawlResult:
     """Write a snapshot of the feeds to `out_dir`, as `feedmill crawl` does."""
     urls = checked_feed_urls([feed_urls] if isinstance(feed_urls, str) else list(feed_urls))
-    flags, defaults = as_flags(items, web), {"days": SNAPSHOT_DAYS}
+    flags, defaults = given_settings(items, web), {} if items else {"days": SNAPSHOT_DAYS}
     rules = local_rules(config, None, flags, [Use.REQUESTS], defaults=defaults, has_database=False)
     rules.check()
     folder = user_path(out_dir)
@@ -76,7 +76,7 @@ def sync(
 ) -> SyncResult:
     """Fetch the text of stored entries, as `feedmill sync` does."""
     defaults = {"max_retries": TextSettings.max_retries}
-    rules = local_rules(config, db, as_flags(entries, web, text), [Use.REQUESTS], defaults=defaults)
+    rules = local_rules(config, db, given_settings(entries, web, text), [Use.REQUESTS], defaults=defaults)
     rules.check()
     return fulltext.sync(database_of(db, rules), rules, Progress())
 
@@ -93,7 +93,7 @@ def run(
     config: GivenPath = None,
 ) -> RunResult:
     """Subscribe, poll, fetch text and deliver, as `feedmill run` does."""
-    rules = local_rules(config, db, as_flags(items, web, text), tuple(Use))
+    rules = local_rules(config, db, given_settings(items, web, text), tuple(Use))
     rules.check()
     return run_locally(
         database_of(db, rules),
@@ -109,7 +109,7 @@ def get(
     url: str, *, web: WebSettings | None = None, text: TextSettings | None = None, config: GivenPath = None
 ) -> PageText:
     """The text of one page, as `feedmill get` finds it. Nothing is stored."""
-    rules = local_rules(config, None, as_flags(web, text), [Use.REQUESTS], has_database=False)
+    rules = local_rules(config, None, given_settings(web, text), [Use.REQUESTS], has_database=False)
     rules.check()
     return single_pages.get(url, rules)
 

@@ -1,8 +1,9 @@
 """The defaults, and the limits that both places share."""
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass, fields
 from datetime import timedelta
 from enum import StrEnum
+from typing import Any, Self
 
 from feedmill.errors import BadInput
 from feedmill.version import VERSION
@@ -96,19 +97,34 @@ class ExportFormat(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrawlSettings:
+class _Settings:
+    """Remembers which fields the caller gave, since only those beat the config."""
+
+    # As an InitVar it is no field, yet `dataclasses.replace` hands it on to the copy.
+    _given: InitVar[tuple[str, ...] | None] = None
+
+    def __new__(cls, *_: Any, **values: Any) -> Self:
+        settings = super().__new__(cls)
+        object.__setattr__(settings, "_given", values.get("_given", tuple(values)))
+        return settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrawlSettings(_Settings):
     """Which items a crawl takes, and how much of each it writes."""
 
     days: int | None = None
     max_items_per_feed: int = 15
     max_body_chars: int = 8000
 
-    def __post_init__(self) -> None:
-        _require_at_least(1, self, "days", "max_items_per_feed", "max_body_chars")
+    def __post_init__(self, _given: object) -> None:
+        require_at_least(
+            1, days=self.days, max_items_per_feed=self.max_items_per_feed, max_body_chars=self.max_body_chars
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
-class WebSettings:
+class WebSettings(_Settings):
     """How we behave towards sites."""
 
     timeout: float = 20
@@ -118,8 +134,8 @@ class WebSettings:
     ignore_robots: bool = False
     allow_private_hosts: bool = False
 
-    def __post_init__(self) -> None:
-        _require_at_least(1, self, "max_bytes", "per_host")
+    def __post_init__(self, _given: object) -> None:
+        require_at_least(1, max_bytes=self.max_bytes, per_host=self.per_host)
         if not 0 < self.timeout <= MAX_TIMEOUT_SECONDS:
             message = f"timeout must be over 0 and at most {MAX_TIMEOUT_SECONDS} seconds, got {self.timeout}"
             raise BadInput(message, "invalid_timeout")
@@ -128,7 +144,7 @@ class WebSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextSettings:
+class TextSettings(_Settings):
     """What counts as text, and how often we try for it."""
 
     min_chars: int = 300
@@ -137,15 +153,17 @@ class TextSettings:
     max_retries: int = 3
     retry_backoff_minutes: int = 30
 
-    def __post_init__(self) -> None:
-        _require_at_least(0, self, "min_chars", "max_retries", "retry_backoff_minutes")
+    def __post_init__(self, _given: object) -> None:
+        require_at_least(
+            0, min_chars=self.min_chars, max_retries=self.max_retries, retry_backoff_minutes=self.retry_backoff_minutes
+        )
         if self.text_format not in list(TextFormat):
             raise BadInput(f"text_format must be text or markdown, got {self.text_format!r}", "invalid_text_format")
         object.__setattr__(self, "text_format", TextFormat(self.text_format))  # A caller may give the plain string.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class Selection(_Settings):
     """Which entries `sync` takes. By default: untried ones, and failed ones that are due."""
 
     limit: int = SYNC_LIMIT
@@ -154,12 +172,21 @@ class Selection:
     refetch_days: int = 0
     oldest_first: bool = False
 
-    def __post_init__(self) -> None:
-        _require_at_least(0, self, "limit", "refetch_days")
+    def __post_init__(self, _given: object) -> None:
+        require_at_least(0, limit=self.limit, refetch_days=self.refetch_days)
 
 
-def _require_at_least(least: int, settings: object, *names: str) -> None:
-    for name in names:
-        value = getattr(settings, name)
+def given_settings(*objects: _Settings | None) -> dict[str, Any]:
+    """Returns the fields that a caller passed to these objects' constructors, or changed since with `replace`."""
+    return {
+        each.name: getattr(settings, each.name)
+        for settings in filter(None, objects)
+        for each in fields(settings)
+        if each.name in vars(settings)["_given"] or getattr(settings, each.name) != each.default
+    }
+
+
+def require_at_least(least: int, **numbers: int | None) -> None:
+    for name, value in numbers.items():
         if value is not None and not (isinstance(value, int) and least <= value < 2**63):
             raise BadInput(f"{name} must be an integer from {least} to 2^63 - 1, got {value!r}", f"invalid_{name}")

@@ -38,7 +38,10 @@ def test_what_cannot_be_added_or_removed_is_named(feedmill):
     Path("list.txt").write_text("http://a.example/feed\nhttp://[broken\n")
     added, removed = feedmill("feeds", "add", "list.txt"), feedmill("feeds", "remove", "http://b.example/")
     assert (added.code, added.err) == (1, "not an http(s) URL, so not subscribed: http://[broken\n")
-    assert (removed.code, removed.err) == (1, "not subscribed: http://b.example/\n")
+    assert (removed.code, removed.err.partition(";")[0]) == (
+        1,
+        "no feed has the URL, name or title 'http://b.example/'",
+    )
     assert len(listed(feedmill)) == 1
 
 

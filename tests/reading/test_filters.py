@@ -73,7 +73,7 @@ def test_a_feed_is_named_as_people_would_type_it(shelf, exported, typed):
 
 @pytest.mark.parametrize(
     ("flag", "typed", "message"),
-    [("--feed", "weekly", "no feed has"), ("--feed", "daily", "could be any of"), ("--domain", "x", "none has one")],
+    [("--feed", "weekly", "no feed has"), ("--feed", "daily", "could be any of"), ("--folder", "x", "none has one")],
 )
 def test_a_name_that_picks_no_feed_is_an_error(feedmill, shelf, flag, typed, message):
     shelf.feed("Daily Mill")
@@ -83,13 +83,13 @@ def test_a_name_that_picks_no_feed_is_an_error(feedmill, shelf, flag, typed, mes
     assert message in done.err
 
 
-def test_a_domain_is_a_lists_third_column_and_no_login_is_shown(feedmill, new_site, tmp_path, exported):
+def test_a_folder_is_a_lists_third_column_and_no_login_is_shown(feedmill, new_site, tmp_path, exported):
     private = publish(new_site(), "tides").replace("://", "://ann:secret@")
     (tmp_path / "list.tsv").write_text(f"Sea\t{private}\tScience\nLand\t{publish(new_site(), 'roads')}\tlocal\n")
     feedmill.run("list.tsv")
-    assert exported("--domain", "science") == exported("--feed", private) == ["Report on tides"]
-    assert len(exported("--domain", "science", "--domain", "local")) == 2
-    assert exported("--domain", "science", "--feed", "Land") == []
+    assert exported("--folder", "science") == exported("--feed", private) == ["Report on tides"]
+    assert len(exported("--folder", "science", "--folder", "local")) == 2
+    assert exported("--folder", "science", "--feed", "Land") == []
     assert "secret" not in feedmill("export").out + feedmill("digest", "--json").out
 
 
@@ -150,7 +150,7 @@ def test_a_folder_takes_in_those_within_it(feedmill, site, new_site, exported):
     feedmill.run("list.opml")
     assert feedmill("export", "--folder", "sea").json["feeds"][0]["folders"] == ["Science", "Sea"]
     assert len(exported("--folder", "science")) == 2
-    assert exported("--domain", "Science", "--since", "last") == []
+    assert exported("--folder", "Science", "--since", "last") == []
 
 
 def test_saved_pages_are_a_feed_to_filter_by_but_no_subscription(feedmill, shelf):
@@ -197,3 +197,9 @@ def test_a_slow_look_at_the_last_day_does_not_set_the_bookmark_back(shelf, expor
         assert exported("--since", "last") == ["First", "Second"]
         move_bookmark(db, replace(slow, entry_ids=[]))
     assert exported("--since", "last") == []
+
+
+def test_an_unknown_flag_is_an_error_and_no_part_of_the_query(feedmill, shelf):
+    done = feedmill("search", "tides", "--domain", "science")
+    assert done.code == 2
+    assert "--domain" in done.err

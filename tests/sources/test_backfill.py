@@ -135,7 +135,7 @@ def test_bad_calls_say_why_and_ask_for_nothing(feedmill, site):
     url = subscribed(feedmill, site.put("/f", feed_page(site, [1])))
     site.requests.clear()
     calls = [[site.url("/other")], [url, "--from", "soon"], [url, "--limit", 0]]
-    for call, word in zip(calls, ["not a subscription", "--from", "--limit"], strict=True):
+    for call, word in zip(calls, ["no feed has", "--from", "--limit"], strict=True):
         done = feedmill("backfill", *call)
         assert (done.code, word in done.err, site.requests) == (2, True, [])
 

@@ -12,8 +12,8 @@ import trustme
 
 from feedmill import times, urls
 from feedmill.model import Source
-from feedmill.rules.lookup import Rules, as_flags
-from feedmill.settings import MAX_PAUSE, WebSettings
+from feedmill.rules.lookup import Rules
+from feedmill.settings import MAX_PAUSE, WebSettings, given_settings
 from feedmill.web.client import Client
 from feedmill.web.errors import FetchError
 from feedmill.web.time_budget import TimedSocket
@@ -53,7 +53,7 @@ class Visitor:
 
     def __init__(self, client, settings):
         self.client = client
-        self._rules = Rules(flags=as_flags(settings), trusts_feed_hosts=True)
+        self._rules = Rules(flags=given_settings(settings), trusts_feed_hosts=True)
 
     def feed(self, url, trusting=None, access=None, **options):
         with self.client.open_feed(url, access or self._access(url, trusting), **options) as download:

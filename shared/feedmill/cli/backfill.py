@@ -26,7 +26,7 @@ def add_commands(commands: Commands) -> None:
         example="feedmill backfill https://example.org/feed.xml --from 2025-01-01 --limit 500",
     )
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="the URL or name of a subscription")
+    add("source", metavar="FEED", help=flags.FEED_HELP)
     add("--from", dest="since", metavar="DATE", help="nothing older than this date, or than a span such as 2y")
     # Under its own name it would pass for the setting of `sync`.
     add("--limit", dest="most", type=positive, metavar="N", help="stop after N entries that were not stored before")

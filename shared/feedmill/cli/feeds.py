@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -31,11 +32,10 @@ def add_commands(commands: Commands) -> None:
         flags.add_config(parser)
         return parser
 
-    for parser in (
-        add("add", _add, "subscribe to feeds without polling them", "subscriptions.opml"),
-        add("remove", _remove, "stop polling feeds, and keep their text", "https://example.org/feed.xml"),
-    ):
-        parser.add_argument("sources", nargs="+", metavar="SOURCE", help=flags.SOURCE_HELP)
+    adding = add("add", _add, "subscribe to feeds without polling them", "subscriptions.opml")
+    adding.add_argument("sources", nargs="+", metavar="SOURCE", help=flags.SOURCE_HELP)
+    removing = add("remove", _remove, "stop polling feeds, and keep their text", "https://example.org/feed.xml")
+    removing.add_argument("sources", nargs="+", metavar="FEED", help=f"{flags.FEED_HELP}; or a list of feeds")
     listing = add("list", _list, "list subscriptions, tab-separated", "--json")
     listing.add_argument("--all", action="store_true", help="also removed and retired feeds")
     flags.add_json(listing)
@@ -57,15 +57,28 @@ def _add(call: argparse.Namespace) -> int:
 
 
 def _remove(call: argparse.Namespace) -> int:
-    from feedmill.local.files import read_sources
+    from feedmill.local.files import read_sources, user_path
+    from feedmill.rules.feed_names import FeedNames, UnknownFeed
 
-    urls = dict.fromkeys(source.url for source in read_sources(call.sources))
     with _subscriptions(call, writes=True) as subscriptions:
-        unknown = [url for url in urls if not subscriptions.unsubscribe(url, times.now())]
-    for url in unknown:
-        say(f"not subscribed: {url}")
-    print(f"Unsubscribed from {counted(len(urls) - len(unknown), 'feed')}. Stored text is kept.")
-    return 1 if len(unknown) == len(urls) else 0
+        names, found = FeedNames(subscriptions.feeds()), {}
+        for given in call.sources:  # All are looked up first, so that an ambiguous name removes nothing.
+            is_list = os.path.exists(user_path(given)) and not os.path.isdir(user_path(given))  # noqa: PTH110, PTH112
+            for name in [source.url for source in read_sources([given])] if is_list else [given]:
+                try:
+                    found[names.find_one(name).url] = name
+                except UnknownFeed as error:
+                    say(str(error))
+        removed = 0
+        for url, name in found.items():
+            if not subscriptions.unsubscribe(url, times.now()):
+                say(f"not subscribed: {url}")
+                continue
+            removed += 1
+            if url != name:
+                say(f"{name} is {url}")
+    print(f"Unsubscribed from {counted(removed, 'feed')}. Stored text is kept.")
+    return 0 if removed else 1
 
 
 def _list(call: argparse.Namespace) -> int:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = (CrawlSettings, Selection, TextSettings, WebSettings)
 
+FEED_HELP = "a feed's URL, name or title"
 SOURCE_HELP = "the URL of a feed, a sitemap or a site; page+URL for a page of links; or a list: OPML, TSV, CSV, text"
 _DB_HELP = (
     "the SQLite file, or its folder "
@@ -154,13 +155,13 @@ def add_filters(parser: Parser, *, default_since: str) -> None:
     group = parser.add_argument_group("filters (all but --since may be repeated)")
     since_help = f"text that we got since then: 24h, 7d, a date, or last (default: {default_since})"
     group.add_argument("--since", metavar="WHEN", help=since_help)
-    for names, metavar, help_text in (
-        ("--feed", "FEED", "a feed's URL, name or title"),
-        ("--folder --domain", "NAME", "a list's third column, or an OPML folder with those within it"),
+    for flag, metavar, help_text in (
+        ("--feed", "FEED", FEED_HELP),
+        ("--folder", "NAME", "a list's third column, or an OPML folder with those within it"),
         ("--match", "QUERY", "only entries that match this search query"),
         ("--exclude", "QUERY", "no entries that match this search query"),
     ):
-        group.add_argument(*names.split(), action="append", default=[], metavar=metavar, help=help_text)
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=help_text)
     _let_queries_start_with_a_dash(parser)
 
 
@@ -171,10 +172,10 @@ def filters(call: argparse.Namespace) -> "Filters":
 
 
 def _let_queries_start_with_a_dash(parser: Parser) -> None:
-    """Only the whole name of a flag is a flag. argparse has no public way to say so."""
+    """Takes `-word` for part of a query, and `--word` for a flag. argparse has no public way to say so."""
     as_flag = parser._parse_optional
 
-    def as_flag_if_known(argument: str) -> Any:
-        return as_flag(argument) if argument.partition("=")[0] in parser._option_string_actions else None
+    def as_flag_or_query(argument: str) -> Any:
+        return as_flag(argument) if argument == "-h" or argument.startswith("--") else None
 
-    parser._parse_optional = as_flag_if_known  # type: ignore[method-assign,assignment]
+    parser._parse_optional = as_flag_or_query  # type: ignore[method-assign,assignment]

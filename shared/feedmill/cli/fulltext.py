@@ -42,7 +42,7 @@ def add_commands(commands: Commands) -> None:
     flags.add_switch(sync, "--force", "take every entry, ready ones too; with --stack, queue them")
     flags.add_switch(sync, "--only-failed", "take only failures that are due; with --stack, queue them")
     sync.add_argument("--refetch-days", type=int, metavar="N", help="also take text fetched over N days ago")
-    sync.add_argument("--feed", action="append", default=[], help="only this feed's entries, by URL or name")
+    sync.add_argument("--feed", action="append", default=[], help=f"only its entries: {flags.FEED_HELP}")
     sync.add_argument("--host", action="append", default=[], help="only pages on this host or its subdomains")
     flags.add_switch(sync, "--oldest-first", "untried entries by id, then the least recently updated")
     flags.add_switch(sync, "--fail-on-errors", "exit 1 if any entry fails")

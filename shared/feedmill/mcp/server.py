@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -37,14 +37,24 @@ Offset = Annotated[int, Field(ge=0, description="For a long text, the next_offse
 Since = Annotated[str | None, Field(description="Only text that came since then: 24h, 7d, 2026-12-25, or last")]
 FeedName = Annotated[str | None, Field(description="Only this feed, by URL, name or title")]
 Folder = Annotated[str | None, Field(description="Only feeds in this folder of the user's list")]
-Domain = Annotated[str | None, Field(description="Another name for folder")]
 Match = Annotated[str | None, Field(description="Only entries that match this search query")]
 Exclude = Annotated[str | None, Field(description="No entries that match this search query")]
 
 
+class _StrictServer(MCPServer):
+    """Refuses unknown arguments. The SDK ignores them, so a misspelt filter would let everything through."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *others: Any, **options: Any) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                raise ToolError(f"{name} has no argument {unknown[0]!r}; it takes {', '.join(known) or 'none'}")
+        return await super().call_tool(name, arguments, *others, **options)
+
+
 def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
     """Each call opens the database and reads the config anew, since the server outlives many runs."""
-    server = MCPServer("feedmill", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
+    server = _StrictServer("feedmill", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
     @server.tool(annotations=read_only)
@@ -54,14 +64,13 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         since: Since = None,
         feed: FeedName = None,
         folder: Folder = None,
-        domain: Domain = None,
         exclude: Exclude = None,
     ) -> Json:
         """Search titles and full text, best first. Each hit has a snippet, and an id for show.
 
         If no entry has all of the words, those with any are ranked, and a note says so.
         """
-        filters = _filters(since, feed, folder or domain, None, exclude)
+        filters = _filters(since, feed, folder, None, exclude)
         with _told():
             exact = api.search(query, path, limit=limit + 1, config=config, **filters)
             hits = exact or api.search(query, path, limit=limit + 1, any=True, config=config, **filters)
@@ -96,13 +105,12 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         since: Since = None,
         feed: FeedName = None,
         folder: Folder = None,
-        domain: Domain = None,
         match: Match = None,
         exclude: Exclude = None,
     ) -> str:
         """Recent stories, by default the last day's, as one markdown document within a budget of tokens."""
         with _told(), for_reading(path, config) as (db, rules):
-            filters = read_filters(**_filters(since, feed, folder or domain, match, exclude))
+            filters = read_filters(**_filters(since, feed, folder, match, exclude))
             made, _ = make_digest(db, filters, DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder), rules)
         return made.markdown
 

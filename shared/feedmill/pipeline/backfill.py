@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from feedmill import times
-from feedmill.errors import BadInput, FeedmillError
+from feedmill.errors import FeedmillError
 from feedmill.feeds.kinds import article_urls, sitemap
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PollContext
 from feedmill.feeds.kinds.seen_links import Spelling, page_name, respelled, spelling_of
@@ -18,8 +18,9 @@ from feedmill.feeds.read import read_backfill
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
+from feedmill.rules.feed_names import FeedNames
 from feedmill.services import Services
-from feedmill.urls import LISTING_PREFIX, address_of, hide_logins, is_listing, without_login
+from feedmill.urls import LISTING_PREFIX, address_of, is_listing
 from feedmill.web.errors import FetchError
 
 MAX_OLDER_PAGES = 10_000
@@ -49,7 +50,7 @@ def backfill(
     services: Services, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
 ) -> BackfillResult:
     """The entries are stored as due. Their text is for the caller or for the next run to fetch."""
-    feed = _subscription(services, without_login(url))
+    feed = _subscription(services, url)
     walk = _Walk(services, feed, since, note)
     totals = walk.totals
     for entries in walk.pages():
@@ -62,18 +63,12 @@ def backfill(
     return totals
 
 
-def _subscription(services: Services, url: str) -> Feed:
+def _subscription(services: Services, name: str) -> Feed:
     store = services.stores.feeds
-    named = filter(None, [store.feed(url), store.feed(LISTING_PREFIX + url)])
-    feed = min(named, key=lambda each: each.success_at is None, default=None)
-    feed = feed or next((each for each in store.feeds() if each.moved_to == url), None)
-    called = [feed] if feed else [each for each in store.feeds() if each.name == url]
-    if len(called) > 1:
-        raise BadInput(f"{len(called)} subscriptions are called {url}; give the URL of one")
-    if not called:
-        advice = "`feedmill feeds list` shows them, and `feedmill feeds add` makes one"
-        raise BadInput(f"{hide_logins(url)} is not a subscription's URL or name; {advice}")
-    return called[0]
+    feed = FeedNames(store.feeds()).find_one(name)
+    # A page that failed as a feed may have been added again as a listing.
+    listing = None if feed.success_at else store.feed(LISTING_PREFIX + feed.url)
+    return listing if listing and listing.success_at else feed
 
 
 def _store(services: Services, feed: Feed, entries: list[NewEntry], totals: BackfillResult) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from feedmill.errors import BadInput
-from feedmill.model import Feed
+from feedmill.model import SAVED_PAGES, Feed
 from feedmill.rules import keys
-from feedmill.rules.config import named_url
-from feedmill.urls import hide_logins, is_on_host
+from feedmill.rules.feed_names import FeedNames
+from feedmill.urls import is_on_host
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,8 @@ class Scope:
 
     def test(self, subscribed: Sequence[Feed]) -> Callable[[Sequence[str], str], bool]:
         """Takes the URLs of the feeds that list an entry, and that of its page."""
-        urls = set()
-        for name in self.feeds:
-            found = {feed.url for feed in subscribed if named_url(feed, (name,)) or feed.title == name}
-            if not found:
-                raise BadInput(f"no feed has the URL or name {hide_logins(name)!r}; `feedmill feeds list` shows them")
-            urls |= found
+        names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
+        urls = {feed.url for name in self.feeds for feed in names.find(name)}
         return lambda feed_urls, page_url: (
             (not self.feeds or not urls.isdisjoint(feed_urls)) and (not self.hosts or is_on_host(page_url, *self.hosts))
         )

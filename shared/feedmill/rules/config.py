@@ -4,13 +4,11 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from feedmill.model import Feed, Source
 from feedmill.rules.values import Destination
-from feedmill.urls import address_of, is_web_url, page_of
 
 UNSET = "${unset}"
 """Stands for a target whose variable is not set, and matches nothing. Without it, the table would match everything."""
@@ -39,6 +37,8 @@ class Rule:
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
     number: int = 0
     """Its place in the file, from 1."""
+    has_secrets: bool = False
+    """It sets headers or uses a variable. A feed could take any title, so such a rule never matches one."""
 
 
 @dataclass(frozen=True)
@@ -58,26 +58,3 @@ def built_in_rules() -> tuple[Rule, ...]:
     """Read without the checks, which a test makes, so that every start is spared their imports."""
     tables = tomllib.loads(Path(__file__).with_name("built_in.toml").read_text()).get("rule", [])
     return tuple(Rule(f"built-in rule for {table['host']}", (table.pop("host"),), values=table) for table in tables)
-
-
-def is_chosen(feed: Feed | Source, feeds: tuple[str, ...], folders: tuple[str, ...]) -> bool:
-    """Whether it passes a table's `feed` and `folder`. One that the table lacks lets every feed pass."""
-    if feeds and not named_url(feed, feeds):
-        return False
-    source = feed.source if isinstance(feed, Feed) else feed
-    return not folders or not set(map(plain_name, folders)).isdisjoint(map(plain_name, source.folder_names))
-
-
-def named_url(feed: Feed | Source, names: tuple[str, ...]) -> str | None:
-    """The feed's URL that one of the names stands for: its own, or the one that it has moved to."""
-    wanted = set(map(plain_name, names))
-    if plain_name(feed.url) in wanted or plain_name(feed.name) in wanted:  # Not its title, which a stranger writes.
-        return feed.url
-    moved_to = feed.moved_to if isinstance(feed, Feed) else None
-    return moved_to if moved_to and plain_name(moved_to) in wanted else None
-
-
-@lru_cache(maxsize=4096)
-def plain_name(name: str) -> str:
-    name = address_of(name.strip())
-    return " ".join((page_of(name) if is_web_url(name) else name).casefold().split()).removeprefix("www.").rstrip("/")

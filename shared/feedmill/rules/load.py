@@ -126,6 +126,7 @@ class _Toml:
             tuple(ascii_host(url) for url in written if address_of(url).lower().startswith("http://")),
             values,
             index.number,
+            has_secrets="headers" in table or any(_variables_in(table[key]) for key in table if key not in _TARGETS),
         )
 
     def _destination(self, index: _Place, table: dict[str, Any]) -> Destination:
@@ -149,9 +150,7 @@ class _Toml:
         for written, value in table.items():
             if (key := _plain(written)) not in readers:
                 raise self._fault(index, key, f"unknown key {written!r}; {_advice(key, index.table)}")
-            if unset := [
-                name for name in _VARIABLE.findall(json.dumps(value, default=str)) if not self._value_of(name)
-            ]:
+            if unset := [name for name in _variables_in(value) if not self._value_of(name)]:
                 if self._is_needed(key):
                     raise self._fault(index, key, f"{key} needs the environment variable {unset[0]}, which is not set")
                 if key in _TARGETS:
@@ -202,6 +201,10 @@ class _Toml:
         found = (number for number in range(first, len(starts)) if key and starts[number].lstrip("[") == key)
         number = next(found, first if headers else None)
         return None if number is None else number + 1
+
+
+def _variables_in(value: object) -> list[str]:
+    return _VARIABLE.findall(json.dumps(value, default=str))
 
 
 def _advice(key: str, table: str) -> str:

@@ -9,7 +9,8 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import UNSET, Config, Rule, built_in_rules, is_chosen, named_url, plain_name
+from feedmill.rules.config import UNSET, Config, Rule, built_in_rules
+from feedmill.rules.feed_names import addresses, folders_of, is_in_folder, is_named, named_url, names_of, normalized
 from feedmill.rules.secrets import Secrets
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, ItemFilter, PageRules
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
@@ -147,11 +148,6 @@ class Rules:
         )
 
 
-def as_flags(*given: object) -> dict[str, Any]:
-    """Every field of the settings objects that a caller passed."""
-    return {name: value for settings in given if settings is not None for name, value in vars(settings).items()}
-
-
 def _filled(kind: type[Record], values: Mapping[str, Any]) -> Record:
     return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind) if each.name in values})
 
@@ -184,7 +180,7 @@ class RuleIndex:
         self._rules = list(rules)
         self._indexes: defaultdict[str, list[int]] = defaultdict(list)
         for index, rule in enumerate(self._rules):
-            for name in list(map(plain_name, rule.feeds or rule.folders)) or rule.hosts or [""]:
+            for name in list(map(normalized, rule.feeds or rule.folders)) or rule.hosts or [""]:
                 self._indexes[name].append(index)
 
     def at(self, feeds: Feeds, *urls: str) -> list[Rule]:
@@ -207,17 +203,18 @@ class RuleIndex:
         return [rule for rule in found if (rule.feeds or rule.folders) and is_for(rule, [feed])]
 
 
-def is_for(rule: Rule | Destination, feeds: Feeds) -> bool:
-    return not (rule.feeds or rule.folders) or any(is_chosen(feed, rule.feeds, rule.folders) for feed in feeds)
+def is_for(table: Rule | Destination, feeds: Feeds) -> bool:
+    """Whether one of the feeds passes the table's `feed` and `folder`. A table with neither is for everything."""
+    by_title = not (isinstance(table, Rule) and table.has_secrets)
+    return not (table.feeds or table.folders) or any(
+        (not table.feeds or is_named(feed, table.feeds, by_title=by_title))
+        and (not table.folders or is_in_folder(feed, table.folders))
+        for feed in feeds
+    )
 
 
-def addresses(feed: Feed | Source) -> list[str]:
-    return [feed.url, *([feed.moved_to] if isinstance(feed, Feed) and feed.moved_to else [])]
-
-
-def _names_of(feed: Feed | Source) -> Iterator[str]:
-    source = feed.source if isinstance(feed, Feed) else feed
-    return map(plain_name, [*addresses(feed), feed.name, *source.folder_names])
+def _names_of(feed: Feed | Source) -> set[str]:
+    return names_of(feed) | folders_of(feed)
 
 
 def _hosts_of(url: str) -> Iterator[str]:

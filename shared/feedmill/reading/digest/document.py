@@ -13,11 +13,11 @@ from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
 from feedmill.reading.digest.budget import Claim, equal_excerpts, excerpt, take_turns
 from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
-from feedmill.reading.filters import Filters, chosen_feeds, require_at_least
+from feedmill.reading.filters import Filters, chosen_feeds
 from feedmill.reading.opening import Note, unheard
 from feedmill.reading.stored_markdown import without_headline
 from feedmill.rules.lookup import Rules
-from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS
+from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS, require_at_least
 from feedmill.text.escaping import markdown_line
 from feedmill.text.wording import counted
 from feedmill.views import View

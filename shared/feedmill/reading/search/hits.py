@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.filters import Condition, Filters, conditions, matching, require_at_least
+from feedmill.reading.filters import Condition, Filters, conditions, matching
 from feedmill.reading.opening import Note, unheard
 from feedmill.reading.search.index import catch_up
 from feedmill.reading.search.snippets import Finder
-from feedmill.settings import MAX_RANKED_MATCHES
+from feedmill.settings import MAX_RANKED_MATCHES, require_at_least
 from feedmill.text.query import Query, Term, any_word, read_query
 from feedmill.views import EntryFacts
 
