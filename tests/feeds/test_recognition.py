@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from feedmill.feeds.identity import as_another_entry, page_story_key, recognise
-from feedmill.feeds.memory import MAX_TRACES, FeedMemory, LaterFormat
+from feedmill.feeds.memory import MAX_TRACKED, FeedMemory, LaterFormat
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import AddResult, Correction, Heading, Item, NewEntry, Reply
 
@@ -134,7 +134,7 @@ def test_only_the_newest_entries_are_traced():
     feed = Feed()
     feed.poll(*(item(f"T{n}", f"/{n}", f"g{n}", f"{1971 + n}-01-01") for n in range(150)))
     feed.poll(*(item(f"T{n}", f"/new/{n}", f"g{n}") for n in range(150)))
-    assert {each.link for each in feed.corrections} == {f"{SITE}/new/{n}" for n in range(150 - MAX_TRACES, 150)}
+    assert {each.link for each in feed.corrections} == {f"{SITE}/new/{n}" for n in range(150 - MAX_TRACKED, 150)}
 
 
 def test_a_memory_from_a_later_release_is_not_misread():

@@ -1,1 +1,1 @@
-"""From a feed's bytes to entries, markdown and a manifest. Nothing here opens a file or a socket."""
+"""Turns a source's bytes into entries, markdown and a manifest. Nothing here opens a file or a socket."""

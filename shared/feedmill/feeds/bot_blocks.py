@@ -1,4 +1,4 @@
-"""Whether a reply that gave no entries is a wall put up against robots. A gate is reported, never worked around."""
+"""Recognises a reply that is a bot check or a firewall's block page. These are reported, never worked around."""
 
 import re
 
@@ -12,7 +12,7 @@ _TOP_BYTES = 100_000
 _SHORT_PAGE_BYTES = 2000
 _FEED_START = re.compile(rb"<(?:rss|feed|rdf:rdf)[\s>]|jsonfeed\.org\\?/version")
 _HEADLINE = re.compile(rb"<(title|h1)\b[^<>]*+>\s*+([^<]{1,200})")
-# A page is judged by its whole title, or by markup that only a gate has. Other words count only on a bare page.
+# A page is judged by its whole title, or by markup that only a bot check has. Other words count only on a short page.
 _CHALLENGE_HEADLINE = re.compile(
     rb"just a moment|one moment,? please|checking your browser(?: before accessing.*)?|ddos-guard|"
     rb"(?:please )?verify(?:ing)? (?:that )?you are (?:a )?human|making sure you.{1,6}re not a bot|"
@@ -35,19 +35,19 @@ _TRIMMED = b" .!" + "…".encode()
 
 
 def gated_label(reply: Reply) -> str | None:
-    """The manifest's `gated` label."""
+    """Returns the manifest's `gated` label for a reply that gave no entries, or None if nothing blocked us."""
     top = reply.body[:_TOP_BYTES].lower()
     is_feed = _FEED_START.search(top) and b"<html" not in top[:1000]
     page = b"" if is_feed else top
     headlines = [b" ".join(text.split()).rstrip(_TRIMMED) for text in _first_headlines(page)]
-    is_bare_check = len(page) < _SHORT_PAGE_BYTES and _CHALLENGE_TEXT.search(page)
-    if reply.is_challenge or is_bare_check or is_anubis_gate(page):
+    is_short_check = len(page) < _SHORT_PAGE_BYTES and _CHALLENGE_TEXT.search(page)
+    if reply.is_challenge or is_short_check or is_anubis_gate(page):
         return CHALLENGE
     if _CHALLENGE_MARKUP.search(page) or any(map(_CHALLENGE_HEADLINE.fullmatch, headlines)):
         return CHALLENGE
     if reply.status == 403:
         return BLOCK
-    # These ask for a login or for patience, in the same words as a block page.
+    # These ask us to log in or to slow down, in the same words as a block page.
     if reply.status in (401, 407, 429):
         return None
     is_block_page = _BLOCK_MARKUP.search(page) or any(map(_BLOCK_HEADLINE.fullmatch, headlines))
@@ -55,6 +55,6 @@ def gated_label(reply: Reply) -> str | None:
 
 
 def _first_headlines(page: bytes) -> list[bytes]:
-    """The title, and the first heading too on a page too short to be a blog whose latest post has such a name."""
+    """Returns the title, and on a short page the first heading too. On a long one, that may be a blog post's."""
     first = dict(reversed(_HEADLINE.findall(page)))
     return [text for tag, text in first.items() if tag == b"title" or len(page) < _SHORT_PAGE_BYTES]

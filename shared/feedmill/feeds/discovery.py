@@ -1,4 +1,4 @@
-"""What to try when a source turns out to be a web page."""
+"""Finds the feeds and sitemaps of a site, for a source that turns out to be a web page."""
 
 import re
 import shlex
@@ -33,7 +33,7 @@ _NAMES_A_FEED = re.compile(r"\.(xml|rss|atom|rdf|json)$")
 
 
 class _Links:
-    """A parser target that keeps the attributes of the tags that can point to a feed. It builds no tree."""
+    """Collects, for lxml's parser, the attributes of the tags that can point to a feed. It builds no tree."""
 
     def __init__(self) -> None:
         self.tags: dict[str, list[Mapping[str, str]]] = {"base": [], "link": [], "a": []}
@@ -50,16 +50,19 @@ def page_links_of(reply: Reply) -> PageLinks:
     feeds, url = advertised_feeds(reply), reply.url
     says_article = article_urls.looks_like_story(url) or _SAYS_ARTICLE.search(reply.body, 0, _MAX_PAGE_BYTES)
     return PageLinks(
-        None if feeds else refresh_of(reply), feeds, bool(says_article) and article_urls.may_be_article(url)
+        None if feeds else meta_refresh_of(reply), feeds, bool(says_article) and article_urls.may_be_article(url)
     )
 
 
-def refresh_of(reply: Reply) -> str | None:
+def meta_refresh_of(reply: Reply) -> str | None:
     return refresh_target(to_utf8(reply.body[:_MAX_PAGE_BYTES], reply.charset).decode(errors="replace"), reply.url)
 
 
 def usual_feeds(page_url: str) -> list[str]:
-    """Below the page, and then below the site's root if the page is next to that. None for a feed that is broken."""
+    """Guesses where a page's feed is: below the page, then below the site's root if the page is next to that.
+
+    A URL that itself looks like a feed's gets no guesses, since that feed is only broken.
+    """
     folders = article_urls.folders_of(page_url)
     if folders and (_FEED_WORD.search(folders[-1]) or _NAMES_A_FEED.search(folders[-1])):
         return []
@@ -80,7 +83,7 @@ def named_sitemaps(robots: Reply) -> list[str]:
 
 
 def advice(url: str, page_links: PageLinks, sitemaps: list[str]) -> str:
-    """What would work, for a page that led to no feed."""
+    """Tells the user what to try instead, for a page that led to no feed."""
     get = f"`feedmill get {shlex.quote(url)}`"
     if page_links.is_article:
         return f"it looks like an article, which {get} reads; if it lists stories, subscribe to {LISTING_PREFIX}{url}"
@@ -89,7 +92,7 @@ def advice(url: str, page_links: PageLinks, sitemaps: list[str]) -> str:
 
 
 def advertised_feeds(reply: Reply) -> list[str]:
-    """Best first: in the page's own order, but for feeds of comments, which come last."""
+    """Returns the feeds that a page links to, in its own order, but with feeds of comments last."""
     links = _Links()
     page = to_utf8(reply.body[:_MAX_PAGE_BYTES], reply.charset)
     parser = etree.HTMLParser(target=links, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]

@@ -1,7 +1,7 @@
-"""Which items of a feed have we seen before?
+"""Decides which items of a feed are new, and gives each new one its story key.
 
-An item goes by several names. A name that two items carry names neither. An item is known if the feed's memory holds
-any name that is its own.
+An item has several ids (see `item_keys`). An id that two items share counts for neither. An item is known if the
+feed's memory holds any of its own ids.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,13 +12,13 @@ from feedmill.feeds.item_keys import (
     Bodies,
     ItemKeys,
     ReadItems,
-    bare_page,
+    ids_of,
     keys_of,
-    names_of,
-    plain_guid,
+    normal_guid,
+    normal_page,
     without_repeats,
 )
-from feedmill.feeds.memory import MAX_TRACES, FeedMemory, Trace, repeated
+from feedmill.feeds.memory import MAX_TRACKED, FeedMemory, TrackedEntry, repeated
 from feedmill.model import AddResult, Correction, Heading, Item, NewEntry
 from feedmill.settings import MAX_URL_CHARS
 from feedmill.text.plain import sha256
@@ -36,30 +36,32 @@ class NewItem:
     story_key: str
     has_own_guid: bool
     shares_page: bool
-    is_named_by_tag: bool = False
-    """Only `ref` or `source` tells its page from another entry's."""
+    differs_only_by_ref: bool = False
+    """Whether only a `ref` or `source` parameter tells its page from another entry's."""
 
     def as_entry(self, item: Item) -> NewEntry:
         link = item.heading.link
         links_to_enclosure = bool(link) and link == item.enclosure_url
-        url = url_to_ask(link) if self.is_named_by_tag else canonical(link)
+        url = url_to_ask(link) if self.differs_only_by_ref else canonical(link)
         return NewEntry(self.story_key, item, url, self.has_own_guid, self.shares_page or links_to_enclosure)
 
 
 @dataclass(frozen=True)
 class Recognition:
+    """What a reply holds that the feed's memory does not: new items, and known ones whose link has changed."""
+
     new_items: list[NewItem]
     corrections: list[Correction]
     packed_memory_without: Callable[[Iterable[int]], bytes] = field(repr=False)
-    """The feed's memory with this reply in it, but for the strangers at these places, which so stay strangers."""
+    """Packs the memory with this reply added, less the new items at these indexes, which so stay new."""
 
     @property
     def packed_memory(self) -> bytes:
         return self.packed_memory_without(())
 
 
-class _Reply:
-    """One reply's items, set against each other and against the feed's memory."""
+class _Comparison:
+    """Compares one reply's items with each other and with the feed's memory."""
 
     def __init__(
         self, all_keys: list[ItemKeys], bodies: Bodies, memory: FeedMemory, feed_url: str, site_url: str
@@ -67,55 +69,53 @@ class _Reply:
         self.memory, self._bodies, self._feed_url = memory, bodies, feed_url
         self._shared_guids = memory.shared("guid", [keys.guid for keys in all_keys])
         self._shared_links = memory.shared("link", [keys.link for keys in all_keys])
-        self._shared_tags = memory.shared("link", [keys.tagged_link for keys in all_keys])
-        self._shared_names = memory.shared("name", (name for keys in all_keys for name in self._names(keys)[1:]))
-        self._crowded_pages = repeated(keys.page for keys in all_keys)
-        self._crowded_addresses = repeated(keys.address for keys in all_keys)
-        self._homes = {bare_page(address_of(feed_url)), bare_page(site_url)}
+        self._shared_refs = memory.shared("link", [keys.link_with_ref for keys in all_keys])
+        self._shared_ids = memory.shared("name", (id_ for keys in all_keys for id_ in self._ids(keys)[1:]))
+        self._repeated_pages = repeated(keys.page for keys in all_keys)
+        self._repeated_addresses = repeated(keys.address for keys in all_keys)
+        self._homes = {normal_page(address_of(feed_url)), normal_page(site_url)}
 
     def is_known(self, keys: ItemKeys) -> bool:
-        names = self._own_names(keys)
-        if keys.is_tagged and f"tagged\n{keys.page}" in self.memory and f"page\n{keys.address}" not in self.memory:
-            # Its `ref` or `source` has changed, so a like link says nothing.
-            names = [name for name in names if name in (keys.guid_name, keys.retagged_name)]
-        return any(name in self.memory for name in names)
+        ids = self._own_ids(keys)
+        if keys.has_ref and f"tagged\n{keys.page}" in self.memory and f"page\n{keys.address}" not in self.memory:
+            # Its `ref` or `source` has changed, so a match by link proves nothing.
+            ids = [id_ for id_ in ids if id_ in (keys.guid_id, keys.any_ref_id)]
+        return any(id_ in self.memory for id_ in ids)
 
     def to_remember(self, keys: ItemKeys) -> list[str]:
-        return [*self._own_names(keys), f"page\n{keys.address}", *([f"tagged\n{keys.page}"] if keys.is_tagged else [])]
+        return [*self._own_ids(keys), f"page\n{keys.address}", *([f"tagged\n{keys.page}"] if keys.has_ref else [])]
 
     def new_item(self, keys: ItemKeys) -> NewItem:
         has_own_guid = keys.guid not in self._shared_guids
-        has_rival = f"tagged\n{keys.page}" in self.memory or (
-            keys.is_tagged and (keys.page in self._crowded_pages or f"page\n{keys.page}" in self.memory)
+        differs_only_by_ref = f"tagged\n{keys.page}" in self.memory or (
+            keys.has_ref and (keys.page in self._repeated_pages or f"page\n{keys.page}" in self.memory)
         )
-        is_home = (keys.address if has_rival else keys.page) in self._homes
-        is_shared = is_home or keys.address in self._crowded_addresses or f"page\n{keys.address}" in self.memory
+        is_home = (keys.address if differs_only_by_ref else keys.page) in self._homes
+        is_shared = is_home or keys.address in self._repeated_addresses or f"page\n{keys.address}" in self.memory
         if is_shared or not keys.page:
-            return NewItem(
-                keys.index, sha256(f"{self._feed_url}\n{self._names(keys)[0]}"), has_own_guid, bool(keys.page)
-            )
-        key = address_story_key(keys.address) if has_rival else page_story_key(keys.page)
-        return NewItem(keys.index, key, has_own_guid, shares_page=False, is_named_by_tag=has_rival)
+            return NewItem(keys.index, sha256(f"{self._feed_url}\n{self._ids(keys)[0]}"), has_own_guid, bool(keys.page))
+        key = address_story_key(keys.address) if differs_only_by_ref else page_story_key(keys.page)
+        return NewItem(keys.index, key, has_own_guid, shares_page=False, differs_only_by_ref=differs_only_by_ref)
 
-    def trace(self, keys: ItemKeys, link: str, story_key: str) -> Trace:
-        guid = "" if keys.guid in self._shared_guids else keys.guid_name
-        story = "" if keys.story_name in self._shared_names else keys.story_name
-        return Trace.of(guid, story, url_to_ask(link), story_key)
+    def track(self, keys: ItemKeys, link: str, story_key: str) -> TrackedEntry:
+        guid = "" if keys.guid in self._shared_guids else keys.guid_id
+        story = "" if keys.content_id in self._shared_ids else keys.content_id
+        return TrackedEntry.of(guid, story, url_to_ask(link), story_key)
 
     def has_moved_unseen(self, keys: ItemKeys) -> bool:
-        """We know it, but never saw it at this address."""
+        """Whether the item is known, but was never seen at this address."""
         is_at_known_page = any(f"page\n{page}" in self.memory for page in (keys.address, keys.page))
         return not is_at_known_page and self.is_known(keys)
 
     def has_own_page(self, keys: ItemKeys) -> bool:
-        return keys.address not in self._crowded_addresses and keys.address not in self._homes
+        return keys.address not in self._repeated_addresses and keys.address not in self._homes
 
-    def _own_names(self, keys: ItemKeys) -> list[str]:
-        return [name for name in self._names(keys) if name not in self._shared_names]
+    def _own_ids(self, keys: ItemKeys) -> list[str]:
+        return [id_ for id_ in self._ids(keys) if id_ not in self._shared_ids]
 
-    def _names(self, keys: ItemKeys) -> list[str]:
+    def _ids(self, keys: ItemKeys) -> list[str]:
         has_own_guid, has_own_link = keys.guid not in self._shared_guids, keys.link not in self._shared_links
-        return names_of(keys, has_own_guid, has_own_link, keys.tagged_link not in self._shared_tags, self._bodies)
+        return ids_of(keys, has_own_guid, has_own_link, keys.link_with_ref not in self._shared_refs, self._bodies)
 
 
 def recognise(
@@ -129,23 +129,25 @@ def recognise(
 ) -> Recognition:
     memory, bodies = FeedMemory(packed_memory), Bodies(read_items)
     all_keys = _all_keys(headings, bodies, body_digest)
-    reply = _Reply(all_keys, bodies, memory, feed_url, site_url)
-    known = {keys.index for keys in all_keys if packed_memory and reply.is_known(keys)}
-    new_items = {keys.index: reply.new_item(keys) for keys in all_keys if keys.index not in known}
+    comparison = _Comparison(all_keys, bodies, memory, feed_url, site_url)
+    known = {keys.index for keys in all_keys if packed_memory and comparison.is_known(keys)}
+    new_items = {keys.index: comparison.new_item(keys) for keys in all_keys if keys.index not in known}
     newest_first = sorted(all_keys, key=lambda keys: keys.date, reverse=True)
-    old_traces, corrections = _follow_traces(reply, [keys for keys in newest_first if keys.index in known], headings)
+    still_tracked, corrections = _track_links(
+        comparison, [keys for keys in newest_first if keys.index in known], headings
+    )
 
     def packed_memory_without(indexes: Iterable[int]) -> bytes:
         left_out = set(indexes) - known
-        taken = [keys for keys in newest_first if keys.index in new_items and keys.index not in left_out][:MAX_TRACES]
-        traces = [reply.trace(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
-        names = chain.from_iterable(reply.to_remember(keys) for keys in all_keys if keys.index not in left_out)
-        return memory.packed_with(names, [trace for trace in (*traces, *old_traces) if trace.names])
+        taken = [keys for keys in newest_first if keys.index in new_items and keys.index not in left_out][:MAX_TRACKED]
+        tracked = [comparison.track(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
+        ids = chain.from_iterable(comparison.to_remember(keys) for keys in all_keys if keys.index not in left_out)
+        return memory.packed_with(ids, [each for each in (*tracked, *still_tracked) if each.ids])
 
     return Recognition(list(new_items.values()), corrections, packed_memory_without)
 
 
-def recognise_past(
+def recognise_for_backfill(
     headings: Sequence[Heading],
     read_items: ReadItems,
     packed_memory: bytes,
@@ -154,30 +156,35 @@ def recognise_past(
     *,
     body_digest: Callable[[int], str],
 ) -> list[NewItem]:
-    """Known items too, since a first crawl leaves some. Each keeps the key that a poll gave it, or is left out."""
+    """Gives every item a story key, even a known one, since a first crawl remembers more items than it stores.
+
+    A known item keeps the key that a poll gave it, and is left out if that key cannot be found.
+    """
     bodies = Bodies(read_items)
     all_keys = _all_keys(headings, bodies, body_digest)
-    fresh, polled = (_Reply(all_keys, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", packed_memory))
-    story_keys = {name: trace.key.hex() for trace in polled.memory.traces for name in trace.names}
+    fresh, polled = (
+        _Comparison(all_keys, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", packed_memory)
+    )
+    story_keys = {id_: each.key.hex() for each in polled.memory.tracked for id_ in each.ids}
     new_items = []
     for keys in all_keys:
         new_item = fresh.new_item(keys)
-        traced = next((story_keys[name] for name in polled.trace(keys, "", "").names if name in story_keys), None)
-        if traced and polled.is_known(keys):
-            # A trace holds only the key's start, which is what a store goes by.
-            new_items.append(replace(new_item, story_key=traced + new_item.story_key[len(traced) :]))
+        stored_key = next((story_keys[id_] for id_ in polled.track(keys, "", "").ids if id_ in story_keys), None)
+        if stored_key and polled.is_known(keys):
+            # Only the key's start is remembered, and a store compares no more than that.
+            new_items.append(replace(new_item, story_key=stored_key + new_item.story_key[len(stored_key) :]))
         elif not polled.has_moved_unseen(keys):
             new_items.append(new_item)
     return new_items
 
 
 def page_story_key(url: str) -> str:
-    """The story key of an entry that has this page to itself."""
-    return sha256(f"page\n{bare_page(url)}")
+    """Returns the story key of an entry that has this page to itself."""
+    return sha256(f"page\n{normal_page(url)}")
 
 
 def address_story_key(address: str) -> str:
-    """The story key of an entry that only its `ref` or `source` tells from another. `address` has no scheme."""
+    """Returns the story key of an entry that only `ref` or `source` tells from another. `address` has no scheme."""
     return sha256(f"address\n{address}")
 
 
@@ -185,49 +192,60 @@ def _all_keys(headings: Sequence[Heading], bodies: Bodies, body_digest: Callable
     return without_repeats((keys_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
 
 
-def _follow_traces(
-    reply: _Reply, known: Sequence[ItemKeys], headings: Sequence[Heading]
-) -> tuple[list[Trace], list[Correction]]:
-    """The known items' traces, brought up to date, and the links that have changed."""
-    remembered = reply.memory.traces or _traces_of_version_1(reply, known, headings)
-    by_name = {name: trace for trace in remembered for name in trace.names}
-    traces: dict[bytes, Trace] = {}
+def _track_links(
+    comparison: _Comparison, known: Sequence[ItemKeys], headings: Sequence[Heading]
+) -> tuple[list[TrackedEntry], list[Correction]]:
+    """Updates the tracked entries from the known items, and returns them with the links that have changed."""
+    remembered = comparison.memory.tracked or _tracked_in_version_1(comparison, known, headings)
+    by_id = {id_: each for each in remembered for id_ in each.ids}
+    tracked: dict[bytes, TrackedEntry] = {}
     corrections = []
     for keys in known:
-        names = reply.trace(keys, "", "").names
-        old = next((by_name[name] for name in names if name in by_name), None)
-        if old and old.key not in traces:
+        ids = comparison.track(keys, "", "").ids
+        old = next((by_id[id_] for id_ in ids if id_ in by_id), None)
+        if old and old.key not in tracked:
             link = headings[keys.index].link
-            traces[old.key] = new = reply.trace(keys, link, old.key.hex())
-            if new.link != old.link and is_web_url(link) and len(link) <= MAX_URL_CHARS and reply.has_own_page(keys):
+            tracked[old.key] = new = comparison.track(keys, link, old.key.hex())
+            if (
+                new.link != old.link
+                and is_web_url(link)
+                and len(link) <= MAX_URL_CHARS
+                and comparison.has_own_page(keys)
+            ):
                 corrections.append(Correction(old.key.hex(), link, canonical(link)))
-    return list(traces.values()), corrections
+    return list(tracked.values()), corrections
 
 
-def _traces_of_version_1(reply: _Reply, known: Sequence[ItemKeys], headings: Sequence[Heading]) -> list[Trace]:
-    """It kept none, but a page's key can be worked out. It took a proxy's link where we now take the original."""
-    traces = []
-    for keys in known[:MAX_TRACES] if reply.memory.version == 1 else ():
+def _tracked_in_version_1(
+    comparison: _Comparison, known: Sequence[ItemKeys], headings: Sequence[Heading]
+) -> list[TrackedEntry]:
+    """Rebuilds the tracked entries that a version 1 memory lacks. It held a proxy's link, not the original."""
+    tracked = []
+    for keys in known[:MAX_TRACKED] if comparison.memory.version == 1 else ():
         heading = headings[keys.index]
-        shown = [link for link in (heading.link, heading.written_link) if f"page\n{bare_page(link)}" in reply.memory]
-        if keys.page and shown and reply.has_own_page(keys):
-            traces.append(reply.trace(keys, shown[0], page_story_key(shown[0])))
-    return traces
+        shown = [
+            link for link in (heading.link, heading.written_link) if f"page\n{normal_page(link)}" in comparison.memory
+        ]
+        if keys.page and shown and comparison.has_own_page(keys):
+            tracked.append(comparison.track(keys, shown[0], page_story_key(shown[0])))
+    return tracked
 
 
-def as_another_entry(entry: NewEntry, listed: AddResult, feed_url: str) -> NewEntry | None:
-    """The entry under a key of its own, if the store took it for an earlier item at the same address."""
-    earlier, heading = listed.earlier, entry.item.heading
+def as_another_entry(entry: NewEntry, added: AddResult, feed_url: str) -> NewEntry | None:
+    """Gives the entry a key of its own if the store mistook it for an earlier item at its address, or returns None."""
+    earlier, heading = added.earlier, entry.item.heading
     if earlier is None or entry.item.is_bare_link or not _is_another_item(entry, earlier):
         return None
-    key = sha256(f"{feed_url}\nagain\n{entry.story_key}\n{plain_guid(heading.guid)}\n{heading.title}\n{_time(heading)}")
+    key = sha256(
+        f"{feed_url}\nagain\n{entry.story_key}\n{normal_guid(heading.guid)}\n{heading.title}\n{_time(heading)}"
+    )
     # Stores also look an entry up by its guid, and with none by its page.
     has_own_guid = entry.has_own_guid and not _has_guid(entry.item, earlier.guid)
     return replace(entry, story_key=key, has_own_guid=has_own_guid, shares_page=entry.shares_page or not has_own_guid)
 
 
 def _is_another_item(entry: NewEntry, earlier: Heading) -> bool:
-    """More of its guid, title and date must differ than agree. A guid that is more than the link outweighs the rest."""
+    """Whether more of guid, title and date differ than agree. An equal guid overrules that, unless it is the link."""
     heading = entry.item.heading
     if earlier == Heading():  # It is pruned, and all that the store knows is that its guid was another.
         return entry.has_own_guid
@@ -236,16 +254,16 @@ def _is_another_item(entry: NewEntry, earlier: Heading) -> bool:
         (_time(heading), _time(earlier)),
     ]
     differences = [ours != theirs for ours, theirs in pairs if ours and theirs]
-    if entry.has_own_guid and plain_guid(earlier.guid):
+    if entry.has_own_guid and normal_guid(earlier.guid):
         is_same_guid = _has_guid(entry.item, earlier.guid)
-        if is_same_guid and bare_page(heading.guid) != bare_page(heading.link):
+        if is_same_guid and normal_page(heading.guid) != normal_page(heading.link):
             return False
         differences.append(not is_same_guid)
     return differences.count(True) > differences.count(False)
 
 
 def _has_guid(item: Item, guid: str) -> bool:
-    return plain_guid(guid) in (plain_guid(item.heading.guid), plain_guid(item.resolved_guid))
+    return normal_guid(guid) in (normal_guid(item.heading.guid), normal_guid(item.resolved_guid))
 
 
 def _time(heading: Heading) -> str:

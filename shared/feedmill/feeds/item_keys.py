@@ -1,6 +1,6 @@
-"""The names that an item goes by: its guid, its link with its title, and so on.
+"""Builds the ids by which an item is recognised: its guid, its link with its title, and so on.
 
-Stored memories and story keys are hashes of these names, so the spelling of one can never change.
+Stored memories and story keys are hashes of these ids, so the spelling of one can never change.
 """
 
 import re
@@ -21,28 +21,28 @@ ReadItems = Callable[[Sequence[int]], list[Item]]
 
 @dataclass(frozen=True, slots=True)
 class ItemKeys:
-    """A heading, less the differences that mean nothing: scheme, letter case of the host, tracking parameters."""
+    """A heading, without the differences that mean nothing: scheme, letter case of the host, tracking parameters."""
 
     index: int
     guid: str
     page: str
     address: str
-    """The page with its `ref` and `source`, which may or may not name it."""
+    """The page with its `ref` and `source` parameters, which may be tracking or may select the page."""
     link: str
     """The page with its fragment."""
     written_link: str
     title: str
     date: str
     digest: str
-    """Of the body as written."""
+    """A hash of the body as written."""
 
     @property
-    def is_tagged(self) -> bool:
+    def has_ref(self) -> bool:
         return self.address != self.page
 
     @property
-    def tagged_link(self) -> str:
-        return _with_fragment(self.address, self.link) if self.is_tagged else ""
+    def link_with_ref(self) -> str:
+        return _with_fragment(self.address, self.link) if self.has_ref else ""
 
     @property
     def link_and_title(self) -> str:
@@ -53,22 +53,22 @@ class ItemKeys:
         return f"{self.link_and_title}\n{self.date}"
 
     @property
-    def guid_name(self) -> str:
+    def guid_id(self) -> str:
         return f"guid\n{self.guid}"
 
     @property
-    def story_name(self) -> str:
-        """It outlasts a change of both link and guid. Empty if the item says too little."""
+    def content_id(self) -> str:
+        """Returns an id that survives a change of both link and guid. It is empty without a title, date and body."""
         return f"story\n{self.title}\n{self.date}\n{self.digest}" if self.title and self.date and self.digest else ""
 
     @property
-    def retagged_name(self) -> str:
-        """It outlasts a change of `ref` or `source`."""
-        return f"retagged\n{self.link}\n{self.title}\n{self.digest or self.date}" if self.is_tagged else ""
+    def any_ref_id(self) -> str:
+        """Returns an id that survives a change of `ref` or `source`."""
+        return f"retagged\n{self.link}\n{self.title}\n{self.digest or self.date}" if self.has_ref else ""
 
 
 class Bodies(dict[int, str]):
-    """Hashes of items' bodies. Reading an item whole is slow, so we do it only where headings do not tell."""
+    """Hashes items' bodies on demand. Reading an item whole is slow, so we do it only where headings do not tell."""
 
     def __init__(self, read_items: ReadItems) -> None:
         self._read_items = read_items
@@ -84,15 +84,15 @@ class Bodies(dict[int, str]):
 
 
 def keys_of(index: int, heading: Heading, digest: str) -> ItemKeys:
-    page = bare_page(heading.link)
+    page = normal_page(heading.link)
     address = without_scheme(url_to_ask(heading.link)).partition("#")[0] if "?" in heading.link else page
     link = _with_fragment(page, heading.link)
     written = heading.written_link
-    written_link = link if written == heading.link else _with_fragment(bare_page(written), written)
+    written_link = link if written == heading.link else _with_fragment(normal_page(written), written)
     date = heading.date.isoformat() if heading.date else ""
     return ItemKeys(
         index,
-        plain_guid(heading.guid),
+        normal_guid(heading.guid),
         page,
         page if address == page else address,
         link,
@@ -103,24 +103,27 @@ def keys_of(index: int, heading: Heading, digest: str) -> ItemKeys:
     )
 
 
-def names_of(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, has_own_tag: bool, bodies: Bodies) -> list[str]:
-    """The first is one that no other item of the reply carries."""
-    names = [*_usual_names(keys, has_own_guid, has_own_link, bodies), keys.story_name, keys.retagged_name]
-    if has_own_tag and not has_own_guid:
-        names += [f"titled\n{keys.tagged_link}\n{keys.title}", keys.date and f"dated\n{keys.tagged_link}\n{keys.date}"]
-    return list(filter(None, names))
+def ids_of(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, has_own_ref: bool, bodies: Bodies) -> list[str]:
+    """Returns an item's ids. No other item of the reply has the first one."""
+    ids = [*_usual_ids(keys, has_own_guid, has_own_link, bodies), keys.content_id, keys.any_ref_id]
+    if has_own_ref and not has_own_guid:
+        ids += [
+            f"titled\n{keys.link_with_ref}\n{keys.title}",
+            keys.date and f"dated\n{keys.link_with_ref}\n{keys.date}",
+        ]
+    return list(filter(None, ids))
 
 
-def _usual_names(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, bodies: Bodies) -> list[str]:
+def _usual_ids(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, bodies: Bodies) -> list[str]:
     link_title_date = [f"likeness\n{keys.link_title_date}"] if has_own_link or (keys.title and keys.date) else []
     titled = f"titled\n{keys.link}\n{keys.title}"
     if has_own_guid:
-        return [keys.guid_name, *link_title_date, *([titled] if has_own_link and keys.title else [])]
+        return [keys.guid_id, *link_title_date, *([titled] if has_own_link and keys.title else [])]
     # Under a link of its own, one change is an edit. Two at once make another entry at the same address.
     if has_own_link and keys.date:
         return [titled, f"dated\n{keys.link}\n{keys.date}", *link_title_date]
     body = bodies[keys.index]
-    # The dateless name also serves feeds that stamp every item with the time of the request.
+    # The dateless id also serves feeds that stamp every item with the time of the request.
     dateless = f"dateless\n{keys.link}\n{keys.title}\n{body}"
     if has_own_link:
         return [titled, f"bodied\n{keys.link}\n{body}", dateless, *link_title_date]
@@ -128,26 +131,31 @@ def _usual_names(keys: ItemKeys, has_own_guid: bool, has_own_link: bool, bodies:
 
 
 def without_repeats(all_keys: Iterable[ItemKeys], bodies: Bodies) -> list[ItemKeys]:
-    """An item that is listed twice is one item, also if it was posted again with another guid and date."""
+    """Drops the later copies of an item that is listed twice, even if reposted with another guid and date."""
     all_keys = list(all_keys)
-    twins = repeated(keys.link_and_title for keys in all_keys)
+    doubled = repeated(keys.link_and_title for keys in all_keys)
     distinct: dict[object, ItemKeys] = {}
     for keys in all_keys:
         key: object = keys.index
-        if keys.link_and_title in twins:
+        if keys.link_and_title in doubled:
             body = bodies[keys.index]
             # The less an item says, the more must be alike.
-            is_named = bool(keys.link and keys.title)
-            key = (keys.link_and_title, body, "" if is_named and body else keys.date, "" if is_named else keys.guid)
+            has_link_and_title = bool(keys.link and keys.title)
+            key = (
+                keys.link_and_title,
+                body,
+                "" if has_link_and_title and body else keys.date,
+                "" if has_link_and_title else keys.guid,
+            )
         distinct.setdefault(key, keys)
     return list(distinct.values())
 
 
-def plain_guid(guid: str) -> str:
+def normal_guid(guid: str) -> str:
     return "" if guid.lower() in _PLACEHOLDER_GUIDS else without_scheme(guid)
 
 
-def bare_page(url: str) -> str:
+def normal_page(url: str) -> str:
     return page_of(url).partition("#")[0]
 
 

@@ -1,4 +1,4 @@
-"""One reply from a source's server, read by the kind of source that it is. These functions run in a worker."""
+"""Tells whether a reply is a sitemap, a listing page or a feed, and reads it as that. This runs in a worker."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -43,7 +43,7 @@ class Crawl:
         *,
         items_new: int | None = None,
     ) -> FeedReport:
-        """Write the items, if there are any, to `{slug}.md`."""
+        """Writes the items, if there are any, to `{slug}.md`, and returns the feed's report."""
         source = Source(hide_logins(source.url), hide_logins(source.name) or slug, source.domain)
         if not items:
             return FeedReport(source, outcome, items_new=items_new)
@@ -53,13 +53,14 @@ class Crawl:
         return FeedReport(source, outcome, emitted, file, items_new)
 
     def finish(self, reports: Sequence[FeedReport]) -> CrawlResult:
-        """Read the files back, write the manifest and read that back."""
+        """Checks the written files, writes the manifest, and checks that too."""
         reports = self.read_back(reports)
         document = self.manifest(reports)
         path = self.folder.write(manifest.MANIFEST_NAME, manifest.encode(document).encode())
         return self.result(reports, document, path, self._fault_in_manifest(document))
 
     def read_back(self, reports: Sequence[FeedReport]) -> list[FeedReport]:
+        """Fails the report of each feed whose file does not hold what we wrote."""
         return [report if self._is_whole(report.file) else mismatched(report) for report in reports]
 
     def manifest(self, reports: Sequence[FeedReport]) -> Json:
@@ -86,12 +87,14 @@ def mismatched(report: FeedReport) -> FeedReport:
 
 
 def feed_jobs(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str]]:
+    """Yields each feed with its index before it, and its file's slug and its site after it."""
     names = markdown.unique(markdown.url_slug(feed.url) for feed in feeds)
     for index, (feed, slug) in enumerate(zip(feeds, names, strict=True)):
         yield index, feed, slug, site_of(address_of(feed.url))
 
 
 def checked_feed_urls(value: object) -> list[str]:
+    """Returns a crawl's URLs, or raises with the error code that the command and the Lambda function share."""
     if not isinstance(value, list) or not value:
         raise BadInput(f"feed-urls-malformed: expected a non-empty JSON array of http(s) URLs, got {_shown(value)}")
     for url in value:
@@ -108,7 +111,7 @@ def checked_max_items(name: str, value: object) -> int:
 
 
 def at_least_one(name: str, value: object) -> int:
-    """`name` is the flag or field, for the message."""
+    """Returns the value if it is a positive integer. `name` is the flag or field, for the error."""
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise BadInput(f"{name} must be an integer of 1 or more, got {_shown(value)}")
     return value

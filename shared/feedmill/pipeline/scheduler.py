@@ -19,7 +19,7 @@ class Scheduler:
         self._per_site = per_host + 1
         self._waiting: dict[str, deque[Job]] = {}
         self._turns: deque[str] = deque()
-        self._held: Counter[str] = Counter()  # A site's turns, in the line or being taken.
+        self._turn_counts: Counter[str] = Counter()  # A site's turns, in the line or being taken.
         self._backlog = 0
         self._threads = self._busy = 0
         self._is_closed = False
@@ -29,13 +29,13 @@ class Scheduler:
         self._has_turns = threading.Condition(lock)
 
     def add(self, site: str, job: Job) -> None:
-        """The job may start at once. Jobs can add jobs."""
+        """Queues a job, which may start at once. Jobs can add jobs."""
         with self._changed:
             self._waiting.setdefault(site, deque()).append(job)
             self._backlog += 1
-            if self._held[site] == self._per_site:
+            if self._turn_counts[site] == self._per_site:
                 return
-            self._held[site] += 1
+            self._turn_counts[site] += 1
             self._turns.append(site)
             self._has_turns.notify()
             if self._error or self._threads >= min(self._max_threads, self._busy + len(self._turns)):
@@ -44,18 +44,18 @@ class Scheduler:
         self._start_thread()
 
     def wait_for_capacity(self) -> None:
-        """For a caller with more jobs than are worth holding in memory."""
+        """Waits until the backlog is short, for a caller with more jobs than are worth holding in memory."""
         self._wait_for(lambda: self._backlog < _MAX_BACKLOG or bool(self._error))
 
     def wait(self) -> None:
-        """For every job so far."""
+        """Waits for every job that was added so far."""
         self._wait_for(self._is_done)
 
     def __enter__(self) -> "Scheduler":
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        """Wait for every job. After an exception none is started, and it is raised when those under way end."""
+        """Waits for every job. After an exception none is started, and it is raised when those under way end."""
         with self._changed:
             self._error = self._error or error
             try:
@@ -102,7 +102,7 @@ class Scheduler:
             taken = self._take(site)
 
     def _take(self, done_at: str | None) -> tuple[str, Job] | None:
-        """A thread stays until the end, since starting one takes longer than many a job."""
+        """Waits for the next job. A thread stays until the end, since starting one takes longer than many a job."""
         with self._changed:
             if done_at is not None:
                 self._busy -= 1
@@ -117,7 +117,7 @@ class Scheduler:
                     if self._backlog == _MAX_BACKLOG // 2:
                         self._changed.notify_all()
                     return site, self._waiting[site].popleft()
-                self._held[site] -= 1
-                if not self._held[site]:
-                    del self._held[site], self._waiting[site]
+                self._turn_counts[site] -= 1
+                if not self._turn_counts[site]:
+                    del self._turn_counts[site], self._waiting[site]
             return None

@@ -1,4 +1,4 @@
-"""Pages that the user names one by one: gets their text, or saves them as entries."""
+"""Gets the text of pages that the user names one by one, or saves them as entries."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
@@ -73,7 +73,7 @@ class ShownBlock:
 class Explanation:
     rules: tuple[str, ...]
     blocks: tuple[ShownBlock, ...]
-    """Of the first page, if it is HTML."""
+    """The blocks of the first page, if it is HTML."""
 
 
 def get(url: str, rules: Rules) -> PageText:
@@ -84,14 +84,14 @@ def get(url: str, rules: Rules) -> PageText:
 def fetch_url(
     services: StatelessServices, url: str, finish_by: datetime | None = None, *, keeps_body: bool = False
 ) -> FetchResult:
-    """The URL counts as its own feed, so its host is trusted as a feed's would be."""
+    """Fetches a page's text. The URL counts as its own feed, so its host is trusted as a feed's would be."""
     feeds = [Source(without_login(url))]
     pages = PageFetcher(services, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
     return EntryFetch(Entry("", url, is_bare_link=True), pages).find()
 
 
 def read_saved_file(services: StatelessServices, name: str, body: bytes) -> FetchResult:
-    """A saved page is read by the rules for the address that it gives as its own. Nothing is asked for."""
+    """Reads a saved page, by the rules for the address that it gives as its own. It makes no request."""
     reply = Reply("", HTTPStatus.OK, body=body)
     pages = PageFetcher(services, [])
     if len(body) > services.rules.web.max_bytes:
@@ -102,16 +102,16 @@ def read_saved_file(services: StatelessServices, name: str, body: bytes) -> Fetc
     return FetchResult(Attempt(name, result), rules, reply)
 
 
-def explanation(finding: FetchResult) -> Explanation:
-    reply, blocks = finding.reply, []
+def explanation(fetched: FetchResult) -> Explanation:
+    reply, blocks = fetched.reply, []
     if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
-        with contextlib.suppress(JobFailed):  # The finding has that failure too.
-            blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, finding.rules)
-    return Explanation(finding.rules.applied, tuple(ShownBlock(*block) for block in blocks))
+        with contextlib.suppress(JobFailed):  # The fetch has reported that failure already.
+            blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, fetched.rules)
+    return Explanation(fetched.rules.applied, tuple(ShownBlock(*block) for block in blocks))
 
 
 def stored_text(url: str, row: TextRow | None, rules: Rules) -> PageText:
-    """With no row, the entry has been pruned."""
+    """Returns an entry's stored text in the form that `get` gives. With no row, the entry has been pruned."""
     result: Article | Failure = Failure((row and row.last_error) or "pruned", notice=row.notice if row else None)
     if row and row.text:
         result = Article(row.text, Extractor.NONE, row.facts, partial=row.partial, notice=row.notice)
@@ -120,8 +120,8 @@ def stored_text(url: str, row: TextRow | None, rules: Rules) -> PageText:
     return replace(page, extractor=row.extractor, text_format=row.text_format or page.text_format) if row else page
 
 
-def page_text(finding: FetchResult) -> PageText:
-    attempt, result = finding.attempt, finding.attempt.result
+def page_text(fetched: FetchResult) -> PageText:
+    attempt, result = fetched.attempt, fetched.attempt.result
     article = result if isinstance(result, Article) else None
     facts = article.facts if article else PageFacts()
     return PageText(
@@ -133,7 +133,7 @@ def page_text(finding: FetchResult) -> PageText:
         published_at=times.iso(facts.published_at) if facts.published_at else None,
         language=facts.language,
         text=article.text if article else None,
-        text_format=finding.rules.settings.text_format.value,
+        text_format=fetched.rules.settings.text_format.value,
         extractor=result.extractor.value,
         partial=bool(article and article.partial),
         partial_cause=article.partial if article else None,
@@ -143,7 +143,7 @@ def page_text(finding: FetchResult) -> PageText:
 
 
 def save_pages(services: Services, urls: Sequence[str], now: datetime) -> list[tuple[NewEntry, AddResult]]:
-    """Each page once, in order. One that is stored already, by a feed too, stays one entry."""
+    """Stores each page once, in order. One that is stored already, even by a feed, stays one entry."""
     entries, feeds = page_entries(urls), services.stores.feeds
     feed = feeds.saved_pages(now)
     batches = (entries[start : start + _SAVED_PER_BATCH] for start in range(0, len(entries), _SAVED_PER_BATCH))
@@ -151,13 +151,13 @@ def save_pages(services: Services, urls: Sequence[str], now: datetime) -> list[t
 
 
 def page_entries(urls: Iterable[str]) -> list[NewEntry]:
-    """Raises `BadInput` for a list that we would not save."""
+    """Makes an entry of each distinct URL. Raises `BadInput` for a list that we would not save."""
     entries: dict[str, NewEntry] = {}
     for url in map(checked_url, urls):
         if login_of(url):
             raise BadInput(f"{hide_logins(url)} has a password, which is not stored; send it by a rule's headers")
         key, address = page_story_key(url), canonical(url)
-        if key in entries and _is_named_apart(url, entries[key].item.heading.link):
+        if key in entries and _differ_by_ref(url, entries[key].item.heading.link):
             address = url_to_ask(url)
             key = address_story_key(without_scheme(address))
         item = Item(Heading(link=url, written_link=url), is_bare_link=True)
@@ -173,7 +173,7 @@ def checked_url(url: str) -> str:
     return url.strip()
 
 
-def _is_named_apart(*urls: str) -> bool:
-    """Each has a `ref` or `source` parameter of its own, which may name the page."""
-    are_tagged = all(url_to_ask(url) != canonical(url) for url in urls)
-    return are_tagged and len({without_scheme(url_to_ask(url)) for url in urls}) > 1
+def _differ_by_ref(*urls: str) -> bool:
+    """Whether each URL has a `ref` or `source` parameter of its own, which may select another page."""
+    have_refs = all(url_to_ask(url) != canonical(url) for url in urls)
+    return have_refs and len({without_scheme(url_to_ask(url)) for url in urls}) > 1

@@ -1,4 +1,4 @@
-"""The crawl with no memory: what each feed holds within the window, now."""
+"""Crawls with no memory: takes what each feed holds within the window now, and stores nothing."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,7 +25,7 @@ def take_snapshot(
     writes_manifest: bool = True,
     is_out_of_time: Callable[[], bool] = lambda: False,
 ) -> CrawlResult:
-    """A source's file is named after its name if it has one, else after its URL."""
+    """Writes each source's markdown, in a file named after the source's name if it has one, else after its URL."""
     names = markdown.unique(markdown.name_slug(s.name) if s.name else markdown.url_slug(s.url) for s in sources)
     done: dict[int, FeedReport] = {}
 

@@ -1,4 +1,4 @@
-"""The program that `pipeline.workers` starts: modules to import as arguments, jobs on stdin, results on stdout."""
+"""Runs as one worker process. It takes modules to import as arguments and jobs on stdin, and answers on stdout."""
 
 import contextlib
 import faulthandler
@@ -17,7 +17,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _end_after(seconds: float) -> None:
-    """0 calls it off. Neither way needs the interpreter lock, so a job that is stuck in C is ended too."""
+    """Sets a timer that kills this process, or cancels it for 0. It works even when a job is stuck in C."""
     if sys.platform != "win32":  # The other way starts a thread, which takes longer than many a job.
         signal.setitimer(signal.ITIMER_REAL, seconds)
     elif seconds:

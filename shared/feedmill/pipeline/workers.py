@@ -1,4 +1,4 @@
-"""Processes that parse feeds and pages.
+"""Runs the parsing of feeds and pages in worker processes.
 
 Threads would fight over the interpreter lock, and cannot be stopped when a page never ends. These are plain
 subprocesses on pipes, not a `multiprocessing` pool: Lambda lacks the shared memory that one needs, and it would
@@ -23,7 +23,7 @@ T = TypeVar("T")
 # A process keeps the memory that its largest job took, so one that had a large job is replaced.
 _LARGE_JOB_BYTES = 5_000_000
 _LONG_JOB_SECONDS = 1.0
-_SIGNS_OF_EXCESS = ("MemoryError", "RecursionError")
+_INPUT_TOO_LARGE_ERRORS = ("MemoryError", "RecursionError")
 
 
 class JobFailed(Exception):
@@ -84,7 +84,7 @@ def _cores() -> int:
 _idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
 for _ in range(min(_cores(), MAX_WORKERS)):
     _idle.put(_Worker())
-_held_back: list[_Worker] = []
+_reserve: list[_Worker] = []
 
 
 @atexit.register
@@ -95,7 +95,7 @@ def _stop_idle_workers() -> None:
 
 
 def start_early(*imports: str, count: int = 1) -> None:
-    """Have so many workers import these modules now, while we are busy with something else."""
+    """Has `count` workers import these modules now, while we are busy with something else."""
     workers = [_idle.get() for _ in range(min(count, _idle.qsize()))]
     try:
         for worker in workers:
@@ -106,21 +106,21 @@ def start_early(*imports: str, count: int = 1) -> None:
 
 
 def prefer_one_worker() -> None:
-    """For a function with a fraction of a core, where another worker is worth its start only beside a long job."""
+    """Starts further workers only beside a long job. This suits a Lambda function with a fraction of a core."""
     while _idle.qsize() > 1:
-        _held_back.append(_idle.get())
+        _reserve.append(_idle.get())
 
 
 def _take_worker() -> _Worker:
     with contextlib.suppress(queue.Empty):
-        return _idle.get(timeout=_LONG_JOB_SECONDS if _held_back else None)
+        return _idle.get(timeout=_LONG_JOB_SECONDS if _reserve else None)
     with contextlib.suppress(IndexError):
-        return _held_back.pop()
+        return _reserve.pop()
     return _idle.get()
 
 
 def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
-    """Call a module-level function in another process, and give it that long."""
+    """Calls a module-level function in another process, and stops it after `seconds`."""
     worker = _take_worker()
     try:
         started = time.monotonic()
@@ -139,5 +139,5 @@ def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
         raise error
     if error:
         name, traceback = error
-        raise JobFailed(name) if name in _SIGNS_OF_EXCESS else WorkerBug(name, traceback)
+        raise JobFailed(name) if name in _INPUT_TOO_LARGE_ERRORS else WorkerBug(name, traceback)
     return cast(T, result)

@@ -1,1 +1,1 @@
-"""The one HTTP client: limits, manners and the private-address guard."""
+"""Makes every HTTP request: within limits of time and size, politely, and never to a private address unless trusted."""

@@ -31,6 +31,8 @@ _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 class Environment:
+    """The proxies and certificate authorities that the environment variables name, read once."""
+
     def __init__(self) -> None:
         self._proxies: dict[str, str] = getproxies_environment()
         named = ((name, os.environ[name]) for name in _BUNDLE_VARIABLES if os.environ.get(name))
@@ -45,7 +47,7 @@ class Environment:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     def tls(self) -> ssl.SSLContext:
-        """One for all connections, made on first use: loading the authorities costs more than many handshakes."""
+        """Returns the TLS context that all connections share. Loading it costs more than many handshakes."""
         with self._loading:
             self._tls = self._tls or self._load_tls()
             return self._tls
@@ -75,7 +77,7 @@ class Environment:
 
 
 class Connection(HTTPAdapter):
-    """For one thread at a time. A `Session` is left out: it would share cookies, and read .netrc at each request."""
+    """A requests adapter for one thread at a time. A `Session` would share cookies, and read .netrc at each request."""
 
     def __init__(self, origin: Origin, dialer: Dialer, environment: Environment, *, is_trusted: bool) -> None:
         super().__init__()
@@ -86,7 +88,7 @@ class Connection(HTTPAdapter):
         self._pool = self._new_pool(environment)
 
     def ask(self, url: str, headers: dict[str, str], body: bytes | None) -> urllib3.HTTPResponse:
-        """A GET, or a POST if there is a body. Returns once the headers are in."""
+        """Sends a GET, or a POST if there is a body, and returns once the headers are in."""
         request = PreparedRequest()
         request.method, request.url, request.headers = "GET", url, CaseInsensitiveDict(headers)
         if body is not None:
@@ -101,10 +103,10 @@ class Connection(HTTPAdapter):
         return self._pool
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
-        """The shared TLS context verifies. requests would load the authorities into it again for each connection."""
+        """Does nothing, as the shared TLS context verifies. requests would load the authorities for each connection."""
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Response:
-        """Only `raw` is read, so cookies and charsets are not parsed for every reply."""
+        """Wraps only `raw`, so that cookies and charsets are not parsed for every reply."""
         response = Response()
         response.raw = resp
         return response
@@ -143,7 +145,7 @@ class Connection(HTTPAdapter):
 
 
 class _FinalResponse(http.client.HTTPResponse):
-    """http.client reads past "100 Continue", but takes "103 Early Hints" for the answer."""
+    """Skips "103 Early Hints" and the like, which http.client would take for the answer."""
 
     def _read_status(self) -> tuple[str, int, str]:
         version, status, reason = super()._read_status()  # type: ignore[misc]

@@ -14,15 +14,15 @@ STEP_BYTES = 64 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE_MAGIC = b"\x2a\x4d\x18"  # After one byte that varies.
-_GZIP, _ZLIB, _BARE_DEFLATE = 16 + zlib.MAX_WBITS, zlib.MAX_WBITS, -zlib.MAX_WBITS
+_GZIP, _ZLIB, _RAW_DEFLATE = 16 + zlib.MAX_WBITS, zlib.MAX_WBITS, -zlib.MAX_WBITS
 # RFC 9659 allows HTTP a window of 8 MB.
 _ZSTD_WINDOW_BITS = 23
 _CORRUPT = "the compressed body is corrupt"
 _CUT_OFF = "the body was cut off"
 
 
-def unpacked(pieces: Iterator[bytes], label: str) -> Iterator[bytes]:
-    """urllib3 would go by the label alone, and takes a compressed stream that stops short for a whole one."""
+def decompressed(pieces: Iterator[bytes], label: str) -> Iterator[bytes]:
+    """Decompresses a body by its label and its first bytes. urllib3 would take a cut-off stream for a whole one."""
     encoding = label.rpartition(",")[2].strip().lower()
     head, pieces = peek(pieces, len(_ZSTD_MAGIC))
     if not head:
@@ -33,7 +33,7 @@ def unpacked(pieces: Iterator[bytes], label: str) -> Iterator[bytes]:
         pieces = _from_brotli(pieces)
     elif encoding == "deflate" and not head.startswith(_GZIP_MAGIC):
         has_zlib_header = head[0] & 0x0F == zlib.DEFLATED and int.from_bytes(head[:2]) % 31 == 0
-        pieces = _inflated(pieces, _ZLIB if has_zlib_header else _BARE_DEFLATE)
+        pieces = _inflated(pieces, _ZLIB if has_zlib_header else _RAW_DEFLATE)
     for _ in range(2):  # A server may compress a feed.xml.gz again.
         head, pieces = peek(pieces, len(_ZSTD_MAGIC))
         if head.startswith(_GZIP_MAGIC):
@@ -44,7 +44,7 @@ def unpacked(pieces: Iterator[bytes], label: str) -> Iterator[bytes]:
 
 
 def peek(pieces: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes, and the stream with them still in it."""
+    """Returns the first bytes, and the stream with them still in it."""
     head = b""
     for piece in pieces:
         head += piece

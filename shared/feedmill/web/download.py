@@ -1,6 +1,6 @@
-"""One download of a feed or a page, from its first URL until its caller is done with the body.
+"""Downloads one feed or page, from its first URL until its caller is done with the body.
 
-A body is read in small steps, so that no more than its limit is ever held.
+A body is read in small steps, so that no more than its limit is ever in memory.
 """
 
 import codecs
@@ -17,21 +17,21 @@ from urllib3 import HTTPResponse
 from feedmill.model import Reply
 from feedmill.settings import MAX_ERROR_BODY_BYTES, MAX_ERROR_BODY_SECONDS
 from feedmill.web import errors
-from feedmill.web.decompression import STEP_BYTES, peek, unpacked
+from feedmill.web.decompression import STEP_BYTES, decompressed, peek
 from feedmill.web.errors import FetchCause, FetchError
-from feedmill.web.memory_budget import Hold, NoDisk, at_its_share
-from feedmill.web.redirects import Chain
+from feedmill.web.memory_budget import BodyBuffer, NoDisk, with_shared_bandwidth
+from feedmill.web.redirects import RedirectChain
 from feedmill.web.time_budget import TimeBudget, seconds_left
 from feedmill.web.transport import as_fetch_error
 
 # Compression makes a body that does not shrink a little longer.
-_PACKING_BYTES = 1024
+_COMPRESSION_OVERHEAD_BYTES = 1024
 _NEVER_TEXT = ("application/zip", "application/ogg", "image/", "audio/", "video/")
 _PDF, _UNTYPED = "application/pdf", "application/octet-stream"
 _SNIFFED_BYTES = 16
 
 BodyReader = Callable[[HTTPResponse, Reply], bytes]
-Hop = Callable[[Chain, BodyReader], Reply | None]
+Hop = Callable[[RedirectChain, BodyReader], Reply | None]
 """Sends one request. None if the answer was a redirect, which the chain has then followed."""
 
 
@@ -44,8 +44,8 @@ class Wanted(Enum):
     ANYTHING = auto()
 
 
-def whole(response: HTTPResponse, content_type: str, wanted: Wanted, limit: int) -> Iterator[bytes]:
-    """Nothing, if it is not what is wanted."""
+def _wanted_body(response: HTTPResponse, content_type: str, wanted: Wanted, limit: int) -> Iterator[bytes]:
+    """Yields the body in pieces, or nothing if it is not of the wanted kind. Raises if it is over the limit."""
     if not _may_be(wanted, content_type):
         return
     pieces = _pieces(response)
@@ -53,7 +53,7 @@ def whole(response: HTTPResponse, content_type: str, wanted: Wanted, limit: int)
         head, pieces = peek(pieces, _SNIFFED_BYTES)
         if not (_is_text(head) if wanted is Wanted.TRANSCRIPT else head.lstrip().startswith(b"%PDF-")):
             return
-    allowance = _PACKING_BYTES if "Content-Encoding" in response.headers else 0
+    allowance = _COMPRESSION_OVERHEAD_BYTES if "Content-Encoding" in response.headers else 0
     if (response.length_remaining or 0) > limit + allowance:
         raise errors.too_large(limit)
     size = 0
@@ -64,15 +64,15 @@ def whole(response: HTTPResponse, content_type: str, wanted: Wanted, limit: int)
         yield piece
 
 
-def start(response: HTTPResponse, size: int) -> bytes:
-    """The first `size` bytes, or all if there are fewer."""
+def read_start(response: HTTPResponse, size: int) -> bytes:
+    """Reads the first `size` bytes, or all if there are fewer."""
     body = io.BytesIO()
     _copy(response, body, size)
     return body.getvalue()
 
 
-def glimpse(response: HTTPResponse) -> bytes:
-    """What comes quickly of a body that is not what we asked for. The status stands whatever becomes of it."""
+def read_error_body(response: HTTPResponse) -> bytes:
+    """Reads what comes quickly of an error's or a redirect's body. A failure here is ignored: the status stands."""
     body = io.BytesIO()
     with (
         contextlib.suppress(errors.FetchError, TimeoutError),
@@ -91,7 +91,7 @@ def _may_be(wanted: Wanted, content_type: str) -> bool:
 
 
 def _is_text(head: bytes) -> bool:
-    """Audio and video files start with a control byte among their first few, or with MPEG's 0xFF."""
+    """Whether the bytes start a text. Audio and video have a control byte among their first few, or MPEG's 0xFF."""
     is_binary = head.startswith(b"\xff") or any(byte < 0x20 and byte not in b"\t\r\n" for byte in head)
     return head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not is_binary
 
@@ -106,20 +106,20 @@ def _copy(response: HTTPResponse, body: io.BytesIO, size: int) -> None:
 def _pieces(response: HTTPResponse) -> Iterator[bytes]:
     with as_fetch_error():
         packed = iter(lambda: response.read1(STEP_BYTES, decode_content=False), b"")
-        yield from unpacked(packed, response.headers.get("Content-Encoding", ""))
+        yield from decompressed(packed, response.headers.get("Content-Encoding", ""))
 
 
 class Download:
-    """Entering it asks. Until it is left, its body counts against the memory that all bodies share."""
+    """Sends the request when it is entered. Until it is left, its body counts against the shared memory budget."""
 
     reply: Reply
 
-    def __init__(self, chain: Chain, hop: Hop, wanted: Callable[[str], Wanted], limit: int) -> None:
+    def __init__(self, chain: RedirectChain, hop: Hop, wanted: Callable[[str], Wanted], limit: int) -> None:
         self._chain = chain
         self._hop = hop
         self._wanted = wanted
         self._limit = limit
-        self._hold = Hold()
+        self._buffer = BodyBuffer()
 
     def __enter__(self) -> Self:
         self._ask()
@@ -127,10 +127,10 @@ class Download:
 
     def __exit__(self, *_: object) -> None:
         self.reply = replace(self.reply, body=b"")
-        self._hold.release()
+        self._buffer.release()
 
     def follow(self, location: str) -> Reply:
-        """Go where the body leads, as if the reply had been a temporary redirect."""
+        """Follows a redirect that the body asked for, as if it had been a temporary one."""
         self.__exit__()
         self._chain.follow(location)
         self._ask()
@@ -139,23 +139,24 @@ class Download:
     def _ask(self) -> None:
         try:
             try:
-                reply = to_end(self._chain, self._hop, self._read)
+                reply = follow_redirects(self._chain, self._hop, self._read)
             except NoDisk:
-                self._hold.reserve(self._limit)
-                reply = to_end(self._chain, self._hop, self._read)
-            self.reply = replace(reply, body=self._hold.body()) if reply.is_success else reply
+                self._buffer.reserve(self._limit)
+                reply = follow_redirects(self._chain, self._hop, self._read)
+            self.reply = replace(reply, body=self._buffer.body()) if reply.is_success else reply
         except BaseException:
-            self._hold.release()
+            self._buffer.release()
             raise
 
     def _read(self, response: HTTPResponse, reply: Reply) -> bytes:
-        pieces = whole(response, reply.content_type, self._wanted(reply.url), self._limit)
-        with closing(at_its_share(pieces)) as shared:
-            self._hold.download(shared)
+        pieces = _wanted_body(response, reply.content_type, self._wanted(reply.url), self._limit)
+        with closing(with_shared_bandwidth(pieces)) as shared:
+            self._buffer.download(shared)
         return b""
 
 
-def to_end(chain: Chain, hop: Hop, read: BodyReader) -> Reply:
+def follow_redirects(chain: RedirectChain, hop: Hop, read: BodyReader) -> Reply:
+    """Sends requests along the redirects until one gets a reply. Secrets are hidden in any error."""
     try:
         while True:
             if reply := hop(chain, read):

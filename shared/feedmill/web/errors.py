@@ -1,4 +1,4 @@
-"""Every way in which a request can end without a reply."""
+"""Defines every way in which a request can end without a reply."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -28,7 +28,7 @@ class FetchCause(Enum):
 
 
 class FetchError(Exception):
-    """`code` is an entry's `last_error`, and `description` is a feed's `error`. Each is one short line."""
+    """A request got no reply. `code` is an entry's `last_error`, and `description` a feed's `error`: one line each."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class FetchError(Exception):
 
     @property
     def is_final(self) -> bool:
-        """Waiting will not change it."""
+        """Whether trying again later is pointless."""
         return self.cause in (FetchCause.INVALID_URL, FetchCause.PRIVATE_ADDRESS, FetchCause.ROBOTS_DISALLOWED)
 
     @property
@@ -62,11 +62,11 @@ class FetchError(Exception):
 
     @property
     def is_temporary(self) -> bool:
-        """A site that is down for a while gives this."""
+        """Whether a site that is down for a while would give this error."""
         return self.cause in (FetchCause.OFFLINE, FetchCause.TIMEOUT, FetchCause.NETWORK, FetchCause.ROBOTS_UNAVAILABLE)
 
     def copy(self, hide: Callable[[str], str] = str) -> "FetchError":
-        """Without its traceback, which threads cannot share and a cache should not keep."""
+        """Copies the error without its traceback, which threads cannot share and a cache should not keep."""
         code, description = hide(self.code), hide(self.description)
         return FetchError(self.cause, code, description, is_unreachable=self.is_unreachable, wait_until=self.wait_until)
 

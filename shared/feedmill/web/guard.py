@@ -32,7 +32,7 @@ class _Address(NamedTuple):
 
 
 class Dialer:
-    """A lookup cannot be interrupted, so it runs on a spare thread that we can stop waiting for.
+    """Opens sockets. A DNS lookup cannot be interrupted, so it runs on a spare thread that we can stop waiting for.
 
     The threads are daemons, as an executor's are not: a lookup that hangs must not keep the process from ending.
     """
@@ -64,7 +64,7 @@ class Dialer:
         raise _unreached(host, (theirs or faults)[-1], is_ours=has_ipv4 and not theirs)
 
     def refuse_if_private(self, host: str, port: int) -> None:
-        """For a host that a proxy will connect to. A name that we cannot look up is left to the proxy."""
+        """Checks a host that a proxy will connect to. A name that we cannot look up is left to the proxy."""
         try:
             addresses = self._resolve(host, port, min(seconds_left() / 2, _SECONDS_PER_ADDRESS))
         except OSError:
@@ -110,7 +110,7 @@ def _unreached(host: str, error: OSError, *, is_ours: bool) -> errors.FetchError
 
 
 def _alternating_families(addresses: list[_Address]) -> list[_Address]:
-    """So that a network with broken IPv6 costs one try, not one for each IPv6 address."""
+    """Interleaves IPv6 and IPv4, so that a network with broken IPv6 costs one try, not one for each address."""
     preferred = [address for address in addresses if address.family == addresses[0].family]
     others = [address for address in addresses if address.family != addresses[0].family]
     return [address for pair in itertools.zip_longest(preferred, others) for address in pair if address]
@@ -129,6 +129,7 @@ def _connect(address: _Address, seconds: float) -> socket.socket:
 
 
 def is_public(address: str) -> bool:
+    """Whether a link from a feed or a page may lead to this IP address."""
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
         carried = _carried_ipv4(ip)
@@ -139,7 +140,7 @@ def is_public(address: str) -> bool:
 
 
 def _carried_ipv4(ip: IPv6Address) -> IPv4Address | None:
-    """The IPv4 address that packets for this one end up at."""
+    """Returns the IPv4 address that packets for this one end up at, if there is one."""
     if ip in _NAT64:
         return IPv4Address(ip.packed[-4:])
     return ip.ipv4_mapped or ip.sixtofour

@@ -1,4 +1,4 @@
-"""What a server's headers tell us. No function here raises, whatever they hold."""
+"""Reads a response's headers. No function here raises, whatever they hold."""
 
 import re
 import string
@@ -42,20 +42,21 @@ def reply_without_body(url: str, response: HTTPResponse, hide: Callable[[str], s
 
 
 def sendable(validator: str | None) -> str | None:
-    """The validator as it is, or None if it would break a request, and so every later poll of its feed."""
+    """Returns an ETag or date as it is, or None if it would break a request, and so every later poll of its feed."""
     if validator and len(validator) <= MAX_VALIDATOR_CHARS and validator != SKIP_HEADER:
         return validator if _SENDABLE.fullmatch(validator) else None
     return None
 
 
 def redirect_location(response: HTTPResponse) -> str:
-    """Empty if the response is no redirect. Bytes outside ASCII go back to the server as they came."""
+    """Returns where a redirect goes, or an empty string. Bytes outside ASCII go back to the server as they came."""
     if response.status not in _REDIRECTS:
         return ""
     return quote(_first(response.headers, "Location"), safe=string.punctuation, encoding="latin-1")
 
 
 def pause_asked(response: HTTPResponse, now: datetime) -> timedelta | None:
+    """Returns how long a 429, or a 503 with `Retry-After`, asks us to stay away."""
     retry_after = _first(response.headers, "Retry-After")
     if not (response.status == 429 or (response.status == 503 and retry_after)):
         return None
@@ -70,7 +71,7 @@ def pause_asked(response: HTTPResponse, now: datetime) -> timedelta | None:
 
 
 def _first(headers: HTTPHeaderDict, name: str) -> str:
-    """A header that was sent twice is otherwise joined with a comma."""
+    """Returns a header's first value. One that was sent twice would otherwise be joined with a comma."""
     return next(iter(headers.getlist(name)), "")
 
 

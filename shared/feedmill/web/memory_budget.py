@@ -11,7 +11,7 @@ from typing import IO
 from feedmill.settings import MAX_FEED_BYTES
 from feedmill.web.time_budget import give_back
 
-# A body of up to this size takes no room, and so never waits.
+# A body of up to this size does not count against the budget, and so never waits.
 SMALL_BYTES = 1_000_000
 # glibc gives a block of this size back to the system when it is freed. It may keep a smaller one for each thread.
 _RETURNED_BYTES = 32 * 2**20
@@ -32,7 +32,7 @@ class MemoryBudget:
 
     @contextmanager
     def take(self, size: int) -> Iterator[None]:
-        """The earliest holder never waits, so threads that hold one body while they get another cannot deadlock."""
+        """Waits until this many bytes are free. The earliest holder never waits, so two threads cannot deadlock."""
         me = threading.get_ident()
         with self._changed:
             self._changed.wait_for(
@@ -57,8 +57,8 @@ class NoDisk(Exception):
     """A large body could not be kept in a temporary file."""
 
 
-class Hold:
-    """One request's body. A large one is downloaded to a file, so that no server is kept waiting while it waits."""
+class BodyBuffer:
+    """Keeps one request's body. A large one goes to a file, so that no server waits while we wait for memory."""
 
     def __init__(self) -> None:
         self._held = ExitStack()
@@ -66,7 +66,7 @@ class Hold:
         self._is_reserved = False
 
     def reserve(self, size: int) -> None:
-        """For a download straight into memory."""
+        """Takes memory in advance, for a download that cannot go to a file."""
         self.release()
         self._held.enter_context(MEMORY_BUDGET.take(size))
         self._is_reserved = True
@@ -81,7 +81,7 @@ class Hold:
             raise NoDisk from error
 
     def body(self) -> bytes:
-        """Waits for room."""
+        """Returns the body, once the memory budget allows it."""
         assert self._file is not None
         size = self._file.tell()
         if size > SMALL_BYTES and not self._is_reserved:
@@ -98,8 +98,11 @@ class Hold:
                 self._file.close()
 
 
-def at_its_share(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
-    """While ten large bodies are coming, each one's clock runs at a tenth of its speed. It stands while we write."""
+def with_shared_bandwidth(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """Stretches the time limit while large downloads share the bandwidth: with ten, each clock runs at a tenth.
+
+    The clock also stands while we write a piece.
+    """
     this, size, given, asked_at = object(), 0, 0.0, time.monotonic()
     try:
         for piece in pieces:

@@ -1,4 +1,4 @@
-"""The two ways in which a site asks us to wait: a pause, and a delay between pages."""
+"""Waits as a site asks us to: a pause after a 429 or `Retry-After`, and robots.txt's `Crawl-delay` between pages."""
 
 import threading
 import time
@@ -40,7 +40,7 @@ class Pauses:
             raise errors.site_paused(pause.until)
 
     def pause(self, site: str, length: timedelta) -> datetime:
-        """Returns the pause's end."""
+        """Pauses the site for this long, and returns when the pause ends."""
         until = _next_whole_second(times.now() + length)
         with self._locks.hold(site):
             self._sites.pause(site, until)
@@ -59,12 +59,13 @@ class Pauses:
 
 @dataclass(frozen=True)
 class SleepLimit:
-    """How long a page may sleep for its turn."""
+    """How long a request may sleep for a `Crawl-delay`."""
 
     finish_by: datetime | None = None
     may_sleep_long: bool = False
 
     def require(self, turn: datetime) -> None:
+        """Raises if we may not sleep until `turn`."""
         now = times.now()
         latest = self.finish_by if self.may_sleep_long and self.finish_by else now + MAX_CRAWL_DELAY_SLEEP
         if turn > max(now, min(latest, self.finish_by or latest)):
@@ -81,7 +82,7 @@ class _Pace:
 
 
 class CrawlDelays:
-    """A request books a turn and sleeps until then without holding a slot, so feeds of the site still get through."""
+    """Spaces out an origin's pages. A request books a turn and sleeps without a slot, so feeds still get through."""
 
     def __init__(self, sites: SiteStore | None) -> None:
         self._sites = sites
@@ -93,7 +94,7 @@ class CrawlDelays:
     def turn(
         self, origin: str, delay: timedelta, sleep_limit: SleepLimit, slot: Callable[[], AbstractContextManager[object]]
     ) -> Iterator[None]:
-        """Enters with a slot in hand, at least one delay after the origin's last page."""
+        """Waits until one delay after the origin's last page, and enters holding a slot."""
         moment = self._book(origin, delay, sleep_limit)
         while True:
             if self._closed.wait((moment - times.now()).total_seconds()):
@@ -120,7 +121,7 @@ class CrawlDelays:
             return turn
 
     def _start(self, origin: str, delay: timedelta, slept_until: datetime) -> datetime | None:
-        """None if the request may go now, else when to look again."""
+        """Records a request's start and returns None, or returns when to look again if it is too early."""
         with self._locks.hold(origin), request_slot(self._sites, f"turn {origin}", 1):
             now = max(times.now(), slept_until)
             pace = self._pace(origin, delay, now)
@@ -149,5 +150,5 @@ def request_slot(sites: SiteStore | None, name: str, most: int) -> AbstractConte
 
 
 def _next_whole_second(moment: datetime) -> datetime:
-    """Stores keep whole seconds, and rounding down would bring us back early."""
+    """Rounds up. Stores keep whole seconds, and rounding down would bring us back early."""
     return moment + timedelta(microseconds=-moment.microsecond % 1_000_000)

@@ -1,4 +1,4 @@
-"""One request on its way through redirects: where it is, and what it may take along."""
+"""Follows one request through its redirects, and decides which credentials and cookies go to each URL."""
 
 import base64
 from http.cookiejar import CookieJar
@@ -18,7 +18,7 @@ from feedmill.web.time_budget import TimeBudget
 _PERMANENT = frozenset({301, 308})
 
 
-class Chain:
+class RedirectChain:
     def __init__(self, url: str, headers: dict[str, str], access_to: AccessTo, budget: TimeBudget) -> None:
         self.access_to = access_to
         self.access = access_to(url)
@@ -37,18 +37,18 @@ class Chain:
 
     @property
     def url(self) -> str:
-        """Where it is now, fit to store."""
+        """Returns the current URL, with secrets hidden so that it can be stored."""
         return self.hide(self.target.url) if self.redirects else self.target.url
 
     @property
     def moved_to(self) -> str | None:
-        """A chain that comes back to its start, as after setting a cookie, has moved nothing."""
+        """Returns where permanent redirects led, unless they came back to the start, as after setting a cookie."""
         if self._moved_to and self._first.wire_url not in (self._moved_to.wire_url, self.target.wire_url):
             return self._moved_to.url if self.hide(self._moved_to.url) == self._moved_to.url else None
         return None
 
     def hide(self, text: str) -> str:
-        """A server that puts a secret into a URL escapes it."""
+        """Hides the rules' secrets in a text, even where a server has escaped them for a URL."""
         text = self.access.hide(text)
         for plain in (unquote(text), unquote_plus(text)):
             if (hidden := self.access.hide(plain)) != plain:
@@ -69,7 +69,7 @@ class Chain:
         return dict(headers)
 
     def note(self, response: HTTPResponse) -> None:
-        """Its cookies are parsed only if the chain goes on."""
+        """Keeps the response for `follow`, so that its cookies are parsed only if the chain goes on."""
         self._last_response = response
 
     def follow(self, location: str) -> None:
@@ -100,7 +100,7 @@ def _as_utf8(value: str) -> str:
 
 
 def _merged_cookies(given: str, fresh: str) -> str:
-    """As in a browser, a cookie that the site has just set replaces the one of its name."""
+    """Joins two `Cookie` headers. As in a browser, a cookie that the site has just set replaces one of its name."""
     names = {pair.partition("=")[0] for pair in fresh.split("; ")}
     kept = [pair for pair in map(str.strip, given.split(";")) if pair and pair.partition("=")[0] not in names]
     return "; ".join([*kept, fresh])

@@ -1,4 +1,4 @@
-"""A URL, checked and made ready to ask for."""
+"""Checks a URL, and turns it into the form that is sent."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,9 +28,9 @@ class Origin(NamedTuple):
 @dataclass(frozen=True)
 class Target:
     url: str
-    """As written, less any credentials."""
+    """The URL as written, less any credentials."""
     wire_url: str
-    """In ASCII, without a fragment."""
+    """The URL in ASCII, without a fragment."""
     origin: Origin
     site: str
 

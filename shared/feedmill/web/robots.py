@@ -1,4 +1,4 @@
-"""robots.txt, as RFC 9309 has it."""
+"""Fetches, caches and applies robots.txt, as RFC 9309 defines it."""
 
 import re
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class RobotsRules:
         return self._parsed.can_fetch(url, _PRODUCT_TOKEN)
 
 
-class _Known(NamedTuple):
+class _Cached(NamedTuple):
     outcome: RobotsRules | FetchError
     expires_at: datetime
     chars: int = 0
@@ -42,21 +42,21 @@ class _Known(NamedTuple):
 class RobotsCache:
     def __init__(self, sites: SiteStore | None) -> None:
         self._sites = sites
-        self._known: LruCache[_Known] = LruCache(_REMEMBERED_CHARS)
+        self._known: LruCache[_Cached] = LruCache(_REMEMBERED_CHARS)
         self._locks = Slots(1)
 
     def rules(self, origin: str, fetch: Callable[[], Reply | None]) -> RobotsRules:
-        """One thread fetches, and the rest share what it got. `fetch` gives None if the file leads nowhere."""
+        """Returns an origin's rules. One thread fetches, and the rest share. `fetch` gives None if there is no file."""
         with self._locks.hold(origin):
             known = self._known.get(origin)
             if known is None or not _is_current(known.expires_at):
-                known = self._learn(origin, fetch)
+                known = self._load(origin, fetch)
                 self._known.put(origin, known, weight=max(known.chars, _LEAST_CHARS))
         if isinstance(known.outcome, FetchError):
             raise known.outcome.copy()
         return known.outcome
 
-    def _learn(self, origin: str, fetch: Callable[[], Reply | None]) -> _Known:
+    def _load(self, origin: str, fetch: Callable[[], Reply | None]) -> _Cached:
         robots = self._sites.robots(origin) if self._sites else None
         if robots is None or not _is_current(robots.expires_at):
             try:
@@ -64,14 +64,14 @@ class RobotsCache:
             except FetchError as error:
                 if error.is_final or error.wait_until:
                     raise  # The guard's answer depends on who asks, and a pause is remembered already.
-                return _Known(error.copy(), times.now() + ROBOTS_FAILURE_LIFETIME)
+                return _Cached(error.copy(), times.now() + ROBOTS_FAILURE_LIFETIME)
             if self._sites:
                 self._sites.save_robots(origin, robots)
-        return _Known(RobotsRules(robots.rules), robots.expires_at, len(robots.rules))
+        return _Cached(RobotsRules(robots.rules), robots.expires_at, len(robots.rules))
 
 
 def _is_current(expires_at: datetime) -> bool:
-    """One that lasts longer than we allow was stored by a clock that was ahead."""
+    """Whether a cached file is valid. One that lasts longer than we allow was stored by a clock that was ahead."""
     return timedelta() < expires_at - times.now() <= ROBOTS_LIFETIME + CLOCK_SLACK
 
 
@@ -91,7 +91,7 @@ def _rules_in(reply: Reply | None) -> str:
 
 
 def _our_group(lines: list[str]) -> str:
-    """The rules that bind us, as a file with one group.
+    """Reduces robots.txt to the rules that bind us, as a file with one group.
 
     That keeps the stored copy small. protego would also take a group for "feed" as ours, and needs time in
     proportion to a group's agents multiplied by its rules.

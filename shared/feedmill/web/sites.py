@@ -1,4 +1,4 @@
-"""Which hosts count as one site, and what the client keeps for each, in memory and between runs."""
+"""Decides which hosts count as one site, and defines what the client keeps for each, in memory and between runs."""
 
 import contextlib
 import functools
@@ -23,7 +23,7 @@ Value = TypeVar("Value")
 
 
 def site_of(url: str) -> str:
-    """The registrable domain, in ASCII, or the IP address. Empty if the URL has no host."""
+    """Returns the registrable domain in ASCII, or the IP address, or an empty string if the URL has no host."""
     host = urls.host_of(url).rstrip(".")
     return _site_of_host(host[-_MAX_NAME_CHARS:]) if host else ""
 
@@ -53,13 +53,13 @@ def _suffixes() -> "PublicSuffixList":
 
 
 class SiteStore(Protocol):
-    """Safe to call from many threads."""
+    """Keeps sites' pauses, robots.txt and crawl delays between runs. Many threads may call it at once."""
 
     def paused_until(self, site: str) -> datetime | None:
-        """The end of the site's latest pause, which may be past."""
+        """Returns the end of the site's latest pause, which may be over."""
 
     def pause(self, site: str, until: datetime) -> None:
-        """Never shortens a pause, unless that ends over `MAX_PAUSE` after this one: a wrong clock set it."""
+        """Stores a pause. A longer one stays, unless it ends over `MAX_PAUSE` later: a wrong clock set that."""
 
     def request_slot(self, site: str, per_host: int) -> AbstractContextManager[object]:
         """Waits until fewer than `per_host` are inside for this name, counting other processes."""
@@ -69,10 +69,10 @@ class SiteStore(Protocol):
     def save_robots(self, origin: str, robots: Robots) -> None: ...
 
     def next_page_at(self, origin: str) -> datetime | None:
-        """When the origin's `Crawl-delay` next lets us ask for a page."""
+        """Returns when the origin's `Crawl-delay` next lets us ask for a page."""
 
     def save_next_page_at(self, origin: str, time: datetime) -> None:
-        """In place of the stored time, even a later one."""
+        """Replaces the stored time, even a later one."""
 
 
 class Slots:
@@ -105,7 +105,7 @@ class LruCache(Generic[Value]):
     """Keeps the values of the keys that were last used, up to a total weight."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
+        self._free = capacity
         self._kept: OrderedDict[str, tuple[Value, int]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -119,9 +119,9 @@ class LruCache(Generic[Value]):
     def put(self, key: str, value: Value, weight: int = 1) -> None:
         with self._lock:
             if key in self._kept:
-                self._room += self._kept.pop(key)[1]
+                self._free += self._kept.pop(key)[1]
             self._kept[key] = value, weight
-            self._room -= weight
-            while self._room < 0:
+            self._free -= weight
+            while self._free < 0:
                 _, (_, freed) = self._kept.popitem(last=False)
-                self._room += freed
+                self._free += freed

@@ -1,4 +1,4 @@
-"""One time limit for a whole request.
+"""Enforces one time limit on a whole request.
 
 A socket's own timeout starts again at each byte, so a server that drips can hold it for ever. These sockets set it
 to what is left before each call, which needs no watching thread.
@@ -32,12 +32,12 @@ class TimeBudget:
 
 
 def give_back(seconds: float) -> None:
-    """To the budget that is running in this thread."""
+    """Adds seconds to the budget that is running in this thread."""
     _deadline.set(_deadline.get() + seconds)
 
 
 def seconds_left() -> float:
-    """Of the budget that is running in this thread. Raises `TimeoutError` if there are none."""
+    """Returns what is left of this thread's running budget, or raises `TimeoutError` if nothing is."""
     seconds = _deadline.get() - time.monotonic()
     if seconds <= 0:
         raise TimeoutError

@@ -1,4 +1,4 @@
-"""Sends single requests over a bounded stock of kept-alive connections."""
+"""Sends single requests over a bounded pool of kept-alive connections."""
 
 import http.client
 import ssl
@@ -24,7 +24,7 @@ from feedmill.web.request_url import Origin, Target
 class _Route(NamedTuple):
     origin: Origin
     is_trusted: bool
-    """The guard looks only at new connections, so one that it let off must never serve a stranger's link."""
+    """The guard checks only new connections, so one that it exempted must never serve an untrusted link."""
 
 
 class _Idle(NamedTuple):
@@ -46,7 +46,7 @@ class Transport:
     def ask(
         self, target: Target, headers: dict[str, str], body: bytes | None = None, *, is_trusted: bool
     ) -> Iterator[HTTPResponse]:
-        """The response, with its body unread. Its connection is kept if the body is then read to the end."""
+        """Sends a request and yields the response, its body unread. Reading it all keeps the connection."""
         route = _Route(target.origin, is_trusted)
         with as_fetch_error():
             connection, response = self._send(route, target.wire_url, headers, body)
@@ -98,7 +98,7 @@ class Transport:
 
 @contextmanager
 def as_fetch_error() -> Iterator[None]:
-    """A broken server can make the HTTP libraries raise nearly anything, `ValueError` included."""
+    """Turns any exception into a `FetchError`. A broken server can make the HTTP libraries raise nearly anything."""
     try:
         yield
     except (FetchError, FeedmillError):
@@ -108,7 +108,7 @@ def as_fetch_error() -> Iterator[None]:
 
 
 def _explain(error: BaseException) -> FetchError:
-    """By the first cause: the layers above it add only pool names and object addresses."""
+    """Describes an error by its first cause. The layers above that add only pool names and object addresses."""
     is_proxy_fault = False
     while not isinstance(error, TimeoutError | ssl.SSLError | http.client.HTTPException):
         is_proxy_fault |= isinstance(error, ProxyError)

@@ -1,1 +1,1 @@
-"""The kinds of source: feeds, sitemaps and listing pages."""
+"""Reads each kind of source: feeds, sitemaps and listing pages."""

@@ -1,4 +1,4 @@
-"""What a URL's own words say of its page, where no feed says anything."""
+"""Guesses from a URL alone whether its page is an article, and of what date."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _INDEX = re.compile(
     r"(?:page|seite|pagina)[/-]?\d+|archives?|(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?)$"
 )
 _INDEX_QUERY = re.compile(r"(?:^|&)(?:paged?|pg|offset|tag|cat|category|author|s|q|m|share|replytocom|updated-max)=")
-_STANDING_PAGE = re.compile(
+_FIXED_PAGE = re.compile(
     r"(?:/[a-z]{2}(?:-[a-z]{2})?)?(?:/(?:"
     r"about(?:-us|-me)?|contact(?:-us)?|privacy(?:-policy)?|terms(?:-of-(?:use|service)|-and-conditions)?|legal|"
     r"cookies?(?:-policy)?|imprint|impressum|datenschutz|log-?in|sign-?(?:in|up)|register|subscribe|account|cart|"
@@ -36,21 +36,21 @@ _SLUG_WORDS = 3
 
 
 def may_be_article(url: str) -> bool:
-    """False for a home, tag, author or archive page, a pager, a site's standing pages, and a picture or the like."""
+    """Rules out home, tag, author and archive pages, pagers, fixed pages such as /about, and files such as pictures."""
     path, query = _parts(url)
     if _INDEX_QUERY.search(query) and not _is_slug(path):
         return False
     if _FILE.search(path) or _INDEX.search(path):
         return False
-    return bool(query) or not _STANDING_PAGE.fullmatch(path)
+    return bool(query) or not _FIXED_PAGE.fullmatch(path)
 
 
 def articles_among(urls: Iterable[str]) -> set[str]:
-    """/news/2024 is a year's archive, unless the site numbers its stories and has come to that number."""
+    """Keeps the URLs that may be articles. /news/2024 is a year's archive, unless the site numbers its stories."""
     verdicts = {url: may_be_article(url) for url in urls}
     numbered = {url: url[: found.start()] for url in verdicts if (found := _ENDS_IN_NUMBER.search(url))}
-    counting = {folder for url, folder in numbered.items() if verdicts[url]}
-    return {url for url, verdict in verdicts.items() if verdict or numbered.get(url) in counting}
+    numbered_folders = {folder for url, folder in numbered.items() if verdicts[url]}
+    return {url for url, verdict in verdicts.items() if verdict or numbered.get(url) in numbered_folders}
 
 
 def looks_like_story(url: str) -> bool:
@@ -68,18 +68,18 @@ def names_a_day(url: str) -> bool:
 
 
 def folders_of(url: str) -> list[str]:
-    """The steps of its path, in lower case."""
+    """Returns the segments of the URL's path, in lower case."""
     return _parts(url)[0].split("/")[1:]
 
 
 def slug_of(url: str) -> str:
-    """The last step of its path, if that has words enough to name one story."""
+    """Returns the last segment of the path, if that has enough words to identify one story."""
     path = _parts(url)[0]
     return path.rpartition("/")[2] if _is_slug(path) else ""
 
 
 def date_of(url: str, claimed: datetime | None) -> datetime | None:
-    """An edit changes the date that a site claims for a page, and not the one in its address."""
+    """Returns the claimed date, unless the URL holds another. An edit changes the claimed date, but not the URL."""
     found = _DATE.search(url.partition("?")[0])
     if not found:
         return claimed

@@ -1,4 +1,4 @@
-"""RSS, Atom and JSON Feed."""
+"""Chooses the items of an RSS, Atom or JSON feed for a poll, a snapshot or a backfill."""
 
 import re
 import time
@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 from feedmill.feeds import recency
 from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.discovery import page_links_of
-from feedmill.feeds.identity import recognise, recognise_past
+from feedmill.feeds.identity import recognise, recognise_for_backfill
 from feedmill.feeds.kinds import seen_links
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PageLinks, PollContext, PollResult, is_skipped
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, FeedOutcome, outcome_of
-from feedmill.feeds.parsing.parse import ParsedFeed, parse_feed
+from feedmill.feeds.parsing.model import ParsedFeed
+from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
 from feedmill.model import Heading, Item, NewEntry, Reply
 from feedmill.settings import MAX_FEED_SECONDS
@@ -24,38 +25,40 @@ _PAGED = re.compile(r"(?:^|&)paged=(\d{1,6})(?=&|$)")
 _READING_SECONDS = MAX_FEED_SECONDS / 4
 _READING_CHARS = 40_000_000
 # Once the cap is reached, items are read only to count the skipped ones.
-_MOST_SIFTED_PAST_CAP = 1000
+_MOST_FILTERED_OVER_CAP = 1000
 
 
 @dataclass
-class _Haul:
+class _Taken:
+    """The items that were read whole, by index, and what became of the others."""
+
     items: dict[int, Item] = field(default_factory=dict)
     skipped: int = 0
     left: int = 0
-    """Past the cap."""
+    """How many were over the cap."""
     unread: list[int] = field(default_factory=list)
-    """There was no time or room for these."""
+    """The items for which there was no time or memory."""
 
 
 def snapshot(reply: Reply, context: PollContext) -> PollResult:
-    parsed, dates, outcome = _survey(reply, context)
+    parsed, dates, outcome = _parse(reply, context)
     if outcome.error:
         return _no_entries(reply, parsed, outcome)
     choice = recency.by_window(dates, range(len(dates)), context.settings.days, context.now)
-    haul = _haul(parsed, choice.indexes, context, may_stop=False, cap=context.settings.max_items_per_feed)
-    outcome = replace(outcome, items_dropped_dateless=choice.dropped_dateless, items_skipped=haul.skipped)
-    # Nothing is stored, so no entry needs a name.
-    entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in haul.items.values()]
+    taken = _take(parsed, choice.indexes, context, may_stop=False, cap=context.settings.max_items_per_feed)
+    outcome = replace(outcome, items_dropped_dateless=choice.dropped_dateless, items_skipped=taken.skipped)
+    # Nothing is stored, so no entry needs a key.
+    entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in taken.items.values()]
     return PollResult(outcome if entries else outcome.empty(NO_ITEMS_IN_WINDOW), entries)
 
 
 def poll(reply: Reply, context: PollContext) -> PollResult:
-    parsed, dates, outcome = _survey(reply, context)
+    parsed, dates, outcome = _parse(reply, context)
     if outcome.error:
         return _no_entries(reply, parsed, outcome)
     memory = context.memory
-    never_whole = seen_links.unpack(seen_links.Format.CUT_OFF_FEED, memory.marks)[1]
-    marks = never_whole if seen_links.is_packed(memory.marks) else memory.marks
+    cut_off_memory = seen_links.unpack(seen_links.Format.CUT_OFF_FEED, memory.marks)[1]
+    marks = cut_off_memory if seen_links.is_packed(memory.marks) else memory.marks
     headings = _whole_headings(parsed)
     recognition = recognise(
         headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
@@ -63,7 +66,7 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
     new_items = {new_item.index: new_item for new_item in recognition.new_items}
 
     # New means unseen, except that subscribing does not pull in the archive.
-    if marks and not never_whole:
+    if marks and not cut_off_memory:
         sure, newest = list(new_items), recency.ChosenItems([])
     elif memory.adopted_until and not marks:
         undated = [index for index in new_items if not dates[index]]
@@ -71,55 +74,55 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
     else:
         sure, newest = _first_choice(dates, list(new_items), len(headings), bool(marks), context)
     indexes = recency.newest_first(dates, sorted({*sure, *newest.indexes}))
-    haul = _haul(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
+    taken = _take(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
 
-    new_marks: bytes | None = (
-        recognition.packed_memory_without(haul.unread) if haul.unread else recognition.packed_memory
+    updated: bytes | None = (
+        recognition.packed_memory_without(taken.unread) if taken.unread else recognition.packed_memory
     )
-    if new_marks and parsed.is_cut_off and (never_whole or not marks):
-        new_marks = None if memory.adopted_until else seen_links.pack(seen_links.Format.CUT_OFF_FEED, {}, new_marks)
-    left = 0 if memory.adopted_until else len(new_items) - len(indexes) + haul.left
+    if updated and parsed.is_cut_off and (cut_off_memory or not marks):
+        updated = None if memory.adopted_until else seen_links.pack(seen_links.Format.CUT_OFF_FEED, {}, updated)
+    left = 0 if memory.adopted_until else len(new_items) - len(indexes) + taken.left
     return PollResult(
-        replace(outcome, items_dropped_dateless=newest.dropped_dateless, items_skipped=haul.skipped, items_left=left),
-        [new_items[index].as_entry(item) for index, item in haul.items.items()],
-        new_marks if new_marks != memory.marks else None,
+        replace(outcome, items_dropped_dateless=newest.dropped_dateless, items_skipped=taken.skipped, items_left=left),
+        [new_items[index].as_entry(item) for index, item in taken.items.items()],
+        updated if updated != memory.marks else None,
         parsed.title,
         parsed.site_url,
         parsed.ttl_seconds,
         entry_gap_seconds(dates),
         recognition.corrections,
-        has_more=bool(haul.unread),
+        has_more=bool(taken.unread),
     )
 
 
 def backfill(reply: Reply, context: PollContext, since: datetime | None, start: int) -> BackfillPage:
-    parsed, dates, outcome = _survey(reply, context)
+    parsed, dates, outcome = _parse(reply, context)
     if outcome.error:
         return BackfillPage(fault=None if outcome.is_empty else outcome.error)
     headings, marks = (
         _whole_headings(parsed),
         b"" if seen_links.is_packed(context.memory.marks) else context.memory.marks,
     )
-    found = recognise_past(
+    found = recognise_for_backfill(
         headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
     )
     new_items = {new_item.index: new_item for new_item in found}
     indexes = recency.newest_first(dates, recency.not_before(dates, new_items, since))
-    haul = _haul(parsed, indexes[start:], context)
+    taken = _take(parsed, indexes[start:], context)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
     older = parsed.older_url or (_next_wordpress_page(reply.url) if is_wordpress else "")
     return BackfillPage(
-        [new_items[index].as_entry(item) for index, item in haul.items.items()],
+        [new_items[index].as_entry(item) for index, item in taken.items.items()],
         [heading.link for heading in parsed.headings if heading.link],
         [older] if older and indexes else [],
-        haul.skipped,
-        len(indexes) - len(haul.unread) if haul.unread else None,
+        taken.skipped,
+        len(indexes) - len(taken.unread) if taken.unread else None,
         has_dates=any(dates),
     )
 
 
 def _next_wordpress_page(url: str) -> str:
-    """WordPress numbers the pages of a feed, and links to none."""
+    """Returns the URL of the next older page. WordPress numbers the pages of a feed, and links to none."""
     parts = urlsplit(url)
     number = int(found[1]) if (found := _PAGED.search(parts.query)) else 1
     return parts._replace(query=f"{_PAGED.sub('', parts.query)}&paged={number + 1}".lstrip("&"), fragment="").geturl()
@@ -128,21 +131,21 @@ def _next_wordpress_page(url: str) -> str:
 def _first_choice(
     dates: recency.Dates, unseen: list[int], count: int, was_cut_off: bool, context: PollContext
 ) -> tuple[list[int], recency.ChosenItems]:
-    """Until a feed has come whole: the items that are surely news, and those that may be taken up to the cap."""
+    """Chooses items until a feed has once come whole: those that are surely new, and those to take up to the cap."""
     settings = context.settings
     # If the feed was empty at its last poll, what was published since is no archive.
     sure = recency.since(dates, unseen, context.last_success) if context.last_success else []
     known = set(range(count)).difference(unseen) if was_cut_off else set()
     if not known:
         return sure, recency.by_window(dates, unseen, settings.days, context.now)
-    # Earlier replies reached as far as the last known item. What follows it is the archive, coming to light.
+    # Earlier replies reached as far as the last known item. What follows it is old, and was only cut off.
     last_known = max(known)
     newest = recency.by_window(dates, range(count), settings.days, context.now).indexes[: settings.max_items_per_feed]
     sure += [index for index in unseen if index < last_known]
     return sure, recency.ChosenItems(sorted(set(newest).intersection(unseen)))
 
 
-def _haul(
+def _take(
     parsed: ParsedFeed,
     indexes: list[int],
     context: PollContext,
@@ -150,24 +153,24 @@ def _haul(
     may_stop: bool = True,
     cap: int | None = None,
     beyond_cap: set[int] | None = None,
-) -> _Haul:
-    """Read these items in turn. One that a rule skips does not count towards the cap."""
-    haul, chars, stop_at = _Haul(), 0, time.monotonic() + _READING_SECONDS
+) -> _Taken:
+    """Reads these items in turn. One that a rule skips does not count towards the cap."""
+    taken, chars, stop_at = _Taken(), 0, time.monotonic() + _READING_SECONDS
     for turn, index in enumerate(indexes):
-        is_past_cap = cap is not None and len(haul.items) >= cap and index not in (beyond_cap or ())
-        is_spent = len(haul.items) >= MAX_POLL_ENTRIES or chars > _READING_CHARS or time.monotonic() > stop_at
-        if is_past_cap and (is_spent or not context.rules.item_filters or turn >= _MOST_SIFTED_PAST_CAP):
-            haul.left += 1
-        elif is_spent and may_stop:
-            haul.unread.append(index)
+        is_over_cap = cap is not None and len(taken.items) >= cap and index not in (beyond_cap or ())
+        is_at_limit = len(taken.items) >= MAX_POLL_ENTRIES or chars > _READING_CHARS or time.monotonic() > stop_at
+        if is_over_cap and (is_at_limit or not context.rules.item_filters or turn >= _MOST_FILTERED_OVER_CAP):
+            taken.left += 1
+        elif is_at_limit and may_stop:
+            taken.unread.append(index)
         elif is_skipped(item := _item(parsed, index, context.now), context.rules):
-            haul.skipped += 1
-        elif is_past_cap:
-            haul.left += 1
+            taken.skipped += 1
+        elif is_over_cap:
+            taken.left += 1
         else:
-            haul.items[index] = item
+            taken.items[index] = item
             chars += len(item.body) + len(item.body_html) + len(item.summary)
-    return haul
+    return taken
 
 
 def _item(parsed: ParsedFeed, index: int, now: datetime) -> Item:
@@ -177,11 +180,12 @@ def _item(parsed: ParsedFeed, index: int, now: datetime) -> Item:
 
 
 def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
-    """Half an item would pass for a new one, now or when it comes whole."""
+    """Leaves out a last item that is cut off. It would pass for a new one, now or when it comes whole."""
     return parsed.headings[:-1] if parsed.has_half_an_item else parsed.headings
 
 
-def _survey(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dates, FeedOutcome]:
+def _parse(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dates, FeedOutcome]:
+    """Parses the feed, and returns it with its items' dates and the manifest's counts."""
     parsed = parse_feed(reply)
     dates = [recency.believable(heading.date, context.now) for heading in parsed.headings]
     outcome = replace(
@@ -194,8 +198,8 @@ def _survey(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dat
 
 
 def _why_no_entries(reply: Reply, parsed: ParsedFeed, outcome: FeedOutcome) -> FeedOutcome:
-    if gate := gated_label(reply):
-        return replace(outcome.failed(gate), gated=gate)
+    if gated := gated_label(reply):
+        return replace(outcome.failed(gated), gated=gated)
     if len(reply.body) < _EMPTY_BODY_BYTES:
         return outcome.failed(f"empty body (HTTP {reply.status})")
     if parsed.is_html:

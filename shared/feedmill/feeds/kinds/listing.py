@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from feedmill.feeds import recency
 from feedmill.feeds.bot_blocks import gated_label
-from feedmill.feeds.discovery import refresh_of
+from feedmill.feeds.discovery import meta_refresh_of
 from feedmill.feeds.kinds import seen_links
 from feedmill.feeds.kinds.listing_anchors import Element, LinkPage, text_of
 from feedmill.feeds.kinds.listing_stories import StoryLink, guessed_stories, selected_stories
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PageLinks, PollContext, PollResult, is_skipped
-from feedmill.feeds.kinds.seen_links import Seen, bare_entry, bare_item, page_name
+from feedmill.feeds.kinds.seen_links import Seen, link_entry, link_item, page_name
 from feedmill.feeds.memory import repeated
 from feedmill.feeds.output.manifest import outcome_of
 from feedmill.feeds.schedule import entry_gap_seconds
@@ -20,16 +20,16 @@ from feedmill.urls import host_of
 
 FEED_TYPE = "listing"
 
-# So many unseen links in an odd place are news all the same. More are the past, brought up by a redesign.
-_FEW = 5
+# Up to this many unseen links in an odd place count as new. More are old stories that a redesign has brought up.
+_MOST_OUT_OF_PLACE = 5
 _LEAST_RELINKED = 3
-_LINKS_OF_A_NOTICE = 2
+_MOST_LINKS_OF_INTERSTITIAL = 2
 # A page gives a day without its zone.
 _DATE_SLACK = timedelta(days=1, hours=12)
 
 _PAGE_NUMBER = re.compile(r"(?:[/?&_-](?:paged?|pg|seite|pagina)[/=_-]?|/index|[?&]p=)(\d{1,6})\b", re.IGNORECASE)
 _OLDER = re.compile(r"\b(older|earlier|ältere|anciens|antiguas)\b", re.IGNORECASE)
-_ONWARD = re.compile(r"(next|more|(load|show|view) more|weiter|nächste|suivante?|siguiente)( \w+)?", re.IGNORECASE)
+_NEXT = re.compile(r"(next|more|(load|show|view) more|weiter|nächste|suivante?|siguiente)( \w+)?", re.IGNORECASE)
 _LABEL_CHARS = 30
 
 
@@ -38,28 +38,28 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
     stories = _stories(document, context)
     dates = [story.heading.date for story in stories]
     outcome = replace(outcome_of(reply, dates, context.settings.days, context.now), feed_type=FEED_TYPE, bozo=False)
-    if len(stories) <= _LINKS_OF_A_NOTICE:
-        gate = gated_label(reply)
-        refresh = None if gate else refresh_of(reply)
-        if gate or refresh or not stories:
+    if len(stories) <= _MOST_LINKS_OF_INTERSTITIAL:
+        gated = gated_label(reply)
+        refresh = None if gated else meta_refresh_of(reply)
+        if gated or refresh or not stories:
             return PollResult(
-                replace(outcome.failed(gate or _no_links(context)), gated=gate), page_links=PageLinks(refresh)
+                replace(outcome.failed(gated or _no_links(context)), gated=gated), page_links=PageLinks(refresh)
             )
 
-    notes, marks = seen_links.unpack(seen_links.Format.LISTING, context.memory.marks)
-    before = Seen(marks)
+    state, hashes = seen_links.unpack(seen_links.Format.LISTING, context.memory.marks)
+    before = Seen(hashes)
     unseen = _unseen(stories, before)
-    items = {index: bare_item(stories[index].heading) for index in unseen}
+    items = {index: link_item(stories[index].heading) for index in unseen}
     kept = [index for index in unseen if not is_skipped(items[index], context.rules)]
-    if marks:
-        doubtful = _past_come_to_light(stories, unseen, before, notes.get("size", 0))
+    if hashes:
+        doubtful = _possibly_old(stories, unseen, before, state.get("size", 0))
         taken = _later_choice(stories, unseen, kept, doubtful, context)
     else:
         taken = _first_choice(stories, kept, context)
     after = before.plus(name for story in stories for name in (_page(story), _title(story), _shape(story)))
     return PollResult(
         replace(outcome, items_skipped=len(unseen) - len(kept), items_left=len(kept) - len(taken)),
-        [bare_entry(items[index]) for index in taken],
+        [link_entry(items[index]) for index in taken],
         seen_links.pack(seen_links.Format.LISTING, {"size": len(stories)}, after.hashes) if after != before else None,
         document.title,
         reply.url,
@@ -73,8 +73,8 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, _start:
     links = [heading.link for heading in headings]
     dates = [heading.date for heading in headings]
     indexes = recency.not_before(dates, range(len(headings)), since)
-    items = [bare_item(headings[index]) for index in indexes]
-    entries = [bare_entry(item) for item in items if not is_skipped(item, context.rules)]
+    items = [link_item(headings[index]) for index in indexes]
+    entries = [link_entry(item) for item in items if not is_skipped(item, context.rules)]
     older = older_listing(document, frozenset(map(page_name, links))) if indexes else ""
     return BackfillPage(entries, links, [older] if older else [], len(items) - len(entries), has_dates=any(dates))
 
@@ -95,7 +95,7 @@ def _no_links(context: PollContext) -> str:
 
 
 def _unseen(stories: list[StoryLink], before: Seen) -> list[int]:
-    """A title may come again, as "Weekly notes" does. Several at once mean that the site has changed its addresses."""
+    """Returns the stories at new URLs. Several known titles among them mean that the site has changed its URLs."""
     unseen = [index for index, story in enumerate(stories) if _page(story) not in before]
     recurring = repeated(story.heading.title for story in stories) | {""}
     relinked = {
@@ -105,14 +105,17 @@ def _unseen(stories: list[StoryLink], before: Seen) -> list[int]:
 
 
 def _first_choice(stories: list[StoryLink], kept: list[int], context: PollContext) -> list[int]:
-    """A page may start with its oldest story, or with a pinned one. Only dates on them all can tell."""
+    """Chooses a first poll's stories in page order, or by date if all have one: a page may start with its oldest."""
     dates = [story.heading.date for story in stories]
     in_window = recency.by_window(dates, kept, context.settings.days, context.now).indexes
     return sorted((in_window if all(dates) else sorted(in_window))[: context.settings.max_items_per_feed])
 
 
-def _past_come_to_light(stories: list[StoryLink], unseen: list[int], before: Seen, size_before: int) -> set[int]:
-    """News stands in a list that we know, and ahead of what we know unless it has pushed as much off the page."""
+def _possibly_old(stories: list[StoryLink], unseen: list[int], before: Seen, size_before: int) -> set[int]:
+    """Returns the unseen stories that may be old ones, shown by a redesign or a longer page.
+
+    A new story stands in a list that we know, and ahead of the known ones unless it pushed as many off the page.
+    """
     known = sorted(set(range(len(stories))).difference(unseen))
     in_new_list = {index for index, story in enumerate(stories) if _shape(story) not in before}
     if not known:
@@ -121,12 +124,13 @@ def _past_come_to_light(stories: list[StoryLink], unseen: list[int], before: See
         return {index for index in unseen if index > known[0]}
     has_grown = len(stories) > size_before
     doubtful = {index for index in unseen if index in in_new_list or (has_grown and index > known[-1])}
-    return doubtful if len(doubtful) > _FEW else set()
+    return doubtful if len(doubtful) > _MOST_OUT_OF_PLACE else set()
 
 
 def _later_choice(
     stories: list[StoryLink], unseen: list[int], kept: list[int], doubtful: set[int], context: PollContext
 ) -> list[int]:
+    """Chooses a later poll's stories. One that may be old needs a recent date."""
     dates = [story.heading.date for story in stories]
     trusted = recency.since(dates, doubtful, (context.last_success or context.now) - _DATE_SLACK)
     # With nothing known on it, the page may have been rebuilt or may have turned over since we last came.
@@ -148,21 +152,21 @@ def _shape(story: StoryLink) -> str:
 
 
 def older_listing(document: LinkPage, stories: frozenset[str]) -> str:
-    """Empty on the last page."""
+    """Returns the URL of the page with the next older stories, or an empty string on the last page."""
     number = _number(document.url) or 1
     links = [
-        (_promise(link, url, number), url)
+        (_signs_of_older(link, url, number), url)
         for link in document.root.iter("a", "link")
         if host_of(url := document.url_of(link)) == host_of(document.url)
         and page_name(url) not in stories
         and page_name(url) != page_name(document.url)
     ]
-    promise, url = max(links, key=lambda link: link[0], default=((), ""))
-    return url if any(promise) else ""
+    signs, url = max(links, key=lambda link: link[0], default=((), ""))
+    return url if any(signs) else ""
 
 
-def _promise(link: Element, url: str, number: int) -> tuple[bool, ...]:
-    """Signs that it leads to older stories, the surest first: some sites call their newer page the next."""
+def _signs_of_older(link: Element, url: str, number: int) -> tuple[bool, ...]:
+    """Returns the signs that a link goes to older stories, the surest first: some sites call their newer page next."""
     label = (text_of(link) or link.get("aria-label", "")).strip(" <>«»‹›←→.…")
     label = label if len(label) <= _LABEL_CHARS else ""
     # A manual's "next" is its next chapter, whose address has no number.
@@ -171,7 +175,7 @@ def _promise(link: Element, url: str, number: int) -> tuple[bool, ...]:
         bool(_OLDER.search(label)),
         "next" in link.get("rel", "").lower().split() and is_numbered,
         _number(url) == number + 1 and link.tag == "a",
-        bool(_ONWARD.fullmatch(label) or "next" in link.get("class", "")) and is_numbered,
+        bool(_NEXT.fullmatch(label) or "next" in link.get("class", "")) and is_numbered,
     )
 
 

@@ -1,4 +1,4 @@
-"""A page's links, each with what its surroundings say of it."""
+"""Parses a listing page into its links, each with what its surroundings say of it: headline, prose, sidebar, date."""
 
 import re
 from collections import Counter
@@ -65,13 +65,13 @@ class Anchor:
     element: Element
     url: str
     text: str
-    """Its heading's, if it holds one."""
+    """The text of the heading inside the link if there is one, else the link's own."""
     shape: str
-    """The tags and classes that lead to it. The links of one list have the same."""
+    """The tags and classes of the link and its nearest ancestors. The links of one list have the same."""
     is_headline: bool
     is_in_prose: bool
     is_at_the_side: bool
-    """In a menu, a sidebar, a footer or the like."""
+    """Whether it is in a menu, a sidebar, a footer or the like."""
 
 
 class LinkPage:
@@ -90,7 +90,7 @@ class LinkPage:
         return next((text_of(title)[:MAX_TITLE_CHARS] for title in self.root.iter("title")), "")
 
     def url_of(self, element: Element) -> str:
-        """Empty if it leads to no web page."""
+        """Returns a link's absolute URL, or an empty string if it points to no web page."""
         href = element.get("href", "").strip()
         url = one_line(without_login(resolve(self._base, href))) if 0 < len(href) <= MAX_URL_CHARS else ""
         return url if is_web_url(url) else ""
@@ -109,7 +109,7 @@ class LinkPage:
             element,
             url,
             text[:MAX_TITLE_CHARS],
-            " ".join(map(_step, line)),
+            " ".join(map(_tag_and_class, line)),
             is_headline=is_headline and bool(text),
             is_in_prose=not is_headline and _is_in_prose(element),
             # A blog may show its latest story in its header.
@@ -124,19 +124,20 @@ class LinkPage:
 
     def _own_region(self, element: Element) -> _Region:
         tag = _ROLES.get(element.get("role", ""), str(element.tag))
-        said = tag if tag in _SIDE_TAGS else (found := _SIDE_NAME.search(_name(element))) and found[0]
+        said = tag if tag in _SIDE_TAGS else (found := _SIDE_NAME.search(_classes_and_id(element))) and found[0]
         if not said or (said in ("header", "footer") and self._is_part_of_card(element)):
             return _Region.MIDDLE
         holds_the_middle = next(element.iter("main") if tag in _SIDE_TAGS else element.iter("main", "h1"), None)
         if holds_the_middle is not None or len(text_of(element)) > self._chars * _LAYOUT_SHARE:
             return _Region.MIDDLE
-        is_featured = tag == "aside" and _name(element).split()[-1:] == ["featured"]  # As Pelican's newest post is.
+        # Pelican puts its newest post in such an aside.
+        is_featured = tag == "aside" and _classes_and_id(element).split()[-1:] == ["featured"]
         return _Region.TOP if is_featured or said in ("header", "masthead") else _Region.SIDE
 
     def _is_part_of_card(self, element: Element) -> bool:
-        """A page has one header and one footer of its own."""
+        """Whether a header or footer belongs to one story's card. The page has only one of each of its own."""
         line = [element, *ancestors(element, 3)]
-        is_named = any(each.tag != "body" and _CARD_NAME.search(_name(each)) for each in line[:2])
+        is_named = any(each.tag != "body" and _CARD_NAME.search(_classes_and_id(each)) for each in line[:2])
         return is_named or any(each.tag in ("article", "main") for each in line) or self._kinds[_kind(element)] > 2
 
     @cached_property
@@ -177,13 +178,13 @@ def date_in(card: Element) -> datetime | None:
 
 
 def _title_line(link: Element) -> str:
-    """A link that is a whole card, and marks no heading, has its short labels first and its teaser last."""
+    """Finds the title in a link that wraps a whole card with no heading: after short labels, before the teaser."""
     lines = (text_of(box) for box in link.iter("div", "p") if next(box.iterdescendants("div", "p"), None) is None)
     return next((line for line in lines if len(line) >= TITLE_CHARS and not _ANY_DATE.search(line)), "")
 
 
 def _without_date(link: Element) -> str:
-    """Its text, less a date that stands apart at either end."""
+    """Returns a link's text, less a date that stands apart at either end."""
     text = text_of(link)
     for line in map(one_line, _datelines(link)) if len(link) else ():
         if line != text and is_date(line):
@@ -195,25 +196,25 @@ def _datelines(card: Element) -> Iterator[str]:
     return (line for text in card.itertext() if len(line := str(text).strip()) <= _DATELINE_CHARS)
 
 
-def _name(element: Element) -> str:
-    """The id of a heading or an article is made from its title, which may hold any word."""
+def _classes_and_id(element: Element) -> str:
+    """Returns an element's classes and id. A heading's or article's id is left out, as it is made from the title."""
     its_id = "" if element.tag in (*HEADINGS, "article") else element.get("id", "")
     name = _NOT_ITS_OWN.sub("", f"{element.get('class', '')[:500]} {its_id[:500]}")
     return re.sub("(?<=[a-z])(?=[A-Z])", "-", name).lower()
 
 
-def _step(element: Element) -> str:
-    """Only the first class, without digits: the others often tell one post from the next."""
+def _tag_and_class(element: Element) -> str:
+    """Returns the tag and its first class, without digits. The other classes often differ from post to post."""
     first_class = next(iter(element.get("class", "").split()), "")
     return f"{element.tag!s}.{re.sub('[0-9]+', '', first_class)}"
 
 
 def _kind(element: Element) -> str:
-    return " ".join(map(_step, [element, *ancestors(element, 1)]))
+    return " ".join(map(_tag_and_class, [element, *ancestors(element, 1)]))
 
 
 def _is_in_prose(element: Element) -> bool:
-    """Words lead up to it in its line, or a sentence goes on after it."""
+    """Whether the link is inside a sentence: words come before it in its line, or go on after it."""
     previous, parent = element.getprevious(), element.getparent()
     before = (previous.tail if previous is not None else parent is not None and parent.text) or ""
     before = "" if len(before) <= _DATELINE_CHARS and _ENDS_IN_DATE.search(before) else before

@@ -1,4 +1,4 @@
-"""Which of a page's links are its stories.
+"""Picks the links of a listing page that are its stories, by guessing or by the rule `links`.
 
 Links that have the same shape make a list. The list whose links look most like stories is the page's main one, and
 it shows what a story's address looks like on this site.
@@ -37,8 +37,8 @@ _NOT_STORIES = {"tag", "category", "author", "next", "prev", "me", "license"}
 _LEAST_FOR_MAIN = 1.5
 _LEAST_FOR_LIKE = 2.5
 _LEAST_FOR_UNLIKE = 4.0
-_DOUBT_OF_LONE_LINK = 0.5
-_DOUBT_OF_PROSE = 2.0
+_LONE_LINK_PENALTY = 0.5
+_PROSE_PENALTY = 2.0
 # Past this many links, a longer list is no likelier to be the main one.
 _LONG_LIST = 20
 # The cards of each list may cover the whole page.
@@ -61,20 +61,20 @@ class _Link:
 
 def guessed_stories(document: LinkPage) -> list[StoryLink]:
     anchors = _candidates(document)
-    lists = [(_signs_of_list(links, document.url), links) for links in _lists(anchors, _MOST_LISTS)]
+    lists = [(_list_score(links, document.url), links) for links in _lists(anchors, _MOST_LISTS)]
     lists = [each for each in lists if each[0] >= _LEAST_FOR_MAIN]
     if not lists:
         return []
     best, main = max(lists, key=lambda each: each[0] ** 3 * math.log(1 + min(len(each[1]), _LONG_LIST)))
-    forms = {_form(link.anchor.url) for link in main}
+    patterns = {_url_pattern(link.anchor.url) for link in main}
     cards = {link.card for link in main} if len(main) > 1 else set()
     hosts = {host_of(link.anchor.url) for link in main} | {host_of(document.url)}
     others = [
         link
-        for signs, links in lists
+        for score, links in lists
         for link in links
         if links is not main
-        and signs >= (min(best, _LEAST_FOR_LIKE) if _form(link.anchor.url) in forms else _LEAST_FOR_UNLIKE)
+        and score >= (min(best, _LEAST_FOR_LIKE) if _url_pattern(link.anchor.url) in patterns else _LEAST_FOR_UNLIKE)
         and host_of(link.anchor.url) in hosts
         and not link.anchor.is_in_prose
         and cards.isdisjoint(link.anchor.element.iterancestors())
@@ -85,7 +85,7 @@ def guessed_stories(document: LinkPage) -> list[StoryLink]:
 def _candidates(document: LinkPage) -> list[Anchor]:
     anchors = [
         anchor
-        for anchor in _leading_away(document, document.root.iter("a"))
+        for anchor in _to_other_pages(document, document.root.iter("a"))
         if not anchor.is_at_the_side and _NOT_STORIES.isdisjoint(anchor.element.get("rel", "").lower().split())
     ]
     articles = article_urls.articles_among(anchor.url for anchor in anchors)
@@ -104,11 +104,11 @@ def _candidates(document: LinkPage) -> list[Anchor]:
 
 
 def selected_stories(document: LinkPage, selector: str) -> list[StoryLink]:
-    """The selector may name the links, what holds them, or what is in them."""
+    """Returns the stories that a CSS selector picks. It may match the links, what holds them, or what is in them."""
     from lxml.cssselect import CSSSelector
 
     chosen = CSSSelector(selector, translator="html")(document.root)
-    anchors = _leading_away(document, (link for element in chosen for link in _link_at(element)))
+    anchors = _to_other_pages(document, (link for element in chosen for link in _link_at(element)))
     return _stories(anchors, [link for links in _lists(anchors) for link in links])
 
 
@@ -120,7 +120,7 @@ def _link_at(element: Element) -> list[Element]:
     return headlines or inner or list(element.iterancestors("a"))[:1]
 
 
-def _leading_away(document: LinkPage, elements: Iterable[Element]) -> list[Anchor]:
+def _to_other_pages(document: LinkPage, elements: Iterable[Element]) -> list[Anchor]:
     here = page_name(document.url)
     return [anchor for anchor in document.anchors(elements) if page_name(anchor.url) != here]
 
@@ -134,12 +134,12 @@ def _lists(anchors: list[Anchor], most: int | None = None) -> list[list[_Link]]:
 
 
 def _links(alike: list[Anchor]) -> list[_Link]:
-    held = Counter(box for anchor in alike for box in ancestors(anchor.element))
+    links_in_box = Counter(box for anchor in alike for box in ancestors(anchor.element))
     repeats = Counter(anchor.text for anchor in alike)
     links = []
     for anchor in alike:
         # A link that is alone of its kind has no neighbour to show where its card ends.
-        boxes = [box for box in ancestors(anchor.element) if held[box] == 1][: None if len(alike) > 1 else 2]
+        boxes = [box for box in ancestors(anchor.element) if links_in_box[box] == 1][: None if len(alike) > 1 else 2]
         card = next((box for box in boxes if box.tag == "article"), boxes[-1] if boxes else anchor.element)
         says_its_title = anchor.is_headline or (len(anchor.text) >= TITLE_CHARS and repeats[anchor.text] == 1)
         links.append(_Link(anchor, card, anchor.text if says_its_title else _title_beside(anchor, card)))
@@ -147,7 +147,7 @@ def _links(alike: list[Anchor]) -> list[_Link]:
 
 
 def _title_beside(anchor: Anchor, card: Element) -> str:
-    """For a picture, or a "Read more". A headline that is itself a link belongs to that link."""
+    """Finds the title for a picture or a "Read more" link. A headline that is itself a link belongs to that link."""
     headlines = (each for each in card.iter() if each.tag in HEADINGS or is_named_title(each))
     headline = next((each for each in headlines if not is_day_heading(each)), None)
     if headline is not None and headline.find(".//a") is None and next(headline.iterancestors("a"), None) is None:
@@ -155,11 +155,12 @@ def _title_beside(anchor: Anchor, card: Element) -> str:
     return anchor.text or one_line(anchor.element.get("aria-label") or anchor.element.get("title") or "")
 
 
-def _signs_of_list(links: list[_Link], page_url: str) -> float:
-    return fmean(_signs(link, page_url) for link in links) - (len(links) == 1) * _DOUBT_OF_LONE_LINK
+def _list_score(links: list[_Link], page_url: str) -> float:
+    return fmean(_score(link, page_url) for link in links) - (len(links) == 1) * _LONE_LINK_PENALTY
 
 
-def _signs(link: _Link, page_url: str) -> float:
+def _score(link: _Link, page_url: str) -> float:
+    """Scores how much a link looks like a story."""
     anchor, section = link.anchor, article_urls.folders_of(page_url)
     folders = article_urls.folders_of(anchor.url)
     is_on_site = have_same_host(anchor.url, page_url)
@@ -173,19 +174,19 @@ def _signs(link: _Link, page_url: str) -> float:
             (link.card.tag == "article") / 2,
             (is_on_site and bool(section) and folders[: len(section)] == section) / 2,
             -(not any(map(str.isalpha, link.title)) or is_date(link.title)),
-            -anchor.is_in_prose * _DOUBT_OF_PROSE,
+            -anchor.is_in_prose * _PROSE_PENALTY,
         ]
     )
 
 
-def _form(url: str) -> tuple[str, int, str]:
-    """What the addresses of one site's stories have in common."""
+def _url_pattern(url: str) -> tuple[str, int, str]:
+    """Returns what the URLs of one site's stories have in common: host, depth and first folder."""
     folders = article_urls.folders_of(url)
     return host_of(url), len(folders), re.sub("[0-9]+", "0", folders[0]) if len(folders) > 1 else ""
 
 
 def _stories(anchors: list[Anchor], links: list[_Link]) -> list[StoryLink]:
-    """In the page's order, each once."""
+    """Returns each story once, in the page's order."""
     best: dict[str, _Link] = {}
     for link in sorted(links, key=lambda link: not link.anchor.is_headline):
         best.setdefault(page_name(link.anchor.url), link)

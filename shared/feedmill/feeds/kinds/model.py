@@ -1,4 +1,4 @@
-"""What a source is read with, and what comes of it, whatever its kind."""
+"""Defines what every kind of source is read with, and what a poll or a backfill gets from it."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,13 +23,13 @@ class PollContext:
 
     @property
     def last_success(self) -> datetime | None:
-        """Not on the word of a clock that was ahead."""
+        """Returns when the feed was last polled well, but no later than now, in case the clock was ahead then."""
         return self.feed.success_at and min(self.feed.success_at, self.now)
 
 
 @dataclass(frozen=True)
 class PageLinks:
-    """Where a web page that came in place of a feed points."""
+    """Where a web page points, when it came in place of a feed."""
 
     refresh: str | None = None
     feeds: list[str] = field(default_factory=list)
@@ -38,9 +38,11 @@ class PageLinks:
 
 @dataclass(frozen=True)
 class PollResult:
+    """What one reply holds for a poll or a snapshot: the entries to take, and the source's new state."""
+
     outcome: FeedOutcome
     entries: list[NewEntry] = field(default_factory=list)
-    """Newest first."""
+    """The newest comes first."""
     packed_memory: bytes | None = None
     """The source's memory, if it changed."""
     title: str = ""
@@ -49,7 +51,7 @@ class PollResult:
     entry_gap_seconds: int = 0
     corrections: list[Correction] = field(default_factory=list)
     has_more: bool = False
-    """There was more than one poll can do."""
+    """Whether there were more new items than one poll can take."""
     notice: str | None = None
     page_links: PageLinks | None = None
 
@@ -60,17 +62,18 @@ class BackfillPage:
 
     entries: list[NewEntry] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    """Of all that it lists, taken or not."""
+    """All the links that it lists, taken or not."""
     further: list[str] = field(default_factory=list)
     """The next older page, or an index's sitemaps."""
     skipped: int = 0
     rest: int | None = None
-    """If it holds more than one reading can take: where the next one starts."""
+    """Where the next reading starts, if the page holds more than one reading can take."""
     fault: str | None = None
     has_dates: bool = False
 
 
 def is_skipped(item: Item, rules: FeedRules) -> bool:
+    """Whether the rules `skip` and `keep` filter this item out."""
     if not rules.item_filters:
         return False
     heading = item.heading

@@ -1,4 +1,4 @@
-"""One file of a sitemap, as sitemaps.org and Google's news extension have it."""
+"""Parses one file of a sitemap, as sitemaps.org and Google's news extension define it."""
 
 import contextlib
 import io
@@ -53,7 +53,7 @@ class Location(NamedTuple):
         return read_stamp(self.published) or article_urls.date_of(self.url, read_stamp(self.lastmod))
 
     def heading(self, date: datetime | None) -> Heading:
-        """A title made from the address could make the right page look like a wrong one, so most have none."""
+        """Makes a heading, mostly without a title: one made from the URL could make the right page look wrong."""
         return Heading(self.url, self.url, self.url, one_line(self.title)[:MAX_TITLE_CHARS], date)
 
 
@@ -64,7 +64,7 @@ class SitemapFile:
     is_index: bool = False
     is_whole: bool = False
     fault: str | None = None
-    """It may still have given something."""
+    """What is wrong with the file. It may still have given something."""
 
 
 def is_sitemap(body: bytes) -> bool:
@@ -117,7 +117,7 @@ def _locations(data: bytes, tag: str, base: str) -> Iterator[Location]:
 
 
 def _url(written: str, base: str) -> str:
-    """Empty if it is no web page's. Nearly all are plain, and on one of a few sites."""
+    """Returns the absolute URL, or an empty string if it is no web page's. Plain URLs, nearly all, take a shortcut."""
     if not 0 < len(written) <= MAX_URL_CHARS:
         return ""
     if (plain := _PLAIN_URL.fullmatch(written)) and _is_web_site(plain[1]):
@@ -132,5 +132,5 @@ def _texts(element: etree._Element) -> dict[str, str]:
 
 @lru_cache
 def _name(tag: str) -> str:
-    """Without its namespace, or the prefix of one that was never declared."""
+    """Returns a tag without its namespace, or the prefix of one that was never declared."""
     return tag.rpartition("}")[2].rpartition(":")[2]

@@ -1,1 +1,1 @@
-"""Lists of feeds, as people, feed readers and spreadsheets save them."""
+"""Reads and writes lists of feeds, as people, feed readers and spreadsheets save them."""

@@ -1,4 +1,4 @@
-"""Subscriptions as OPML, the format in which feed readers exchange them."""
+"""Reads and writes OPML, the format in which feed readers exchange subscriptions."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ _Path = tuple[str, ...]
 
 @dataclass
 class _Outlines:
-    """A target for lxml's HTML parser, which forgives what exporters and editors do to XML."""
+    """Collects feeds for lxml's HTML parser, which forgives what exporters and editors do to XML."""
 
     names: dict[str, str] = field(default_factory=dict)
     paths: dict[str, list[_Path]] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class _Outlines:
 
 
 def read_opml(text: str) -> list[Source]:
-    """A feed that the file lists twice comes once, with the folders of both."""
+    """Returns the file's feeds. One that it lists twice comes once, with the folders of both."""
     # In pure ASCII, the file's own encoding label cannot have the text decoded a second time.
     data = _BARE_AMPERSAND.sub("&amp;", text).encode("ascii", "xmlcharrefreplace")
     outlines = _Outlines()
@@ -75,7 +75,7 @@ def _is_outline(tag: str) -> bool:
 
 
 def _categories(written: str) -> Iterator[_Path]:
-    """OPML's other way to name folders: `/News/Local,/Sport`."""
+    """Reads OPML's other way to name folders: `/News/Local,/Sport`."""
     return (_path(map(one_line, category.split("/"))) for category in written.split(","))
 
 
@@ -84,7 +84,7 @@ def _path(names: Iterable[str]) -> _Path:
 
 
 def write_opml(sources: Iterable[Source]) -> bytes:
-    """A feed is listed in each of its folders."""
+    """Writes an OPML file that lists each feed in each of its folders."""
     root = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(root, "head"), "title").text = "feedmill subscriptions"
     folders: dict[_Path, etree._Element] = {(): etree.SubElement(root, "body")}
@@ -101,7 +101,7 @@ def write_opml(sources: Iterable[Source]) -> bytes:
         first, *others = _paths_of(source)
         outline = etree.SubElement(folder(first), "outline", type="rss", text=name, title=name, xmlUrl=url)
         if others and not re.search("[/,]", "".join(first)):
-            # The file may come to one of the others sooner.
+            # A reader may meet the feed in another folder first, so name the main one.
             outline.set("category", "/" + "/".join(first))
         for path in others:
             etree.SubElement(folder(path), "outline", dict(outline.attrib))
@@ -109,7 +109,7 @@ def write_opml(sources: Iterable[Source]) -> bytes:
 
 
 def _paths_of(source: Source) -> list[_Path]:
-    """The domain is a folder too, where a table or a flag gave it."""
+    """Returns a feed's folders. Its domain counts as one, where a table or a flag gave it."""
     paths = [_path(map(one_line, path.split("\t"))) for path in source.folders]
     domain = _path([one_line(source.domain)])
     return paths if paths and (not domain or domain in (path[-1:] for path in paths)) else [domain, *paths]

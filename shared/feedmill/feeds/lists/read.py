@@ -1,4 +1,4 @@
-"""Subscription lists, as people, feed readers and spreadsheets save them."""
+"""Reads a list of feeds, whether it is OPML, a table or plain URLs."""
 
 import re
 from dataclasses import replace
@@ -17,7 +17,7 @@ _FEED_SCHEME = re.compile(r"^(?:feed|itpc|pcast|podcast):(?://)?(?P<inner>https?
 
 
 def read_list(data: bytes, name: str) -> list[Source]:
-    """Its feeds, in order. A line whose URL is unusable stays in, so that the crawl reports it."""
+    """Returns the list's feeds in order. A line whose URL is unusable stays in, so that the crawl reports it."""
     name = one_line(name)
     if len(data) > MAX_LIST_BYTES:
         raise BadInput(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes for a list. Split it.")

@@ -1,4 +1,4 @@
-"""Reads lists with a feed on each line: bare URLs, `name<TAB>url<TAB>domain`, or a spreadsheet's rows."""
+"""Reads lists with a feed on each line: plain URLs, `name<TAB>url<TAB>domain`, or a spreadsheet's rows."""
 
 import csv
 import re
@@ -15,8 +15,8 @@ from feedmill.urls import is_listing
 _SCHEME = r"(?:(?:page\+)?https?|feed|itpc|pcast|podcast):(?://|http)"
 _URL_START = re.compile(_SCHEME, re.IGNORECASE)
 _FEED_END = re.compile(r"(/|feeds?|rss2?|atom|default|\.[a-z]{2,4})$", re.IGNORECASE)
-URL = re.compile(rf"<?({_SCHEME}[^<>]*)>?", re.IGNORECASE)
-URL_HEADER = re.compile(r"url|uri\b|link|address|^(feeds?|rss|rssfeeds?|atom|xml)$")
+_URL = re.compile(rf"<?({_SCHEME}[^<>]*)>?", re.IGNORECASE)
+_URL_HEADER = re.compile(r"url|uri\b|link|address|^(feeds?|rss|rssfeeds?|atom|xml)$")
 _SEPARATORS = "\t;,|"
 _MAX_ROW_LINES = 20
 # Finding the feeds' column costs rows times columns.
@@ -36,7 +36,7 @@ _USUAL_LABEL = re.compile(
 _SITE_HEADER = re.compile(r"site|html|home|web|page|image|icon|logo")
 
 
-class Row(NamedTuple):
+class _Row(NamedTuple):
     line: int
     cells: list[str]
 
@@ -47,52 +47,52 @@ class Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
     def url_columns(self) -> list[int]:
-        return [column for column, cell in enumerate(self.cells) if URL.fullmatch(cell)]
+        return [column for column, cell in enumerate(self.cells) if _URL.fullmatch(cell)]
 
 
-def rows_of(text: str) -> list[Row]:
-    """Without comments and empty rows."""
+def _rows_of(text: str) -> list[_Row]:
+    """Splits the text into rows of cells, without comments and empty rows."""
     lines = printable(text.replace("\ufeff", "").replace("\u200b", "")).split("\n")
     lines = ["" if _is_comment(line) else line for line in lines]
     return [row for row in _rows(lines, _separator(lines)) if any(row.cells)]
 
 
-def label_key(label: str) -> str:
+def _label_key(label: str) -> str:
     return re.sub(r"[\W_]", "", label.lower())
 
 
 def _is_comment(line: str) -> bool:
-    """Also Excel's `sep=;`, and markdown's fences and rules. But `#,name,url` is a header over numbered rows."""
+    """Whether the line is a comment, Excel's `sep=;`, or a markdown fence or rule. `#,name,url` is a header."""
     return bool(re.match(r'\s*"?#(?![,;\t][^/]+$)|sep=.\s*$|```|[-=|: ]+$', line))
 
 
 def _separator(lines: Sequence[str]) -> str | None:
-    """The sign that stands before the most URLs, or else after them. None for a plain list, as URLs hold commas too."""
+    """Picks the character that stands before the most URLs, or else after them. A plain list has none."""
     starts = {number: url.start() for number, line in enumerate(lines) if (url := _URL_START.search(line))}
     if not starts:
         return None
     before = (lines[number][:start].rstrip(" \"'<")[-1:] for number, start in starts.items())
-    if votes := Counter(sign for sign in before if sign and sign in _SEPARATORS):
+    if votes := Counter(char for char in before if char and char in _SEPARATORS):
         return votes.most_common(1)[0][0]
     feeds = [lines[number].strip() for number in starts]
     header = next((line for line in lines[: min(starts)][::-1] if line.strip()), "")
-    for sign in _SEPARATORS:
-        is_header = sign in header and any(URL_HEADER.search(label_key(label)) for label in header.split(sign))
-        if is_header and any(sign in line for line in feeds):
-            return sign
-    return next((sign for sign in _SEPARATORS if any(_ends_url(sign, line) for line in feeds)), None)
+    for char in _SEPARATORS:
+        is_header = char in header and any(_URL_HEADER.search(_label_key(label)) for label in header.split(char))
+        if is_header and any(char in line for line in feeds):
+            return char
+    return next((char for char in _SEPARATORS if any(_ends_url(char, line) for line in feeds)), None)
 
 
-def _ends_url(sign: str, line: str) -> bool:
-    """In `?tags=a,b` and in `/0,1234,.xml` the comma is the URL's own."""
-    url, found, rest = line.partition(sign)
-    if not found or sign == "\t" or url.endswith(('"', " ")) or rest.startswith((" ", '"')) or _URL_START.match(rest):
+def _ends_url(char: str, line: str) -> bool:
+    """Whether this character ends the line's URL. In `?tags=a,b` and in `/0,1234,.xml` the comma is part of it."""
+    url, found, rest = line.partition(char)
+    if not found or char == "\t" or url.endswith(('"', " ")) or rest.startswith((" ", '"')) or _URL_START.match(rest):
         return bool(found)
     is_whole = is_listing(url) or bool(_FEED_END.search(url))
-    return "?" not in url and is_whole and not re.search("[/=]", rest.partition(sign)[0])
+    return "?" not in url and is_whole and not re.search("[/=]", rest.partition(char)[0])
 
 
-def _rows(lines: Sequence[str], separator: str | None) -> Iterator[Row]:
+def _rows(lines: Sequence[str], separator: str | None) -> Iterator[_Row]:
     number = 0
     while number < len(lines):
         line, length = lines[number], 1
@@ -102,12 +102,12 @@ def _rows(lines: Sequence[str], separator: str | None) -> Iterator[Row]:
             cells = line.split("\t")
         else:
             cells = _spaced_cells(line)
-        yield Row(number + 1, [re.sub(r"\s", " ", printable(cell)).strip() for cell in cells[:_MAX_COLUMNS]])
+        yield _Row(number + 1, [re.sub(r"\s", " ", printable(cell)).strip() for cell in cells[:_MAX_COLUMNS]])
         number += length
 
 
 def _quoted_cells(lines: Sequence[str], first: int, separator: str) -> tuple[list[str], int]:
-    """A row's cells, and how many lines it takes. A quote that is not a spreadsheet's is part of its cell."""
+    """Returns a row's cells, and how many lines it takes. A quote that is not a spreadsheet's is part of its cell."""
     padding = re.compile(rf'" +(?=[{separator}]|$)')
     following = (padding.sub('"', line) + "\n" for line in lines[first : first + _MAX_ROW_LINES])
     reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
@@ -121,7 +121,7 @@ def _quoted_cells(lines: Sequence[str], first: int, separator: str) -> tuple[lis
 
 
 def _spaced_cells(line: str) -> list[str]:
-    """A line with no separator, or with spaces where an editor replaced its tabs."""
+    """Splits a line that has no separator, or spaces where an editor replaced its tabs."""
     line = re.sub(r"\s#\s.*", "", line).strip().strip("\"'").rstrip(",;")
     url = re.search(rf"(?<!\S)<?{_SCHEME}\S*", line, re.IGNORECASE)
     if not url or not url.start():
@@ -137,7 +137,7 @@ class _Columns:
 
 
 def read_table(text: str, file_name: str) -> list[Source]:
-    rows = rows_of(text)
+    rows = _rows_of(text)
     first = next((index for index, row in enumerate(rows) if row.url_columns()), None)
     if first is None:
         return []
@@ -154,26 +154,26 @@ def read_table(text: str, file_name: str) -> list[Source]:
     return [source for source in sources if source]
 
 
-def _is_header(row: Row, first_feed: Row, url_columns: set[int]) -> bool:
+def _is_header(row: _Row, first_feed: _Row, url_columns: set[int]) -> bool:
     """Whether it has a label for URLs over a column of them. `My links` above a table is its title."""
     if len(row.filled()) < 2 <= len(first_feed.filled()) or not _has_usual_label(row):
         return False
     labels = [row.cell(column) for column in url_columns]
-    return any(URL_HEADER.search(label_key(label)) and not _NEAR_URL.fullmatch(label) for label in labels)
+    return any(_URL_HEADER.search(_label_key(label)) and not _NEAR_URL.fullmatch(label) for label in labels)
 
 
-def _is_title(row: Row, feed_column: int) -> bool:
-    """For a row above the first URL, which may also be a feed whose URL was mistyped."""
+def _is_title(row: _Row, feed_column: int) -> bool:
+    """Whether a row above the first URL is a title, and not a feed whose URL was mistyped."""
     return not _NEAR_URL.fullmatch(row.cell(feed_column)) and (len(row.filled()) < 2 or _has_usual_label(row))
 
 
-def _has_usual_label(row: Row) -> bool:
-    return any(_USUAL_LABEL.fullmatch(key) for cell in row.cells if len(key := label_key(cell)) > 2)
+def _has_usual_label(row: _Row) -> bool:
+    return any(_USUAL_LABEL.fullmatch(key) for cell in row.cells if len(key := _label_key(cell)) > 2)
 
 
-def _named_columns(header: Row, rows: Sequence[Row], filled: set[int], file_name: str) -> _Columns:
-    keys = [label_key(label) for label in header.cells]
-    urls = [column for column, key in enumerate(keys) if column in filled and URL_HEADER.search(key)]
+def _named_columns(header: _Row, rows: Sequence[_Row], filled: set[int], file_name: str) -> _Columns:
+    keys = [_label_key(label) for label in header.cells]
+    urls = [column for column, key in enumerate(keys) if column in filled and _URL_HEADER.search(key)]
     not_sites = [column for column in urls if not _SITE_HEADER.search(keys[column])]
     urls = [column for column in urls if _FEED_WORD.search(keys[column])] or not_sites or urls
     if len(urls) > 1:
@@ -187,22 +187,22 @@ def _named_columns(header: Row, rows: Sequence[Row], filled: set[int], file_name
     return _Columns(urls[0], name, domain)
 
 
-def _feed_column(rows: Sequence[Row], file_name: str) -> int:
-    """Where there is no header. Of two columns of URLs, the feeds' is the one whose URLs say so."""
-    crowded = [row for row in rows if len({row.cells[column] for column in row.url_columns()}) > 1]
-    if not crowded:
+def _feed_column(rows: Sequence[_Row], file_name: str) -> int:
+    """Finds the feeds' column in a table without a header. Of two, it is the one whose URLs look like feeds."""
+    ambiguous = [row for row in rows if len({row.cells[column] for column in row.url_columns()}) > 1]
+    if not ambiguous:
         return Counter(column for row in rows for column in row.url_columns()[-1:]).most_common(1)[0][0]
-    columns = sorted({column for row in crowded for column in row.url_columns()})
-    feeds = [c for c in columns if 2 * sum(bool(_FEED_WORD.search(row.cell(c))) for row in crowded) > len(crowded)]
+    columns = sorted({column for row in ambiguous for column in row.url_columns()})
+    feeds = [c for c in columns if 2 * sum(bool(_FEED_WORD.search(row.cell(c))) for row in ambiguous) > len(ambiguous)]
     if len(feeds) != 1:
-        raise _two_url_columns(file_name, crowded[0].line, columns)
+        raise _two_url_columns(file_name, ambiguous[0].line, columns)
     return feeds[0]
 
 
-def _under_header(row: Row, columns: _Columns) -> Source | None:
+def _under_header(row: _Row, columns: _Columns) -> Source | None:
     url = row.cell(columns.url)
-    if URL.fullmatch(url) or (url and not row.url_columns()):
-        return Source(_bare(url), row.cell(columns.name), row.cell(columns.domain))
+    if _URL.fullmatch(url) or (url and not row.url_columns()):
+        return Source(_without_brackets(url), row.cell(columns.name), row.cell(columns.domain))
     source = _by_position(row, columns.url)
     if source and len(row.cells) > columns.url and not url:
         # With no feed's URL, the site's own will do: a home page leads to its feed.
@@ -210,8 +210,8 @@ def _under_header(row: Row, columns: _Columns) -> Source | None:
     return source
 
 
-def _by_position(row: Row, usual_column: int) -> Source | None:
-    """The name comes before the URL and the domain after it. After a URL in the first column come both."""
+def _by_position(row: _Row, usual_column: int) -> Source | None:
+    """Reads a row without a header: name, URL, domain. If the URL comes first, the name and the domain follow it."""
     urls = row.url_columns() or [column for column, cell in enumerate(row.cells) if _NEAR_URL.fullmatch(cell)]
     column = urls[-1] if urls and usual_column not in urls else usual_column
     if not urls and len(row.cells) > 1 and (row.cell(column) or len(row.filled()) > 1):
@@ -220,14 +220,14 @@ def _by_position(row: Row, usual_column: int) -> Source | None:
         # A line of words between the feeds is a heading, unless it holds something like a URL.
         text = " ".join(row.filled())
         return Source(text) if any(map(_NEAR_URL.fullmatch, text.split())) else None
-    before = [cell for cell in row.cells[:column] if cell and not URL.fullmatch(cell)]
-    after = [cell for cell in row.cells[column + 1 :] if not URL.fullmatch(cell)]
+    before = [cell for cell in row.cells[:column] if cell and not _URL.fullmatch(cell)]
+    after = [cell for cell in row.cells[column + 1 :] if not _URL.fullmatch(cell)]
     name, domain, *_ = [*(before[-1:] or [""] * bool(column)), *after, "", ""]
-    return Source(_bare(row.cell(column)) or name, name, domain)
+    return Source(_without_brackets(row.cell(column)) or name, name, domain)
 
 
-def _bare(cell: str) -> str:
-    return url[1].strip() if (url := URL.fullmatch(cell)) else cell
+def _without_brackets(cell: str) -> str:
+    return url[1].strip() if (url := _URL.fullmatch(cell)) else cell
 
 
 def _two_url_columns(file_name: str, line: int, columns: Sequence[int]) -> BadInput:
@@ -237,5 +237,5 @@ def _two_url_columns(file_name: str, line: int, columns: Sequence[int]) -> BadIn
     )
 
 
-def _has_words(rows: Sequence[Row], column: int) -> bool:
+def _has_words(rows: Sequence[_Row], column: int) -> bool:
     return any(re.search(r"[^\W\d]", row.cell(column)) for row in rows)

@@ -1,1 +1,1 @@
-"""What a crawl writes: markdown, the manifest, and their file names."""
+"""Formats what a crawl writes: markdown, the manifest, and their file names."""

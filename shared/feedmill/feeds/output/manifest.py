@@ -1,4 +1,4 @@
-"""A crawl's manifest, and the summary that is drawn from it."""
+"""Builds a crawl's manifest, and the summary that the caller gets."""
 
 import json
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class CrawlStatus(StrEnum):
 
 @dataclass(frozen=True)
 class FeedOutcome:
-    """What asking for a feed showed. The names are the manifest's."""
+    """How the request for one feed went, and what it held. The fields are named as in the manifest."""
 
     http_status: int = 0
     content_type: str = ""
@@ -61,7 +61,7 @@ class FeedOutcome:
         return replace(self, error=error, is_empty=False)
 
     def plus(self, part: "FeedOutcome") -> "FeedOutcome":
-        """With the counts of another of the source's files."""
+        """Adds the counts of another of the source's files."""
         sums: Json = {name: getattr(self, name) + getattr(part, name) for name in _COUNTS}
         return replace(self, **sums, latest_item=max(filter(None, [self.latest_item, part.latest_item]), default=None))
 
@@ -110,13 +110,15 @@ class WrittenFile:
 
 @dataclass(frozen=True)
 class FeedReport:
+    """One feed's part of a crawl: its outcome, and the markdown that was written."""
+
     source: Source
-    """Without credentials."""
+    """It holds no credentials."""
     outcome: FeedOutcome
     emitted: Emitted = field(default_factory=Emitted)
     file: WrittenFile | None = None
     items_new: int | None = None
-    """None in a snapshot."""
+    """A snapshot does not count these, and has None."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def manifest(
 
 
 def encode(document: Json) -> str:
-    """As ASCII, so that no terminal or locale can misread it."""
+    """Returns JSON in pure ASCII, so that no terminal or locale can misread it."""
     return json.dumps(document, indent=2) + "\n"
 
 
@@ -190,7 +192,7 @@ def summary(
 
 
 def _poll_counts(reports: Sequence[FeedReport]) -> Json:
-    """A snapshot has none."""
+    """Returns the counts that only a poll has. For a snapshot there are none."""
     counts = [report.items_new for report in reports if report.items_new is not None]
     left = sum(report.outcome.items_left for report in reports)
     return {"items_new": sum(counts), "items_left": left} if counts else {}

@@ -24,7 +24,7 @@ MAX_SLUG_CHARS = 50
 
 @dataclass(frozen=True)
 class Emitted:
-    """What a feed's markdown holds."""
+    """The counts of what a feed's markdown file holds."""
 
     items: int = 0
     full_items: int = 0
@@ -76,7 +76,7 @@ def name_slug(name: str) -> str:
 
 
 def unique(slugs: Iterable[str]) -> list[str]:
-    """A slug that is taken gets its 1-based place in the list added."""
+    """Makes slugs unique, by adding its 1-based position in the list to one that is taken."""
     taken: dict[str, str] = {}
     for index, slug in enumerate(slugs, start=1):
         while _as_a_disk_sees_it(slug) in taken:

@@ -1,1 +1,1 @@
-"""From the bytes of a feed to its headings and items. `parse.parse_feed` is the way in."""
+"""Parses the bytes of a feed into its headings and items. `parse.parse_feed` is the way in."""

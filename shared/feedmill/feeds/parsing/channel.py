@@ -1,4 +1,4 @@
-"""What an RSS or Atom feed says of itself, outside its items."""
+"""Reads what an RSS or Atom feed says of itself, outside its items."""
 
 import re
 from collections.abc import Sequence
@@ -34,20 +34,20 @@ class Channel:
     older_url: str
     is_wordpress: bool
     base: str
-    """What its items' relative links start from."""
+    """The URL against which its items' relative links are resolved."""
     namespaces: dict[str, str]
     author: str
     """In Atom, the author of each entry that names none."""
 
 
-def channel_of(layout: FeedSpans, url: str) -> Channel:
+def channel_of(spans: FeedSpans, url: str) -> Channel:
     # A lone Atom entry is a document too, and its own tag then tells the format.
-    tokens = read_tokens(layout.frame().strip() or layout.data[layout.start :].partition(b">")[0] + b">", {})
+    tokens = read_tokens(spans.frame().strip() or spans.data[spans.start :].partition(b">")[0] + b">", {})
     tags = [token for token in tokens if isinstance(token, Start)]
     base = url
     for name in ("rss", "rdf:rdf", "feed", "channel"):
         base = rebased(base, next((tag.attributes for tag in tags if tag.name == name), {}))
-    feed_type = _feed_type(tags, layout.data[: layout.start]) if tags else None
+    feed_type = _feed_type(tags, spans.data[: spans.start]) if tags else None
     is_atom = (feed_type or "").startswith("atom")
     fields = fields_in(tokens, _NAMES, _CONTAINERS)
     return Channel(
@@ -65,7 +65,7 @@ def channel_of(layout: FeedSpans, url: str) -> Channel:
 
 
 def authors_of(tokens: Sequence[Token]) -> list[str]:
-    """Of a feed or of an item. Atom gives a name and an address their own elements, and RSS has just text."""
+    """Returns a feed's or an item's authors. Atom gives a name and an address their own elements; RSS has just text."""
     found: dict[str, list[str]] = {kind: [] for kind in _AUTHORS}
     for tag, index in children(tokens, _CONTAINERS | {"authors"}):
         if tag.name in found:
@@ -76,7 +76,7 @@ def authors_of(tokens: Sequence[Token]) -> list[str]:
 
 
 def _older_url(fields: Fields, base: str) -> str:
-    """RFC 5005: a paged feed goes on with `next`, and an archived one with `prev-archive`."""
+    """Finds the link to older items. By RFC 5005 that is `next` in a paged feed, `prev-archive` in an archived one."""
     for relation in ("next", "prev-archive"):
         for attributes, _ in named(fields, ["link"]):
             if attributes.get("rel", "").strip().lower() == relation and attributes.get("href", "").strip():

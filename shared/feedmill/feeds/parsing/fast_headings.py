@@ -1,4 +1,4 @@
-"""The quick pass: lxml checks that a feed is well-formed, and finds its items' headings on the way."""
+"""Reads the headings of a well-formed feed with lxml, which is faster than our forgiving tokenizer."""
 
 import io
 import re
@@ -34,41 +34,41 @@ _ATTRIBUTES = {
 
 
 class Unsure(Exception):
-    """The feed needs the forgiving pass. `fault` says why, if it is malformed."""
+    """The feed needs the forgiving tokenizer. `fault` says why, if it is malformed."""
 
     def __init__(self, fault: str | None = None) -> None:
         self.fault = fault
 
 
-def quick_headings(layout: FeedSpans, channel: Channel) -> tuple[Heading, ...]:
-    if not _START_TAG.match(layout.data, layout.start):
+def fast_headings(spans: FeedSpans, channel: Channel) -> tuple[Heading, ...]:
+    if not _START_TAG.match(spans.data, spans.start):
         raise Unsure("it does not start with an XML element")
-    items = _items_at_once(layout) if len(layout.data) <= _SMALL_FEED_BYTES else _items_in_turn(layout)
+    items = _items_at_once(spans) if len(spans.data) <= _SMALL_FEED_BYTES else _items_streamed(spans)
     try:
         headings = tuple(
             heading_of(_attributes(item), _fields(item), channel.base, channel.is_atom)
-            for item in islice(items, len(layout.items) if layout.has_more_items else None)
+            for item in islice(items, len(spans.items) if spans.has_more_items else None)
         )
     except etree.XMLSyntaxError as error:
         # lxml counts lines from the root, where we started it.
-        line = error.position[0] + layout.data.count(b"\n", 0, layout.start)
+        line = error.position[0] + spans.data.count(b"\n", 0, spans.start)
         raise Unsure(f"line {line}: {str(error.msg).rsplit(', line ', 1)[0]}") from error
-    if len(headings) != len(layout.items):
+    if len(headings) != len(spans.items):
         raise Unsure
     return headings
 
 
-def _items_at_once(layout: FeedSpans) -> Iterator[etree._Element]:
-    """Twice as quick, but the whole tree is in memory."""
-    root = etree.fromstring(layout.data[layout.start :], etree.XMLParser(**_OPTIONS))
+def _items_at_once(spans: FeedSpans) -> Iterator[etree._Element]:
+    """Parses the whole tree, which is twice as quick as streaming but takes more memory."""
+    root = etree.fromstring(spans.data[spans.start :], etree.XMLParser(**_OPTIONS))
     yield from filter(_is_outermost_item, root.iter(*_ITEM_TAGS))
 
 
-def _items_in_turn(layout: FeedSpans) -> Iterator[etree._Element]:
-    if _is_crowded(layout):
+def _items_streamed(spans: FeedSpans) -> Iterator[etree._Element]:
+    if _has_too_many_tags(spans):
         raise Unsure
-    stream = io.BytesIO(layout.data)
-    stream.seek(layout.start)
+    stream = io.BytesIO(spans.data)
+    stream.seek(spans.start)
     for _, item in etree.iterparse(stream, tag=_ITEM_TAGS, **_OPTIONS):
         if _is_outermost_item(item):
             yield item
@@ -85,10 +85,10 @@ def _is_item(element: etree._Element) -> bool:
     return _name(element.prefix, str(element.tag)) in ("item", "entry")
 
 
-def _is_crowded(layout: FeedSpans) -> bool:
-    """lxml holds the frame and one item at a time, at over a hundred bytes for each tag and attribute."""
-    large_items = (layout.data[item] for item in layout.items if item.stop - item.start > MAX_ITEM_TAGS)
-    return any(sum(map(piece.count, b"<=")) > 2 * MAX_ITEM_TAGS for piece in chain([layout.frame()], large_items))
+def _has_too_many_tags(spans: FeedSpans) -> bool:
+    """Whether an item, or what surrounds the items, has too many tags for lxml, which takes over 100 bytes for each."""
+    large_items = (spans.data[item] for item in spans.items if item.stop - item.start > MAX_ITEM_TAGS)
+    return any(sum(map(piece.count, b"<=")) > 2 * MAX_ITEM_TAGS for piece in chain([spans.frame()], large_items))
 
 
 def _fields(item: etree._Element) -> Fields:

@@ -1,4 +1,4 @@
-"""The rules that make a heading of an item's child elements, whichever pass found them."""
+"""Makes an item's heading (guid, link, title and date) from its child elements, whichever parser found them."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -53,18 +53,18 @@ class XmlField(NamedTuple):
 
 
 Fields = dict[str, list[XmlField]]
-"""By their names, as `standard_name` gives them."""
+"""Elements by their names, as `standard_name` gives them."""
 
 
 def standard_name(prefix: str | None, local_name: str, namespace: str | None) -> str:
-    """In lower case, under the usual prefix for its namespace: `a10:updated` is `updated`."""
+    """Returns a tag's name in lower case, under the usual prefix for its namespace: `a10:updated` is `updated`."""
     if prefix:
         prefix = _PREFIXES.get((namespace or "").lower(), "" if prefix in ("rss", "atom") else prefix)
     return (f"{prefix}:{local_name}" if prefix else local_name).lower()
 
 
 def rebased(base: str, attributes: Mapping[str, str]) -> str:
-    """The base for relative links inside an element."""
+    """Returns the base for relative links inside an element, which its `xml:base` may change."""
     if "xml:base" not in attributes:
         return base
     inner = resolve(base, attributes["xml:base"].strip())
@@ -72,7 +72,7 @@ def rebased(base: str, attributes: Mapping[str, str]) -> str:
 
 
 def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool) -> Heading:
-    """`item` holds the attributes of the item's own tag."""
+    """Builds an item's heading. `item` holds the attributes of the item's own tag."""
     guid = guid_of(item, fields)
     base = rebased(base, item)
     written, link = link_of(fields, base)
@@ -100,7 +100,7 @@ def is_permalink(guid: XmlField) -> bool:
 
 
 def link_of(fields: Fields, base: str) -> tuple[str, str]:
-    """The link as written, and absolute: RSS's own, else Atom's to a web page, else Atom's to any other form."""
+    """Returns the link, as written and absolute: RSS's own, else Atom's to a web page, else any other of Atom's."""
     links = []
     for field in fields.get("link", ()):
         attributes = field.attributes
@@ -120,7 +120,7 @@ def is_page_kind(attributes: Mapping[str, str]) -> bool:
 
 
 def _outside_content(fields: Fields, base: str) -> tuple[str, str]:
-    """Atom's `<content src>` says where the entry's content is, and holds none."""
+    """Returns the link in Atom's `<content src>`, as written and as absolute."""
     for attributes, _ in fields.get("content", ()):
         if (written := written_url(attributes.get("src", ""))) and is_page_kind(attributes):
             return written, absolute_url(rebased(base, attributes), written)
@@ -128,7 +128,7 @@ def _outside_content(fields: Fields, base: str) -> tuple[str, str]:
 
 
 def _once_escaped(link: str) -> str:
-    """For a link that was escaped twice, or escaped and then put in CDATA."""
+    """Repairs a link that was escaped twice, or escaped and then put in CDATA."""
     return link.replace("&amp;", "&").replace("&#038;", "&")
 
 
@@ -145,7 +145,7 @@ def updated_at(fields: Fields) -> datetime | None:
 
 
 def named(fields: Fields, names: Iterable[str]) -> list[XmlField]:
-    """In the order of the names."""
+    """Returns the fields of these names, in the order of the names."""
     return [field for name in names if name in fields for field in fields[name]]
 
 

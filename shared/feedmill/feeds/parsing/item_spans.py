@@ -1,4 +1,4 @@
-"""Find where a feed's root and its items lie in its bytes, so that each item can be read, or be broken, alone."""
+"""Finds where a feed's root and its items lie in its bytes, so that a broken item spoils no other."""
 
 import re
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ _MAX_PROLOG_BYTES = 20_000
 _ROOT = re.compile(rb"<(?:\w{1,20}:)?(?:rss|feed|rdf)[\s>]", re.IGNORECASE)
 _ROOT_END = re.compile(rb"</(?:\w{1,20}:)?(?:rss|feed|rdf)\s*>", re.IGNORECASE)
 _CLOSING = re.compile(rb"</(?:[\w.-]{1,20}:)?(?:item|entry|channel|rss|feed|rdf)\s*>", re.IGNORECASE)
-_WHOLE_NAMING_FIELDS = [re.compile(end) for end in (rb"</(guid|id)>", rb"</title>", rb"</link>|<link\s[^<>]*+>")]
+_IDENTIFYING_FIELDS = [re.compile(end) for end in (rb"</(guid|id)>", rb"</title>", rb"</link>|<link\s[^<>]*+>")]
 # Plain text and numbered characters only: no other entity, no markup, and no file or URL to be read.
 _PLAIN_ENTITY = re.compile(rb"""<!ENTITY\s+([\w.-]+)\s+(["'])((?:&#\w+;|&amp;|(?!\2)[^&<%])*+)\2""")
 _ENTITY_USE = re.compile(rb"&([\w.-]{1,64});")
-_BORDER = re.compile(
+_ITEM_OR_SECTION = re.compile(
     rb"<(?:!\[CDATA\[|!--|(?P<slash>/?)(?:(?P<prefix>[\w.-]{1,20}+):)?"
     rb"(?P<name>(?i:item|entry|content))(?![\w.:-])(?P<attributes>[^<>]*+)>?)"
 )
@@ -49,16 +49,16 @@ class FeedSpans:
         if not self.items or self.items[-1].stop < len(self.data):
             return False
         last = self.data[self.items[-1]]
-        return not (_CLOSING.search(last) or all(field.search(last) for field in _WHOLE_NAMING_FIELDS))
+        return not (_CLOSING.search(last) or all(field.search(last) for field in _IDENTIFYING_FIELDS))
 
     def frame(self) -> bytes:
-        """All that lies around the items."""
+        """Returns the feed without its items."""
         starts = [self.start, *(item.stop for item in self.items)]
         stops = [*(item.start for item in self.items), self.items[-1].stop if self.has_more_items else None]
         return b"".join(self.data[start:stop] for start, stop in zip(starts, stops, strict=True))
 
 
-def layout_of(data: bytes) -> FeedSpans:
+def spans_of(data: bytes) -> FeedSpans:
     prolog = found[0] if (found := _PROLOG.match(data, 0, _MAX_PROLOG_BYTES)) else b""
     data, fault = _with_entities(data, prolog)
     root = _ROOT.search(data, len(prolog))
@@ -73,20 +73,20 @@ def _with_entities(data: bytes, prolog: bytes) -> tuple[bytes, str | None]:
     values = {name: value for name, _, value in _PLAIN_ENTITY.findall(prolog)}
     if not values:
         return data, None
-    written, index, room = bytearray(prolog), len(prolog), MAX_ENTITY_BYTES
+    written, index, bytes_left = bytearray(prolog), len(prolog), MAX_ENTITY_BYTES
     for use in _ENTITY_USE.finditer(data, index):
         if use[1] in values:
-            room -= len(values[use[1]])
-            if room < 0:
+            bytes_left -= len(values[use[1]])
+            if bytes_left < 0:
                 break
             written += data[index : use.start()] + values[use[1]]
             index = use.end()
     written += memoryview(data)[index:]
-    return bytes(written), f"entities expand to over {MAX_ENTITY_BYTES:,} bytes" if room < 0 else None
+    return bytes(written), f"entities expand to over {MAX_ENTITY_BYTES:,} bytes" if bytes_left < 0 else None
 
 
 def _items(data: bytes, index: int) -> list[slice]:
-    """An item that is never closed runs to the start of the next. One that is closed holds whatever is nested in it."""
+    """Finds each item's span. One that is never closed runs to the next, and a closed one holds all that is in it."""
     starts: list[int] = []
     stops: list[int | None] = []
     opened: list[int] = []
@@ -115,19 +115,19 @@ def _items(data: bytes, index: int) -> list[slice]:
 def _item_tags(data: bytes, index: int) -> Iterator[re.Match[bytes]]:
     namespaces = dict(_NAMESPACE.findall(data, index, index + _MAX_PROLOG_BYTES))
     missing: set[bytes] = set()
-    while tag := _BORDER.search(data, index):
+    while tag := _ITEM_OR_SECTION.search(data, index):
         index = tag.end()
-        if end_mark := _end_of_opaque(tag):
-            end = -1 if end_mark in missing else data.find(end_mark, index)
+        if terminator := _end_of_opaque(tag):
+            end = -1 if terminator in missing else data.find(terminator, index)
             if end < 0:
-                missing.add(end_mark)
+                missing.add(terminator)
             index = max(index, end)
         elif _is_item(tag, namespaces):
             yield tag
 
 
 def _end_of_opaque(tag: re.Match[bytes]) -> bytes | None:
-    """In a comment, in CDATA and in inline XML content, `<entry>` starts no item."""
+    """Returns what ends the comment, CDATA or inline XML that this tag opens. In those, `<entry>` starts no item."""
     if not tag["name"]:
         return SECTION_ENDS[tag[0]]
     is_inline = tag["name"] == b"content" and not tag["prefix"] and re.search(rb"xhtml|[/+]xml", tag["attributes"])

@@ -1,4 +1,4 @@
-"""Read one item whole. feedparser decodes its text and categories, one element at a time.
+"""Reads one RSS or Atom item whole. feedparser decodes its text and categories, one element at a time.
 
 It is handed tags and text, never a document, so it has nothing to open, fetch or expand. And since it sees each
 element alone, it cannot take a second summary, or a photo's caption, for the item's full content.
@@ -51,7 +51,7 @@ _Element = tuple[Start, Sequence[Token]]
 def item_of(
     heading: Heading, tokens: Sequence[Token], attributes: Mapping[str, str], fields: Fields, channel: Channel
 ) -> Item:
-    """`tokens` are those after the item's own tag."""
+    """Reads an item's body, authors, categories and media. `tokens` are those after the item's own tag."""
     base, guid, elements = rebased(channel.base, attributes), guid_of(attributes, fields), list(_elements(tokens))
 
     def read(names: frozenset[str]) -> Iterator[Any]:
@@ -89,14 +89,14 @@ def _is_content(tag: Start) -> bool:
 
 
 def _other_contents(elements: Sequence[_Element]) -> Iterator[Sequence[Token]]:
-    """Full text in an element of no standard, under a name that feedparser knows."""
+    """Yields the non-standard elements that may hold full text, under a name that feedparser knows."""
     for tag, tokens in elements:
         if tag.length and tag.name not in _CONTENTS and _OTHER_CONTENT.fullmatch(tag.name):
             yield [Start("content:encoded", {}, tag.written, tag.length), *tokens[1:-1], End("content:encoded")]
 
 
 def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
-    """The item's children, and those of its groups, each with its tokens."""
+    """Yields the item's children, and those of its groups, each with its tokens."""
     for tag, index in children(tokens, _GROUPS):
         if tag.name in _GROUPS:
             yield tag, [Start(tag.name, tag.attributes, "")]
@@ -105,7 +105,7 @@ def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
 
 
 def _entry(tokens: Sequence[Token], channel: Channel) -> Any:
-    """What feedparser makes of an item that holds just these tokens."""
+    """Returns what feedparser makes of an item that holds just these tokens."""
     parser = StrictFeedParser("", None, "utf-8")
     parser.version = channel.feed_type or ""
     parser.sanitize_html = parser.resolve_relative_uris = False
@@ -146,7 +146,7 @@ def _passage(entry: Any) -> Passage:
 
 
 def _authors_of_source(elements: Sequence[_Element]) -> list[str]:
-    """An Atom entry that was copied from another feed is by that feed's authors, unless it names its own."""
+    """Returns the authors of the feed that an Atom entry was copied from."""
     return next((authors_of(tokens[1:]) for tag, tokens in elements if tag.name == "source"), [])
 
 

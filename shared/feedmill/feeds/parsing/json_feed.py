@@ -1,4 +1,4 @@
-"""JSON Feed 1 and 1.1, read an item at a time, so that a large one stays small and a cut-off one keeps its start."""
+"""Parses JSON Feed 1 and 1.1 an item at a time, so that it takes little memory and a cut-off feed still reads."""
 
 import json
 import re
@@ -109,7 +109,7 @@ def _members(data: bytes) -> _Members:
 
 
 def _value_at(data: bytes, start: int) -> tuple[object, int]:
-    """The value, and where it ends. It is looked for in ever larger pieces, so that the whole feed is never copied."""
+    """Decodes one value and finds its end. It tries ever larger pieces, so as never to copy the whole feed."""
     size = _FIRST_PIECE_BYTES
     while True:
         is_last = start + size >= len(data)
@@ -169,6 +169,6 @@ def _text(owner: object, key: str) -> str:
 
 
 def _values(owner: Object, key: str) -> list[Any]:
-    """A list, also where the feed gives a single value in its place."""
+    """Returns a list, even where the feed gives a single value in its place."""
     value = owner.get(key) or []
     return value if isinstance(value, list) else [value]

@@ -1,4 +1,4 @@
-"""What parsing a feed returns in any format, and the limits on an item's fields.
+"""Defines what parsing a feed returns in any format, and the limits on an item's fields.
 
 Identity goes by the heading as the feed wrote it, so these limits merge no entries.
 """
@@ -52,18 +52,18 @@ def bounded(item: Item) -> Item:
 
 
 def bounded_url(url: str) -> str:
-    """Half a URL is worse than none."""
+    """Drops a URL that is too long, since half a URL is worse than none."""
     return url if len(url) <= MAX_URL_CHARS else ""
 
 
 def byline(names: Iterable[str], limit: int = MAX_AUTHOR_CHARS) -> str:
-    """As many whole names as fit."""
+    """Joins as many whole names as fit."""
     line = ", ".join(dict.fromkeys(names))
     return line if len(line) <= limit else line[: limit + 2].rsplit(", ", 1)[0][:limit]
 
 
 def _bounded_guid(guid: str) -> str:
-    """Long guids that differ only at their ends still differ."""
+    """Shortens a long guid, with a hash so that guids which differ only at their ends still differ."""
     if len(guid) <= MAX_GUID_CHARS:
         return guid
     digest = sha256(guid)
@@ -94,10 +94,10 @@ class ParsedFeed:
         default=lambda _, heading: Item(heading), repr=False, compare=False
     )
     body_digest: Callable[[int], str] = field(default=lambda _: "", repr=False, compare=False)
-    """A hash of the body of the item at a place, far quicker than reading it. Empty if it has none."""
+    """Hashes the body of the item at an index, far quicker than reading it. The hash is empty if it has no body."""
 
     def items(self, indexes: Sequence[int]) -> list[Item]:
-        """Read the items at these places in `headings` whole. The others cost nothing."""
+        """Reads the items at these indexes of `headings` whole. The others cost nothing."""
         return [bounded(self.read_item(index, self.headings[index])) for index in indexes]
 
 
@@ -111,7 +111,7 @@ def xml_body_digest(data: bytes, item: slice) -> str:
 
 
 def digest_of(*bodies: bytes) -> str:
-    """Empty if they say nothing."""
+    """Hashes bodies without their URLs. Returns an empty string if they hold nothing else."""
     said = [text for body in bodies if not _EMPTY_BODY.fullmatch(text := _ADDRESS.sub(b"", body))]
     return blake2b(b"\0".join(said), digest_size=_DIGEST_BYTES).hexdigest() if said else ""
 
@@ -129,12 +129,12 @@ class MediaFile(NamedTuple):
 
 
 def enclosure_of(enclosures: Sequence[MediaFile], media: Sequence[MediaFile] = ()) -> MediaFile:
-    """Sound or video if there is any. A picture among the `media` only adorns an article, and is left out."""
+    """Picks an item's enclosure, sound or video first. A picture among the `media` is only an illustration."""
     playable = [file for file in (*enclosures, *media) if file.is_playable]
     return next((file for file in (*playable, *enclosures) if file.url), MediaFile(""))
 
 
 def transcript_of(files: Iterable[MediaFile]) -> str:
-    """The URL of the one that we read best. With no type, its name tells."""
+    """Picks the transcript in the format that we read best. Without a type, the file's extension tells."""
     kinds = [(file.kind or file.url.partition("?")[0].rpartition(".")[2], file.url) for file in files if file.url]
     return next((url for wanted in _TRANSCRIPT_KINDS for kind, url in kinds if wanted.search(kind)), "")

@@ -1,4 +1,4 @@
-"""Titles, bodies and links as feeds write them, made fit to use."""
+"""Cleans up titles, bodies and links as feeds write them."""
 
 import html
 import re
@@ -25,14 +25,14 @@ _C1_CONTROLS = re.compile("[\x80-\x9f]")
 
 @dataclass(frozen=True)
 class Passage:
-    """A summary or a body, in both its forms."""
+    """A summary or a body, as plain text and as HTML."""
 
     text: str = ""
     html: str = ""
 
 
 def unescape(text: str) -> str:
-    """Unlike `html.unescape`, this needs the semicolon, so that `?a=1&copy=2` stays whole."""
+    """Decodes entities. Unlike `html.unescape`, it needs the semicolon, so that `?a=1&copy=2` stays whole."""
     if "&" not in text:
         return text
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", '"')
@@ -40,7 +40,7 @@ def unescape(text: str) -> str:
 
 
 def mended(text: str) -> str:
-    """Undo the two faults of text that once passed for Latin-1: `Ã©` for `é`, and control codes for curly quotes."""
+    """Repairs text that was once misread as Latin-1: `Ã©` for `é`, and control codes for curly quotes."""
     if text.isascii():
         return text
     try:
@@ -54,7 +54,7 @@ def plain_title(text: str) -> str:
 
 
 def html_title(text: str, to_text: Callable[[str], str] = html_to_text) -> str:
-    """For a title that may be HTML. `Vec<T>` and `The <div> element` are not."""
+    """Returns the text of a title that may be HTML. `Vec<T>` and `The <div> element` are not."""
     text = mended(text.strip()[:MAX_TITLE_CHARS])
     if "<" in text and _SURELY_MARKUP.search(text):
         return one_line(to_text(_NOT_A_TAG.sub("&lt;", text)))
@@ -62,7 +62,7 @@ def html_title(text: str, to_text: Callable[[str], str] = html_to_text) -> str:
 
 
 def written_url(text: str) -> str:
-    """Without the line breaks that templates and editors put in."""
+    """Strips the line breaks that templates and editors put into a URL."""
     text = text.strip()
     return text if text.isprintable() else "".join(map(one_line, text.splitlines()))
 
@@ -82,7 +82,7 @@ def plain_passage(text: str) -> Passage:
 
 
 def html_passage(markup: str) -> Passage:
-    """Much of what feeds call HTML has no tags, and then its blank lines are its paragraphs."""
+    """Reads a body that claims to be HTML. Many have no tags, and then blank lines part the paragraphs."""
     markup = markup[:MAX_ELEMENT_CHARS]
     if _ANY_TAG.search(markup):
         return Passage(html_to_text(markup), markup.encode(errors="replace").decode().replace("\0", ""))
@@ -94,7 +94,7 @@ def longest(passages: Iterable[Passage]) -> Passage:
 
 
 def with_text(item: Item, summary: Passage, content: Passage) -> Item:
-    """The body is the content, else the summary. Markup with no words in it is neither."""
+    """Sets an item's summary and body. The body is the content if that has any words, else the summary."""
     for source, body in ((BodySource.CONTENT, content), (BodySource.SUMMARY, summary)):
         if body.text:
             return replace(item, summary=summary.text, body=body.text, body_html=body.html, body_source=source)

@@ -1,4 +1,4 @@
-"""Read a piece of XML as tags and text, however broken it is, in one pass and with no recursion."""
+"""Splits a piece of XML into tags and text, however broken it is, in one pass and with no recursion."""
 
 import re
 from collections import ChainMap, defaultdict
@@ -44,7 +44,7 @@ Token = Start | End | str
 
 
 def read_tokens(data: bytes, outer_namespaces: dict[str, str]) -> list[Token]:
-    """`outer_namespaces` maps the prefixes that were declared outside this piece."""
+    """Returns tags and text in order. `outer_namespaces` maps the prefixes that were declared outside this piece."""
     tokens: list[Token] = []
     namespaces = ChainMap({}, outer_namespaces)
     open_tags: list[tuple[bytes, Start, int]] = []
@@ -71,7 +71,7 @@ def read_tokens(data: bytes, outer_namespaces: dict[str, str]) -> list[Token]:
 
 
 def children(tokens: Sequence[Token], within: Container[str]) -> Iterator[tuple[Start, int]]:
-    """The elements that lie in no other element, but for those named `within`, each with its place."""
+    """Yields the top-level elements with their indexes, looking inside only those named in `within`."""
     index = 0
     while index < len(tokens):
         token = tokens[index]
@@ -103,7 +103,7 @@ def text_of(tokens: Sequence[Token], tag: Start, index: int) -> str:
 
 
 def _pieces(data: bytes) -> Iterator[str | re.Match[bytes]]:
-    """Text with its references read, and the tags between."""
+    """Yields the tags, and the unescaped text between them."""
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     index, endless = 0, set()
 

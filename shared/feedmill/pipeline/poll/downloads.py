@@ -7,11 +7,10 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from feedmill import times
 from feedmill.feeds.bot_blocks import gated_label
-from feedmill.feeds.kinds.sitemap import SitemapScan, with_file
 from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Feed, Reply
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
@@ -22,6 +21,9 @@ from feedmill.urls import address_of, is_listing, keeps_login, with_login
 from feedmill.web.download import Download
 from feedmill.web.errors import FetchError
 
+if TYPE_CHECKING:
+    from feedmill.feeds.kinds.sitemap import SitemapScan
+
 T = TypeVar("T")
 
 MISSING = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
@@ -29,10 +31,12 @@ MISSING = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 MAX_FILES_PER_POLL = 100
 _SECONDS_FOR_FILES = 100
 # After so many failures other than a missing file, the site is left in peace.
-_MOST_SETBACKS = 10
+_MOST_FAILURES = 10
 
 
 class NotRead(Exception):
+    """A reply came, but gave no source. `outcome` says why."""
+
     def __init__(self, outcome: FeedOutcome, *, is_our_fault: bool = False) -> None:
         super().__init__(outcome.error)
         self.outcome = outcome
@@ -52,9 +56,9 @@ def open_download(
     *,
     wait: timedelta | None = None,
 ) -> Download:
-    """robots.txt has a say if `url` starts with `page+`. The feed's password goes only to the feed's own origin.
+    """Prepares a download for a feed, whose password goes only to its own origin.
 
-    `wait` is how long a page's `Crawl-delay` may be slept.
+    robots.txt has a say if `url` starts with `page+`. `wait` is how long we may then sleep for a `Crawl-delay`.
     """
     client, address = services.client, address_of(url)
     open_page = partial(client.open_page, finish_by=times.now() + wait if wait else None, may_sleep_long=bool(wait))
@@ -68,12 +72,12 @@ def body_hash(reply: Reply) -> str:
 
 
 def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
-    """Raises `NotRead` if the reply's status says that it holds no source, or if the job does not end well."""
+    """Runs a job on the reply in a worker. Raises `NotRead` if the status is an error, or if the job fails."""
     outcome = FeedOutcome(reply.status, reply.content_type)
     if not reply.is_success:
-        gate = gated_label(reply)
-        error = gate or one_line(f"HTTPError {reply.status} {reply.reason}")
-        raise NotRead(FeedOutcome(reply.status, reply.content_type, gated=gate, error=error))
+        gated = gated_label(reply)
+        error = gated or one_line(f"HTTPError {reply.status} {reply.reason}")
+        raise NotRead(FeedOutcome(reply.status, reply.content_type, gated=gated, error=error))
     try:
         return in_worker(MAX_FEED_SECONDS, job, reply, *arguments)
     except WorkerBug as fault:
@@ -84,35 +88,38 @@ def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
         raise NotRead(outcome.failed(f"unparseable: parser gave up ({failure})")) from None
 
 
-def with_children(scan: SitemapScan, services: StatelessServices) -> SitemapScan:
+def with_children(scan: "SitemapScan", services: StatelessServices) -> "SitemapScan":
+    """Fetches the files of a sitemap index into the scan, as many as one poll has time for."""
     stop_at = time.monotonic() + _SECONDS_FOR_FILES
     asked: set[str] = set()
-    setbacks = 0
+    failures = 0
     waiting = scan.to_ask()
     # After the first round, only the files of an index within the index are left.
     while waiting:
         for url in waiting:
             if len(asked) == MAX_FILES_PER_POLL or time.monotonic() > stop_at or scan.has_more:
-                is_owed = any(file.is_owed for name, file in scan.files.items() if name not in asked)
-                scan.has_more |= is_owed and len(scan.faults) < len(asked)
+                needs_reading = any(file.needs_reading for name, file in scan.files.items() if name not in asked)
+                scan.has_more |= needs_reading and len(scan.faults) < len(asked)
                 return scan
             asked.add(url)
             try:
                 scan = _with_child(scan, url, services) if url in scan.files else scan
             except (FetchError, NotRead) as error:
                 scan.faults.append(f"{url}: {error}")
-                setbacks += not (isinstance(error, NotRead) and error.is_missing)
-                if setbacks == _MOST_SETBACKS:
+                failures += not (isinstance(error, NotRead) and error.is_missing)
+                if failures == _MOST_FAILURES:
                     return scan
-        waiting = [url for url in scan.to_ask() if url not in asked and scan.files[url].is_owed]
+        waiting = [url for url in scan.to_ask() if url not in asked and scan.files[url].needs_reading]
     return scan
 
 
-def _with_child(scan: SitemapScan, url: str, services: StatelessServices) -> SitemapScan:
+def _with_child(scan: "SitemapScan", url: str, services: StatelessServices) -> "SitemapScan":
+    from feedmill.feeds.kinds.sitemap import with_file  # It loads lxml, which a poll of a feed does not need here.
+
     file = scan.files[url]
     file.asked_on = scan.context.now.toordinal()
     # A file may change twice within the second of its Last-Modified, so the index's word comes first.
-    validators = (None, None) if file.is_owed else (file.etag, file.last_modified)
+    validators = (None, None) if file.needs_reading else (file.etag, file.last_modified)
     with open_download(url, scan.context.feed, services, *validators) as download:
         reply, found_hash = download.reply, body_hash(download.reply)
         if found_hash == file.body_hash or (reply.status == HTTPStatus.NOT_MODIFIED and any(validators)):
@@ -120,6 +127,6 @@ def _with_child(scan: SitemapScan, url: str, services: StatelessServices) -> Sit
             return scan
         file.read_lastmod = file.body_hash = None
         scan = read(with_file, reply, scan, url)
-    if not (file := scan.files[url]).is_owed:
+    if not (file := scan.files[url]).needs_reading:
         file.etag, file.last_modified, file.body_hash = reply.etag, reply.last_modified, found_hash
     return scan

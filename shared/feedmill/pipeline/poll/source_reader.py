@@ -6,13 +6,11 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from feedmill.feeds import discovery
 from feedmill.feeds.kinds.model import PollContext, PollResult
-from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedOutcome
 from feedmill.model import Feed, Memory, Notice, Reply
 from feedmill.pipeline.jobs import read_poll
-from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, open_download, read
+from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, open_download, read, with_children
 from feedmill.services import StatelessServices
 from feedmill.text.interstitials import is_anubis_gate
 from feedmill.text.plain import sha256
@@ -22,7 +20,7 @@ from feedmill.web.errors import FetchError
 if TYPE_CHECKING:
     from feedmill.feeds.kinds.sitemap import SitemapScan
 
-# `Feed.body_hash` is the hash, a slash, and one of these if the same body may not mean the same news.
+# `Feed.body_hash` is the hash, a slash, and then this for a sitemap index, or else the hash of the rule `links`.
 _INDEX = "index"
 
 _ADVERTISED_FEEDS_TRIED = 3
@@ -32,7 +30,7 @@ _ADVERTISED_FEEDS_TRIED = 3
 class SourceResult:
     result: PollResult
     reply: Reply | None = None
-    """Without its body, and with only the validators that the next poll may send."""
+    """The reply without its body, and with only the validators that the next poll may send."""
     wait_until: datetime | None = None
     body_hash: str | None = None
     is_our_fault: bool = False
@@ -48,11 +46,12 @@ class SourceResult:
 class SourceReader:
     services: StatelessServices
     context: PollContext
-    recall: Callable[[], Memory] = Memory
-    """Most polls end at a 304, and never need the memory."""
+    load_memory: Callable[[], Memory] = Memory
+    """Loads the memory on demand, since most polls end at a 304 and never need it."""
     job: Callable[[Reply, PollContext], "PollResult | SitemapScan"] = read_poll
 
     def ask(self, url: str) -> SourceResult:
+        """Fetches and reads the source at this URL, with a meta refresh and a sitemap's files."""
         feed = self.context.feed
         validators = (feed.etag, feed.last_modified) if self._knows_last_reply() else (None, None)
         try:
@@ -66,8 +65,6 @@ class SourceReader:
             return SourceResult(PollResult(outcome), wait_until=error.wait_until)
         if answer.scan is None:
             return answer
-        from feedmill.pipeline.poll.downloads import with_children
-
         result = with_children(answer.scan, self.services).result()
         answer = replace(answer, result=result, scan=None)
         # No memory is kept of an index until one of its files has given something.
@@ -88,10 +85,10 @@ class SourceReader:
             result = PollResult(failure.outcome, notice=_notice(reply, failure.outcome))
             return SourceResult(result, kept, reply.paused_until, is_our_fault=failure.is_our_fault)
         if not isinstance(parsed, PollResult):
-            manner = _INDEX if parsed.is_index else self._manner()
-            return SourceResult(PollResult(parsed.outcome), kept, body_hash=f"{found_hash}/{manner}", scan=parsed)
+            suffix = _INDEX if parsed.is_index else self._rule_hash()
+            return SourceResult(PollResult(parsed.outcome), kept, body_hash=f"{found_hash}/{suffix}", scan=parsed)
         result = replace(parsed, notice=_notice(reply, parsed.outcome))
-        return SourceResult(result, kept, body_hash=f"{found_hash}/{self._manner()}")
+        return SourceResult(result, kept, body_hash=f"{found_hash}/{self._rule_hash()}")
 
     def _unchanged(self, reply: Reply) -> SourceResult:
         feed = self.context.feed
@@ -104,18 +101,19 @@ class SourceReader:
         return SourceResult(result, reply, body_hash=feed.body_hash, scan=resumed(reply, self._with_memory()))
 
     def _with_memory(self) -> PollContext:
-        return replace(self.context, memory=self.recall())
+        return replace(self.context, memory=self.load_memory())
 
-    def _manner(self) -> str:
-        """Another `links` rule finds other stories in the same page."""
+    def _rule_hash(self) -> str:
+        """Hashes the rule `links`, since another one finds other stories in the same page."""
         links = self.context.rules.links
         return sha256(links)[:8] if links else ""
 
     def _knows_last_reply(self) -> bool:
+        """Whether the last reply was read as we would read it now, so that an unchanged one needs no reading."""
         feed = self.context.feed
-        _, slash, manner = (feed.body_hash or "").partition("/")
+        _, slash, suffix = (feed.body_hash or "").partition("/")
         if slash:
-            return manner in (_INDEX, self._manner())
+            return suffix in (_INDEX, self._rule_hash())
         # Release 0.1 wrote no slash, and took a sitemap for an empty feed without a title.
         return not feed.body_hash or bool(feed.title or feed.site_url)
 
@@ -134,23 +132,26 @@ def _notice(reply: Reply, outcome: FeedOutcome) -> str | None:
 
 
 def read_source(reader: SourceReader) -> tuple[SourceResult, str | None]:
-    """The source's answer, and where to ask next time if not at its own URL."""
+    """Reads a source, and returns the result with the URL to ask next time, if that is not its own."""
     feed = reader.context.feed
     url = feed.moved_to or feed.url
     answer = reader.ask(url)
     if feed.moved_to and not answer.is_source and not answer.wait_until:  # The move may have been taken back.
         at_home = reader.ask(feed.url)
         url, answer = (feed.url, at_home) if at_home.is_source else (url, answer)
-    # A page that stands in for a working feed may advertise quite another one, so only a new feed is led on.
+    # A page that stands in for a working feed may advertise quite another one, so only a new feed is looked for.
     if answer.result.page_links and feed.success_at is None and not is_listing(feed.url):
-        url, answer = discover(reader, url, answer)
+        url, answer = _discover(reader, url, answer)
     if answer.reply and answer.reply.moved_to:
         url = LISTING_PREFIX * is_listing(url) + answer.reply.moved_to
     return answer, url if url != feed.url else None
 
 
 def site_sitemaps(site_url: str, feed: Feed, services: StatelessServices) -> list[str]:
-    """Those that robots.txt names, else the first that is at a usual path."""
+    """Finds a site's sitemaps: those that robots.txt names, else the first that is at a usual path."""
+    from feedmill.feeds import discovery  # These load lxml, which most polls need only in a worker.
+    from feedmill.feeds.kinds.sitemap_xml import is_sitemap
+
     try:
         with open_download(resolve(site_url, "/robots.txt"), feed, services) as download:
             if named := discovery.named_sitemaps(download.reply) if download.reply.is_success else []:
@@ -164,18 +165,21 @@ def site_sitemaps(site_url: str, feed: Feed, services: StatelessServices) -> lis
     return []
 
 
-def discover(reader: SourceReader, url: str, page: SourceResult) -> tuple[str, SourceResult]:
+def _discover(reader: SourceReader, url: str, page: SourceResult) -> tuple[str, SourceResult]:
+    """Looks for the feed of a web page. Returns its URL and result, or else the page's, with advice in the error."""
+    from feedmill.feeds import discovery
+
     page_links, feed = page.result.page_links, reader.context.feed
     if page_links is None or page.reply is None:
         return url, page
     may_guess = not page_links.is_article
-    for lead in page_links.feeds[:_ADVERTISED_FEEDS_TRIED]:
-        if (found := reader.ask(lead)).is_source:
-            return lead, found
+    for candidate in page_links.feeds[:_ADVERTISED_FEEDS_TRIED]:
+        if (found := reader.ask(candidate)).is_source:
+            return candidate, found
         may_guess &= found.result.outcome.http_status in MISSING  # A guess would outlast a feed that is only down.
-    for lead in discovery.usual_feeds(page.reply.url) if may_guess else []:
-        if (found := reader.ask(lead)).is_source and found.result.outcome.feed_type:
-            return lead, found
+    for candidate in discovery.usual_feeds(page.reply.url) if may_guess else []:
+        if (found := reader.ask(candidate)).is_source and found.result.outcome.feed_type:
+            return candidate, found
         if found.reply is None or found.wait_until:
             break
     sitemaps = [] if page_links.is_article else site_sitemaps(page.reply.url, feed, reader.services)
