@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from feedmill.articles.model import FeedHints
-from feedmill.articles.read import read_page
+from feedmill.articles.read import read_reply
 from feedmill.model import Extractor, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
@@ -18,7 +18,7 @@ PROSE = paragraphs("paper", 6)
 
 
 def read(body, rules=RULES, content_type="application/pdf"):
-    return read_page(Reply(URL, 200, body=body, content_type=content_type), FeedHints(URL), rules)
+    return read_reply(Reply(URL, 200, body=body, content_type=content_type), FeedHints(URL), rules).result
 
 
 def texts(*pages):

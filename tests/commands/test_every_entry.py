@@ -375,3 +375,86 @@ def test_a_missing_page_is_given_up_in_the_end(side, site, status, tries):
         side.wait(hours=25)
         side.run()
     assert (len(site.hits("/Long/2")), side.texts()) == (tries, {"Long": text("Long1")})
+
+
+PITCH = "This story is reserved for our members. Become one today to read all that we publish, for one euro a week."
+
+
+def put_story(site, *pages, pager=True):
+    for n, html in enumerate(pages, 1):
+        link = f'<p><a href="/story/{n + 1}">{n + 1}</a></p>' if pager and n < len(pages) else ""
+        body = f"<title>Tides</title><article><h1>Tides</h1>{html}{link}</article>"
+        site.put("/story" if n == 1 else f"/story/{n}", body)
+    return site.url("/story")
+
+
+@pytest.mark.parametrize("text_format", ["text", "markdown"])
+@pytest.mark.parametrize("change", ["teaser", "no pager", "second page leads back", "third page gone", "edit"])
+def test_only_an_edit_replaces_an_article_of_several_pages(feedmill, site, change, text_format):
+    pages = [prose_html(1, 12), prose_html(2, 3), prose_html(3, 9)]
+    feedmill.run(site.put("/feed", rss(item("Tides", put_story(site, *pages)))), "--text-format", text_format)
+    before = row()["content_text"]
+    match change:
+        case "teaser":
+            put_story(site, f"<p>{paragraphs(1)[0]}</p><p>{PITCH}</p>", f"<p>{PITCH}</p>")
+        case "no pager":
+            put_story(site, f"{pages[0]}<p>{PITCH}</p>", pager=False)
+        case "second page leads back":
+            site.put("/story/2", redirect(site.url("/story")))
+        case "third page gone":
+            put_story(site, *pages[:2])
+        case "edit":
+            put_story(site, *pages[:2], prose_html(3, 7))
+    feedmill("sync", "--force")
+    assert before.endswith(text(3, 9))
+    assert row()["content_text"] == (before.replace(text(3, 9), text(3, 7)) if change == "edit" else before)
+
+
+def test_an_article_that_has_moved_to_one_page_is_taken(feedmill, site):
+    feedmill.run(site.put("/feed", rss(item("Tides", put_story(site, prose_html(1), prose_html(2))))))
+    put_story(site, prose_html(1) + prose_html(2) + prose_html(3))
+    assert feedmill("sync", "--force").fields["ready_updated"] == "1"
+
+
+@pytest.mark.parametrize("second", [Answer(status=404), Answer(status=500), "<h1>Tides</h1><p>Ebb.</p>"])
+def test_a_pager_does_not_lift_min_chars(feedmill, site, second):
+    link = put_story(site, "<p>Flood.</p>", "")
+    site.put("/story/2", second)
+    feedmill.run(site.put("/feed", rss(item("Tides", link))))
+    assert (row()["status"], row()["last_error"].partition(":")[0]) == ("failed", "text_too_short")
+
+
+def test_short_pages_count_together(feedmill, site):
+    lines = [paragraphs(n)[0][:180].strip() for n in (1, 2)]
+    link = put_story(site, *(f"<p>{line}</p>" for line in lines))
+    assert feedmill("get", link).out.strip() == "\n\n".join(lines)
+
+
+def test_joined_pages_keep_code_and_tables_and_lose_a_repeated_paragraph(feedmill, site):
+    code, cells = "import numpy as np\nimport matplotlib.pyplot as plt", "<td>High water at the east pier<td>Low water"
+    same = f"<p>{REMARK}</p><pre>a = 1\n\n{code}</pre><table><tr><th>Flood<th>Ebb<tr>{cells}</table>"
+    link = put_story(site, *(prose_html(n) + same + prose_html(-n, 1) for n in (1, 2)))
+    found = feedmill("get", link, "--text-format", "markdown").out
+    assert [found.count(part) for part in (REMARK, f"```\na = 1\n\n{code}\n```", "| Low water |")] == [1, 2, 2]
+
+
+def test_a_page_that_ignores_its_number_is_not_joined_to_itself(feedmill, site):
+    html = f"{prose_html(1)}<h2>Code</h2><pre>a = 1</pre>{prose_html(2)}"
+    assert feedmill("get", put_story(site, html, html, html)).out.count("a = 1") == 1
+
+
+@pytest.mark.parametrize("kind", ["pdf", "transcript", "followed", "link gone"])
+def test_no_kind_of_text_is_replaced_by_its_opening(feedmill, site, tmp_path, kind):
+    def put_text(count):
+        if kind == "transcript":
+            return site.put("/text", Answer(f"Ann: {text(1, count)}", "text/plain"))
+        return site.put("/text", Answer(pdf(column(paragraphs(1, count))), "application/pdf"))
+
+    (tmp_path / "feedmill.toml").write_text("[[rule]]\nfollow = 'a.out'")
+    link = put_text(6)
+    if kind in ("followed", "link gone"):
+        link = site.put("/abstract", page("Tides") + f'<a class="out" href="{link}">PDF</a>')
+    feedmill.run(site.put("/feed", rss(episode(site, "Tides", link) if kind == "transcript" else item("Tides", link))))
+    site.put("/abstract", page("Tides")) if kind == "link gone" else put_text(2)
+    assert feedmill("sync", "--force").fields["ready_retained"] == "1"
+    assert (row()["content_text"].endswith(text(1, 6)), row()["last_error"]) == (True, "wrong_page:teaser")

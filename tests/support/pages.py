@@ -4,7 +4,7 @@ import json
 from html import escape
 
 from feedmill.articles.model import FeedHints
-from feedmill.articles.read import read_page
+from feedmill.articles.read import read_reply
 from feedmill.model import BodySource, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
@@ -48,4 +48,4 @@ def hints(title=TITLE, summary=SUMMARY, content=None, description=None, known_te
 def read(page, told=None, settings=None, rules=None, **reply):
     body = page.encode() if isinstance(page, str) else page
     fields = {"url": URL, "status": 200, "body": body, "content_type": "text/html", **reply}
-    return read_page(Reply(**fields), told or hints(), rules or PageRules(settings or TextSettings()))
+    return read_reply(Reply(**fields), told or hints(), rules or PageRules(settings or TextSettings())).result

@@ -1,8 +1,7 @@
-"""The one place that decides an entry's text."""
+"""Chooses an entry's text from the transcript, the page, the feed and the stored row."""
 
 from dataclasses import replace
 
-from feedmill.articles.joining import lacking
 from feedmill.articles.model import Candidates, Extent, FeedText, wrong_page
 from feedmill.model import Article, BodySource, Entry, Extractor, Failure, FailureKind, Status, TextRow
 from feedmill.rules.values import PageRules, TextSource
@@ -14,6 +13,7 @@ _TEASER = wrong_page("teaser")
 _FRAME_CHARS = 2500
 # An edit or a footer changes a text's length by less.
 _MUCH_LONGER = 1.25
+_MAX_TEXT_CHARS = 10_000_000
 
 
 def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failure:
@@ -28,7 +28,7 @@ def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failu
         return best
     if found.transcript and found.transcript.kind is FailureKind.TEMPORARY and not best.partial:
         best = lacking(best, "transcript", found.transcript)
-    if stored and _is_less_than(stored, best):
+    if stored and (_is_less_than(stored, best) or _has_lost_its_link(stored, best, found, rules)):
         return replace(_TEASER, notice=best.notice)
     return best
 
@@ -38,6 +38,18 @@ def may_matter(found: Candidates, entry: Entry) -> bool:
     is_long = isinstance(found.page, Article) and len(entry.body_html) > len(found.page.text)
     is_content = entry.body_source is BodySource.CONTENT
     return is_long or is_content or found.is_elsewhere or found.was_followed or _is_no_article(entry)
+
+
+def lacking(article: Article, part: str, failure: Failure) -> Article:
+    """Marks the article as partial, because `failure` kept a page or a transcript from it."""
+    may_pass = failure.kind is FailureKind.TEMPORARY or failure.wait_until is not None
+    return replace(article, partial=f"missing_{part}:{failure.error}", may_be_completed=may_pass)
+
+
+def within_limit(article: Article) -> Article:
+    if len(article.text) <= _MAX_TEXT_CHARS:
+        return article
+    return replace(article, text=article.text[:_MAX_TEXT_CHARS], partial=f"too_long:{_MAX_TEXT_CHARS}")
 
 
 def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: TextRow | None) -> Article | Failure:
@@ -114,6 +126,13 @@ def _is_less_than(stored: TextRow, article: Article) -> bool:
     if not article.partial or article.text == stored.text:
         return False
     return not stored.partial or _is_much_longer(stored.text, article.text)
+
+
+def _has_lost_its_link(stored: TextRow, article: Article, found: Candidates, rules: PageRules) -> bool:
+    """Whether `follow` once led to a much longer text than the page has, as from an abstract to its paper."""
+    is_unfollowed = bool(rules.follow) and isinstance(found.page, Article) and not found.was_followed
+    was_elsewhere = stored.final_url not in (None, found.final_url)
+    return is_unfollowed and was_elsewhere and _is_much_longer(stored.text, article.text)
 
 
 def _is_much_longer(text: str | None, other: str | None) -> bool:

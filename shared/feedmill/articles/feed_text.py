@@ -10,7 +10,7 @@ from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat
 from feedmill.text.blocks import Block, BlockKind, flow, plain_text, read_blocks
 from feedmill.text.words import phrases, share, words
-from feedmill.text.writing import is_garbled, write_html
+from feedmill.text.writing import LINK_ADDRESS, is_garbled, write_html
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80
@@ -30,7 +30,6 @@ _LEAST_REPEATED = 0.3
 _COMPARED_PASSAGES = 50
 _ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»›→\s]*$")
 _EDITORS_CUT = re.compile(r"\[(\.\.\.|…)\]")
-_MARKDOWN_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 
 
 def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
@@ -38,7 +37,7 @@ def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str = "", page
     html, blocks = hints.body_html, read_blocks(hints.body_html)
     if hints.is_self_post and not blocks:  # A picture's title is all its words.
         blocks = read_blocks(html := escape(hints.title))
-    text, page_text = plain_text(blocks), _MARKDOWN_ADDRESS.sub("", page_text)
+    text, page_text = plain_text(blocks), LINK_ADDRESS.sub("", page_text)
     if not text or is_garbled(text):
         return None
     is_plain = rules.settings.text_format is TextFormat.TEXT

@@ -28,7 +28,7 @@ class FeedHints:
     body_html: str = ""
     body_source: BodySource = BodySource.NONE
     known_text: str = ""
-    """The ready text that an earlier try took from the page."""
+    """The ready text that an earlier try took from this source."""
     is_media: bool = False
     is_self_post: bool = False
     """On an aggregator, a post whose link leads back to itself."""
@@ -77,10 +77,13 @@ class PageReading:
     """What one reply holds, and where it leads."""
 
     result: Article | Failure
+    """The verdict on the text, as if no page followed."""
     refresh: str | None = None
     followed: str | None = None
     """The link that the rule `follow` names."""
     next_page: NextPage | None = None
+    first_page: Article | None = None
+    """The text so far, however short, if the article goes on at `next_page`."""
     short_text: str = ""
     """The page's text, if all that is wrong with it is its length."""
 
@@ -96,11 +99,12 @@ class Candidates:
     is_elsewhere: bool = False
     """The page is not on the feed's own site."""
     was_followed: bool = False
+    final_url: str | None = None
 
 
-def wrong_page(cause: str, extractor: Extractor = Extractor.NONE) -> Failure:
-    """`cause` is a `walls.Cause`."""
-    return Failure(f"wrong_page:{cause}", extractor, kind=_WALLS.get(cause))
+def wrong_page(cause: str, extractor: Extractor = Extractor.NONE, notice: str | None = None) -> Failure:
+    """Makes the failure for a page that is not the entry's article. `cause` is a `WallKind`."""
+    return Failure(f"wrong_page:{cause}", extractor, notice=notice, kind=_WALLS.get(cause))
 
 
 def http_error(reply: Reply) -> Failure:

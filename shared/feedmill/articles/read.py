@@ -1,7 +1,7 @@
 """From a reply to its text, or to the reason why it has none, by the kind of page that it is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -11,8 +11,9 @@ from feedmill.articles.follow import link_on_page
 from feedmill.articles.kinds.html import read_html, read_plain
 from feedmill.articles.kinds.pdf import PDF_TYPE, is_pdf, read_pdf
 from feedmill.articles.kinds.transcript import has_cues, read_transcript
-from feedmill.articles.model import FeedHints, PageReading, unsupported
-from feedmill.articles.pagers import read_pager
+from feedmill.articles.model import FeedHints, NextPage, PageReading, unsupported
+from feedmill.articles.pagination import join_pages, read_pager
+from feedmill.articles.verdict import Draft, judge
 from feedmill.model import Article, Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.interstitials import refresh_target
@@ -31,7 +32,7 @@ class PageKind(Enum):
     CUES = auto()
 
 
-_READERS: dict[PageKind, Callable[[str, Reply, FeedHints, PageRules], Article | Failure]] = {
+_READERS: dict[PageKind, Callable[[str, Reply, FeedHints, PageRules], Draft | Failure]] = {
     PageKind.HTML: read_html,
     PageKind.PLAIN: read_plain,
     PageKind.PDF: read_pdf,
@@ -39,42 +40,71 @@ _READERS: dict[PageKind, Callable[[str, Reply, FeedHints, PageRules], Article | 
 }
 
 
-def read_page(reply: Reply, hints: FeedHints, rules: PageRules) -> Article | Failure:
-    """For a 2xx reply."""
-    return read_reply(reply, hints, rules).result
-
-
-def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, number: int = 1) -> PageReading:
-    """For a 2xx reply, which is page `number` of the article at the witness's URL."""
+def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, later: Sequence[Reply] = ()) -> PageReading:
+    """Reads and judges the article in a 2xx reply, joined with its `later` pages."""
     kind, source = kind_of(reply)
-    if isinstance(kind, Failure):
-        return PageReading(kind)
+    min_chars = rules.settings.min_chars
     if kind is not PageKind.HTML:
-        return PageReading(_READERS[kind](source, reply, hints, rules))
+        draft = kind if isinstance(kind, Failure) else _READERS[kind](source, reply, hints, rules)
+        return PageReading(judge(draft, min_chars, hints.known_text))
     link = link_on_page(source, rules.follow, reply.url) if rules.follow else None
     followed = link if link and page_of(link) != page_of(reply.url) else None
-    markup, next_page = read_pager(source, reply.url, reply.url if number == 1 else hints.url, number)
-    if next_page or number > 1:  # It is only a part of the text, and may be short.
-        result = read_html(markup, reply, replace(hints, known_text=""), _however_short(rules))
-    else:
-        result = read_html(markup, reply, hints, rules)
-    offers_text = isinstance(result, Article) and result.is_confirmed
-    refresh = None if offers_text or reply.is_challenge else refresh_target(source, reply.url)
+    markup, next_page = read_pager(source, reply.url, reply.url, 1)
+    draft = read_html(markup, reply, hints, _however_short(rules) if next_page else rules)
+    first_page = None
+    if next_page and isinstance(draft, Draft) and isinstance(judge(draft, 0), Article):
+        first_page, draft = draft.article, replace(draft, is_first_page=True)
+        if later:
+            drafts = (_later_draft(each, reply.url, number, rules)[0] for number, each in enumerate(later, 2))
+            draft = join_pages(
+                [draft, *(each for each in drafts if isinstance(each, Draft))], rules.settings.text_format
+            )
+    result = judge(draft, min_chars, hints.known_text)
     short = None
     if isinstance(result, Failure) and result.extractor is not Extractor.NONE and hints.body_html:
-        short = read_html(markup, reply, hints, _however_short(rules))
-    return PageReading(result, refresh, followed, next_page, short.text if isinstance(short, Article) else "")
+        short = judge(
+            draft if next_page else read_html(markup, reply, hints, _however_short(rules)), 0, hints.known_text
+        )
+    refresh = _refresh(first_page or result, source, reply)
+    return PageReading(
+        result, refresh, followed, next_page, first_page, short.text if isinstance(short, Article) else ""
+    )
 
 
-def read_transcript_reply(reply: Reply, rules: PageRules) -> PageReading:
-    """Servers give these any type, so only their content tells."""
+def read_later_page(reply: Reply, first_url: str, number: int, rules: PageRules) -> PageReading:
+    """Reads page `number` of the article at `first_url`. It is only a part of the text, and may be short."""
+    draft, next_page, html = _later_draft(reply, first_url, number, rules)
+    result = judge(draft, 0)
+    return PageReading(result, _refresh(result, html, reply), next_page=next_page)
+
+
+def _later_draft(
+    reply: Reply, first_url: str, number: int, rules: PageRules
+) -> tuple[Draft | Failure, NextPage | None, str]:
+    """Returns a later page's text, the page after it, and its HTML if it has any."""
+    kind, source = kind_of(reply)
+    hints, rules = FeedHints(first_url), _however_short(rules)
+    if kind is not PageKind.HTML:
+        return kind if isinstance(kind, Failure) else _READERS[kind](source, reply, hints, rules), None, ""
+    markup, next_page = read_pager(source, reply.url, first_url, number)
+    return read_html(markup, reply, hints, rules), next_page, source
+
+
+def _refresh(result: Article | Failure, html: str, reply: Reply) -> str | None:
+    offers_text = isinstance(result, Article) and result.is_confirmed
+    return None if offers_text or reply.is_challenge else refresh_target(html, reply.url)
+
+
+def read_transcript_reply(reply: Reply, rules: PageRules, known_text: str = "") -> PageReading:
+    """Reads and judges a transcript. Servers give these any type, so only their content tells."""
     kind, source = kind_of(replace(reply, content_type="text/plain" if reply.content_type == "text/plain" else ""))
     if isinstance(kind, Failure) or kind is PageKind.PDF or reply.content_type.endswith("json"):
         return PageReading(unsupported(reply.content_type))
-    hints, rules = FeedHints(reply.url), PageRules(rules.settings)
-    if kind is PageKind.HTML and isinstance(page := read_html(source, reply, hints, _however_short(rules)), Failure):
+    hints, rules, is_html = FeedHints(reply.url), PageRules(rules.settings), kind is PageKind.HTML
+    if is_html and isinstance(page := judge(read_html(source, reply, hints, _however_short(rules)), 0), Failure):
         return PageReading(page, refresh_target(source, reply.url))  # A wall is no transcript.
-    return PageReading(read_transcript(source, reply, hints, rules, is_html=kind is PageKind.HTML))
+    draft = read_transcript(source, reply, hints, rules, is_html=is_html)
+    return PageReading(judge(draft, rules.settings.min_chars, known_text))
 
 
 def kind_of(reply: Reply) -> tuple[PageKind | Failure, str]:

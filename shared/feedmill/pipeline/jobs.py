@@ -1,5 +1,6 @@
 """The functions that run in a worker. Each imports its parser there, which spares the main process."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from feedmill.articles.model import FeedHints, FeedText, PageReading
@@ -23,16 +24,22 @@ def read_snapshot(reply: Reply, context: PollContext) -> "PollResult | SitemapSc
     return read_snapshot(reply, context)
 
 
-def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, number: int = 1) -> PageReading:
+def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, later: Sequence[Reply] = ()) -> PageReading:
     from feedmill.articles.read import read_reply
 
-    return read_reply(reply, hints, rules, number)
+    return read_reply(reply, hints, rules, later)
 
 
-def read_transcript_reply(reply: Reply, rules: PageRules) -> PageReading:
+def read_later_page(reply: Reply, first_url: str, number: int, rules: PageRules) -> PageReading:
+    from feedmill.articles.read import read_later_page
+
+    return read_later_page(reply, first_url, number, rules)
+
+
+def read_transcript_reply(reply: Reply, rules: PageRules, known_text: str) -> PageReading:
     from feedmill.articles.read import read_transcript_reply
 
-    return read_transcript_reply(reply, rules)
+    return read_transcript_reply(reply, rules, known_text)
 
 
 def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str, page_top: bytes) -> FeedText | None:

@@ -6,6 +6,7 @@ import re
 # C0 and C1 controls but for tab and newline, bidirectional overrides, lone surrogates, and what XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff60]{2}")
 
 _EARLIEST_CUT = 0.6
 # A paragraph, a sentence, a line, a word. The cut falls where a match ends.
@@ -21,6 +22,11 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
+
+
+def run_on(text: str, line: str) -> str:
+    """Appends the next line to a paragraph. Chinese and Japanese take no space between them."""
+    return text + ("" if not text or _UNSPACED.match(text[-1] + line[:1]) else " ") + line
 
 
 def sha256(text: str) -> str:

@@ -22,6 +22,8 @@ _TEX = re.compile(r"(\$\$[^$]++\$\$|\$(?![\s\d])[^$]++(?<!\s)\$|\\[(\[](?:[^\\]|
 _SURELY_TEX = re.compile(r"\\[a-zA-Z]{2}|[\w)}][_^][\w{\\]|\w ?= ?\w")
 # A space means nothing to TeX, and keeps these from being a tag, a link or an image.
 _MARKUP_IN_TEX = re.compile(r"<(?=[^\s=])|\](?=[(:])|!(?=\[)")
+LINK_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
+_IMAGE_LINE = re.compile(r"^[> ]*+!\[.*", re.MULTILINE)
 _MAX_QUOTES = 8
 _MAX_LINK_CHARS = 1000
 _GARBLED_SHARE = 0.3
@@ -40,6 +42,10 @@ def write_html(html: str, text_format: TextFormat, base_url: str, *, images: boo
     read = read_fragment(html)
     found = pictures(read.media) if images and text_format is TextFormat.MARKDOWN else {}
     return write(list(with_pictures(dict(enumerate(read.blocks)), found)), text_format, base_url)
+
+
+def without_images(markdown: str) -> str:
+    return _IMAGE_LINE.sub("", markdown)
 
 
 def is_garbled(text: str) -> bool:

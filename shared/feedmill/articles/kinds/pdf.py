@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from feedmill.articles.kinds.paragraphs import article_of
 from feedmill.articles.kinds.pdf_layout import Sheet, Word, paragraphs_of
 from feedmill.articles.model import FeedHints, unsupported
-from feedmill.model import Article, Extractor, Failure, PageFacts, Reply
+from feedmill.articles.verdict import Draft, draft_of
+from feedmill.model import Extractor, Failure, PageFacts, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.plain import one_line
 
@@ -33,7 +33,7 @@ def is_pdf(body: bytes) -> bool:
     return body[:1024].lstrip(b"\xef\xbb\xbf\0\t\n\r ").startswith(b"%PDF-")
 
 
-def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) -> Article | Failure:
+def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) -> Draft | Failure:
     if not (rules.pdf and reply.body):
         return _NO_TEXT
     import pypdfium2
@@ -51,7 +51,7 @@ def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) ->
     opening = " ".join(paragraphs[:_OPENING_PARAGRAPHS]).casefold()
     title, author = (fact if fact and fact.casefold() in opening else None for fact in declared)
     facts = PageFacts(title or paragraphs[0][:_MAX_FACT_CHARS], author)
-    return article_of(paragraphs, Extractor.PDF, rules.settings, facts)
+    return draft_of(paragraphs, Extractor.PDF, rules.settings.text_format, facts)
 
 
 def _sheet(page: Any) -> Sheet:

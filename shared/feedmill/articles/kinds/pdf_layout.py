@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from feedmill.articles.kinds.paragraphs import run_on
+from feedmill.text.plain import run_on
 
 _GUTTER = 1.0
 _COLUMN_WORDS = 3

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from html import unescape
 
-from feedmill.articles.kinds.paragraphs import article_of, run_on
 from feedmill.articles.model import FeedHints
-from feedmill.model import Article, Extractor, Failure, Reply
+from feedmill.articles.verdict import Draft, draft_of
+from feedmill.model import Extractor, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import Box, read_blocks
-from feedmill.text.plain import one_line, printable
+from feedmill.text.plain import one_line, printable, run_on
 
 _TIME = r"(?:\d{1,2}:)?\d{1,3}:\d\d(?:[.,]\d{1,3})?"
 _CUES = re.compile(rf"\s*+(?:WEBVTT\b|(?:\d++\s*\n)?{_TIME} *--> *{_TIME})")
@@ -39,9 +39,7 @@ def has_cues(opening: str) -> bool:
     return bool(_CUES.match(opening))
 
 
-def read_transcript(
-    source: str, _reply: Reply, _hints: FeedHints, rules: PageRules, *, is_html: bool = False
-) -> Article | Failure:
+def read_transcript(source: str, _reply: Reply, _hints: FeedHints, rules: PageRules, *, is_html: bool = False) -> Draft:
     """With cues or speakers it is surely a transcript, however short."""
     source = printable(source).strip()
     if has_cues(source):
@@ -51,8 +49,7 @@ def read_transcript(
     else:
         lines = list(_written_lines(re.split(r"\n\s*\n", source)))
     is_sure = has_cues(source) or any(line and line[0] for line in lines)
-    settings = replace(rules.settings, min_chars=0) if is_sure else rules.settings
-    return article_of(_paragraphs(lines), Extractor.TRANSCRIPT, settings)
+    return replace(draft_of(_paragraphs(lines), Extractor.TRANSCRIPT, rules.settings.text_format), may_be_short=is_sure)
 
 
 def _is_furniture(box: Box | None) -> bool:

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from feedmill.articles.choose_text import choose, may_matter
-from feedmill.articles.joining import MAX_PAGES, has_same_title, joined, lacking, within_limit
-from feedmill.articles.model import Candidates, FeedHints, FeedText, PageReading, page_url
+from feedmill.articles.choose_text import choose, lacking, may_matter, within_limit
+from feedmill.articles.model import Candidates, FeedHints, FeedText, NextPage, PageReading, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, FailureKind, Reply, Status
 from feedmill.pipeline import jobs
-from feedmill.pipeline.fulltext.page_fetch import FetchedPage, PageFetcher, job_failure
+from feedmill.pipeline.fulltext.page_fetch import TOP_BYTES, FetchedPage, PageFetcher, job_failure
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.values import PageRules, TextSource
 from feedmill.settings import MAX_PAGE_SECONDS
 from feedmill.urls import host_of, page_of, without_login
 
-_NOT_FROM_A_PAGE = (Extractor.FEED, Extractor.TRANSCRIPT)
+_MAX_PAGES = 10
+# A text that is partial for these causes is the article as far as it goes.
+_LACKS_PAGES = ("missing_page", "too_many_pages")
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,11 @@ class EntryFetch:
         self._followed: str | None = None
         self._fetched: FetchedPage | None = None
         self._asked_hosts: set[str] = set()
-        row = pages.row
-        has_page_text = row and row.status is Status.READY and row.extractor not in _NOT_FROM_A_PAGE and not row.partial
-        known_text = (row.text or "") if row and has_page_text else ""
+        row = pages.row if pages.row and pages.row.status is Status.READY else None
+        is_known = row and row.extractor != Extractor.FEED and (not row.partial or row.partial.startswith(_LACKS_PAGES))
+        text = (row.text or "") if row and is_known else ""
+        is_transcript = row and row.extractor == Extractor.TRANSCRIPT and entry.transcript_url
+        known_text, self._known_transcript = ("", text) if is_transcript else (text, "")
         self._hints = FeedHints(
             self._url, entry.title, entry.summary, entry.body_html, entry.body_source, known_text, entry.is_media
         )
@@ -70,14 +73,17 @@ class EntryFetch:
     def _gather(self) -> Candidates:
         transcript = None
         if self._entry.transcript_url and self._rules.text is TextSource.AUTO:
-            self._fetched = self._pages.transcript(self._entry.transcript_url, self._rules)
+            self._fetched = self._pages.transcript(self._entry.transcript_url, self._rules, self._known_transcript)
             transcript = self._fetched.reading.result
             if isinstance(transcript, Article) or transcript.wait_until:
                 return Candidates(transcript)
             self._asked_hosts.add(host_of(self._entry.transcript_url))
             self._fetched = None
         page = self._page()
-        return self._with_feed_text(Candidates(transcript, page, was_followed=bool(self._followed)))
+        final_url = self._fetched.reply.url if self._fetched and self._fetched.reply else None
+        return self._with_feed_text(
+            Candidates(transcript, page, was_followed=bool(self._followed), final_url=final_url)
+        )
 
     def _page(self) -> Article | Failure | None:
         """None if the entry has no page of its own, or a rule says that it is not to be read."""
@@ -95,7 +101,7 @@ class EntryFetch:
         fetched = self._ask(self._hints, may_follow=True)
         if self._wants_no_page():
             return None
-        return self._follow(fetched.reading.followed) if fetched.reading.followed else self._whole(fetched)
+        return self._follow(fetched.reading.followed) if fetched.reading.followed else self._whole(fetched, self._hints)
 
     def _wants_no_page(self) -> bool:
         """A page that the user named has no feed to take a text from."""
@@ -112,7 +118,7 @@ class EntryFetch:
             return None
         # What an aggregator says of a link is no summary of it.
         hints = FeedHints(link, self._entry.title, known_text=self._hints.known_text)
-        return self._whole(self._ask(hints, may_follow=False))
+        return self._whole(self._ask(hints, may_follow=False), hints)
 
     def _ask(self, hints: FeedHints, *, may_follow: bool) -> FetchedPage:
         pages = self._pages.onward() if host_of(hints.url) in self._asked_hosts else self._pages
@@ -123,30 +129,47 @@ class EntryFetch:
             self._rules = self._pages.rules(fetched.reply.url)
         return fetched
 
-    def _whole(self, first: FetchedPage) -> Article | Failure:
-        """With its later pages, as far as they can be had."""
-        article, next_page = first.reading.result, first.reading.next_page
-        if isinstance(article, Failure) or not (next_page and first.reply) or article.partial:
-            return article
-        for number in range(2, MAX_PAGES + 1):
-            reading = self._pages.later_page(next_page.url, number, first.reply.url).reading
-            page = reading.result
+    def _whole(self, first: FetchedPage, hints: FeedHints) -> Article | Failure:
+        """Fetches the article's later pages, if it has any, and returns the verdict on all of them together."""
+        reading = first.reading
+        if not (first.reply and reading.first_page) or reading.first_page.partial:
+            return reading.result
+        later, missing, has_more = self._later_pages(first.reply.url, reading.first_page, reading.next_page)
+        if missing and missing.kind is FailureKind.OUR_BUG:
+            return missing
+        if later:
+            reading = self._pages.read(jobs.read_reply, first.reply, hints, replace(self._rules, follow=None), later)
+            self._fetched = replace(first, reading=reading)
+        result = reading.result
+        if not missing:
+            if has_more and isinstance(result, Article):
+                return replace(result, partial=f"too_many_pages:{_MAX_PAGES}")
+            return result
+        result = replace(result, notice=result.notice or missing.notice)
+        if isinstance(result, Article):
+            return lacking(result, "page", missing)
+        may_pass = (
+            missing.kind is FailureKind.TEMPORARY or missing.wait_until
+        )  # The missing page may change the verdict.
+        return replace(result, kind=missing.kind, wait_until=missing.wait_until) if may_pass else result
+
+    def _later_pages(self, url: str, first: Article, link: NextPage | None) -> tuple[list[Reply], Failure | None, bool]:
+        """Returns the later pages, the failure that ended them if any, and whether they go on past the limit."""
+        from feedmill.articles.pagination import continues  # It loads the parser, and few articles need it.
+
+        pages = [first]
+        replies: list[Reply] = []
+        while link and len(pages) < _MAX_PAGES:
+            fetched = self._pages.later_page(link.url, len(pages) + 1, url)
+            page = fetched.reading.result
             if isinstance(page, Failure):
-                if page.kind is FailureKind.OUR_BUG:
-                    return page
-                return replace(lacking(article, "page", page), notice=article.notice or page.notice)
-            if not (next_page.is_sure or has_same_title(article, page)):
-                break
-            longer = joined(article, page)
-            if longer.text == article.text:  # The site takes no notice of the number, or only its comments have pages.
-                break
-            article, next_page = replace(longer, partial=page.partial), reading.next_page
-            if not next_page or page.partial:
-                break
-        else:
-            article = replace(article, partial=f"too_many_pages:{MAX_PAGES}")
-        is_short = len(article.text) < self._rules.settings.min_chars
-        return Failure(f"text_too_short:{len(article.text)}", article.extractor) if is_short else article
+                return replies, page, False
+            if not (fetched.reply and continues(pages, page, link)):
+                return replies, None, False
+            pages.append(page)
+            replies.append(fetched.reply)
+            link = None if page.partial else fetched.reading.next_page
+        return replies, None, link is not None
 
     def _with_feed_text(self, found: Candidates) -> Candidates:
         page, reply = found.page, self._fetched.reply if self._fetched else None
@@ -161,7 +184,7 @@ class EntryFetch:
         return replace(found, feed=self._feed_text(self._fetched.reading.short_text if self._fetched else "", reply))
 
     def _feed_text(self, page_text: str, reply: Reply | None) -> FeedText | None:
-        top = reply.body if reply else b""
+        top = reply.body[:TOP_BYTES] if reply else b""
         return in_worker(MAX_PAGE_SECONDS, jobs.read_feed_text, self._hints, self._rules, page_text, top)
 
 

@@ -27,14 +27,14 @@ _URL_CHARS_IN_ERRORS = 200
 # For the later pages of an article that was begun just before a function's deadline.
 _OVERTIME = timedelta(seconds=30)
 _ONWARD_PATIENCE = timedelta(minutes=5)
-_TOP_BYTES = 100_000
+TOP_BYTES = 100_000
 
 
 @dataclass(frozen=True)
 class FetchedPage:
     reading: PageReading
     reply: Reply | None = None
-    """With only the top of its body, unless the visitor keeps bodies."""
+    """Only the top of its body is kept, unless `keeps_bodies` is set or it is one of several pages."""
 
 
 @dataclass(frozen=True)
@@ -71,17 +71,16 @@ class PageFetcher:
     def later_page(self, url: str, number: int, first_url: str) -> FetchedPage:
         if self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME:
             return FetchedPage(PageReading(Failure("timeout")))
-        rules = replace(self.rules(first_url), follow=None)
-        return self.onward()._fetched(
-            url,
-            lambda reply: self.read(jobs.read_reply, reply, FeedHints(first_url), rules, number),
-            lambda _: Wanted.PAGE,
+        rules = self.rules(first_url)
+        return replace(self.onward(), keeps_bodies=True)._fetched(
+            url, lambda reply: self.read(jobs.read_later_page, reply, first_url, number, rules), lambda _: Wanted.PAGE
         )
 
-    def transcript(self, url: str, rules: PageRules) -> FetchedPage:
-        return self._fetched(
-            url, lambda reply: self.read(jobs.read_transcript_reply, reply, rules), lambda _: Wanted.TRANSCRIPT
-        )
+    def transcript(self, url: str, rules: PageRules, known_text: str) -> FetchedPage:
+        def read(reply: Reply) -> PageReading:
+            return self.read(jobs.read_transcript_reply, reply, rules, known_text)
+
+        return self._fetched(url, read, lambda _: Wanted.TRANSCRIPT)
 
     def read(self, job: Callable[..., PageReading], reply: Reply, *arguments: object) -> PageReading:
         try:
@@ -104,10 +103,8 @@ class PageFetcher:
             ) as download:
                 while (reading := _reading_of(download.reply, read)).refresh and not reading.followed:
                     download.follow(reading.refresh)
-                body = download.reply.body
-                return FetchedPage(
-                    reading, replace(download.reply, body=body if self.keeps_bodies else body[:_TOP_BYTES])
-                )
+                reply, keeps_body = download.reply, self.keeps_bodies or reading.first_page
+                return FetchedPage(reading, reply if keeps_body else replace(reply, body=reply.body[:TOP_BYTES]))
         except FetchError as fault:
             return FetchedPage(PageReading(self._failure(fault)))
 

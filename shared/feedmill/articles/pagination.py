@@ -1,24 +1,36 @@
-"""Finding the next page of an article, which the next post is not.
+"""Finds the next page of an article, and joins its pages into one text.
 
 A page's address is the first page's with a number added or changed. Blogs mark the next post `rel="next"` too, so
 that alone tells nothing.
 """
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from html import unescape
+from itertools import chain, groupby
 from urllib.parse import unquote
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 from feedmill.articles.follow import base_of, html_of, tree_of, unlinked_letters
-from feedmill.articles.joining import PAGE_WORD
+from feedmill.articles.html.body.measures import is_data
 from feedmill.articles.model import NextPage
+from feedmill.articles.verdict import Draft
+from feedmill.model import Article
+from feedmill.settings import TextFormat
+from feedmill.text.blocks import Block
+from feedmill.text.writing import without_images, write
 from feedmill.urls import have_same_host, is_web_url, page_of, resolve, without_login
 
+_PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"
+_NUMBER_IN_TITLE = re.compile(rf"\W{{0,5}}\b{_PAGE_WORD} \d{{1,3}}\b(?: ?(?:/|\w{{1,3}}) ?\d{{1,3}})?[)\]]?")
 _ENDING = r"(?:\.[a-z]{3,5})?(?=$|[?&])"
-_NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
+_NAMED_NUMBER = re.compile(rf"(?<!comment)[-_/,.?&]{_PAGE_WORD}[-_/=]?(\d{{1,3}})(?=$|[?&.])")
 _BARE_NUMBER = re.compile(rf"(/|[-_,.~]p?|/p|[?&][a-z_]{{1,12}}=)(\d{{1,3}})(?={_ENDING})")
-_LABEL = re.compile(rf"\W*(?:{PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
+_LABEL = re.compile(rf"\W*(?:{_PAGE_WORD}|第)?\W*(\d{{1,3}})\W*(?:页|頁|ページ目?)?\W*", re.IGNORECASE)
 _NEXT_PAGE = re.compile(
     r"\W*(?:next page|nächste seite|page suivante|p[aá]gina (?:siguiente|successiva|seguinte)|próxima página|"
     r"volgende pagina|następna strona|следующая страница|下一[页頁]|次のページへ?|다음 페이지)\W*",
@@ -32,6 +44,9 @@ _NEXT_IS_TWO = re.compile(r"""next["' ][^<>]{0,300}>2</a>""")
 _LABEL_CHARS = 30
 _PAGER_LETTERS = 25
 _PAGER_CHARS = 200
+_PAGER_TAG = "feedmill-pager"
+# A shorter paragraph, such as "Ingredients", may well come again.
+_REPEAT_CHARS = 40
 
 
 def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, NextPage | None]:
@@ -43,22 +58,23 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
     name = _name(_stems(first))
     pages: list[NextPage] = []
     pager: list[HtmlElement] = []
-    for element in root.xpath("//a[@href] | //link[@rel='next'][@href]"):
+    for element in root.xpath("//*[@href][self::a or self::link[@rel='next']]"):
         written = element.get("href").strip()
         if not (_SMALL_NUMBER.search(written) or name in written.lower() or element.get("rel") or written[:1] in ".?"):
             continue
         link = without_login(resolve(base, written)).partition("#")[0]
         if not is_web_url(link) or not have_same_host(link, first_url):
             continue
-        index, is_sure = _place(_address(link), first, element, number)
+        index, is_sure = _page_number(_address(link), first, element, number)
         if index == number + 1 and _address(link) != _address(url):
             pages.append(NextPage(link, is_sure))
         if index and not written.startswith("#"):
             pager.append(element)
     if number == 1 and not pages:
         return html, None
-    for box in {box for box in map(_pager_around, pager) if box is not None}:
-        box.drop_tree()
+    for box in _pagers_around(pager):
+        box.tag = _PAGER_TAG
+    etree.strip_elements(root, _PAGER_TAG, with_tail=False)  # Dropping each in turn would copy the text between them.
     return html_of(root), max(pages, key=lambda page: page.is_sure, default=None)
 
 
@@ -83,7 +99,7 @@ def _name(stems: set[str]) -> str:
     return min(stems, key=len).partition("?")[0].partition("/")[2].rpartition("/")[2]
 
 
-def _place(link: str, first: str, element: HtmlElement, number: int) -> tuple[int | None, bool]:
+def _page_number(link: str, first: str, element: HtmlElement, number: int) -> tuple[int | None, bool]:
     """Which page of the article a link on page `number` leads to, if any, and whether that is beyond doubt."""
     text = " ".join(element.text_content().split())[:_LABEL_CHARS]
     labelled = int(label[1]) if (label := _LABEL.fullmatch(text)) else None
@@ -124,15 +140,72 @@ def _plain(address: str) -> str:
     return re.sub(r"(?:/|/index\.\w+|\.s?html?)(?=$|\?)", "", address)
 
 
-def _pager_around(link: HtmlElement) -> HtmlElement | None:
-    """The largest element around it that holds only links and labels. A headline may link to its own page."""
-    found = None
-    for box in (link, *link.iterancestors()):
-        if box.tag in ("h1", "h2") or box.xpath(".//h1 | .//h2"):
-            return None if box.tag in ("h1", "h2") else found
-        if box.tag in ("body", "head") or len(" ".join(box.text_content().split())) > _PAGER_CHARS:
-            break
-        if unlinked_letters(box) > _PAGER_LETTERS:
-            return None if found is link else found
-        found = box
-    return found
+def _pagers_around(links: list[HtmlElement]) -> set[HtmlElement]:
+    """Finds the largest element around each link that holds only links and labels."""
+
+    @cache  # Thousands of links may share a box.
+    def is_too_large(box: HtmlElement) -> bool:
+        is_page = box.tag in ("html", "body", "head") or next(box.iter("h1", "h2"), None) is not None
+        return is_page or len(" ".join(box.text_content().split())) > _PAGER_CHARS
+
+    letters = cache(unlinked_letters)
+
+    def around(link: HtmlElement) -> HtmlElement | None:
+        found = None
+        for box in chain([link], link.iterancestors()):
+            if is_too_large(box):
+                return None if box.tag in ("h1", "h2") else found  # A headline may link to its own page.
+            if letters(box) > _PAGER_LETTERS:
+                return None if found is link else found
+            found = box
+        return found
+
+    return {box for box in map(around, links) if box is not None}
+
+
+def continues(pages: Sequence[Article], page: Article, link: NextPage) -> bool:
+    """Whether `page` is more of the article. It may be another post, or the same text above other comments."""
+    seen = {line for each in pages for line in each.text.splitlines()}
+    headlines = {_letters(each.facts.title) for each in (*pages, page) if each.facts.title}
+    is_new = any(line not in seen and _letters(line) not in headlines for line in page.text.splitlines())
+    return is_new and (link.is_sure or _has_same_title(pages[0], page))
+
+
+def _has_same_title(article: Article, page: Article) -> bool:
+    """Compares titles without their page numbers. "Part 1" and "Part 2" are two posts."""
+    first, later = (_NUMBER_IN_TITLE.sub("", (each.facts.title or "").casefold()) for each in (article, page))
+    return first in later and not later.partition(first or " ")[2][:1].isdigit() if first else not later
+
+
+def join_pages(pages: Sequence[Draft], text_format: TextFormat) -> Draft:
+    """Joins the pages' blocks, without the headline and the long paragraphs that a later page repeats."""
+    first = pages[0]
+    seen: set[str] = set()
+    texts = []
+    for page in pages:
+        blocks = page.blocks if page is first else _without_headline(page, first, text_format)
+        # A list is a repeat only as a whole.
+        parts = [list(part) for _, part in groupby(blocks, lambda block: block.box.list_box or block)]
+        written = [write(part, text_format, page.base_url) for part in parts]
+        kept = (part for part, text in zip(parts, written, strict=True) if text not in seen or any(map(is_data, part)))
+        texts.append(write(list(chain(*kept)), text_format, page.base_url) if page.blocks else page.article.text)
+        seen.update(text for text in written if len(text) >= _REPEAT_CHARS)
+    text = "\n\n".join(filter(None, texts))
+    article = replace(first.article, text=text, partial=pages[-1].article.partial)
+    shown = [block for page in pages for block in page.shown]
+    return replace(first, article=article, text=without_images(text), blocks=(), shown=shown, is_first_page=False)
+
+
+def _without_headline(page: Draft, first: Draft, text_format: TextFormat) -> Sequence[Block]:
+    if not page.blocks or is_data(top := page.blocks[0]):
+        return page.blocks
+    titles = [first.article.facts.title, page.article.facts.title]
+    if first.evidence and first.evidence.body.headline is not None:
+        titles.append(first.evidence.page.blocks[first.evidence.body.headline].text)
+    is_repeat = top.text == first.blocks[0].text or _letters(top.text) in {_letters(each) for each in titles if each}
+    is_headline = is_repeat or (top.box.tag == "h1" and text_format is TextFormat.MARKDOWN)
+    return page.blocks[1:] if is_headline else page.blocks
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W\d]+", "", text).casefold()

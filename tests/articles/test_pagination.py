@@ -1,6 +1,6 @@
 import pytest
 
-from feedmill.articles.pagers import read_pager
+from feedmill.articles.pagination import read_pager
 
 SITE = "https://a.example"
 
@@ -72,7 +72,7 @@ def test_a_second_page_is_found_however_its_link_is_written(first, written, seco
 
 
 def test_a_page_whose_links_with_a_two_lead_elsewhere_is_not_parsed(monkeypatch):
-    monkeypatch.delattr("feedmill.articles.pagers.tree_of")
+    monkeypatch.delattr("feedmill.articles.pagination.tree_of")
     assert next_of("/tides", '<a href="/page/2">Older</a><a href="/ferries/2">2</a><a href="/tides-22">x</a>') is None
 
 

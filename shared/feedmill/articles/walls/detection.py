@@ -1,6 +1,6 @@
 """Whether a page is this entry's article. Refusing a real one is the worse mistake, so doubt favours the page."""
 
-from feedmill.articles.walls.evidence import MOST_OF_A_SUMMARY, Evidence
+from feedmill.articles.walls.evidence import Evidence
 from feedmill.articles.walls.signs import (
     NOTICE_CHARS,
     WallKind,
@@ -11,21 +11,16 @@ from feedmill.articles.walls.signs import (
     wall_in_words,
 )
 from feedmill.model import Reply
-from feedmill.text.words import keywords, phrases, share, words
+from feedmill.text.words import keywords, share, words
 
-_SHORT_CHARS = 2500
+SHORT_CHARS = 2500
 _NOTICE_BLOCKS = 3
 _FORM_PAGE_BLOCKS = 10
-_OPENING_CHARS = 200
 _LEAST_TITLE_WORDS = 3
 # Shares of keywords.
 _SOME_OF_THE_SUBJECT = 0.3
 _MUCH_OF_THE_TITLE = 0.4
 _ENOUGH_TO_OVERRULE = 0.5
-# Shares of phrases.
-_MUCH_OF_THE_OLD_TEXT = 0.4
-_MOST_OF_THE_NEW_TEXT = 0.5
-_SAME_OPENING = 0.6
 
 
 def seen_wall(reply: Reply, evidence: Evidence) -> WallKind | None:
@@ -44,7 +39,7 @@ def seen_wall(reply: Reply, evidence: Evidence) -> WallKind | None:
 
 
 def _wall_under_headline(evidence: Evidence) -> WallKind | None:
-    if len(evidence.text) >= _SHORT_CHARS or evidence.quotes_entry or _shares_subject(evidence):
+    if len(evidence.text) >= SHORT_CHARS or evidence.quotes_entry or shares_subject(evidence):
         return None
     if evidence.page.asks_for_password and evidence.summary and len(evidence.text) < NOTICE_CHARS:
         return WallKind.LOGIN_WALL
@@ -57,24 +52,24 @@ def _is_an_article_by_its_own_word(evidence: Evidence) -> bool:
     own = evidence.to_its_head
     if not (own and own.shows_title):
         return False
-    return own.quotes_entry or _shares_subject(own) or _text_has_title_words(own)
+    return own.quotes_entry or shares_subject(own) or _text_has_title_words(own)
 
 
 def _wall_without_hints(evidence: Evidence) -> WallKind | None:
     """With no summary to check a short page against, its own head and its wording must do."""
-    if evidence.summary or len(evidence.text) >= _SHORT_CHARS:
+    if evidence.summary or len(evidence.text) >= SHORT_CHARS:
         return None
     if wall := wall_in_words(evidence):
         return wall
     own = evidence.to_its_head
-    is_other = own and own.summary and not (own.is_confirmed or own.title_share or _shares_subject(own))
+    is_other = own and own.summary and not (own.is_confirmed or own.title_share or shares_subject(own))
     return WallKind.UNRELATED if is_other and len(evidence.text) < NOTICE_CHARS else None
 
 
 def _wall_in_markup(evidence: Evidence) -> WallKind | None:
     """The longer the text, the stronger the sign that it takes."""
     page, body = evidence.page, evidence.body
-    if len(evidence.text) >= _SHORT_CHARS:
+    if len(evidence.text) >= SHORT_CHARS:
         return wall_around_text(page, body, may_hold_headline=False)
     wall = wall_around_text(page, body, may_hold_headline=True) or wall_in_title(page, body)
     is_little_but_a_form = len(body.indexes) <= _FORM_PAGE_BLOCKS and (
@@ -85,7 +80,7 @@ def _wall_in_markup(evidence: Evidence) -> WallKind | None:
 
 def is_unrelated(evidence: Evidence) -> bool:
     """A short page that shares neither the title nor a real summary's words."""
-    if len(evidence.text) >= _SHORT_CHARS or evidence.is_confirmed or _shares_subject(evidence):
+    if len(evidence.text) >= SHORT_CHARS or evidence.is_confirmed or shares_subject(evidence):
         return False
     if evidence.declares_title:  # The head is the article's, but a reader may see something else.
         return bool(evidence.summary) and _is_notice(evidence) and not evidence.title_share
@@ -111,31 +106,11 @@ def is_surely_the_entrys(evidence: Evidence) -> bool:
     """A paywall shows the right headline too. A few lines under it must have something to do with a real summary."""
     if len(evidence.text) >= NOTICE_CHARS or not evidence.summary or evidence.quotes_entry:
         return evidence.is_confirmed
-    return evidence.shows_title and (_shares_subject(evidence) or _text_has_title_words(evidence))
+    return evidence.shows_title and (shares_subject(evidence) or _text_has_title_words(evidence))
 
 
 def _text_has_title_words(evidence: Evidence) -> bool:
     return share(keywords(evidence.hints.title), keywords(evidence.text)) > _SOME_OF_THE_SUBJECT
-
-
-def loses_known_text(evidence: Evidence, text: str) -> WallKind | None:
-    """An edit keeps much of the old text, or is still plainly the entry's."""
-    known = evidence.hints.known_text
-    if not known or text == known:
-        return None
-    old, new = phrases(known), phrases(text)
-    is_stub = len(text) < min(_SHORT_CHARS, len(known) / 2)
-    if is_stub and _opens_like(text, known):
-        return WallKind.TEASER
-    if share(old, new) > _MUCH_OF_THE_OLD_TEXT or share(new, old) > _MOST_OF_THE_NEW_TEXT or evidence.quotes_summary:
-        return None
-    if evidence.is_confirmed:
-        return WallKind.UNRELATED if is_stub and not _shares_subject(evidence) else None
-    # The old text may itself be a wall that got through. Then a longer text on the entry's subject is welcome.
-    was_borne_out = any(
-        share(phrases(said), old) > MOST_OF_A_SUMMARY for said in (evidence.summary, evidence.hints.title)
-    )
-    return WallKind.UNRELATED if was_borne_out or len(text) < len(known) or not _shares_subject(evidence) else None
 
 
 def _is_notice(evidence: Evidence) -> bool:
@@ -145,11 +120,7 @@ def _is_notice(evidence: Evidence) -> bool:
     return is_brief and indexes[0] - 1 == headline and not evidence.body.is_thread
 
 
-def _opens_like(text: str, whole: str) -> bool:
-    return share(phrases(whole[:_OPENING_CHARS]), phrases(text)) > _SAME_OPENING
-
-
-def _shares_subject(evidence: Evidence) -> bool:
+def shares_subject(evidence: Evidence) -> bool:
     return evidence.summary_share >= _SOME_OF_THE_SUBJECT or (
         not evidence.shows_title and evidence.title_share >= _MUCH_OF_THE_TITLE
     )
