@@ -211,8 +211,8 @@ def test_the_layer_has_the_versions_that_the_tests_ran_with():
 @pytest.mark.parametrize(
     ("function", "unwanted"),
     [
-        ("dispatch", "requests|lxml|feedparser|trafilatura"),
-        ("crawl", "trafilatura"),
+        ("dispatch", "requests|lxml|feedparser|trafilatura|feedmill.feeds"),
+        ("crawl", "lxml|feedparser|trafilatura"),
         ("fulltext", "feedparser|trafilatura"),
     ],
 )

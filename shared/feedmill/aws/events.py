@@ -10,7 +10,6 @@ from feedmill.aws.store.feeds import check_length
 from feedmill.aws.store.keys import cut, is_entry_id, short_name
 from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
-from feedmill.pipeline.crawl import at_least_one, checked_feed_urls, checked_max_items
 
 EVENT_VERSION = 1
 
@@ -19,7 +18,6 @@ FEEDS_PER_MESSAGE = 20
 MAX_FEEDS_PER_CALL = 5000
 _URL_BYTES_PER_MESSAGE = 64_000
 _URL_BYTES_IN_EVENT = 2000
-_OPTIONS = {"days": at_least_one, "max_items_per_feed": checked_max_items, "max_body_chars": at_least_one}
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,9 @@ class DeliveryCall:
 
 
 def read_crawl_call(event: object) -> CrawlCall:
+    # It loads the manifest and markdown, which the other two functions can start without.
+    from feedmill.pipeline.crawl import at_least_one, checked_feed_urls, checked_max_items
+
     if not isinstance(event, dict):
         raise BadInput('feed-urls-malformed: expected an object such as {"feed_urls": ["https://example.com/feed"]}')
     _check_version(event)
@@ -59,7 +60,8 @@ def read_crawl_call(event: object) -> CrawlCall:
         raise BadInput("page-urls-malformed: a snapshot stores nothing, so it takes no page_urls")
     for url in [] if is_snapshot else feeds:
         check_length(url)
-    options = {name: check(name, event[name]) for name, check in _OPTIONS.items() if event.get(name) is not None}
+    checks = {"days": at_least_one, "max_items_per_feed": checked_max_items, "max_body_chars": at_least_one}
+    options = {name: check(name, event[name]) for name, check in checks.items() if event.get(name) is not None}
     return CrawlCall(feeds, pages, options, is_snapshot, _flag(event, "scheduled") and not (is_snapshot or pages))
 
 

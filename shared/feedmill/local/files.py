@@ -5,13 +5,14 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from feedmill.errors import BadInput
-from feedmill.feeds.lists.read import read_list
-from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES
 from feedmill.urls import is_source_url
+
+if TYPE_CHECKING:  # `--help` loads this module, and has no use for the records or the reader of lists.
+    from feedmill.model import Source
 
 _OPEN_FILES = Path("/proc/self/fd")
 
@@ -57,11 +58,13 @@ def _name(file: BinaryIO, path: Path) -> None:
     os.link(_OPEN_FILES / str(file.fileno()), path, src_dir_fd=file.fileno())
 
 
-def read_sources(given: Iterable[str]) -> list[Source]:
+def read_sources(given: Iterable[str]) -> list["Source"]:
     return [source for each in given for source in _sources(each)]
 
 
-def read_list_file(name: str) -> list[Source]:
+def read_list_file(name: str) -> list["Source"]:
+    from feedmill.feeds.lists.read import read_list
+
     return read_list(read_user_file(name), name)
 
 
@@ -74,7 +77,10 @@ def read_user_file(name: str) -> bytes:
         raise BadInput(f"cannot read {name}: {error.strerror}") from None
 
 
-def _sources(given: str) -> list[Source]:
+def _sources(given: str) -> list["Source"]:
+    from feedmill.feeds.lists.read import read_list
+    from feedmill.model import Source
+
     if is_source_url(given.strip()):
         return [Source(given.strip())]
     if given.lower().startswith("feed:"):
