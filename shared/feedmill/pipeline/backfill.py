@@ -1,6 +1,6 @@
-"""A subscription's past: what its first crawl left, then its older pages, then its site's sitemap.
+"""Stores a subscription's old entries: what its first crawl left, then its older pages, then its site's sitemap.
 
-Nothing is kept of the walk itself. The store knows what it holds, so a walk can be stopped and made again.
+No progress is saved. The store knows what it holds, so a backfill can be stopped and run again.
 """
 
 from collections import deque
@@ -37,27 +37,27 @@ class BackfillResult:
     entries_new: int = 0
     skipped: int = 0
     undated: int = 0
-    """Left out, since we cannot tell whether they are as recent as was asked."""
+    """How many were left out, since we cannot tell whether they are as recent as was asked."""
     news: int = 0
-    """Left to the next poll."""
+    """How many are new, and left to the next poll."""
     reached_limit: bool = False
     faults: list[str] = field(default_factory=list)
     untried: dict[str, None] = field(default_factory=dict)
-    """Ids of entries, newest first, with those that an earlier walk stored."""
+    """The ids of the entries whose text is still to fetch, newest first. An earlier backfill's count too."""
 
 
 def backfill(
     services: Services, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
 ) -> BackfillResult:
-    """The entries are stored as due. Their text is for the caller or for the next run to fetch."""
+    """Stores the old entries as due. Their text is for the caller or for the next run to fetch."""
     feed = _subscription(services, url)
-    walk = _Walk(services, feed, since, note)
-    totals = walk.totals
-    for entries in walk.pages():
+    reader = _PastReader(services, feed, since, note)
+    totals = reader.totals
+    for entries in reader.pages():
         waiting = deque(entries)
         while waiting:
-            room = _ENTRIES_AT_ONCE if limit is None else min(limit - totals.entries_new, _ENTRIES_AT_ONCE)
-            _store(services, feed, [waiting.popleft() for _ in range(min(room, len(waiting)))], totals)
+            count = _ENTRIES_AT_ONCE if limit is None else min(limit - totals.entries_new, _ENTRIES_AT_ONCE)
+            _store(services, feed, [waiting.popleft() for _ in range(min(count, len(waiting)))], totals)
             if totals.entries_new == limit:
                 return replace(totals, reached_limit=True)
     return totals
@@ -73,122 +73,127 @@ def _subscription(services: Services, name: str) -> Feed:
 
 def _store(services: Services, feed: Feed, entries: list[NewEntry], totals: BackfillResult) -> None:
     now = times.now()
-    for listed in services.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
-        totals.entries_new += listed.listed_at == now
-        if listed.is_untried:
-            totals.untried[listed.entry_id] = None
+    for added in services.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
+        totals.entries_new += added.listed_at == now
+        if added.is_untried:
+            totals.untried[added.entry_id] = None
 
 
-class _Walk:
+class _PastReader:
+    """Reads a subscription's older pages and sitemaps, and yields the entries of each that no earlier one had."""
+
     def __init__(self, services: Services, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
         self.totals = BackfillResult(feed.url)
         self._services, self._feed, self._since, self._note = services, feed, since, note
         rules = services.rules
         self._context = PollContext(feed, rules.for_feed(feed), rules.items, times.now())
         self._has_dates = False
-        self._met_keys: set[str] = set()
-        self._met_pages: set[str] = set()
+        self._seen_keys: set[str] = set()
+        self._seen_pages: set[str] = set()
         self._spellings: set[Spelling] = set()
 
     def pages(self) -> Iterator[list[NewEntry]]:
-        answer = self._leave_the_news()
-        assert answer.reply is not None
-        url = answer.reply.url
-        if answer.result.outcome.feed_type == sitemap.FEED_TYPE:
+        polled = self._preview_poll()
+        assert polled.reply is not None
+        url = polled.reply.url
+        if polled.result.outcome.feed_type == sitemap.FEED_TYPE:
             yield from self._sitemaps([url], folder=[])
             return
-        yield from self._older_pages(url, (answer.body_hash or "").partition("/")[0])
-        site_url = url if is_listing(self._feed.url) else answer.result.site_url or url
+        yield from self._older_pages(url, (polled.body_hash or "").partition("/")[0])
+        site_url = url if is_listing(self._feed.url) else polled.result.site_url or url
         folder = max(self._folder(url), self._folder(site_url), key=len)
         # A channel on a platform, or one category's feed, has no claim to its whole site.
         if folder or is_listing(self._feed.url) or len(article_urls.folders_of(site_url)) < 2:
             yield from self._sitemaps(site_sitemaps(site_url, self._feed, self._services), folder)
 
-    def _recall(self) -> Memory:
+    def _stored_memory(self) -> Memory:
         return self._services.stores.feeds.memory(self._feed)
 
-    def _leave_the_news(self) -> SourceResult:
+    def _preview_poll(self) -> SourceResult:
         """Polls without saving anything, to learn what the next poll will take."""
         unconditional = replace(self._feed, etag=None, last_modified=None, body_hash=None)
-        answer, _ = read_source(SourceReader(self._services, replace(self._context, feed=unconditional), self._recall))
-        result = answer.result
-        if not answer.is_source or answer.wait_until:
+        polled, _ = read_source(
+            SourceReader(self._services, replace(self._context, feed=unconditional), self._stored_memory)
+        )
+        result = polled.result
+        if not polled.is_source or polled.wait_until:
             raise FeedmillError(f"{self._feed.url} could not be read: {result.outcome.error}")
         if result.has_more and (
             result.outcome.feed_type != sitemap.FEED_TYPE or len(result.entries) >= MAX_POLL_ENTRIES
         ):
             raise FeedmillError(f"{self._feed.url} has more news than one poll takes; let `feedmill run` catch up")
         self._context = replace(
-            self._context, memory=Memory(result.packed_memory) if result.packed_memory else self._recall()
+            self._context, memory=Memory(result.packed_memory) if result.packed_memory else self._stored_memory()
         )
         self.totals.news = len(result.entries)
-        self._met_keys.update(entry.story_key for entry in result.entries)
-        self._met_pages.update(page_name(link) for entry in result.entries if (link := entry.item.heading.link))
-        return answer
+        self._seen_keys.update(entry.story_key for entry in result.entries)
+        self._seen_pages.update(page_name(link) for entry in result.entries if (link := entry.item.heading.link))
+        return polled
 
     def _older_pages(self, url: str, polled_hash: str) -> Iterator[list[NewEntry]]:
         prefix, listed = LISTING_PREFIX * is_listing(self._feed.url), set[str]()
         for number in range(MAX_OLDER_PAGES):
-            count, past = len(listed), BackfillPage()
-            for past, found_hash in self._readings(prefix + url, read_backfill, is_older=number > 0):
+            count, page = len(listed), BackfillPage()
+            for page, found_hash in self._read_in_parts(prefix + url, read_backfill, is_older=number > 0):
                 if number == 0 and found_hash != polled_hash:  # It may have gained an item in between.
-                    self._leave_the_news()
+                    self._preview_poll()
                     polled_hash = found_hash
-                yield self._unmet(past)
-                listed.update(map(page_name, past.links), (entry.story_key for entry in past.entries))
-            self._met_pages.update(map(page_name, past.links))
-            self._spellings.update(filter(None, map(spelling_of, past.links)))
+                yield self._unseen(page)
+                listed.update(map(page_name, page.links), (entry.story_key for entry in page.entries))
+            self._seen_pages.update(map(page_name, page.links))
+            self._spellings.update(filter(None, map(spelling_of, page.links)))
             # A server that does not know of pages gives the first one again.
-            if not past.further or len(listed) == count:
+            if not page.next_urls or len(listed) == count:
                 return
-            url = past.further[0]
+            url = page.next_urls[0]
         self.totals.faults.append(f"only the first {MAX_OLDER_PAGES:,} older pages were read")
 
     def _sitemaps(self, urls: list[str], folder: list[str]) -> Iterator[list[NewEntry]]:
         waiting, known = deque(urls), set(urls)
         while waiting and len(self.totals.faults) < _MOST_FAULTS:
-            for past, _ in self._readings(waiting.popleft(), sitemap.backfill):
-                children = [url for url in past.further if url not in known]
+            for page, _ in self._read_in_parts(waiting.popleft(), sitemap.backfill):
+                children = [url for url in page.next_urls if url not in known]
                 known.update(children)
                 waiting.extendleft(reversed(children))
-                entries = (entry for entry in self._unmet(past) if _is_in(folder, entry.item.heading.link))
+                entries = (entry for entry in self._unseen(page) if _is_in(folder, entry.item.heading.link))
                 yield [respelled(entry, self._spellings) for entry in entries]
 
-    def _readings(
+    def _read_in_parts(
         self, url: str, job: Callable[..., BackfillPage], *, is_older: bool = False
     ) -> Iterator[tuple[BackfillPage, str]]:
+        """Downloads a file and yields its parts, each with the hash of the body. A failure goes to `totals.faults`."""
         self._note(f"Reading {address_of(url)} ({self.totals.entries_new:,} stored so far)")
         try:
             with open_download(url, self._feed, self._services, wait=_LONGEST_CRAWL_DELAY) as download:
-                reading = partial(read, job, download.reply, self._context, self._since)
-                past, found_hash = reading(0), body_hash(download.reply)
-                # An older page that is no feed any more is the end of them.
-                if past.fault and not is_older:
-                    self.totals.faults.append(f"{url}: {past.fault}")
-                yield past, found_hash
-                while past.rest:
-                    yield (past := reading(past.rest)), found_hash
+                read_from = partial(read, job, download.reply, self._context, self._since)
+                page, found_hash = read_from(0), body_hash(download.reply)
+                # An older page that is no feed marks the end, and is no fault.
+                if page.fault and not is_older:
+                    self.totals.faults.append(f"{url}: {page.fault}")
+                yield page, found_hash
+                while page.rest:
+                    yield (page := read_from(page.rest)), found_hash
         except (FetchError, NotRead) as error:
             if not (is_older and isinstance(error, NotRead) and error.is_missing):
                 self.totals.faults.append(f"{address_of(url)}: {error}")
 
-    def _unmet(self, past: BackfillPage) -> list[NewEntry]:
-        """A sitemap may spell an address otherwise than the feed does."""
-        self._has_dates |= past.has_dates
-        self.totals.skipped += past.skipped
+    def _unseen(self, page: BackfillPage) -> list[NewEntry]:
+        """Keeps the entries not seen yet, by key or by page: a sitemap may spell a URL otherwise than the feed."""
+        self._has_dates |= page.has_dates
+        self.totals.skipped += page.skipped
         entries = [
             entry
-            for entry in past.entries
-            if entry.story_key not in self._met_keys
-            and (entry.shares_page or page_name(entry.item.heading.link) not in self._met_pages)
+            for entry in page.entries
+            if entry.story_key not in self._seen_keys
+            and (entry.shares_page or page_name(entry.item.heading.link) not in self._seen_pages)
         ]
         dated = [entry for entry in entries if entry.item.heading.date or not (self._since and self._has_dates)]
         self.totals.undated += len(entries) - len(dated)
         return dated
 
     def _folder(self, url: str) -> list[str]:
-        """The deepest of its folders that holds most of the stories, as /blog may for /blog/feed.xml."""
-        folder, pages = article_urls.folders_of(url)[:_FOLDER_DEPTH], [f"//{page}" for page in self._met_pages]
+        """Returns the URL's deepest folder that holds most of the stories, as /blog may for /blog/feed.xml."""
+        folder, pages = article_urls.folders_of(url)[:_FOLDER_DEPTH], [f"//{page}" for page in self._seen_pages]
         while folder and 2 * sum(_is_in(folder, page) for page in pages) <= len(pages):
             folder.pop()
         return folder

@@ -78,8 +78,8 @@ class Client:
         chain = RedirectChain(
             url, _request_headers(_ACCEPT_PAGE, etag, last_modified), access, TimeBudget(self._settings.timeout)
         )
-        hop = partial(self._send_as_robots_allows, sleep_limit=SleepLimit(finish_by, may_sleep_long))
-        return Download(chain, hop, wanted, self._settings.max_bytes)
+        send = partial(self._send_as_robots_allows, sleep_limit=SleepLimit(finish_by, may_sleep_long))
+        return Download(chain, send, wanted, self._settings.max_bytes)
 
     def post(self, url: str, access: AccessTo, body: bytes, sent_headers: dict[str, str], seconds: float) -> Reply:
         """Sends a POST, and follows no redirect. It shares neither slots nor pauses with the crawl of the same site."""

@@ -31,7 +31,7 @@ _PDF, _UNTYPED = "application/pdf", "application/octet-stream"
 _SNIFFED_BYTES = 16
 
 BodyReader = Callable[[HTTPResponse, Reply], bytes]
-Hop = Callable[[RedirectChain, BodyReader], Reply | None]
+Send = Callable[[RedirectChain, BodyReader], Reply | None]
 """Sends one request. None if the answer was a redirect, which the chain has then followed."""
 
 
@@ -114,9 +114,9 @@ class Download:
 
     reply: Reply
 
-    def __init__(self, chain: RedirectChain, hop: Hop, wanted: Callable[[str], Wanted], limit: int) -> None:
+    def __init__(self, chain: RedirectChain, send: Send, wanted: Callable[[str], Wanted], limit: int) -> None:
         self._chain = chain
-        self._hop = hop
+        self._send = send
         self._wanted = wanted
         self._limit = limit
         self._buffer = BodyBuffer()
@@ -139,10 +139,10 @@ class Download:
     def _ask(self) -> None:
         try:
             try:
-                reply = follow_redirects(self._chain, self._hop, self._read)
+                reply = follow_redirects(self._chain, self._send, self._read)
             except NoDisk:
                 self._buffer.reserve(self._limit)
-                reply = follow_redirects(self._chain, self._hop, self._read)
+                reply = follow_redirects(self._chain, self._send, self._read)
             self.reply = replace(reply, body=self._buffer.body()) if reply.is_success else reply
         except BaseException:
             self._buffer.release()
@@ -155,11 +155,11 @@ class Download:
         return b""
 
 
-def follow_redirects(chain: RedirectChain, hop: Hop, read: BodyReader) -> Reply:
+def follow_redirects(chain: RedirectChain, send: Send, read: BodyReader) -> Reply:
     """Sends requests along the redirects until one gets a reply. Secrets are hidden in any error."""
     try:
         while True:
-            if reply := hop(chain, read):
+            if reply := send(chain, read):
                 return reply
     except FetchError as fault:
         error = fault.copy(chain.hide)

@@ -86,7 +86,7 @@ def _rules_in(reply: Reply | None) -> str:
         return ""
     lines = reply.body.decode("utf-8-sig", errors="replace").splitlines()
     if len(reply.body) > MAX_ROBOTS_BYTES:
-        lines.pop()  # Half a rule is another rule.
+        lines.pop()  # A rule that was cut off would match other paths.
     return _our_group(lines)
 
 

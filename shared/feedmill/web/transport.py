@@ -31,7 +31,7 @@ class _Idle(NamedTuple):
     route: _Route
     connection: Connection
     since: float
-    """By the wall clock, which runs on while a laptop sleeps."""
+    """The time by the wall clock, which runs on while a laptop sleeps."""
 
 
 class Transport:

@@ -63,7 +63,7 @@ class BackfillPage:
     entries: list[NewEntry] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     """All the links that it lists, taken or not."""
-    further: list[str] = field(default_factory=list)
+    next_urls: list[str] = field(default_factory=list)
     """The next older page, or an index's sitemaps."""
     skipped: int = 0
     rest: int | None = None

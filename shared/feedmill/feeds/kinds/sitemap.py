@@ -204,9 +204,9 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, start: 
     entries = [link_entry(item) for item in items if not is_skipped(item, context.rules)]
     changed = [read_stamp(child.lastmod) for child in content.children]
     children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
-    further = [content.children[index].url for index in children]
+    next_urls = [content.children[index].url for index in children]
     rest = end if end < len(indexes) else None
-    return BackfillPage(entries, [], further, len(items) - len(entries), rest, content.fault, any(dates))
+    return BackfillPage(entries, [], next_urls, len(items) - len(entries), rest, content.fault, any(dates))
 
 
 def _list_children(scan: SitemapScan, name: str, content: SitemapFile) -> None:

@@ -82,7 +82,7 @@ def read_sitemap(reply: Reply) -> SitemapFile:
     data = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data[root.start(1) :])
     is_index, is_whole = root[2] == b"sitemapindex", bool(_END.search(data))
     fault = None if is_whole else "the sitemap is cut off"
-    if not is_whole:  # Half an address is another address.
+    if not is_whole:  # A URL that was cut off would name another page.
         data = data[: data.rfind(b"</sitemap>" if is_index else b"</url>") + 1]
     found: dict[str, Location] = {}
     for count, location in enumerate(_locations(data, "sitemap" if is_index else "url", reply.url)):

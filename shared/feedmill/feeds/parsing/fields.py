@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
 
-from feedmill.feeds.parsing.text import absolute_url, html_title, mended, plain_title, written_url
+from feedmill.feeds.parsing.text import absolute_url, html_title, plain_title, without_mojibake, written_url
 from feedmill.model import Heading
 from feedmill.text.blocks import html_to_text, literal_text
 from feedmill.text.dates import read_date
@@ -81,7 +81,7 @@ def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool
     if not link and is_permalink(guid) and is_web_url(guid.text):
         written, link = guid.text, absolute_url(base, guid.text)
     for field in fields.get(_ORIGINAL_LINK, ()):
-        if is_web_url(original := _once_escaped(written_url(mended(field.text)))):
+        if is_web_url(original := _once_escaped(written_url(without_mojibake(field.text)))):
             written, link = written or original, absolute_url(base, original)
     date = _first_date(fields, _PUBLISHED) or updated_at(fields)
     # Memories hold hashes of this title, so it never changes as we learn to read markup better. The whole item's does.
@@ -90,7 +90,7 @@ def heading_of(item: Mapping[str, str], fields: Fields, base: str, is_atom: bool
 
 def guid_of(item: Mapping[str, str], fields: Fields) -> XmlField:
     for field in named(fields, _GUIDS):
-        if text := one_line(mended(field.text)):
+        if text := one_line(without_mojibake(field.text)):
             return XmlField(field.attributes, text)
     return XmlField({}, one_line(item.get("rdf:about", "")))
 
@@ -104,7 +104,7 @@ def link_of(fields: Fields, base: str) -> tuple[str, str]:
     links = []
     for field in fields.get("link", ()):
         attributes = field.attributes
-        written = written_url(attributes.get("href") or mended(field.text))
+        written = written_url(attributes.get("href") or without_mojibake(field.text))
         if written and attributes.get("rel", "").strip().lower() in ("", "alternate"):
             rank = ("href" in attributes, "html" not in attributes.get("type", "html").lower())
             links.append((rank, written, attributes))

@@ -39,7 +39,7 @@ def unescape(text: str) -> str:
     return _REFERENCE.sub(lambda ref: html.unescape(ref[0]) if ref[1][0] == "#" else html5.get(ref[1], ref[0]), text)
 
 
-def mended(text: str) -> str:
+def without_mojibake(text: str) -> str:
     """Repairs text that was once misread as Latin-1: `Ã©` for `é`, and control codes for curly quotes."""
     if text.isascii():
         return text
@@ -50,12 +50,12 @@ def mended(text: str) -> str:
 
 
 def plain_title(text: str) -> str:
-    return one_line(mended(text.strip()[:MAX_TITLE_CHARS]))
+    return one_line(without_mojibake(text.strip()[:MAX_TITLE_CHARS]))
 
 
 def html_title(text: str, to_text: Callable[[str], str] = html_to_text) -> str:
     """Returns the text of a title that may be HTML. `Vec<T>` and `The <div> element` are not."""
-    text = mended(text.strip()[:MAX_TITLE_CHARS])
+    text = without_mojibake(text.strip()[:MAX_TITLE_CHARS])
     if "<" in text and _SURELY_MARKUP.search(text):
         return one_line(to_text(_NOT_A_TAG.sub("&lt;", text)))
     return one_line(unescape(text))

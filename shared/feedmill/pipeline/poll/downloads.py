@@ -30,7 +30,7 @@ MISSING = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
 MAX_FILES_PER_POLL = 100
 _SECONDS_FOR_FILES = 100
-# After so many failures other than a missing file, the site is left in peace.
+# After so many failures other than a missing file, this poll asks for no more files.
 _MOST_FAILURES = 10
 
 
@@ -118,7 +118,7 @@ def _with_child(scan: "SitemapScan", url: str, services: StatelessServices) -> "
 
     file = scan.files[url]
     file.asked_on = scan.context.now.toordinal()
-    # A file may change twice within the second of its Last-Modified, so the index's word comes first.
+    # A file may change twice within the second of its Last-Modified, so a new date in the index overrules it.
     validators = (None, None) if file.needs_reading else (file.etag, file.last_modified)
     with open_download(url, scan.context.feed, services, *validators) as download:
         reply, found_hash = download.reply, body_hash(download.reply)

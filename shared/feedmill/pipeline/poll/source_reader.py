@@ -58,7 +58,7 @@ class SourceReader:
             with open_download(url, feed, self.services, *validators) as download:
                 answer = self._answer(download.reply, any(validators))
                 while answer.result.page_links and (target := answer.result.page_links.refresh):
-                    # The page that sent us on would take the feed's validators for its own.
+                    # The page with the meta refresh would take the feed's validators for its own.
                     answer = _without_validators(self._answer(download.follow(target), any(validators)))
         except FetchError as error:
             outcome = FeedOutcome(error=error.description, is_empty=error.wait_until is not None)
@@ -92,7 +92,7 @@ class SourceReader:
 
     def _unchanged(self, reply: Reply) -> SourceResult:
         feed = self.context.feed
-        notice = None if feed.error else feed.notice  # What was wrong with the body still is.
+        notice = None if feed.error else feed.notice  # The body is unchanged, so its last error still holds.
         result = PollResult(FeedOutcome(reply.status, reply.content_type).empty(NO_NEW_ITEMS), notice=notice)
         if not (feed.body_hash or "").endswith(_INDEX):
             return SourceResult(result, reply, body_hash=feed.body_hash)
@@ -137,8 +137,8 @@ def read_source(reader: SourceReader) -> tuple[SourceResult, str | None]:
     url = feed.moved_to or feed.url
     answer = reader.ask(url)
     if feed.moved_to and not answer.is_source and not answer.wait_until:  # The move may have been taken back.
-        at_home = reader.ask(feed.url)
-        url, answer = (feed.url, at_home) if at_home.is_source else (url, answer)
+        at_own_url = reader.ask(feed.url)
+        url, answer = (feed.url, at_own_url) if at_own_url.is_source else (url, answer)
     # A page that stands in for a working feed may advertise quite another one, so only a new feed is looked for.
     if answer.result.page_links and feed.success_at is None and not is_listing(feed.url):
         url, answer = _discover(reader, url, answer)

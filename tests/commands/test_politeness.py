@@ -1,4 +1,4 @@
-"""Manners and safety that span runs. Those of a single request are in tests/web."""
+"""Politeness and safety that span runs. Those of a single request are in tests/web."""
 
 import base64
 import socket

@@ -59,7 +59,7 @@ def test_any_other_403_or_block_page_is_a_block(status, body):
         (503, ""),
     ],
 )
-def test_an_empty_feed_an_ordinary_page_and_an_ordinary_error_are_no_gate(status, body):
+def test_an_empty_feed_an_ordinary_page_and_an_ordinary_error_are_no_bot_block(status, body):
     assert gate(status, body) is None
 
 

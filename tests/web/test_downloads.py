@@ -56,7 +56,7 @@ def test_a_refresh_takes_no_password_to_another_host(site, new_site, pages):
 
 
 @pytest.mark.usefixtures("room_for_one")
-def test_a_large_body_waits_for_room_past_its_timeout_and_holds_up_no_small_one(site, new_visitor, access):
+def test_a_large_body_waits_for_memory_past_its_timeout_and_holds_up_no_small_one(site, new_visitor, access):
     pages, large = new_visitor(timeout=1, per_host=1), site.put("/large", LARGE)
     with ThreadPoolExecutor() as threads:
         with pages.client.open_feed(large, access):
@@ -68,7 +68,7 @@ def test_a_large_body_waits_for_room_past_its_timeout_and_holds_up_no_small_one(
 
 
 @pytest.mark.parametrize(("piece_bytes", "outcome"), [(50_000, Reply), (1, FetchError)])
-def test_large_bodies_that_share_our_line_do_not_time_out_but_those_that_drip_do(
+def test_large_bodies_that_share_the_bandwidth_do_not_time_out_but_those_that_drip_do(
     site, new_visitor, at_once, piece_bytes, outcome
 ):
     def slowly(request):
@@ -94,7 +94,7 @@ def test_threads_that_hold_one_body_and_want_another_all_finish(at_once):
 
 
 @pytest.mark.usefixtures("room_for_one")
-def test_with_a_full_disk_a_large_body_is_asked_for_again_when_there_is_room(site, pages, monkeypatch):
+def test_with_a_full_disk_a_large_body_is_asked_for_again_when_there_is_memory(site, pages, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 

@@ -130,7 +130,7 @@ def test_a_short_reply_does_not_shrink_the_memory():
     assert Feed().counts(archive, [item("New", "/new")], [], archive) == [600, 1, 0, 0]
 
 
-def test_only_the_newest_entries_are_traced():
+def test_only_the_newest_entries_are_tracked():
     feed = Feed()
     feed.poll(*(item(f"T{n}", f"/{n}", f"g{n}", f"{1971 + n}-01-01") for n in range(150)))
     feed.poll(*(item(f"T{n}", f"/new/{n}", f"g{n}") for n in range(150)))
