@@ -15,7 +15,16 @@ OTHER = paragraphs(CHATTER[:2])
 
 def test_an_article_is_its_paragraphs():
     found = read(article())
-    assert (found.text, found.extractor, found.is_confirmed) == (TEXT, Extractor.TRAFILATURA, True)
+    assert (found.text, found.extractor, found.is_confirmed) == (TEXT, Extractor.HTML_PARSER, True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "extractor"),
+    [(TextSettings(), Extractor.TRAFILATURA), (TextSettings(disable_trafilatura=True), Extractor.HTML_PARSER)],
+)
+def test_trafilatura_is_named_where_its_pick_made_the_text(settings, extractor):
+    found = read(article(head='<script type="application/ld+json">{"@type": "Product"}</script>'), settings=settings)
+    assert (found.text, found.extractor) == (TEXT, extractor)
 
 
 def test_without_trafilatura_the_plain_pass_still_leaves_out_menus():

@@ -197,7 +197,7 @@ def test_an_ordinary_article_is_read_without_loading_trafilatura():
     )
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
-    assert done.stdout.split() == ["trafilatura", "False"]
+    assert done.stdout.split() == ["html-parser", "False"]
 
 
 def test_a_declared_article_is_not_outweighed_by_the_openings_of_others():

@@ -47,7 +47,7 @@ def test_text_makes_a_ready_row(fetch, site):
     text = stored["content_text"]
     assert done.out == (
         "FT_FETCH_OK entry_id=1 state=ready_new status=ready http_status=200 "
-        f"extractor=trafilatura chars={len(text)} error=\n"
+        f"extractor=html-parser chars={len(text)} error=\n"
     )
     assert text.endswith("\n\n".join(paragraphs("Tides")))
     assert stored["content_hash"] == hashlib.sha256(text.encode()).hexdigest()
@@ -144,7 +144,8 @@ def test_the_link_is_the_canonical_url_else_the_url(feedmill, site):
 
 
 def test_flags_choose_the_extractor_the_format_and_the_agent(fetch, site):
-    assert fetch(page("Tides"), "--disable-trafilatura", "--user-agent", "mine/1").fields["extractor"] == "html-parser"
+    product = page("Tides") + '<script type="application/ld+json">{"@type": "Product"}</script>'
+    assert fetch(product, "--disable-trafilatura", "--user-agent", "mine/1").fields["extractor"] == "html-parser"
     assert site.hits("/page")[0].headers["User-Agent"] == "mine/1"
     fetch(page("Tides").replace("</p>", "</p><h2>Later</h2>", 1), "--text-format", "markdown")
     assert "\n## Later\n" in row()["content_text"]

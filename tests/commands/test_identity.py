@@ -67,7 +67,7 @@ def test_several_entries_stay_several(polls, site, make):
 
 def test_an_item_listed_twice_is_one_entry_with_its_own_page(polls, site):
     assert polls([story(site, "a"), story(site, "a")]) == [1]
-    assert column("SELECT extractor FROM entry_content") == ["trafilatura"]
+    assert column("SELECT extractor FROM entry_content") == ["html-parser"]
 
 
 def test_items_stamped_with_the_time_of_the_request_are_not_new_each_time(polls):
@@ -148,7 +148,7 @@ def test_a_story_posted_again_with_another_guid_and_date_is_one_entry(polls, sit
     first, again = story(site, "a", guid="a#0", age=5), story(site, "a", guid="a#1", age=1)
     both = [story(site, "b", guid="b#1"), story(site, "b", guid="b#0", age=5)]
     assert polls([first], [again], [again, first, *both]) == [1, 0, 1]
-    assert column("SELECT extractor FROM entry_content") == ["trafilatura"] * 2
+    assert column("SELECT extractor FROM entry_content") == ["html-parser"] * 2
 
 
 def test_with_no_guid_or_date_a_new_title_is_an_edit_unless_the_body_is_new_too(polls, site):

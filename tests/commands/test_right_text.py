@@ -26,7 +26,7 @@ def test_the_feeds_whole_article_stands_in_for_a_page_that_cannot_be_had(feedmil
     assert row() == ("ready", "feed", "\n\n".join(paragraphs("feed", 8)))
     site.put("/1", page("Tides").replace(prose_html("Tides"), prose_html("feed", 9)))
     feedmill("sync", "--force")
-    assert row()[1] == "trafilatura"
+    assert row()[1] == "html-parser"
 
 
 def test_a_summary_does_not_stand_in(feedmill, site):

@@ -29,7 +29,7 @@ from feedmill.articles.html.body.measures import (
     prose,
     without_repeats,
 )
-from feedmill.articles.html.body.outline import MAX_BLOCKS, picked_by_trafilatura
+from feedmill.articles.html.body.outline import picked_by_trafilatura
 from feedmill.articles.html.body.standfirst import standfirst
 from feedmill.articles.html.page import Page
 from feedmill.articles.model import FeedHints
@@ -82,13 +82,13 @@ def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
         if is_enough(posts):
             return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
     elif is_enough(text := _article_among(indexes, page, indexes, headline, hints.summary)):
-        could_ask = not settings.disable_trafilatura and len(indexes) <= MAX_BLOCKS
-        return Body(text, headline, Extractor.TRAFILATURA if could_ask else Extractor.HTML_PARSER)
+        return Body(text, headline, Extractor.HTML_PARSER)
     picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, indexes))
     core = within_core(page, indexes, picked, headline)
     text = [] if has_posts else _article_among(core, page, indexes, headline, hints.summary)
-    extractor = Extractor.TRAFILATURA if picked else Extractor.HTML_PARSER
-    return Body(next(filter(is_enough, (text, core)), indexes), headline, extractor, has_posts)
+    found = next(filter(is_enough, (text, core)), None)
+    extractor = Extractor.TRAFILATURA if picked and found else Extractor.HTML_PARSER
+    return Body(found or indexes, headline, extractor, has_posts)
 
 
 def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bool) -> list[int]:

@@ -20,14 +20,14 @@ _TAGS = _LEAVES | {"article", "blockquote", "main", "ol", "section", "ul"}
 _HINT = re.compile("article|body|content|entry|main|post|primary|story|text")
 _HINTED = {"class", "id", "itemprop", "role"}
 _NUMBER = re.compile(r"§([0-9]+)§")
-MAX_BLOCKS = 5000
+_MAX_BLOCKS = 5000
 _MAX_BLOCK_CHARS = 2000
 _MAX_DEPTH = 40
 _MAX_LINKED_SHARE = 0.25
 
 
 def picked_by_trafilatura(page: Page, indexes: list[int]) -> set[int]:
-    if not 0 < len(indexes) <= MAX_BLOCKS:
+    if not 0 < len(indexes) <= _MAX_BLOCKS:
         return set()
     from trafilatura import bare_extraction
 
