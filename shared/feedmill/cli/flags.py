@@ -172,10 +172,10 @@ def filters(call: argparse.Namespace) -> "Filters":
 
 
 def _let_queries_start_with_a_dash(parser: Parser) -> None:
-    """Takes `-word` for part of a query, and `--word` for a flag. argparse has no public way to say so."""
+    """Makes the parser take only the whole name of a flag for a flag. argparse has no public way to say so."""
     as_flag = parser._parse_optional
 
     def as_flag_or_query(argument: str) -> Any:
-        return as_flag(argument) if argument == "-h" or argument.startswith("--") else None
+        return as_flag(argument) if argument.partition("=")[0] in parser._option_string_actions else None
 
     parser._parse_optional = as_flag_or_query  # type: ignore[method-assign,assignment]

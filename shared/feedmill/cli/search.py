@@ -9,6 +9,7 @@ from feedmill.cli import flags
 from feedmill.cli.flags import add_filters, filters
 from feedmill.cli.parsing import Commands, add_command, count
 from feedmill.cli.terminal import Style, marked, print_json, say, styled, wrapped
+from feedmill.errors import BadInput
 from feedmill.settings import SEARCH_LIMIT
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from feedmill.reading.search.hits import Results
     from feedmill.views import EntryFacts
 
+_FLAG = re.compile(r"--[a-z][a-z-]*(=.*)?")
 _QUERY_HELP = 'words, "a phrase", this OR that, -without, prefix*, (brackets), title: author: category: url:'
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")
 
@@ -47,6 +49,9 @@ def add_commands(commands: Commands) -> None:
 def _search(call: argparse.Namespace) -> int:
     from feedmill.reading.search.hits import search
 
+    # Alone, `--hard` is a word to look for. Beside others it is a wrong flag, whose value would spoil the query.
+    if call.query[1:] and (flag := next(filter(_FLAG.fullmatch, call.query), None)):
+        raise BadInput(f"search has no flag {flag}; if that is part of the query, put the whole query in quotes")
     query, chosen = " ".join(call.query), filters(call)
     with flags.database(call) as db:
         results = search(db, query, chosen, call.limit, say, takes_any=call.any)
