@@ -78,3 +78,20 @@ def test_commands_agree_on_both_sides(side, new_site):
     assert side("feeds", "remove", "list.txt").code == 0
     assert [side(*call, "harbour news").code for call in calls] == [0, 0, 0]
     assert not any(feed.is_active for feed in side.feeds())
+
+
+BY_TITLE = '[[rule]]\nfeed = "harbour news"\nskip = "title:roads"\ntext_format = "markdown"'
+
+
+def test_a_rule_for_a_title_counts_from_the_first_poll(side, site):
+    side.configure(BY_TITLE)
+    side.run(publish(site, "tides", "roads"))
+    assert {title: row.text_format for title, row in side.rows().items()} == {"Report on tides": "markdown"}
+
+
+def test_a_rule_for_a_title_counts_in_a_snapshot(feedmill, site):
+    Path("feedmill.toml").write_text(BY_TITLE)
+    assert feedmill("ingest", "--url", publish(site, "tides", "roads"), "--days", 9999).code == 0
+    (written,) = Path("rss-out").glob("*.md")
+    assert "Report on tides" in written.read_text()
+    assert "Report on roads" not in written.read_text()

@@ -1,6 +1,7 @@
 """Crawls with no memory: takes what each feed holds within the window now, and stores nothing."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from feedmill.feeds.kinds.model import PollContext, PollResult
@@ -56,4 +57,7 @@ def _fetch(services: StatelessServices, crawl: Crawl, source: Source) -> PollRes
     feed = Feed("", without_login(source.url), login_of(source.url), source.name, source.domain, source.folders)
     context = PollContext(feed, services.rules.for_feed(feed), crawl.settings, crawl.started)
     result = SourceReader(services, context, job=read_snapshot).ask(feed.url).result
+    by_title = services.rules.for_feed(replace(feed, title=result.title))
+    if not by_title.reads_like(context.rules):
+        result = SourceReader(services, replace(context, rules=by_title), job=read_snapshot).ask(feed.url).result
     return result if result.entries or result.outcome.error else PollResult(result.outcome.empty(NO_ITEMS_IN_WINDOW))

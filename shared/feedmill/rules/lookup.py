@@ -53,8 +53,11 @@ class Rules:
     @cached_property
     def needs_whole_feeds(self) -> bool:
         """False if a feed's URL is all that any rule or destination asks about, which saves looking the feed up."""
-        tables: list[Rule | Destination] = [*self.config.rules, *self.config.destinations]
-        return any(table.feeds or table.folders for table in tables)
+        return any(table.feeds or table.folders for table in self._tables)
+
+    @property
+    def _tables(self) -> list[Rule | Destination]:
+        return [*self.config.rules, *self.config.destinations]
 
     def check(self) -> None:
         """Raises `BadInput` for a setting that is out of range."""
@@ -83,6 +86,10 @@ class Rules:
             asks_for_retries=self.asks_for_retries,
             applied=tuple(f"{rule.label}: {', '.join(rule.values)}" for rule in rules),
         )
+
+    def tell_apart(self, one: Feed, other: Feed) -> bool:
+        """Whether some rule or destination is for only one of the two feeds."""
+        return any(is_for(table, [one]) != is_for(table, [other]) for table in self._tables)
 
     def access(self, feeds: Feeds) -> AccessTo:
         """For the requests that these feeds, or their entries, lead to. A URL that the user gave counts as a feed."""

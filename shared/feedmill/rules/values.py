@@ -45,6 +45,10 @@ class FeedRules:
     """A selector for a listing page's story links."""
     weight: int = 1
 
+    def reads_like(self, other: "FeedRules") -> bool:
+        """Whether both take the same items from a source."""
+        return (self.item_filters, self.links) == (other.item_filters, other.links)
+
     def queries_for(self, link: str) -> tuple[str, str]:
         """`skip` and `keep` for an item with this link. Either may be empty."""
         item_filters = [

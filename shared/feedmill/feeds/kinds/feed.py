@@ -49,7 +49,7 @@ def snapshot(reply: Reply, context: PollContext) -> PollResult:
     outcome = replace(outcome, items_dropped_dateless=choice.dropped_dateless, items_skipped=taken.skipped)
     # Nothing is stored, so no entry needs a key.
     entries = [NewEntry("", item, "", has_own_guid=False, shares_page=False) for item in taken.items.values()]
-    return PollResult(outcome if entries else outcome.empty(NO_ITEMS_IN_WINDOW), entries)
+    return PollResult(outcome if entries else outcome.empty(NO_ITEMS_IN_WINDOW), entries, title=parsed.title)
 
 
 def poll(reply: Reply, context: PollContext) -> PollResult:

@@ -37,9 +37,8 @@ class Poller:
 
     def poll(self, feed: Feed, slug: str) -> Poll:
         now, services = times.now(), self.services
-        context = PollContext(feed, services.rules.for_feed(feed), self.crawl.settings, now)
-        answer, moved_to = read_source(SourceReader(services, context, partial(services.stores.feeds.memory, feed)))
-        result = answer.result
+        context, answer, moved_to = self._read(feed, now)
+        feed, result = context.feed, answer.result
         if not answer.is_source:
             report = self.crawl.report(feed.source, slug, result.outcome, items_new=0)
             return Poll(report, _after_failure(context, answer))
@@ -55,6 +54,19 @@ class Poller:
         feed = replace(feed, moved_to=moved_to, new_entry_at=now if items else min(feed.new_entry_at or now, now))
         entries += self._correct(feed, result.corrections, now)
         return Poll(report, _after_success(replace(context, feed=feed), answer), result.packed_memory, entries)
+
+    def _read(self, feed: Feed, now: datetime) -> tuple[PollContext, SourceResult, str | None]:
+        """Reads the source. Rules that name it by its title count from the poll that first shows that title."""
+        rules, store = self.services.rules, self.services.stores.feeds
+        context, recall = PollContext(feed, rules.for_feed(feed), self.crawl.settings, now), partial(store.memory, feed)
+        answer, moved_to = read_source(SourceReader(self.services, context, recall))
+        titled = replace(feed, title=answer.result.title or feed.title)
+        if answer.is_source and titled != feed and rules.tell_apart(feed, titled):
+            store.save_poll(titled, None)  # Its entries may be fetched and delivered before this poll is saved.
+            before, context = context, replace(context, feed=titled, rules=rules.for_feed(titled))
+            if not context.rules.reads_like(before.rules):
+                answer, moved_to = read_source(SourceReader(self.services, context, recall))
+        return context, answer, moved_to
 
     def _store(self, feed: Feed, entries: list[NewEntry], now: datetime) -> Stored:
         def add(entries: list[NewEntry]) -> Stored:
