@@ -1,5 +1,6 @@
 """The Python API. Import these names from `feedmill` itself."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from typing import Unpack
@@ -14,21 +15,22 @@ from feedmill.local.run import RunResult
 from feedmill.local.run import run as run_locally
 from feedmill.local.services import Progress
 from feedmill.local.store.crawls import DiskFolder
+from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.records import read_records
 from feedmill.model import Source
 from feedmill.pipeline import single_pages
 from feedmill.pipeline.crawl import Crawl, checked_feed_urls
 from feedmill.pipeline.single_pages import PageText
 from feedmill.pipeline.snapshot import take_snapshot
-from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
+from feedmill.reading.bookmarks import Reader, bookmark_lock, move_bookmark
 from feedmill.reading.digest.document import Digest, DigestOptions, make_digest
 from feedmill.reading.export import export_batch
-from feedmill.reading.filters import FilterWords, read_filters
-from feedmill.reading.opening import for_reading
+from feedmill.reading.filters import FilterArguments, read_filters
 from feedmill.reading.search import hits
 from feedmill.reading.search.hits import Hit
 from feedmill.reading.status.report import StatusReport, database_status
 from feedmill.rules.config import Use
+from feedmill.rules.lookup import Rules
 from feedmill.settings import (
     CRAWLS_DIR,
     DIGEST_TOKENS,
@@ -56,7 +58,7 @@ def crawl(
     web: WebSettings | None = None,
     config: GivenPath = None,
 ) -> CrawlResult:
-    """Write a snapshot of the feeds to `out_dir`, as `feedmill crawl` does."""
+    """Writes a snapshot of the feeds to `out_dir`, as `feedmill crawl` does."""
     urls = checked_feed_urls([feed_urls] if isinstance(feed_urls, str) else list(feed_urls))
     flags, defaults = given_settings(items, web), {} if items else {"days": SNAPSHOT_DAYS}
     rules = local_rules(config, None, flags, [Use.REQUESTS], defaults=defaults, has_database=False)
@@ -74,7 +76,7 @@ def sync(
     text: TextSettings | None = None,
     config: GivenPath = None,
 ) -> SyncResult:
-    """Fetch the text of stored entries, as `feedmill sync` does."""
+    """Fetches the text of stored entries, as `feedmill sync` does."""
     defaults = {"max_retries": TextSettings.max_retries}
     rules = local_rules(config, db, given_settings(entries, web, text), [Use.REQUESTS], defaults=defaults)
     rules.check()
@@ -92,7 +94,7 @@ def run(
     text: TextSettings | None = None,
     config: GivenPath = None,
 ) -> RunResult:
-    """Subscribe, poll, fetch text and deliver, as `feedmill run` does."""
+    """Subscribes, polls, fetches text and delivers, as `feedmill run` does."""
     rules = local_rules(config, db, given_settings(items, web, text), tuple(Use))
     rules.check()
     return run_locally(
@@ -108,7 +110,7 @@ def run(
 def get(
     url: str, *, web: WebSettings | None = None, text: TextSettings | None = None, config: GivenPath = None
 ) -> PageText:
-    """The text of one page, as `feedmill get` finds it. Nothing is stored."""
+    """Returns the text of one page, as `feedmill get` finds it. Nothing is stored."""
     rules = local_rules(config, None, given_settings(web, text), [Use.REQUESTS], has_database=False)
     rules.check()
     return single_pages.get(url, rules)
@@ -121,19 +123,19 @@ def search(
     limit: int = SEARCH_LIMIT,
     any: bool = False,
     config: GivenPath = None,
-    **filters: Unpack[FilterWords],
+    **filters: Unpack[FilterArguments],
 ) -> list[Hit]:
-    """The best matches, as `feedmill search` finds them. A limit of 0 means all."""
+    """Returns the best matches, as `feedmill search` does. A limit of 0 means all."""
     with for_reading(db, config) as (opened, _):
         return hits.search(opened, query, read_filters(**filters), limit, takes_any=any).hits
 
 
 def entries(
-    db: GivenPath = None, *, with_failed: bool = False, config: GivenPath = None, **filters: Unpack[FilterWords]
+    db: GivenPath = None, *, with_failed: bool = False, config: GivenPath = None, **filters: Unpack[FilterArguments]
 ) -> Iterator[EntryView]:
-    """What `feedmill export` writes, one at a time. Only `since="last"` moves its bookmark, after the last one."""
+    """Yields the entries that `feedmill export` writes. `since="last"` moves the bookmark after the last one."""
     chosen = read_filters(**filters)
-    with for_reading(db, config) as (opened, _), sole_reader(opened, Reader.EXPORT, chosen):
+    with for_reading(db, config) as (opened, _), bookmark_lock(opened, Reader.EXPORT, chosen):
         batch = export_batch(opened, chosen, with_untried=with_failed)
         yield from (record.view for record in read_records(opened, batch.entry_ids) if record.text or with_failed)
         if chosen.since_last:
@@ -148,18 +150,26 @@ def digest(
     excerpt_chars: int | None = None,
     by_folder: bool = False,
     config: GivenPath = None,
-    **filters: Unpack[FilterWords],
+    **filters: Unpack[FilterArguments],
 ) -> Digest:
-    """Recent stories, as `feedmill digest` tells them. Only `since="last"` moves its bookmark."""
-    chosen, layout = read_filters(**filters), DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder)
-    with for_reading(db, config) as (opened, rules), sole_reader(opened, Reader.DIGEST, chosen):
-        made, batch = make_digest(opened, chosen, layout, rules)
+    """Returns recent stories as one document, as `feedmill digest` does. Only `since="last"` moves its bookmark."""
+    chosen, options = read_filters(**filters), DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder)
+    with for_reading(db, config) as (opened, rules), bookmark_lock(opened, Reader.DIGEST, chosen):
+        made, batch = make_digest(opened, chosen, options, rules)
         if chosen.since_last:
             move_bookmark(opened, batch)
     return made
 
 
 def status(db: GivenPath = None, *, config: GivenPath = None) -> StatusReport:
-    """What `feedmill status` reports."""
+    """Returns what `feedmill status` reports."""
     with for_reading(db, config) as (opened, rules):
         return database_status(opened, rules)
+
+
+@contextlib.contextmanager
+def for_reading(db: GivenPath, config: GivenPath) -> Iterator[tuple[Database, Rules]]:
+    """Opens the database, and reads its config. The MCP server uses it too; it is not public."""
+    rules = local_rules(config, db, {})
+    with open_database(database_of(db, rules)) as opened:
+        yield opened, rules

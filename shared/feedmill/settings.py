@@ -1,4 +1,4 @@
-"""The defaults, and the limits that both places share."""
+"""The settings with their defaults, and the limits that a laptop and a stack share."""
 
 from dataclasses import InitVar, dataclass, fields
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What we need to know of a URL. No function here raises, whatever a feed wrote."""
+"""Inspects and normalizes URLs. No function here raises, whatever a feed wrote."""
 
 import re
 from functools import lru_cache
@@ -17,7 +17,7 @@ LISTING_PREFIX = "page+"
 
 @lru_cache(maxsize=256)  # Each request has its host looked up a dozen times.
 def host_of(url: str) -> str:
-    """In lower case, without a port. Empty if there is none."""
+    """Returns the host in lower case and without a port, or an empty string."""
     try:
         return urlsplit(url).hostname or ""
     except ValueError:
@@ -25,12 +25,12 @@ def host_of(url: str) -> str:
 
 
 def have_same_host(one: str, other: str) -> bool:
-    """With or without `www.`."""
+    """Whether two URLs have the same host, ignoring `www.`."""
     return host_of(one).removeprefix("www.") == host_of(other).removeprefix("www.")
 
 
 def ascii_host(url: str) -> str:
-    """For comparing: one spelling for a name in any script, and no final dot."""
+    """Returns the host spelt for comparing: in IDNA, and without a final dot."""
     host = host_of(url).rstrip(".")
     if host.isascii():
         return host
@@ -60,7 +60,7 @@ def is_source_url(url: str) -> bool:
 
 
 def address_of(source_url: str) -> str:
-    """What we ask for: the URL without the `page+` that marks a listing page."""
+    """Returns the URL to request, without the `page+` that marks a listing page."""
     return source_url[len(LISTING_PREFIX) :] if is_listing(source_url) else source_url
 
 
@@ -76,7 +76,7 @@ def resolve(base: str, link: str) -> str:
 
 
 def login_of(url: str) -> str:
-    """The URL's `user:password`, or an empty string."""
+    """Returns the URL's `user:password`, or an empty string."""
     found = _LOGIN.match(url)
     return found[2] if found else ""
 
@@ -86,12 +86,12 @@ def without_login(url: str) -> str:
 
 
 def hide_logins(text: str) -> str:
-    """For text that quotes what the user typed, which may hold URLs anywhere, and broken ones."""
+    """Removes the credentials from every URL in a text, even from a malformed one."""
     return _WORD.sub(_without_broken_login, re.sub(r"://[^/?#\s]*@", "://", text)) if "@" in text else text
 
 
 def _without_broken_login(word: re.Match[str]) -> str:
-    """A password with a bare `/` or `#`, or a missing scheme, makes a URL unreadable, but no less secret."""
+    """Removes credentials from a URL that cannot be parsed, as when its password has a bare `/` or `#`."""
     return word[0] if is_source_url(word[0].lstrip("[(")) else _BROKEN_LOGIN.sub(r"\1", word[0])
 
 
@@ -100,7 +100,7 @@ def with_login(url: str, login: str) -> str:
 
 
 def keeps_login(given: str, other: str) -> bool:
-    """Whether credentials that were given for one URL may go to another: the same origin, or its https twin."""
+    """Whether credentials for one URL may go to another: the same origin, or the same host over https."""
     given, other = address_of(given), address_of(other)
     if not (is_web_url(given) and is_web_url(other)):
         return False
@@ -114,12 +114,12 @@ def without_scheme(url: str) -> str:
 
 
 def canonical(url: str) -> str:
-    """Scheme and host in lower case; no fragment and no tracking parameter. Other parameters stay as written."""
+    """Lowers the scheme and host, and drops credentials, the fragment and tracking parameters."""
     return _tidied(url, _MAYBE_TRACKING)
 
 
 def url_to_ask(url: str) -> str:
-    """As `canonical`, but with `ref` and `source`, which may name the page."""
+    """Normalizes as `canonical` does, but keeps `ref` and `source`, which may name the page."""
     return _tidied(url, _TRACKING)
 
 
@@ -132,5 +132,5 @@ def _tidied(url: str, dropped: re.Pattern[str]) -> str:
 
 
 def page_of(url: str) -> str:
-    """What links to one page have in common, for comparing them. It is no URL."""
+    """Returns a key that is equal for links to the same page. It is no URL."""
     return without_scheme(canonical(url))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from feedmill.reading.digest.budget import Claim, equal_excerpts, take_turns
+from feedmill.reading.digest.budget import StoryCost, equal_excerpts, round_robin
 from support.command import sql, titles_in
 from support.writing import paragraphs, publish, rss, story
 
@@ -183,8 +183,8 @@ def test_text_cannot_forge_the_digests_structure(feedmill, shelf):
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(1, 50))), st.integers(0, 400))
 def test_turns_fit_the_room_and_no_feed_gets_two_ahead_of_one_that_waits(wants, room):
-    claims = [Claim((feed,), chars) for feed, chars in wants]
-    chosen = take_turns(claims, room, None).chosen
+    claims = [StoryCost((feed,), chars) for feed, chars in wants]
+    chosen = round_robin(claims, room, None).chosen
     heard = Counter(wants[index][0] for index in chosen)
     waiting = {feed for index, (feed, _) in enumerate(wants) if index not in chosen}
     assert sum(claims[index].chars for index in chosen) <= room

@@ -59,7 +59,7 @@ def test_a_feeds_headers_do_not_follow_it_to_another_host():
 def test_strangers_get_no_headers_and_no_private_address():
     book = rules('allow_private_hosts = true\n[[rule]]\nhost = "news.example"\nheaders = { Cookie = "a" }')
     assert book.access([FEED])(FEED.url).is_trusted
-    access = book.for_strangers().access([FEED])(FEED.url)
+    access = book.for_untrusted_urls().access([FEED])(FEED.url)
     assert (access.is_trusted, access.headers) == (False, ())
 
 

@@ -1,4 +1,4 @@
-"""`feedmill backfill`."""
+"""`feedmill backfill`: fetches a subscription's older entries."""
 
 import argparse
 import dataclasses
@@ -58,7 +58,7 @@ def _backfill(call: argparse.Namespace) -> int:
             totals = walk(services)
         with shown_progress() as progress:
             text = fetch_entries(db, rules, list(totals.untried), progress)
-    flags.keep_up_index(call)
+    flags.update_search_index(call)
     return _report(call, totals, text)
 
 

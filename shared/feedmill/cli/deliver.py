@@ -1,4 +1,4 @@
-"""`feedmill deliver`."""
+"""`feedmill deliver`: sends waiting messages, or a sample, to each destination."""
 
 import argparse
 

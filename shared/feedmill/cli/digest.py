@@ -55,7 +55,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _digest(call: argparse.Namespace) -> int:
-    from feedmill.reading.bookmarks import Reader, move_bookmark, sole_reader
+    from feedmill.reading.bookmarks import Reader, bookmark_lock, move_bookmark
     from feedmill.reading.digest.document import DigestOptions, make_digest
 
     chosen, layout = (
@@ -63,7 +63,7 @@ def _digest(call: argparse.Namespace) -> int:
         DigestOptions(call.max_tokens, call.max_per_feed, call.excerpt_chars, call.by_folder),
     )
     rules = flags.rules(call)
-    with flags.database(call) as db, sole_reader(db, Reader.DIGEST, chosen, say):
+    with flags.database(call) as db, bookmark_lock(db, Reader.DIGEST, chosen, say):
         digest, batch = make_digest(db, chosen, layout, rules, say)
         if call.json:
             print_json(digest.as_json())

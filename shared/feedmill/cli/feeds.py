@@ -96,12 +96,12 @@ def _list(call: argparse.Namespace) -> int:
 def _export(call: argparse.Namespace) -> int:
     from feedmill.feeds.lists.opml import write_opml
     from feedmill.model import Source
-    from feedmill.reading.export import whole_output
+    from feedmill.reading.export import atomic_output
 
     with _subscriptions(call) as subscriptions:
         active = (feed for feed in subscriptions.feeds() if feed.is_active)
         opml = write_opml(Source(_latest_url(feed), _name(feed), feed.domain, feed.folders) for feed in active)
-    with whole_output(flags.out_path(call)) as out:
+    with atomic_output(flags.out_path(call)) as out:
         out.write(opml.decode())
     return 0
 

@@ -92,13 +92,13 @@ def add_switch(group: argparse._ActionsContainer, flag: str, help_text: str) -> 
 
 
 def given(call: argparse.Namespace) -> dict[str, object]:
-    """The flags that are settings."""
+    """Returns the settings that were given as flags."""
     names = {each.name for kind in _SETTINGS for each in dataclasses.fields(kind)}
     return {name: value for name, value in vars(call).items() if name in names and value is not None}
 
 
 def rules(call: argparse.Namespace, uses: Collection["Use"] = (), **defaults: object) -> "Rules":
-    """The call's flags over its config. A bad one of either is refused here, before anything is opened."""
+    """Returns the call's flags on top of its config. A bad value is refused here, before anything is opened."""
     from feedmill.local.config import local_rules
 
     config, db, has_database = getattr(call, "config", None), getattr(call, "db", None), hasattr(call, "db")
@@ -127,8 +127,8 @@ def database(call: argparse.Namespace, *, for_writing: bool = False) -> Iterator
         yield db
 
 
-def keep_up_index(call: argparse.Namespace) -> None:
-    """For the end of a command that stores text, so that the next search need not wait."""
+def update_search_index(call: argparse.Namespace) -> None:
+    """Updates the search index after a command has stored text, so that the next search need not wait."""
     from feedmill.reading.search.index import catch_up_if_built
 
     with database(call) as db:
@@ -136,7 +136,7 @@ def keep_up_index(call: argparse.Namespace) -> None:
 
 
 def out_path(call: argparse.Namespace) -> Path | None:
-    """None means stdout."""
+    """Returns the path of `--out`, or None for stdout."""
     out = None if call.out in (None, "-") else user_path(call.out)
     if out and out.exists() and (db := db_path(call)).exists() and out.samefile(db):
         raise BadInput(f"--out {out} is the database itself")

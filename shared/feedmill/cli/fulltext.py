@@ -83,14 +83,14 @@ def _sync(call: argparse.Namespace) -> int:
         return _queue(call, rules, scope)
     with shown_progress() as progress:
         result = sync(flags.db_path(call), rules, progress, scope)
-    flags.keep_up_index(call)
+    flags.update_search_index(call)
     _print_fields("FT_SYNC_OK", asdict(result))
     fails_on_errors = call.fail_on_errors or rules.config.settings.get("fail_on_errors")
     return 1 if fails_on_errors and (result.failed_new or result.failed_updated) else 0
 
 
 def _fetching_rules(call: argparse.Namespace) -> "Rules":
-    """These commands keep to their three tries, whatever the cause. A stack has its own config and secrets."""
+    """Returns the rules for `sync` and `fetch-entry`, which by default try three times whatever the cause."""
     from feedmill.rules.config import Use
 
     rules = flags.rules(call, [] if call.stack else [Use.REQUESTS], max_retries=TextSettings.max_retries)
@@ -99,7 +99,7 @@ def _fetching_rules(call: argparse.Namespace) -> "Rules":
 
 
 def _flags_for_a_stack(call: argparse.Namespace, rules: "Rules") -> dict[str, object]:
-    """The settings of a config that the call names count too. Its rules do not: a stack has those that were pushed."""
+    """Returns the settings of the flags and of `--config`. Its rules do not count: a stack has the pushed ones."""
     return {**(rules.config.settings if call.config else {}), **rules.flags}
 
 

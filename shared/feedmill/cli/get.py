@@ -1,4 +1,4 @@
-"""`feedmill get`."""
+"""`feedmill get`: prints, explains or saves the text of single pages."""
 
 import argparse
 import json
@@ -109,7 +109,7 @@ def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") 
             )
             if call.json:
                 print(json.dumps({"id": int(saved.id) if saved.id else None, **asdict(saved.page)}))
-    flags.keep_up_index(call)
+    flags.update_search_index(call)
     if not call.json:
         hint = " (`feedmill status` says why, and `feedmill run` tries again)" if counts["without"] else ""
         print(f"Entries   {counts['new']:,} new, {counts['known']:,} known")

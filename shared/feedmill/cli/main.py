@@ -7,43 +7,13 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from feedmill.cli import (
-    backfill,
-    completion,
-    deliver,
-    digest,
-    feeds,
-    fulltext,
-    get,
-    prune,
-    pull,
-    push,
-    run,
-    search,
-    snapshots,
-    status,
-)
-from feedmill.cli.parsing import Parser
+from feedmill.cli import backfill, deliver, digest, feeds, fulltext, get, prune, run, search, snapshots, stack, status
+from feedmill.cli.parsing import Commands, Parser, add_command
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
-_MODULES = (
-    run,
-    status,
-    search,
-    digest,
-    get,
-    feeds,
-    backfill,
-    deliver,
-    prune,
-    push,
-    pull,
-    snapshots,
-    fulltext,
-    completion,
-)
+_MODULES = (run, status, search, digest, get, feeds, backfill, deliver, prune, stack, snapshots, fulltext)
 _COMMANDS_BY_JOB = {
     "every day": "run status search show digest get",
     "sources": "feeds backfill",
@@ -62,7 +32,7 @@ class _MainParser(Parser):
     commands: Mapping[str, Parser]
 
     def format_help(self) -> str:
-        """argparse would list the commands in one block."""
+        """Lists the commands grouped by job. argparse would list them in one block."""
         groups = [
             "\n".join([f"{job}:", *(f"  {name:<14}{self.commands[name].summary}" for name in names.split())])
             for job, names in _COMMANDS_BY_JOB.items()
@@ -80,8 +50,27 @@ def build_parser() -> Parser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
     for module in _MODULES:
         module.add_commands(commands)
+    _add_completion(commands)
     parser.commands = commands.choices
     return parser
+
+
+def _add_completion(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "completion",
+        _print_completion,
+        "print a script that completes commands and flags in a shell",
+        example='eval "$(feedmill completion bash)"',
+    )
+    parser.add_argument("shell", choices=["bash", "zsh", "fish", "tcsh"])
+
+
+def _print_completion(call: argparse.Namespace) -> int:
+    import shtab
+
+    print(shtab.complete(build_parser(), call.shell))
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -28,7 +28,7 @@ class Parser(argparse.ArgumentParser):
 def add_command(
     commands: Commands, name: str, handler: Handler | None, summary: str, *, example: str, details: str = ""
 ) -> Parser:
-    """The handler returns the exit code. A command that only holds other commands has none."""
+    """Adds a subcommand. Its handler returns the exit code, and is None if it only holds other commands."""
     description = f"{summary[0].upper()}{summary[1:]}. {details}"
     parser = commands.add_parser(name, help=summary, summary=summary, description=description, example=example)
     parser.set_defaults(handler=handler)
@@ -36,12 +36,12 @@ def add_command(
 
 
 def count(text: str) -> int:
-    """An argument type: 0 or more."""
+    """Parses an argument that must be 0 or more."""
     return _at_least(0, text)
 
 
 def positive(text: str) -> int:
-    """An argument type: 1 or more."""
+    """Parses an argument that must be 1 or more."""
     return _at_least(1, text)
 
 

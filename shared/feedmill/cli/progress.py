@@ -19,7 +19,7 @@ _FAILURES_NAMED = 20
 Draw = Callable[[str, int, int], None]
 
 
-class _Tally(Progress):
+class _ProgressPrinter(Progress):
     def __init__(self, draw: Draw) -> None:
         self._draw = draw
         self._due = {"feeds": 0, "pages": 0}
@@ -68,7 +68,7 @@ class _Tally(Progress):
 @contextlib.contextmanager
 def shown_progress() -> Iterator[Progress]:
     with _bars() if sys.stderr.isatty() else contextlib.nullcontext(_lines()) as draw:
-        yield _Tally(draw)
+        yield _ProgressPrinter(draw)
 
 
 def _lines() -> Draw:

@@ -1,4 +1,4 @@
-"""`feedmill prune`."""
+"""`feedmill prune`: deletes old entries and crawl folders."""
 
 import argparse
 import re

@@ -1,4 +1,4 @@
-"""`feedmill run`."""
+"""`feedmill run`: subscribes, polls, fetches text and delivers."""
 
 import argparse
 import shlex
@@ -74,7 +74,7 @@ def _run(call: argparse.Namespace) -> int:
         raise BadInput(f"--out-dir {out_dir} is not a folder")
     with shown_progress() as progress:
         result = run(path, sources, poll_all=call.all, out_dir=out_dir, rules=rules, progress=progress)
-    flags.keep_up_index(call)
+    flags.update_search_index(call)
 
     if call.json:
         if not result.crawl:

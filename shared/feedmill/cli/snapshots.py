@@ -1,4 +1,4 @@
-"""`feedmill crawl` and `feedmill ingest`: crawls with no memory."""
+"""`feedmill crawl` and `feedmill ingest`: crawls that use no database."""
 
 import argparse
 import json
@@ -116,7 +116,7 @@ def _snapshot(sources: list["Source"], folder: Path, rules: "Rules", *, writes_m
 
 
 def _rules(call: argparse.Namespace, cap_flag: str) -> "Rules":
-    """The counts are checked here, since callers know them by their own error codes."""
+    """Returns the rules for a snapshot. It checks the counts itself, since callers rely on their error codes."""
     from feedmill.pipeline.crawl import at_least_one, checked_max_items
     from feedmill.rules.config import Use
 
@@ -145,7 +145,7 @@ def _number(given: str | int) -> object:
 
 
 def _array(given: str) -> object:
-    """JSON, or `[a,b]` as it arrives when a shell has eaten the quotes."""
+    """Parses a JSON array, or `[a,b]` as it arrives when a shell has removed the quotes."""
     text = given.strip()
     try:
         return json.loads(text)

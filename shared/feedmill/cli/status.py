@@ -1,4 +1,4 @@
-"""`feedmill status`."""
+"""`feedmill status`: prints what works, what fails, and what to do."""
 
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
@@ -114,7 +114,7 @@ def _queues(depths: Mapping[str, int] | None) -> Iterator[str]:
 
 
 def _chart(days: Mapping[str, int]) -> Iterator[str]:
-    """From the first day with an entry."""
+    """Draws the entries of each day as bars, from the first day that has any."""
     most = max(days.values())
     yield _title("Per day") + ("entries that came in (UTC)" if most else f"no entries in the last {len(days)} days")
     for day, count in dropwhile(lambda pair: not pair[1], days.items()):

@@ -1,4 +1,4 @@
-"""Writing for people and scripts. Whatever passes through here cannot forge a line or steer a terminal."""
+"""Writes to stdout and stderr. Text that passes through here cannot forge a line or control the terminal."""
 
 import json
 import os
@@ -15,7 +15,7 @@ _NARROWEST = 40
 
 
 def say(line: str) -> None:
-    """Progress and errors, on stderr."""
+    """Writes a line of progress, or an error, to stderr."""
     sys.stderr.write(hide_logins(one_line(line)) + "\n")
 
 
@@ -41,7 +41,7 @@ def styled(text: str, style: Style) -> str:
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """The spans are in order, and may overlap."""
+    """Highlights spans of the text. They must be in order, and may overlap."""
     parts, done = [], 0
     for start, end in spans:
         if start >= done:
@@ -51,7 +51,7 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def wrapped(line: str, indent: str = "") -> list[str]:
-    """`indent` goes before each line but the first."""
+    """Wraps a line to the terminal's width, with `indent` before each line but the first."""
     if not sys.stdout.isatty():
         return [line]
     from rich.console import Console

@@ -17,8 +17,7 @@ from feedmill.local.store.records import find_record
 from feedmill.model import Json
 from feedmill.pipeline import single_pages
 from feedmill.reading.digest.document import DigestOptions, make_digest
-from feedmill.reading.filters import FilterWords, read_filters
-from feedmill.reading.opening import for_reading
+from feedmill.reading.filters import FilterArguments, read_filters
 from feedmill.settings import DIGEST_TOKENS, SEARCH_LIMIT
 from feedmill.text.plain import cut
 from feedmill.version import VERSION
@@ -53,7 +52,7 @@ class _StrictServer(MCPServer):
 
 
 def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
-    """Each call opens the database and reads the config anew, since the server outlives many runs."""
+    """Builds the server. Each call opens the database and reads the config anew, since it outlives many runs."""
     server = _StrictServer("feedmill", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
@@ -71,7 +70,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         If no entry has all of the words, those with any are ranked, and a note says so.
         """
         filters = _filters(since, feed, folder, None, exclude)
-        with _told():
+        with _as_tool_errors():
             exact = api.search(query, path, limit=limit + 1, config=config, **filters)
             hits = exact or api.search(query, path, limit=limit + 1, any=True, config=config, **filters)
         found = {"hits": [hit.as_json() for hit in hits[:limit]], "has_more": len(hits) > limit}
@@ -83,15 +82,15 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         offset: Offset = 0,
     ) -> Json:
         """Read one article."""
-        with _told(), for_reading(path, config) as (db, _):
+        with _as_tool_errors(), api.for_reading(path, config) as (db, _):
             article = find_record(db, str(id)).view.as_json()
         return _part(article, offset)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True))
     def get(url: Annotated[str, Field(description="An http or https address")], offset: Offset = 0) -> Json:
         """Fetch a public web page or PDF, and read its main text. Nothing is stored."""
-        with _told():
-            page = single_pages.get(url, local_rules(config, path, {}).for_strangers())
+        with _as_tool_errors():
+            page = single_pages.get(url, local_rules(config, path, {}).for_untrusted_urls())
         if page.error:
             raise ToolError(f"the page gave no text: {page.error}")
         return _part(vars(page), offset)
@@ -109,7 +108,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         exclude: Exclude = None,
     ) -> str:
         """Recent stories, by default the last day's, as one markdown document within a budget of tokens."""
-        with _told(), for_reading(path, config) as (db, rules):
+        with _as_tool_errors(), api.for_reading(path, config) as (db, rules):
             filters = read_filters(**_filters(since, feed, folder, match, exclude))
             made, _ = make_digest(db, filters, DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder), rules)
         return made.markdown
@@ -117,13 +116,13 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
     @server.tool(annotations=read_only)
     def status() -> Json:
         """Whether feeds and articles are coming in, what fails and why, and what to do about it."""
-        with _told():
+        with _as_tool_errors():
             return api.status(path, config=config).as_json()
 
     @server.tool(annotations=read_only)
     def feeds() -> Json:
         """The user's subscriptions, with the names and folders that the other tools' filters take."""
-        with _told(), for_reading(path, config) as (db, _):
+        with _as_tool_errors(), api.for_reading(path, config) as (db, _):
             return {"feeds": [feed_view(feed).as_json() for feed in SqliteFeeds(db).feeds() if feed.is_active]}
 
     return server
@@ -137,8 +136,8 @@ def _part(article: Json, offset: int) -> Json:
 
 
 @contextlib.contextmanager
-def _told() -> Iterator[None]:
-    """The SDK hides the message of any error but its own."""
+def _as_tool_errors() -> Iterator[None]:
+    """Passes our errors on as the SDK's own, since it hides the message of any other."""
     try:
         yield
     except FeedmillError as error:
@@ -147,8 +146,8 @@ def _told() -> Iterator[None]:
 
 def _filters(
     since: str | None, feed: str | None, folder: str | None, match: str | None, exclude: str | None
-) -> FilterWords:
-    """Some agents send an empty string for an argument that they do not use."""
-    return FilterWords(
+) -> FilterArguments:
+    """Builds the filters. An empty string means none, since some agents send it for an unused argument."""
+    return FilterArguments(
         since=since or None, feed=feed or None, folder=folder or None, match=match or None, exclude=exclude or None
     )

@@ -1,4 +1,4 @@
-"""The entries of some feeds or some hosts, for fetching their text again under a new rule."""
+"""Narrows `sync` to the entries of some feeds or hosts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from feedmill.urls import is_on_host
 
 @dataclass(frozen=True)
 class Scope:
-    """An entry must pass both. Of several values of one, any will do."""
+    """The values of `--feed` and `--host`. An entry must match one value of each flag that was given."""
 
     feeds: tuple[str, ...]
     hosts: tuple[str, ...]
 
     def test(self, subscribed: Sequence[Feed]) -> Callable[[Sequence[str], str], bool]:
-        """Takes the URLs of the feeds that list an entry, and that of its page."""
+        """Returns a test of an entry, which takes the URLs of the feeds that list it and the URL of its page."""
         names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
         urls = {feed.url for name in self.feeds for feed in names.find(name)}
         return lambda feed_urls, page_url: (

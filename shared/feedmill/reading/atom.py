@@ -1,4 +1,4 @@
-"""Entries as a full-text Atom feed."""
+"""Writes entries as a full-text Atom feed."""
 
 import re
 import uuid
@@ -56,7 +56,7 @@ def _content(record: Record) -> str:
 
 
 def _html(text: str) -> str:
-    """Code keeps its indentation."""
+    """Turns plain text into HTML paragraphs. Code keeps its indentation."""
     blocks = (escape(block.strip("\n"), quote=False) for block in text.split("\n\n") if block.strip())
     return "\n".join(
         f"<pre>{block}</pre>" if _ALIGNED.search(block) else "<p>" + block.replace("\n", "<br>\n") + "</p>"
@@ -65,5 +65,5 @@ def _html(text: str) -> str:
 
 
 def _urn(name: str) -> str:
-    """The same in every export, or a reader would show an entry again."""
+    """Returns an id that is the same in every export, so that a feed reader shows an entry only once."""
     return uuid.uuid5(uuid.NAMESPACE_URL, name).urn

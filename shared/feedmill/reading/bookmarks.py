@@ -1,4 +1,4 @@
-"""Where `--since last` resumes: a place in `text_log`, and the earlier places that are still owed."""
+"""Remembers where `--since last` resumes: a position in `text_log`, and the earlier positions not yet read."""
 
 import contextlib
 import json
@@ -9,17 +9,17 @@ from enum import StrEnum
 from pathlib import Path
 
 from feedmill import times
+from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.reading.filters import Condition, Filters, conditions, got_since
-from feedmill.reading.opening import Note, unheard
 from feedmill.reading.search.index import catch_up
 from feedmill.settings import DIGEST_PERIOD
 
 _IS_NEWS = Condition(
     "NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = text_log.entry_id AND d.is_backfill)"
 )
-# A thread that has left a reading half done must not wait for it.
-_turns: set[tuple[int, Path, str]] = set()
+# A thread that has stopped iterating half way must not wait for its own lock.
+_held_locks: set[tuple[int, Path, str]] = set()
 
 
 class Reader(StrEnum):
@@ -36,26 +36,26 @@ class Batch:
     reader: str
     end: int
     unread: dict[int, int]
-    """The place of each entry that this reader has yet to get, whether it is in the batch or not."""
+    """The position of each entry that this reader has yet to get, whether it is in the batch or not."""
 
 
 @contextlib.contextmanager
-def sole_reader(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> Iterator[None]:
-    """Calls that resume from one bookmark take turns, each from taking its batch until it has moved the bookmark."""
+def bookmark_lock(db: Database, reader: Reader, filters: Filters, note: Note = ignore_note) -> Iterator[None]:
+    """Locks the bookmark for a `--since last` call, so that overlapping calls do not get the same entries."""
     if filters.since_last and db.is_read_only:
         note(f"{db.path} is read-only, so the bookmark cannot move: the next --since last will give these again.")
-    turn = threading.get_ident(), db.path.resolve(), _name(reader, filters)
+    lock_key = threading.get_ident(), db.path.resolve(), _name(reader, filters)
     with contextlib.ExitStack() as held:
-        if filters.since_last and not db.is_read_only and turn not in _turns:
+        if filters.since_last and not db.is_read_only and lock_key not in _held_locks:
             held.enter_context(
                 db.locks.hold(_name(reader, filters), lambda: note(f"Waiting for another {reader} to end"))
             )
-            _turns.add(turn)
-            held.callback(_turns.remove, turn)
+            _held_locks.add(lock_key)
+            held.callback(_held_locks.remove, lock_key)
         yield
 
 
-def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unheard) -> Batch:
+def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = ignore_note) -> Batch:
     # First, so that whatever a run stores from here on is left whole to the next batch.
     ((end,),) = db.rows("SELECT coalesce(max(seq), 0) FROM text_log")
     if filters.match or filters.exclude:
@@ -64,7 +64,7 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unhe
     if reader is Reader.DIGEST:
         passing &= _IS_NEWS
 
-    def indexes(where: Condition) -> dict[int, int]:
+    def positions(where: Condition) -> dict[int, int]:
         where &= passing
         rows = db.stream(
             f"""SELECT entry_id, seq FROM text_log
@@ -74,26 +74,26 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = unhe
         return {row[0]: row[1] for row in rows}
 
     if filters.since_last:
-        taken = owed = indexes(unread(db, reader, filters))
+        taken = pending = positions(unread(db, reader, filters))
     else:
         recent = got_since(filters.since) if filters.since else Condition()
         if reader is Reader.DIGEST:  # What a wrong clock dated a year ahead would be news every day of that year.
             recent &= Condition("got_at < ?", (times.stamp(times.now() + DIGEST_PERIOD),))
-        taken = indexes(recent)
-        owed = indexes(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
-    return Batch(list(taken), _name(reader, filters), end, owed)
+        taken = positions(recent)
+        pending = positions(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
+    return Batch(list(taken), _name(reader, filters), end, pending)
 
 
 def move_bookmark(db: Database, batch: Batch) -> None:
-    """Call once the batch's entries are wholly written. What another call has given meanwhile stays given."""
+    """Marks the batch's entries as read, along with those read meanwhile. Call it once they are wholly written."""
     if db.is_read_only:
         return
-    ungiven = {batch.unread[entry_id] for entry_id in batch.unread.keys() - batch.entry_ids}
+    still_unread = {batch.unread[entry_id] for entry_id in batch.unread.keys() - batch.entry_ids}
     with db.transaction():
         end, stored = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [batch.reader]) or (0, "[]")
-        owed = [seq for seq in json.loads(stored) if seq in ungiven or seq > batch.end]
-        owed += [seq for seq in ungiven if seq > end]
-        values = [batch.reader, max(end, batch.end), json.dumps(sorted(owed))]
+        pending = [seq for seq in json.loads(stored) if seq in still_unread or seq > batch.end]
+        pending += [seq for seq in still_unread if seq > end]
+        values = [batch.reader, max(end, batch.end), json.dumps(sorted(pending))]
         db.rows("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", values)
 
 
@@ -102,7 +102,7 @@ def has_bookmark(db: Database, reader: Reader, filters: Filters) -> bool:
 
 
 def unread(db: Database, reader: Reader, filters: Filters) -> Condition:
-    """A reader without a bookmark begins where it would without `--since`."""
+    """Returns the condition for entries after the bookmark. Without one, it starts as if `--since` were not given."""
     bookmark = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [_name(reader, filters)])
     if bookmark is None:
         return got_since(times.now() - DIGEST_PERIOD) if reader is Reader.DIGEST else Condition()

@@ -12,7 +12,7 @@ from textwrap import indent
 from typing import TextIO
 
 from feedmill import times
-from feedmill.errors import BadInput
+from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.feeds.output.markdown import url_slug
 from feedmill.local.files import replacing
 from feedmill.local.store.database import Database
@@ -20,9 +20,8 @@ from feedmill.local.store.records import Record, read_records
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.model import Json
 from feedmill.reading.atom import write_atom
-from feedmill.reading.bookmarks import Batch, Reader, move_bookmark, sole_reader, take_batch
+from feedmill.reading.bookmarks import Batch, Reader, bookmark_lock, move_bookmark, take_batch
 from feedmill.reading.filters import Filters, conditions
-from feedmill.reading.opening import Note, unheard
 from feedmill.settings import ExportFormat, TextFormat
 from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
 from feedmill.text.plain import one_line
@@ -36,8 +35,8 @@ _CSV_COLUMNS = (
 )
 
 
-def export_batch(db: Database, filters: Filters, note: Note = unheard, *, with_untried: bool) -> Batch:
-    """An entry that has not been tried has no time to go by, so `--since` leaves it out."""
+def export_batch(db: Database, filters: Filters, note: Note = ignore_note, *, with_untried: bool) -> Batch:
+    """Picks the entries to export. An untried entry has no time to go by, so `--since` leaves it out."""
     batch = take_batch(db, Reader.EXPORT, filters, note)
     if not with_untried or filters.since or filters.since_last:
         return batch
@@ -48,8 +47,8 @@ def export_batch(db: Database, filters: Filters, note: Note = unheard, *, with_u
 
 
 @contextlib.contextmanager
-def whole_output(path: Path | None) -> Iterator[TextIO]:
-    """Stdout, or a file that takes the old one's place only when it is complete."""
+def atomic_output(path: Path | None) -> Iterator[TextIO]:
+    """Opens stdout, or a file that replaces the old one only once it is complete."""
     if path is None:
         yield sys.stdout
         sys.stdout.flush()
@@ -72,9 +71,9 @@ class Exported:
 
 
 def export(
-    db: Database, filters: Filters, form: ExportFormat, out: Path | None, note: Note = unheard, *, with_failed: bool
+    db: Database, filters: Filters, form: ExportFormat, out: Path | None, note: Note = ignore_note, *, with_failed: bool
 ) -> Exported:
-    """A feed's subscriber should hear of every story, so Atom always has those whose page failed."""
+    """Writes the entries and moves the bookmark. Atom includes failed ones, so that a subscriber misses no story."""
     _check(out, form)
     done = Exported()
 
@@ -86,12 +85,12 @@ def export(
             else:
                 done.without_text += 1
 
-    with sole_reader(db, Reader.EXPORT, filters, note):
+    with bookmark_lock(db, Reader.EXPORT, filters, note):
         batch = export_batch(db, filters, note, with_untried=with_failed)
         if out and form is ExportFormat.MARKDOWN:
             _write_markdown(records(batch.entry_ids), out)
         else:
-            with whole_output(out) as stream:
+            with atomic_output(out) as stream:
                 if form is ExportFormat.ATOM:
                     write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), times.now())
                 else:
@@ -142,12 +141,12 @@ def _write_markdown(records: Iterable[Record], folder: Path) -> None:
             for name in _CSV_COLUMNS
             if fields[name] and name not in ("summary", "text", "commentary")
         )
-        with whole_output(folder / _file_name(record)) as file:
+        with atomic_output(folder / _file_name(record)) as file:
             file.write(f"---\n{front_matter}---\n\n{_article(record)}\n")
 
 
 def _article(record: Record) -> str:
-    """A comment goes first, since a text may end within a code fence."""
+    """Returns the entry as markdown. A comment goes before the text, which may end within a code fence."""
     text = markdown_article(record.body, keeps_images=record.text_format is TextFormat.MARKDOWN)
     # Text that was stored as markdown opens with its own headline.
     heading, _, text = text.partition("\n") if text.startswith("# ") else (_heading(record), "", text)
@@ -166,7 +165,7 @@ def _file_name(record: Record) -> str:
 
 
 def _flat(record: Record) -> Json:
-    """With the first of its feeds."""
+    """Returns the entry's fields, with its first feed as plain columns."""
     first = record.feeds[0] if record.feeds else None
     feed = {"feed": first and first.name, "feed_url": first and first.url, "domain": first and first.domain}
     return {**record.view.as_json(), **feed, "folders": list(first.folders if first else ())}

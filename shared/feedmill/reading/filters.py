@@ -1,4 +1,4 @@
-"""Which entries a command takes."""
+"""Reads the filters of `search`, `digest` and `export`, and turns them into SQL."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ from feedmill.urls import hide_logins, without_scheme
 Names = str | Iterable[str] | None
 
 
-class FilterWords(TypedDict, total=False):
+class FilterArguments(TypedDict, total=False):
     """The filters as a Python caller names them."""
 
     since: str | datetime | timedelta | None
@@ -32,7 +32,7 @@ class FilterWords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Filters:
-    """An entry must pass each kind of filter. Of several values of one kind, any will do."""
+    """The filters of one call. An entry must match one value of each kind that was given."""
 
     since: datetime | None = None
     since_last: bool = False
@@ -43,7 +43,7 @@ class Filters:
 
     @property
     def key(self) -> str:
-        """Equal for the same filters, whatever their order, letter case and time."""
+        """Identifies these filters' bookmark. Order, letter case and `since` do not change it."""
         names = [sorted(set(map(_key_spelling, values))) for values in (self.feeds, self.folders)]
         queries = [sorted({read_query(text).key for text in texts}) for texts in (self.match, self.exclude)]
         return json.dumps([*names, *queries])
@@ -51,7 +51,7 @@ class Filters:
 
 @dataclass(frozen=True)
 class Condition:
-    """SQL about a column named `entry_id`."""
+    """An SQL condition on a column named `entry_id`."""
 
     sql: str = "true"
     parameters: tuple[object, ...] = ()
@@ -74,7 +74,7 @@ def read_filters(
 
 
 def conditions(db: Database, filters: Filters) -> Condition:
-    """All but `since_last`. If there are queries, the search index must have caught up."""
+    """Returns the SQL for every filter but `since_last`. Queries need an up-to-date search index."""
     where = got_since(filters.since) if filters.since else Condition()
     if (feed_ids := chosen_feeds(db, filters)) is not None:
         listed = ", ".join(map(str, sorted(feed_ids)))
@@ -92,7 +92,7 @@ def got_since(start: datetime) -> Condition:
 
 
 def chosen_feeds(db: Database, filters: Filters) -> set[int] | None:
-    """None if the filters name no feed and no folder."""
+    """Returns the ids of the feeds that pass the filters, or None if those name no feed and no folder."""
     if not (filters.feeds or filters.folders):
         return None
     store = SqliteFeeds(db)

@@ -1,4 +1,4 @@
-"""Deleting old entries and crawl folders."""
+"""Deletes old entries and crawl folders."""
 
 import contextlib
 import json
@@ -31,16 +31,17 @@ class OldCrawl:
 
 
 @dataclass(frozen=True)
-class Old:
+class Prunable:
     entry_ids: list[int]
     entries_kept: int
     crawls: list[OldCrawl]
 
 
-def find_old(db: Database, out_dir: Path, before: datetime) -> Old:
-    """An entry is as old as our first sight of it, or, where that is not stored, as its text.
+def find_old(db: Database, out_dir: Path, before: datetime) -> Prunable:
+    """Finds the entries and crawl folders from before a time.
 
-    One that a slow clock dated is kept, and so is one that a destination is still owed.
+    An entry's age counts from when we first saw it, else from its text. One that a slow clock dated is kept, and so is
+    one with a waiting delivery.
     """
     rows = db.stream(
         """SELECT id FROM whole_entries WHERE julianday(?) >=
@@ -51,10 +52,12 @@ def find_old(db: Database, out_dir: Path, before: datetime) -> Old:
     entry_ids = [entry_id for (entry_id,) in rows]
     ((total,),) = db.rows("SELECT count(*) FROM entries")
     folders = sorted(out_dir.iterdir()) if out_dir.is_dir() else []
-    return Old(entry_ids, total - len(entry_ids), [crawl for each in folders if (crawl := _old_crawl(each, before))])
+    return Prunable(
+        entry_ids, total - len(entry_ids), [crawl for each in folders if (crawl := _old_crawl(each, before))]
+    )
 
 
-def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], None]) -> Old:
+def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], None]) -> Prunable:
     with db.locks.hold(RUNNING, lambda: note(f"Waiting for another run on {db.path} to end")):
         note_time(db, times.now())
         old = find_old(db, out_dir, before)
@@ -75,7 +78,7 @@ def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], N
 
 
 def _old_crawl(folder: Path, before: datetime) -> OldCrawl | None:
-    """None unless both its name and its manifest are ours."""
+    """Returns the crawl in this folder if it is old, and if both its name and its manifest are ours."""
     manifest = folder / MANIFEST_NAME
     try:
         started = datetime.strptime(folder.name, CRAWL_FOLDER_NAME).replace(tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""Texts that were stored as markdown."""
+"""Recognizes and renders texts that were stored as markdown."""
 
 import re
 from functools import cache
@@ -21,14 +21,14 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
 def is_markdown(record: Record) -> bool:
-    """A row of release 0.1 or of another tool does not say, so its text must."""
+    """Whether the text is markdown. Rows of release 0.1 and of other tools do not say, so their text is examined."""
     if record.text is None or record.text_format:
         return record.text_format is TextFormat.MARKDOWN and record.text is not None
     return bool(_MARKDOWN_SIGN.search(record.text))
 
 
 def without_headline(record: Record) -> str:
-    """The body, for showing under the entry's title."""
+    """Returns the body without its headline, for showing under the entry's title."""
     body = record.body.strip()
     if (heading := _HEADLINE.match(body)) and is_markdown(record) and body[heading.end() :]:
         is_title = words(_LINK_TARGET.sub("", heading[2])) == words(record.title)
@@ -38,7 +38,7 @@ def without_headline(record: Record) -> str:
 
 
 def safe_html(markdown: str) -> str:
-    """HTML in it stays text, and links and images lead only to the web."""
+    """Renders markdown as HTML. Raw HTML is escaped, and links and images must be http(s)."""
     return str(_renderer().render(markdown)).strip()
 
 

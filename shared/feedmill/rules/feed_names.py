@@ -71,7 +71,7 @@ def is_named(feed: Feed | Source, names: Collection[str], *, by_title: bool) -> 
 
 
 def named_url(feed: Feed | Source, names: Iterable[str]) -> str | None:
-    """Returns the address of the feed that one of the names stands for. Its title, a stranger's choice, never does."""
+    """Returns the feed's address that one of the names means. Titles do not count, since publishers choose them."""
     wanted = set(map(normalized, names)) - {""}
     if normalized(feed.name) in wanted:
         return feed.url

@@ -12,7 +12,7 @@ from feedmill.settings import MAX_EVERY, MIN_EVERY, TextFormat
 from feedmill.text.periods import read_span
 from feedmill.urls import ascii_host
 
-Reader = Callable[[Any], Any]
+ValueReader = Callable[[Any], Any]
 
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -28,7 +28,7 @@ def _text(value: object) -> str:
 
 
 def texts(value: object) -> tuple[str, ...]:
-    """One, or a list of them."""
+    """Reads one string, or a list of them, as a tuple."""
     return tuple(filter(None, map(_text, value if isinstance(value, list) else [value])))
 
 
@@ -38,7 +38,7 @@ def _line(value: object) -> str:
     return text
 
 
-def _converted(convert: Callable[[str], object], expected: str) -> Reader:
+def _converted(convert: Callable[[str], object], expected: str) -> ValueReader:
     def read(value: object) -> object:
         try:
             return convert(_text(value).lower())
@@ -48,7 +48,7 @@ def _converted(convert: Callable[[str], object], expected: str) -> Reader:
     return read
 
 
-def _one_of(kind: type[StrEnum]) -> Reader:
+def _one_of(kind: type[StrEnum]) -> ValueReader:
     *others, last = kind
     return _converted(kind, f"{', '.join(others)} or {last}")
 
@@ -58,7 +58,7 @@ _whole = _converted(lambda text: int(text.removesuffix(".0")), "a whole number")
 _switch = _converted(_SWITCHES.__getitem__, "true or false")
 
 
-def _at_least(least: int) -> Reader:
+def _at_least(least: int) -> ValueReader:
     def read(value: object) -> object:
         if not least <= (number := _whole(value)) < 2**63:
             raise ValueError(f"a whole number from {least}")
@@ -104,7 +104,7 @@ def _selectors(value: object) -> tuple[str, ...]:
 
 
 def _selector(value: object) -> str | None:
-    """An empty one lifts an earlier rule's."""
+    """Joins CSS selectors into one. An empty value gives None, which cancels an earlier rule's."""
     return ", ".join(_selectors(value)) or None
 
 
@@ -143,7 +143,7 @@ def _address(value: object) -> str:
     return address
 
 
-TOP_LEVEL: dict[str, Reader] = {
+TOP_LEVEL: dict[str, ValueReader] = {
     "db_path": _text,
     "limit": _whole,
     "force": _switch,
@@ -168,7 +168,7 @@ TOP_LEVEL: dict[str, Reader] = {
 }
 FLAGS_OF_OTHER_NAMES = {"db_path": "db", "timeout_seconds": "timeout", "max_response_bytes": "max_bytes"}
 
-RULE: dict[str, Reader] = {
+RULE: dict[str, ValueReader] = {
     "host": _hosts,
     "feed": _targets,
     "folder": _targets,
@@ -190,7 +190,7 @@ RULE: dict[str, Reader] = {
     "weight": _at_least(1),
 }
 
-DELIVER: dict[str, Reader] = {
+DELIVER: dict[str, ValueReader] = {
     "name": _name,
     "to": _address,
     "secret": _line,

@@ -32,7 +32,7 @@ def read_config(
     uses: Collection[Use] = tuple(Use),
     warn: Callable[[str], None] = lambda _: None,
 ) -> Config:
-    """TOML, or the JSON of the tool that `sync` replaces. A variable may be unset if `uses` does without it."""
+    """Parses TOML, or the old tool's JSON. A variable may be unset if none of `uses` needs it."""
     if len(data) > MAX_CONFIG_BYTES:
         raise _invalid(f"{name} is over the limit of {MAX_CONFIG_BYTES:,} bytes for a config")
     text = re.sub("\r\n?", "\n", to_utf8(data, None).decode(errors="replace"))
@@ -48,7 +48,7 @@ def read_config(
 
 
 def _read_json(text: str, name: str, warn: Callable[[str], None]) -> Config:
-    """Other tools read this file too, so a key that we do not know is no error."""
+    """Reads the old tool's JSON config. Other tools share the file, so an unknown key is only a warning."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -68,7 +68,7 @@ def _read_json(text: str, name: str, warn: Callable[[str], None]) -> Config:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _TableId:
     table: str = ""
     number: int = 0
 
@@ -84,13 +84,13 @@ class _Toml:
 
     def config(self, document: dict[str, Any]) -> Config:
         top = {key: value for key, value in document.items() if not (key and _plain(key) in _TABLES) and value != ""}
-        settings = dict(self._setting(*each) for each in self._values(_Place(), top).items())
+        settings = dict(self._setting(*each) for each in self._values(_TableId(), top).items())
         rules = tuple(self._rule(*each) for each in self._tables(document, "rule"))
         destinations: dict[str, Destination] = {}
-        for index, table in self._tables(document, "deliver"):
-            destination = self._destination(index, table)
+        for table_id, table in self._tables(document, "deliver"):
+            destination = self._destination(table_id, table)
             if destinations.setdefault(destination.name, destination) is not destination:
-                raise self._fault(index, "name", f"another [[deliver]] has the name {destination.name!r} too")
+                raise self._error(table_id, "name", f"another [[deliver]] has the name {destination.name!r} too")
         return Config(settings, rules, tuple(destinations.values()), self.filled_in, frozenset(self.secrets))
 
     def _setting(self, key: str, value: object) -> tuple[str, object]:
@@ -98,44 +98,44 @@ class _Toml:
         try:
             Rules(Config({flag: value})).check()
         except BadInput as error:  # What it got may be a variable's value.
-            raise self._fault(_Place(), key, str(error).partition(", got ")[0]) from None
+            raise self._error(_TableId(), key, str(error).partition(", got ")[0]) from None
         return flag, value
 
-    def _tables(self, document: dict[str, Any], kind: str) -> Iterator[tuple[_Place, dict[str, Any]]]:
+    def _tables(self, document: dict[str, Any], kind: str) -> Iterator[tuple[_TableId, dict[str, Any]]]:
         found = [value for key, value in document.items() if _plain(key) == kind]
         if found[1:]:  # TOML would not tell us their order.
-            raise self._fault(_Place(), kind, f"write each [[{kind}]] in lower case")
+            raise self._error(_TableId(), kind, f"write each [[{kind}]] in lower case")
         tables = found[0] if found and isinstance(found[0], list) else found
         for number, table in enumerate(tables, start=1):
             if not isinstance(table, dict):
-                raise self._fault(_Place(), kind, f"{kind} must be a table that starts with the line [[{kind}]]")
-            yield _Place(kind, number), {_plain(key): value for key, value in table.items()}
+                raise self._error(_TableId(), kind, f"{kind} must be a table that starts with the line [[{kind}]]")
+            yield _TableId(kind, number), {_plain(key): value for key, value in table.items()}
 
-    def _rule(self, index: _Place, table: dict[str, Any]) -> Rule:
-        values = self._values(index, table)
+    def _rule(self, table_id: _TableId, table: dict[str, Any]) -> Rule:
+        values = self._values(table_id, table)
         hosts, feeds, folders = (values.pop(key, ()) for key in _TARGETS)
         if "headers" in table and not (hosts or feeds):
-            raise self._fault(index, "headers", "headers need a host or a feed, or they would go to every site")
+            raise self._error(table_id, "headers", "headers need a host or a feed, or they would go to every site")
         targets = ", ".join(f"{key} = {_shown(table[key])}" for key in _TARGETS if key in table)
         written = self._filled([*keys.texts(table.get("host", "")), *keys.texts(table.get("feed", ""))], "host")
         return Rule(
-            f"rule {index.number} of {self.name} ({targets or 'for everything'})",
+            f"rule {table_id.number} of {self.name} ({targets or 'for everything'})",
             hosts,
             feeds,
             folders,
             tuple(ascii_host(url) for url in written if address_of(url).lower().startswith("http://")),
             values,
-            index.number,
+            table_id.number,
             has_secrets="headers" in table or any(_variables_in(table[key]) for key in table if key not in _TARGETS),
         )
 
-    def _destination(self, index: _Place, table: dict[str, Any]) -> Destination:
+    def _destination(self, table_id: _TableId, table: dict[str, Any]) -> Destination:
         if _VARIABLE.search(str(table.get("name"))):
-            raise self._fault(index, "name", "name is stored and shown, so it takes no variable")
-        values = self._values(index, table)
+            raise self._error(table_id, "name", "name is stored and shown, so it takes no variable")
+        values = self._values(table_id, table)
         for key in ("name", "to"):
             if key not in table:
-                raise self._fault(index, "", f"it needs the key {key}")
+                raise self._error(table_id, "", f"it needs the key {key}")
         return Destination(
             values["name"],
             values.get("to", ""),
@@ -145,14 +145,16 @@ class _Toml:
             values.get("folder", ()),
         )
 
-    def _values(self, index: _Place, table: dict[str, Any]) -> dict[str, Any]:
-        readers, values = _TABLES[index.table], {}
+    def _values(self, table_id: _TableId, table: dict[str, Any]) -> dict[str, Any]:
+        readers, values = _TABLES[table_id.table], {}
         for written, value in table.items():
             if (key := _plain(written)) not in readers:
-                raise self._fault(index, key, f"unknown key {written!r}; {_advice(key, index.table)}")
+                raise self._error(table_id, key, f"unknown key {written!r}; {_advice(key, table_id.table)}")
             if unset := [name for name in _variables_in(value) if not self._value_of(name)]:
                 if self._is_needed(key):
-                    raise self._fault(index, key, f"{key} needs the environment variable {unset[0]}, which is not set")
+                    raise self._error(
+                        table_id, key, f"{key} needs the environment variable {unset[0]}, which is not set"
+                    )
                 if key in _TARGETS:
                     values[key] = (UNSET,)
                 continue
@@ -162,7 +164,7 @@ class _Toml:
             except ValueError as error:
                 expected = str(error) if filled == value else str(error).partition(" (")[0]
                 got = "" if key in ("headers", "to", "secret") else f", got {_shown(value)}"
-                raise self._fault(index, key, f"{key} must be {expected}{got}") from None
+                raise self._error(table_id, key, f"{key} must be {expected}{got}") from None
         return values
 
     def _is_needed(self, key: str) -> bool:
@@ -188,16 +190,16 @@ class _Toml:
             return {name: self._filled(each, key) for name, each in value.items()}
         return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
 
-    def _fault(self, index: _Place, key: str, problem: str) -> BadInput:
-        line = self._line_of(index, key)
-        where = [self.name, f"line {line}" if line else "", index.table and f"{index.table} {index.number}"]
+    def _error(self, table_id: _TableId, key: str, problem: str) -> BadInput:
+        line = self._line_of(table_id, key)
+        where = [self.name, f"line {line}" if line else "", table_id.table and f"{table_id.table} {table_id.number}"]
         return _invalid(f"{', '.join(filter(None, where))}: {problem}")
 
-    def _line_of(self, index: _Place, key: str) -> int | None:
-        """Where the key stands, else where its table starts. tomllib keeps no places."""
+    def _line_of(self, table_id: _TableId, key: str) -> int | None:
+        """Returns the key's line, else the first line of its table. tomllib keeps no line numbers."""
         starts = [_plain(re.split(r"[=.\]#]", line)[0].replace(" ", "").strip("\"'")) for line in self.lines]
-        headers = [number for number, start in enumerate(starts) if start == f"[[{index.table}"]
-        first = headers[index.number - 1] if 0 < index.number <= len(headers) else 0
+        headers = [number for number, start in enumerate(starts) if start == f"[[{table_id.table}"]
+        first = headers[table_id.number - 1] if 0 < table_id.number <= len(headers) else 0
         found = (number for number in range(first, len(starts)) if key and starts[number].lstrip("[") == key)
         number = next(found, first if headers else None)
         return None if number is None else number + 1

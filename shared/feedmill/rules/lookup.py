@@ -1,4 +1,4 @@
-"""Which rules apply to a feed or a URL. Flags win over rules, later rules over earlier, and those over the rest."""
+"""Finds the rules for a feed or a URL. Flags beat rules, later rules beat earlier ones, and rules the top level."""
 
 import dataclasses
 import ipaddress
@@ -9,9 +9,8 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import UNSET, Config, Rule, built_in_rules
+from feedmill.rules.config import UNSET, Config, Rule, Secrets, built_in_rules
 from feedmill.rules.feed_names import addresses, folders_of, is_in_folder, is_named, named_url, names_of, normalized
-from feedmill.rules.secrets import Secrets
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, ItemFilter, PageRules
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
@@ -25,6 +24,8 @@ _MAX_HOST_CHARS = 255
 
 @dataclass(frozen=True)
 class Rules:
+    """The config, flags and defaults of one call, from which each feed, page and request gets its values."""
+
     config: Config = field(default_factory=Config)
     flags: Mapping[str, Any] = field(default_factory=dict)
     """Those that were given, by the names of the settings' fields."""
@@ -39,7 +40,7 @@ class Rules:
 
     @cached_property
     def text(self) -> TextSettings:
-        """Where no rule applies."""
+        """The text settings that hold where no rule applies."""
         return self.settings(TextSettings)
 
     @cached_property
@@ -52,7 +53,7 @@ class Rules:
 
     @cached_property
     def needs_whole_feeds(self) -> bool:
-        """False if a feed's URL is all that any rule or destination asks about, which saves looking the feed up."""
+        """Whether any rule or destination names a feed or a folder. If none does, feeds need not be loaded."""
         return any(table.feeds or table.folders for table in self._tables)
 
     @property
@@ -67,7 +68,7 @@ class Rules:
         return _filled(kind, self._values())
 
     def for_feed(self, feed: Feed | Source) -> FeedRules:
-        own = self._index.at([feed], *addresses(feed))
+        own = self._index.matching([feed], *addresses(feed))
         item_filters = tuple(
             ItemFilter(rule.values.get("skip"), rule.values.get("keep"), () if rule in own else rule.hosts)
             for rule in self._filter_rules(feed, own)
@@ -75,8 +76,8 @@ class Rules:
         return _filled(FeedRules, {**self._values(own), "item_filters": item_filters})
 
     def for_page(self, feeds: Feeds, url: str) -> PageRules:
-        """`feeds` are those that list the entry, if it is one."""
-        rules = self._index.at(feeds, url)
+        """Returns the rules for a page. `feeds` are those that list its entry, if it has one."""
+        rules = self._index.matching(feeds, url)
         values = self._values(rules)
         asked = [self.flags, self.config.settings, *(rule.values for rule in rules)]
         return replace(
@@ -92,11 +93,11 @@ class Rules:
         return any(is_for(table, [one]) != is_for(table, [other]) for table in self._tables)
 
     def access(self, feeds: Feeds) -> AccessTo:
-        """For the requests that these feeds, or their entries, lead to. A URL that the user gave counts as a feed."""
+        """Returns the access for each URL that these feeds lead to. A URL that the user gave counts as a feed."""
         return partial(self._access, feeds)
 
-    def for_strangers(self) -> "Rules":
-        """For a URL that a page may have talked someone into: it reaches public addresses only, with no headers."""
+    def for_untrusted_urls(self) -> "Rules":
+        """Returns rules for URLs that an agent chose, perhaps misled by a page: public addresses, and no headers."""
         rules = tuple(
             replace(rule, values={key: value for key, value in rule.values.items() if key != "headers"})
             for rule in self.config.rules
@@ -105,9 +106,11 @@ class Rules:
         return Rules(replace(self.config, rules=rules), flags, self.defaults, trusts_feed_hosts=False)
 
     def unused(self, feeds: Feeds) -> list[Rule]:
-        """The user's rules that name a feed or a folder which none of these feeds is, or a host that none is on."""
+        """Returns the user's rules whose feed, folder or host matches none of these feeds."""
         index = self._index
-        used = {rule.label for feed in feeds for rule in (*index.naming(feed), *index.at([feed], *addresses(feed)))}
+        used = {
+            rule.label for feed in feeds for rule in (*index.naming(feed), *index.matching([feed], *addresses(feed)))
+        }
         return [rule for rule in self.config.rules if rule.label not in used and _has_known_targets(rule)]
 
     def hide(self, text: str) -> str:
@@ -127,7 +130,7 @@ class Rules:
 
     @cached_property
     def _host_filter_rules(self) -> list[Rule]:
-        """They apply to any feed's items that link there."""
+        """The `skip` and `keep` rules with a host. They apply to any feed's items that link there."""
         return [rule for rule in self.config.rules if rule.hosts and _has_queries(rule)]
 
     def _filter_rules(self, feed: Feed | Source, own: list[Rule]) -> list[Rule]:
@@ -135,7 +138,7 @@ class Rules:
         return sorted({rule.number: rule for rule in found}.values(), key=lambda rule: rule.number)
 
     def _access(self, feeds: Feeds, url: str) -> Access:
-        rules = self._index.at(feeds, url)
+        rules = self._index.matching(feeds, url)
         values = self._values(rules)
         headers = {
             name.lower(): (name, value)
@@ -183,6 +186,8 @@ def _is_loopback(host: str) -> bool:
 
 
 class RuleIndex:
+    """Finds rules by feed, folder and host, without trying each rule of a long config."""
+
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._rules = list(rules)
         self._indexes: defaultdict[str, list[int]] = defaultdict(list)
@@ -190,8 +195,8 @@ class RuleIndex:
             for name in list(map(normalized, rule.feeds or rule.folders)) or rule.hosts or [""]:
                 self._indexes[name].append(index)
 
-    def at(self, feeds: Feeds, *urls: str) -> list[Rule]:
-        """In the file's order, those for any of these feeds that name no host, or the host of one of these URLs."""
+    def matching(self, feeds: Feeds, *urls: str) -> list[Rule]:
+        """Returns the rules that match one of these feeds and one of these URLs, in the file's order."""
         names = {
             "",
             *(name for feed in feeds for name in _names_of(feed)),
@@ -205,7 +210,7 @@ class RuleIndex:
         ]
 
     def naming(self, feed: Feed | Source) -> list[Rule]:
-        """Those that name it or its folder, whatever their host."""
+        """Returns the rules that name the feed or its folder, whatever their host."""
         found = (self._rules[index] for name in _names_of(feed) for index in self._indexes.get(name, ()))
         return [rule for rule in found if (rule.feeds or rule.folders) and is_for(rule, [feed])]
 
@@ -225,6 +230,6 @@ def _names_of(feed: Feed | Source) -> set[str]:
 
 
 def _hosts_of(url: str) -> Iterator[str]:
-    """Its host, and each that it is a subdomain of."""
+    """Yields the URL's host and each of its parent domains."""
     labels = ascii_host(url)[-_MAX_HOST_CHARS:].split(".")
     return (".".join(labels[start:]) for start in range(len(labels)))

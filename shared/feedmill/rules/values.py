@@ -1,4 +1,4 @@
-"""What the rules come to, for one request, one feed, one page or one destination."""
+"""The values that rules give to one request, feed, page or destination."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from feedmill.urls import is_on_host
 
 @dataclass(frozen=True)
 class Access:
-    """What one request may do, and what it says of us."""
+    """What one request may reach, and which headers it sends."""
 
     is_trusted: bool = False
     """It may reach a private address."""
@@ -24,12 +24,12 @@ class Access:
 
 
 AccessTo = Callable[[str], Access]
-"""Asked anew for each URL along a chain of redirects."""
+"""Gives the access for a URL. It is called again after each redirect."""
 
 
 @dataclass(frozen=True)
 class ItemFilter:
-    """One rule's queries. None leaves an earlier rule's in force, and an empty one lifts it."""
+    """One rule's queries. None leaves an earlier rule's in force, and an empty one cancels it."""
 
     skip: str | None = None
     keep: str | None = None
@@ -50,7 +50,7 @@ class FeedRules:
         return (self.item_filters, self.links) == (other.item_filters, other.links)
 
     def queries_for(self, link: str) -> tuple[str, str]:
-        """`skip` and `keep` for an item with this link. Either may be empty."""
+        """Returns the `skip` and `keep` queries for an item with this link. Either may be empty."""
         item_filters = [
             item_filter
             for item_filter in self.item_filters
@@ -87,7 +87,7 @@ class PageRules:
 
 @dataclass(frozen=True)
 class Destination:
-    """A `[[deliver]]` table. Of several feeds or folders, any will do."""
+    """A `[[deliver]]` table, which says where to send entries, and which ones."""
 
     name: str
     to: str = field(repr=False)

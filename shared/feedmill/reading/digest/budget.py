@@ -1,4 +1,4 @@
-"""Sharing a budget fairly: among feeds first, then among stories."""
+"""Shares a digest's budget fairly: among feeds first, then among stories."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -12,8 +12,8 @@ MORE = " […]"
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A story's call on the budget."""
+class StoryCost:
+    """The room that a story needs, and the feeds that it counts against."""
 
     feeds: tuple[str, ...]
     chars: int
@@ -21,51 +21,53 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Turns:
-    """Places in a list of claims."""
+class ChosenStories:
+    """The stories that were chosen, as indexes into the list of costs."""
 
     chosen: list[int]
-    """In the order of their turns, so the last can best be spared."""
+    """In the order in which they were chosen."""
     over_cap: set[int]
 
 
-def take_turns(
-    claims: Sequence[Claim], room: int, max_per_feed: int | None, weight: Callable[[str], int] = lambda _: 1
-) -> Turns:
-    """In each round every feed, the heaviest first, gives as many of its first claims that fit as its weight says.
+def round_robin(
+    costs: Sequence[StoryCost], room: int, max_per_feed: int | None, weight: Callable[[str], int] = lambda _: 1
+) -> ChosenStories:
+    """Chooses stories in rounds. In each, every feed adds as many that fit as its weight says, the heaviest first.
 
-    A round in which some feed cannot is the last.
+    The last round is the one in which some feed has no story that fits.
     """
     waiting: defaultdict[str, dict[int, None]] = defaultdict(dict)
-    for index, claim in enumerate(claims):
-        for feed in claim.feeds:
+    for index, cost in enumerate(costs):
+        for feed in cost.feeds:
             waiting[feed][index] = None
-    heard: Counter[str] = Counter()
+    taken: Counter[str] = Counter()
     chosen: list[int] = []
-    speakers = sorted(filter(weight, waiting), key=weight, reverse=True)
-    most, is_full, rounds = max_per_feed or len(claims), False, 0
-    while speakers and not is_full:
+    active = sorted(filter(weight, waiting), key=weight, reverse=True)
+    most, is_full, rounds = max_per_feed or len(costs), False, 0
+    while active and not is_full:
         rounds += 1
-        for feed in speakers:
-            while waiting[feed] and heard[feed] < min(most, rounds * weight(feed)):
-                turn = next((index for index in waiting[feed] if claims[index].chars <= room), None)
-                if turn is None:
+        for feed in active:
+            while waiting[feed] and taken[feed] < min(most, rounds * weight(feed)):
+                story = next((index for index in waiting[feed] if costs[index].chars <= room), None)
+                if story is None:
                     is_full = True
                     break
-                chosen.append(turn)
-                room -= claims[turn].chars
-                for teller in claims[turn].feeds:
-                    heard[teller] += 1
-                    del waiting[teller][turn]
-        speakers = [feed for feed in speakers if waiting[feed] and heard[feed] < most]
-    capped = {feed for feed in waiting if max_per_feed and heard[feed] >= max_per_feed}
-    return Turns(chosen, {index for feed in capped for index in waiting[feed] if capped >= set(claims[index].feeds)})
+                chosen.append(story)
+                room -= costs[story].chars
+                for its_feed in costs[story].feeds:
+                    taken[its_feed] += 1
+                    del waiting[its_feed][story]
+        active = [feed for feed in active if waiting[feed] and taken[feed] < most]
+    capped = {feed for feed in waiting if max_per_feed and taken[feed] >= max_per_feed}
+    return ChosenStories(
+        chosen, {index for feed in capped for index in waiting[feed] if capped >= set(costs[index].feeds)}
+    )
 
 
 def equal_excerpts(texts: Sequence[str], room: int, longest: int) -> list[str]:
-    """All are cut to one length, the greatest that fits, so what short texts do not need goes to the long ones.
+    """Cuts all texts to the greatest common length that fits, so long texts get the room that short ones leave.
 
-    They are escaped after the cut, since half of a code span no longer shields what is in it.
+    They are escaped after the cut, since half of a code span no longer protects what is in it.
     """
 
     def excerpts(limit: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which entries are copies of one story. Merging two stories hides one of them, so doubt keeps them apart."""
+"""Groups entries that are copies of one story. A wrong merge hides a story, so doubtful ones stay apart."""
 
 import re
 import string
@@ -21,7 +21,7 @@ _LEAD_SENTENCES = 3
 # A lone sentence may be a stock notice. One this long is a text that marks no sentence ends, as Thai does not.
 _UNMARKED_TEXT_CHARS = 300
 # Stock sentences are in many entries. Looking at only the latest few keeps the work linear.
-_STORIES_PER_CLUE = 20
+_STORIES_PER_KEY = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Copy:
     sentences: Sequence[int]
     summary: Sequence[int]
     has_text: bool
-    is_slight: bool
+    is_too_short: bool
     """Too little text to tell a story by."""
 
 
@@ -53,41 +53,41 @@ def copy_of(record: Record) -> Copy:
         sentences=sentences,
         summary=_sentences(record.summary or ""),
         has_text=record.text is not None,
-        is_slight=len(sentences) < (1 if is_unmarked else 2),
+        is_too_short=len(sentences) < (1 if is_unmarked else 2),
     )
 
 
 def group_copies(copies: Iterable[Copy]) -> list[list[int]]:
-    """The entry ids of each story."""
+    """Returns the entry ids of each story."""
     stories: list[list[Copy]] = []
-    by_clue: defaultdict[str | int, list[int]] = defaultdict(list)
+    by_key: defaultdict[str | int, list[int]] = defaultdict(list)
     for copy in copies:
-        clues: set[str | int] = {copy.title, copy.page, copy.declared_page, *copy.sentences[:_LEAD_SENTENCES]}
-        clues.discard("")
-        near = sorted({index for clue in clues for index in by_clue[clue][-_STORIES_PER_CLUE:]})
+        keys: set[str | int] = {copy.title, copy.page, copy.declared_page, *copy.sentences[:_LEAD_SENTENCES]}
+        keys.discard("")
+        near = sorted({index for key in keys for index in by_key[key][-_STORIES_PER_KEY:]})
         index = next((index for index in near if _belongs(copy, stories[index])), len(stories))
         if index == len(stories):
             stories.append([])
         stories[index].append(copy)
-        for clue in clues:
-            by_clue[clue].append(index)
+        for key in keys:
+            by_key[key].append(index)
     return [[copy.entry_id for copy in story] for story in stories]
 
 
 def _belongs(copy: Copy, story: list[Copy]) -> bool:
-    """A feed seldom repeats a story, but often fills in one template day after day."""
+    """Whether the entry is a copy of the story. Within one feed the test is stricter, since feeds reuse templates."""
     if siblings := [other for other in story if other.feeds & copy.feeds]:
         return _is_repeat(copy, siblings[0])
-    return any(_is_one_page(copy, other) or _is_syndicated(copy, other) for other in story[:_STORIES_PER_CLUE])
+    return any(_is_one_page(copy, other) or _is_syndicated(copy, other) for other in story[:_STORIES_PER_KEY])
 
 
 def _is_repeat(one: Copy, other: Copy) -> bool:
-    is_same_text = one.has_text and other.has_text and not one.is_slight and one.sentences == other.sentences
+    is_same_text = one.has_text and other.has_text and not one.is_too_short and one.sentences == other.sentences
     return (is_same_text and one.title == other.title) or (_is_one_page(one, other) and _shares(one, other)[0] >= 0.5)
 
 
 def _is_one_page(one: Copy, other: Copy) -> bool:
-    """Some sites give all their pages one canonical link, so within a site the link needs support."""
+    """Whether both are the same page. Some sites give every page one canonical link, so that alone is not enough."""
     if not ({one.page, one.declared_page} & {other.page, other.declared_page}) - {""}:
         return False
     if one.page == other.page and one.has_text != other.has_text:  # Two links led there, and one found it open.
@@ -106,11 +106,11 @@ def _is_syndicated(one: Copy, other: Copy) -> bool:
         return of_shorter >= 0.7
     # Different notices may end in the same long small print, but do not open alike.
     opens_alike = any(set(a.sentences[:2]) & set(b.sentences) for a, b in [(one, other), (other, one)])
-    return not one.is_slight and opens_alike and of_shorter >= 0.8 and of_longer >= 0.5
+    return not one.is_too_short and opens_alike and of_shorter >= 0.8 and of_longer >= 0.5
 
 
 def _shares(one: Copy, other: Copy) -> tuple[float, float]:
-    """How much of the shorter text, and of the longer, is in both."""
+    """Returns the share of the shorter text, and of the longer, that is in both."""
     shorter, longer = sorted([set(one.sentences), set(other.sentences)], key=len)
     common = len(shorter & longer)
     return (common / len(shorter), common / len(longer)) if common else (0, 0)
@@ -122,7 +122,7 @@ def _sentences(text: str) -> Sequence[int]:
 
 
 def _page(url: str) -> str:
-    """Empty for a home page, which is no story's own."""
+    """Returns a key for the page, or an empty string for a home page, which identifies no story."""
     if not is_web_url(url) or not (urlsplit(url).path.strip("/") or urlsplit(url).query):
         return ""
     return page_of(url).removeprefix("www.").rstrip("/")

@@ -1,4 +1,4 @@
-"""One markdown document for a language model, within a budget."""
+"""Writes a digest: one markdown document for a language model, within a budget."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,13 @@ from functools import cache
 from math import ceil
 
 from feedmill import times
-from feedmill.errors import BadInput
+from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
-from feedmill.reading.digest.budget import Claim, equal_excerpts, excerpt, take_turns
+from feedmill.reading.digest.budget import StoryCost, equal_excerpts, excerpt, round_robin
 from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
 from feedmill.reading.filters import Filters, chosen_feeds
-from feedmill.reading.opening import Note, unheard
 from feedmill.reading.stored_markdown import without_headline
 from feedmill.rules.lookup import Rules
 from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS, require_at_least
@@ -24,7 +23,7 @@ from feedmill.views import View
 
 _FEEDS_NAMED = 5
 # Below this, the opening lines would crowd out a story.
-_ROOMY_CHARS = 2000
+_LEAST_CHARS_FOR_LONG_OPENING = 2000
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class DigestOptions:
         return candidate.frame_chars + min(candidate.chars, least)
 
     def sections(self, taken: Iterable[Candidate]) -> dict[str, list[Candidate]]:
-        """By their headings. A folder stands where its first story would, and stories with none come last."""
+        """Groups stories by heading. A folder stands where its first story would, and stories with none come last."""
         by_folder: dict[str, list[Candidate]] = {}
         for candidate in sorted(taken, key=lambda each: self.by_folder and not each.folder):
             name = markdown_line(excerpt(candidate.folder, NAME_CHARS)) or "No folder"
@@ -65,9 +64,9 @@ class Digest(View):
 
 
 def make_digest(
-    db: Database, filters: Filters, layout: DigestOptions, rules: Rules, note: Note = unheard
+    db: Database, filters: Filters, options: DigestOptions, rules: Rules, note: Note = ignore_note
 ) -> tuple[Digest, Batch]:
-    """The bookmark stays where it is. The batch holds only the entries that are shown."""
+    """Returns the digest, and the batch of entries that it shows. It does not move the bookmark."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
     if not resumes:
         filters = replace(filters, since=filters.since or times.now() - DIGEST_PERIOD, since_last=False)
@@ -76,17 +75,17 @@ def make_digest(
     offered = candidates(
         db, batch.entry_ids, chosen_feeds(db, filters), cache(lambda feed: rules.for_feed(feed).weight)
     )
-    opening, taken, left_out = _choose(offered, layout, period)
-    if len(opening) > layout.budget:
+    opening, taken, left_out = _choose(offered, options, period)
+    if len(opening) > options.budget:
         why = f"is too small for even a digest's heading, which takes {_tokens(len(opening))}"
-        raise BadInput(f"a budget of {layout.max_tokens} tokens {why}")
+        raise BadInput(f"a budget of {options.max_tokens} tokens {why}")
     if offered and not taken:
-        least = _tokens(len(opening) + min(map(layout.least_chars, offered)))
-        note(f"No story fits in {counted(layout.max_tokens, 'token')}; the shortest needs about {least:,}.")
+        least = _tokens(len(opening) + min(map(options.least_chars, offered)))
+        note(f"No story fits in {counted(options.max_tokens, 'token')}; the shortest needs about {least:,}.")
 
-    sections = layout.sections(taken)
-    room = layout.budget - len(opening) - sum(map(len, sections)) - sum(each.frame_chars for each in taken)
-    texts = _excerpts(db, [each.records[0].id for each in taken], room, layout.excerpt_chars)
+    sections = options.sections(taken)
+    room = options.budget - len(opening) - sum(map(len, sections)) - sum(each.frame_chars for each in taken)
+    texts = _excerpts(db, [each.records[0].id for each in taken], room, options.excerpt_chars)
     parts, stories = [opening], []
     for heading, section in sections.items():
         parts.append(heading)
@@ -100,23 +99,23 @@ def make_digest(
 
 
 def _choose(
-    offered: Sequence[Candidate], layout: DigestOptions, period: str
+    offered: Sequence[Candidate], options: DigestOptions, period: str
 ) -> tuple[str, list[Candidate], list[Candidate]]:
-    """The opening lines, the stories that fit under them, and the others. Each depends on the other."""
-    claims = [Claim(tuple(each.feeds), layout.least_chars(each)) for each in offered]
+    """Returns the opening lines, the stories that fit and the rest. It loops, as the opening counts the stories."""
+    costs = [StoryCost(tuple(each.feeds), options.least_chars(each)) for each in offered]
     weights = {url: weight for each in offered for url, weight in each.weights.items()}
     reserved = 0
     while True:
-        turns = take_turns(claims, layout.budget - reserved, layout.max_per_feed, weights.__getitem__)
-        chosen = set(turns.chosen)
+        choice = round_robin(costs, options.budget - reserved, options.max_per_feed, weights.__getitem__)
+        chosen = set(choice.chosen)
         taken = [offered[index] for index in sorted(chosen)]
         left_out = [each for index, each in enumerate(offered) if index not in chosen]
-        if layout.budget >= _ROOMY_CHARS:
-            opening = _opening(len(taken), left_out, len(turns.over_cap), period)
+        if options.budget >= _LEAST_CHARS_FOR_LONG_OPENING:
+            opening = _opening(len(taken), left_out, len(choice.over_cap), period)
         else:
             opening = _short_opening(len(taken), len(left_out))
-        reserved = len(opening) + sum(map(len, layout.sections(taken)))
-        if not taken or reserved + sum(claims[index].chars for index in chosen) <= layout.budget:
+        reserved = len(opening) + sum(map(len, options.sections(taken)))
+        if not taken or reserved + sum(costs[index].chars for index in chosen) <= options.budget:
             return opening, taken, left_out
 
 

@@ -79,28 +79,28 @@ class Candidate:
 def candidates(
     db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None, weight: Callable[[Feed], int]
 ) -> list[Candidate]:
-    """Those of the heaviest feeds come first, then those that most feeds tell, then the newest."""
+    """Groups entries into stories, ordered by their feeds' weight, then their number of feeds, then their date."""
     records: dict[int, Record] = {}
-    worth: dict[int, tuple[bool, bool, int]] = {}
+    quality: dict[int, tuple[bool, bool, int]] = {}
     copies: list[Copy] = []
     for record in read_records(db, entry_ids):
         records[record.id] = replace(record, summary=None, text=None, commentary=None)
-        worth[record.id] = record.text is not None, not record.partial, len(record.body)
+        quality[record.id] = record.text is not None, not record.partial, len(record.body)
         copies.append(copy_of(record))
     found = []
     for ids in group_copies(copies):
-        ids.sort(key=worth.__getitem__, reverse=True)
-        told = tuple(records[entry_id] for entry_id in ids)
-        weights = _weights(told, feed_ids, weight)
+        ids.sort(key=quality.__getitem__, reverse=True)
+        members = tuple(records[entry_id] for entry_id in ids)
+        weights = _weights(members, feed_ids, weight)
         feeds = {feed.url: feed for feed in sorted(weights, key=weights.__getitem__, reverse=True)}
-        found.append(Candidate(told, feeds, {feed.url: each for feed, each in weights.items()}, worth[ids[0]][-1]))
+        found.append(Candidate(members, feeds, {feed.url: each for feed, each in weights.items()}, quality[ids[0]][-1]))
     return sorted(found, key=_importance, reverse=True)
 
 
 def _weights(
     records: Sequence[Record], feed_ids: set[int] | None, weight: Callable[[Feed], int]
 ) -> dict[FeedView, int]:
-    """A host stands in for the feed that another tool did not store."""
+    """Returns the weight of each feed of a story. If another tool stored no feed, the host stands in."""
     pairs = (pair for record in records for pair in zip(record.feeds, record.sources, strict=True))
     weights = {view: weight(feed) for view, feed in pairs if feed_ids is None or int(feed.id) in feed_ids}
     host = host_of(records[0].cited_url)

@@ -5,13 +5,13 @@ import re
 import sys
 from dataclasses import dataclass
 
+from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.reading.bookmarks import Reader, unread
 from feedmill.reading.filters import Condition, Filters, conditions, matching
-from feedmill.reading.opening import Note, unheard
 from feedmill.reading.search.index import catch_up
-from feedmill.reading.search.snippets import Finder
+from feedmill.reading.search.snippets import TermFinder
 from feedmill.settings import MAX_RANKED_MATCHES, require_at_least
 from feedmill.text.query import Query, Term, any_word, read_query
 from feedmill.views import EntryFacts
@@ -34,16 +34,16 @@ class Hit(EntryFacts):
 class Results:
     hits: list[Hit]
     has_more: bool
-    finder: Finder
+    finder: TermFinder
 
 
 def search(
-    db: Database, text: str, filters: Filters, limit: int, note: Note = unheard, *, takes_any: bool = False
+    db: Database, text: str, filters: Filters, limit: int, note: Note = ignore_note, *, takes_any: bool = False
 ) -> Results:
-    """Entries with the whole query in their title come first. A limit of 0 means all."""
+    """Finds matching entries, those with the whole query in their title first. A limit of 0 means all."""
     require_at_least(0, limit=limit)
     query = _with_dashed_names(text)
-    finder = Finder(query.terms)
+    finder = TermFinder(query.terms)
     catch_up(db, note)
     where = conditions(db, filters)
     if filters.since_last:
@@ -59,7 +59,7 @@ def search(
 
 
 def _with_dashed_names(text: str) -> Query:
-    """With nothing to take away from, a dash before a plain word is part of a name, as in `-fPIC`."""
+    """Parses a query. If it has only words with a dash, such as `-fPIC`, they are looked for, not excluded."""
     query = read_query(text)
     are_plain = all(isinstance(part, Term) and not part.field for part in query.unwanted)
     if query.wanted or not are_plain or _UNWANTED_GROUP.search(text):
@@ -67,12 +67,12 @@ def _with_dashed_names(text: str) -> Query:
     return Query(tuple((term,) for term in query.unwanted))
 
 
-def _snippet(record: Record, finder: Finder) -> str:
+def _snippet(record: Record, finder: TermFinder) -> str:
     return finder.snippet("\n\n".join(filter(None, [record.body, record.commentary])) or record.title)
 
 
 def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]:
-    """Of the newest `most` with the whole query in their title, then of the newest `most` of all. -1 is no limit."""
+    """Ranks the newest `most` title matches, then the newest `most` of all matches. -1 means no limit."""
     if query.expression.is_inverted:
         return _newest(db, where & matching(query), most)
     in_texts = _text_scores(db, query, where, most)
@@ -87,7 +87,7 @@ def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]
 
 
 def ranked_by_any(db: Database, query: Query, where: Condition, most: int) -> list[int]:
-    """A common word in a title must not come first here, nor crowd the older matches of a rare one out."""
+    """Ranks entries with any of the words by score alone. A common word cannot crowd out a rare one's matches."""
     if query.expression.is_inverted:
         return ranked(db, query, where, most)
     scores = _text_scores(db, query, where, most)
@@ -100,13 +100,13 @@ def ranked_by_any(db: Database, query: Query, where: Condition, most: int) -> li
 
 
 def _newest(db: Database, where: Condition, most: int) -> list[int]:
-    """For a query that an entry can match by lacking words, which gives nothing to rank by."""
+    """Lists matches newest first, for a query that only excludes words and so gives nothing to rank by."""
     sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY document DESC LIMIT ?"
     return [entry_id for (entry_id,) in db.rows(sql, [*where.parameters, most])]
 
 
 def _text_scores(db: Database, query: Query, where: Condition, most: int) -> dict[int, float]:
-    """To weigh a phrase, `bm25` finds it in every text. So a common one picks the matches, and its words rank them."""
+    """Scores the matching texts. A common phrase is scored by its words, since `bm25` would seek it in every text."""
     common = {term for term in query.terms if len(term.tokens) > 1 and _is_common(db, term)}
     loose = query.loosened(common)
     if not common or loose.expression.is_inverted:
@@ -126,6 +126,6 @@ def _is_common(db: Database, term: Term) -> bool:
 
 
 def _scores(db: Database, table: str, query: Query, where: Condition, most: int) -> dict[int, float]:
-    """Newest first. The lower the score, the better."""
+    """Returns the BM25 scores of the newest matches. Lower is better."""
     sql = f"SELECT entry_id, bm25({table}, {_TITLE_WEIGHT}) {_MATCHES(table, where.sql)}"
     return {row[0]: row[1] for row in db.rows(sql, [query.expression.text, *where.parameters, most])}

@@ -8,9 +8,9 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import entry_row, record_of
-from feedmill.reading.opening import Note, unheard
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
     WHERE search_texts MATCH ?"""
@@ -36,8 +36,8 @@ class _Change:
     columns: tuple[str, ...] = ()
 
 
-def catch_up(db: Database, note: Note = unheard) -> None:
-    """Take in whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
+def catch_up(db: Database, note: Note = ignore_note) -> None:
+    """Indexes whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
     has_our_layout = _has_our_layout(db)
     if has_our_layout and not db.row("SELECT 1 FROM search_backlog LIMIT 1"):
         return
@@ -57,8 +57,8 @@ def catch_up(db: Database, note: Note = unheard) -> None:
         catch_up(db, note)
 
 
-def catch_up_if_built(db: Database, note: Note = unheard) -> None:
-    """Those who never search are spared the index's time and space."""
+def catch_up_if_built(db: Database, note: Note = ignore_note) -> None:
+    """Updates the index if there is one. Users who never search are spared its time and space."""
     if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
         catch_up(db, note)
 
@@ -85,7 +85,7 @@ def _start_anew(db: Database) -> None:
 
 
 def _next_changes(db: Database) -> Iterator[_Change]:
-    """The slow part, for which no transaction is held."""
+    """Prepares the next batch of the backlog. This is slow, so it runs outside a transaction."""
     chars = 0
     for (entry_id,) in db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES]):
         if row := entry_row(db, entry_id):
@@ -98,9 +98,9 @@ def _next_changes(db: Database) -> Iterator[_Change]:
 
 
 def _store(db: Database, change: _Change) -> None:
-    """An entry that has changed again stays in the backlog, and one that another process has taken in is left alone."""
-    is_owed = db.row("SELECT 1 FROM search_backlog WHERE entry_id = ?", [change.entry_id])
-    if not is_owed or entry_row(db, change.entry_id) != change.row:
+    """Indexes one change, unless the entry has changed again or another process has indexed it."""
+    is_pending = db.row("SELECT 1 FROM search_backlog WHERE entry_id = ?", [change.entry_id])
+    if not is_pending or entry_row(db, change.entry_id) != change.row:
         return
     db.rows("DELETE FROM search_backlog WHERE entry_id = ?", [change.entry_id])
     db.rows("DELETE FROM search_documents WHERE entry_id = ?", [change.entry_id])

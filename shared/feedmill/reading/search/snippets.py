@@ -1,4 +1,4 @@
-"""Finding a query's words in the text as it was written."""
+"""Finds a query's words in the original text, for snippets and highlighting."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -16,12 +16,12 @@ _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？\n]\s*")
 _SPACED_LETTER = f"[^{GAP}{UNSPACED}]"
 
 
-class Finder:
+class TermFinder:
     def __init__(self, terms: Sequence[Term]) -> None:
         self._patterns = [_pattern(term) for term in terms if term.is_in_text]
 
     def snippet(self, text: str) -> str:
-        """One line from where the most terms stand together, or else from the start."""
+        """Returns one line from where the most terms stand together, or else from the start."""
         index = _index_in(text, self._best_index(letters(text)))
         start = _start_before(text, index)
         rest = " ".join(text[start : start + 4 * _SNIPPET_CHARS].split())
@@ -31,7 +31,7 @@ class Finder:
         return ("" if opens_sentence else "…") + shown + ("" if is_whole else "…")
 
     def spans(self, line: str) -> list[tuple[int, int]]:
-        """Where the terms stand in a short text."""
+        """Returns the start and end of each term in a short text."""
         folded, ends = letters(line), list(accumulate(map(folded_length, line)))
         found = (each for pattern in self._patterns for each in pattern.finditer(folded))
         return sorted((bisect_right(ends, each.start()), bisect_left(ends, each.end()) + 1) for each in found)
@@ -51,7 +51,7 @@ class Finder:
 
 
 def _pattern(term: Term) -> re.Pattern[str]:
-    """It begins with plain letters, which `re` finds quickly, and only then looks at what stands before them."""
+    """Compiles a term's pattern. The lookbehind follows the first word, since `re` finds a literal start quickly."""
     first, *others = parts = words(term.text)
     start = f"(?<!{_SPACED_LETTER}{re.escape(first)})" if re.match(_SPACED_LETTER, first) else ""
     end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, parts[-1][-1]) else ""
@@ -67,7 +67,7 @@ def _index_in(text: str, folded_index: int) -> int:
 
 
 def _start_before(text: str, index: int) -> int:
-    """The start of the sentence if that is near, else of a word."""
+    """Returns where a snippet starts: at its sentence if that is near, else at a word."""
     earliest = max(0, index - _LEAD_CHARS)
     if sentence_ends := list(_SENTENCE_END.finditer(text, earliest, index)):
         return sentence_ends[-1].end()

@@ -1,4 +1,4 @@
-"""`feedmill push`: the config file, checked and stored in a stack."""
+"""`feedmill push` stores the config in a stack, and `feedmill pull` copies a stack's entries into SQLite."""
 
 import argparse
 import dataclasses
@@ -11,6 +11,8 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.settings import CONFIG
 from feedmill.text.wording import counted
 
+_ENTRIES_BETWEEN_LINES = 1000
+
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(
@@ -22,6 +24,18 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
     parser.add_argument("--config", metavar="PATH", default=CONFIG, help="the file (default: %(default)s)")
+    flags.add_json(parser)
+
+    parser = add_command(
+        commands,
+        "pull",
+        _pull,
+        "copy what is new in an AWS stack into SQLite",
+        example="feedmill pull --stack feedmill --db news.db",
+    )
+    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_db(parser)
+    flags.add_config(parser)
     flags.add_json(parser)
 
 
@@ -42,3 +56,23 @@ def _push(call: argparse.Namespace) -> int:
         print(f"Removed from Parameter Store: {', '.join(pushed.variables_removed)}.")
     print("The stack uses them within five minutes.")
     return 0
+
+
+def _pull(call: argparse.Namespace) -> int:
+    from feedmill.local.pull import pull
+    from feedmill.local.store.database import open_database
+
+    with flags.stack(call) as stack, open_database(flags.db_path(call), for_crawling=True) as db:
+        result = pull(stack, db, _show_progress)
+    flags.update_search_index(call)
+    if call.json:
+        print_json({"db": str(db.path), **dataclasses.asdict(result)})
+    else:
+        entries = counted(result.entries_new, "new entry", "new entries")
+        print(f"Pulled {entries} and {counted(result.texts, 'text')} of {counted(result.feeds, 'feed')} into {db.path}")
+    return 0
+
+
+def _show_progress(read: int) -> None:
+    if read % _ENTRIES_BETWEEN_LINES == 0:
+        say(f"{read:,} entries read")
