@@ -17,7 +17,7 @@ _MAX_TEXT_CHARS = 10_000_000
 
 
 def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failure:
-    """A failure leaves the stored text as it is."""
+    """Returns the best of the candidates. A failure leaves the stored text as it is."""
     stored = found.stored if found.stored and found.stored.status is Status.READY else None
     if isinstance(found.transcript, Article):
         return found.transcript
@@ -62,16 +62,18 @@ def _page_or_feed(found: Candidates, entry: Entry, rules: PageRules, stored: Tex
         is_more = stored and stored.partial and _is_much_longer(feed.article.text, stored.text)
         may_replace = not stored or stored.extractor == Extractor.FEED or is_more
         if isinstance(page, Failure):
-            if may_replace and _stands_in(feed, page, found, entry, stored):
+            if may_replace and _may_replace_page(feed, page, found, entry, stored):
                 article = replace(feed.article, notice=page.notice)
                 return lacking(article, "page", page) if _may_be_a_remark(page, found, entry, stored) else article
-        elif _outdoes(feed, page, found, entry, rules):
+        elif _is_better_than_page(feed, page, found, entry, rules):
             return replace(feed.article, facts=page.facts, notice=page.notice) if may_replace else _TEASER
     return page if isinstance(page, Failure) else _with_commentary(page, found, rules)
 
 
-def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None) -> bool:
-    """For a page that gave no text."""
+def _may_replace_page(
+    feed: FeedText, failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None
+) -> bool:
+    """Whether the feed's text may be stored for a page that gave none."""
     if failure.wait_until or failure.kind is FailureKind.OUR_BUG or feed.extent is Extent.LABEL:
         return False
     if failure.kind is FailureKind.MEDIA:
@@ -86,12 +88,12 @@ def _stands_in(feed: FeedText, failure: Failure, found: Candidates, entry: Entry
 
 
 def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None) -> bool:
-    """Only the other site's page can tell a link blog's long post from the article itself."""
+    """Whether the feed's text may be a link blog's comment on the article. Only the other site's page can tell."""
     is_open = not stored or bool(stored.partial)
     return is_open and found.is_elsewhere and failure.kind is FailureKind.TEMPORARY and not _is_no_article(entry)
 
 
-def _outdoes(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
+def _is_better_than_page(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
     if found.was_followed or (found.is_elsewhere and feed.is_remark and not entry.is_media):
         return False
     if feed.extent is Extent.ARTICLE and page.partial and _is_much_longer(feed.article.text, page.text):
@@ -113,7 +115,10 @@ def _is_no_article(entry: Entry) -> bool:
 
 
 def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Article:
-    """On the feed's own site, a few lines that the page lacks are only a summary."""
+    """Adds a link blog's own words to the article.
+
+    On the feed's own site, a few lines that the page lacks are only a summary.
+    """
     feed = found.feed
     is_own_post = feed and feed.extent is Extent.ARTICLE and not (page.partial or _is_selected(page, rules))
     if feed and feed.is_remark and (found.is_elsewhere or found.was_followed or is_own_post):
@@ -122,7 +127,7 @@ def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Arti
 
 
 def _is_less_than(stored: TextRow, article: Article) -> bool:
-    """A partial text replaces neither a whole one nor a much larger part."""
+    """Whether a partial text would replace a whole one, or a much larger part."""
     if not article.partial or article.text == stored.text:
         return False
     return not stored.partial or _is_much_longer(stored.text, article.text)

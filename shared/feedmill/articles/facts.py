@@ -1,4 +1,4 @@
-"""What a page says of itself in its `<meta>` tags and JSON-LD."""
+"""Reads a page's title, author, date, language and canonical link from its `<meta>` tags and JSON-LD."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -49,7 +49,7 @@ def page_facts(page: Page, url: str) -> PageFacts:
 
 
 def _without_site_name(title: str, page: Page) -> str:
-    """The longer side of a separator, if a heading says the same or the other side is the site's declared name."""
+    """Keeps the longer side of a separator, if a heading says the same or the other side is the site's name."""
     headings = {block.text for block in page.blocks if block.box.tag in ("h1", "h2")}
     if title not in headings:
         for separator in TITLE_SEPARATOR.finditer(title):
@@ -68,7 +68,7 @@ def _from_schemas(page: Page, key: str) -> list[str]:
 
 
 def _schema_authors(page: Page) -> Iterator[str]:
-    """An author is a name, an object with a name, or a reference to such an object."""
+    """Yields the authors in JSON-LD. Each is a name, an object with a name, or a reference to such an object."""
     named = {str(schema["@id"]): schema.get("name") for schema in page.schemas if "@id" in schema}
     authors: object = next((schema["author"] for schema in page.schemas if schema.get("author")), [])
     for author in authors[:_MAX_AUTHORS] if isinstance(authors, list) else [authors]:

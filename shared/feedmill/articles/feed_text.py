@@ -1,4 +1,4 @@
-"""The text that the feed itself gives for an entry, and how it stands to the page's."""
+"""Reads the text that the feed itself gives for an entry, and compares it with the page's."""
 
 import re
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ _EDITORS_CUT = re.compile(r"\[(\.\.\.|…)\]")
 
 
 def read_feed_text(hints: FeedHints, rules: PageRules, page_text: str = "", page_top: bytes = b"") -> FeedText | None:
-    """None if it has no words. `page_top` is the start of the page's markup, which may hold its summary."""
+    """Returns the feed's text, or None if it has no words. `page_top` is markup that may hold the page's summary."""
     html, blocks = hints.body_html, read_blocks(hints.body_html)
     if hints.is_self_post and not blocks:  # A picture's title is all its words.
         blocks = read_blocks(html := escape(hints.title))
@@ -63,13 +63,16 @@ def _extent(blocks: Sequence[Block], text: str, hints: FeedHints, rules: PageRul
     is_content = hints.body_source is BodySource.CONTENT and words(text) != words(hints.summary)
     is_whole = not is_cut_off and (is_content or is_all_of_page or _is_untitled(text, hints.title))
     # An episode's notes often end in a link to its page, and a microblog's post may well trail off.
-    is_musing = not hints.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], hints.url)
-    is_notes = (hints.is_media or is_musing) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
+    is_short_post = not hints.title and len(text) < _FOOTER_CHARS and not _links_to_the_rest(blocks[-1], hints.url)
+    is_notes = (hints.is_media or is_short_post) and not _EDITORS_CUT.search(text[-_FOOTER_CHARS:])
     return Extent.POST if is_whole or is_notes else Extent.EXCERPT
 
 
 def _is_untitled(text: str, title: str) -> bool:
-    """Some microblogs make a title by cutting the post's own opening short."""
+    """Whether the post has no title of its own.
+
+    Some microblogs make a title by cutting the post's own opening short.
+    """
     opening, cuts = _ELLIPSIS.subn("", title)
     return not title or bool(cuts and len(text) > len(title) and " ".join(text.split()).startswith(opening.strip()))
 
@@ -81,14 +84,14 @@ def _is_label(blocks: Sequence[Block]) -> bool:
 
 
 def _is_teaser_of(text: str, whole: str) -> bool:
-    """The page gives the article's opening or a mere notice, and lacks much of the rest."""
+    """Whether the page gives the article's opening or a mere notice, and lacks much of the rest."""
     if len(text) >= len(whole) or (len(text) >= _MOST * len(whole) and share(phrases(whole), phrases(text)) >= _MOST):
         return False
     return len(text) < _NOTICE_CHARS or share(phrases(whole[:_OPENING_CHARS]), phrases(text)) > _MOST
 
 
 def _is_remark(blocks: Sequence[Block], page_text: str, page_top: bytes) -> bool:
-    """Quotations and an aggregator's lines of links and counts are not the feed's own words."""
+    """Whether the feed says in its own words what the page does not. Quotations and lines of links do not count."""
     own = [block for block in blocks if not block.box.quotes and len(words(_unlinked(block))) >= _REMARK_WORDS]
     said = [words(block.text) for block in own]
     if not said:
@@ -106,7 +109,7 @@ def _is_remark(blocks: Sequence[Block], page_text: str, page_top: bytes) -> bool
 
 
 def _is_more_than_a_summary(blocks: Sequence[Block], text: str, hints: FeedHints) -> bool:
-    """A full-content element is believed unless it repeats a short summary. A description must look the part."""
+    """Whether the text looks like a whole article. Full content does, unless it repeats a short summary."""
     paragraphs = sum(len(part) >= _PARAGRAPH_CHARS for block in blocks for part in _unlinked(block).splitlines())
     if hints.body_source is BodySource.CONTENT:
         return paragraphs > 1 or len(text) >= _ARTICLE_CHARS or len(text) > _MORE_THAN_A_SUMMARY * len(hints.summary)
@@ -114,7 +117,7 @@ def _is_more_than_a_summary(blocks: Sequence[Block], text: str, hints: FeedHints
 
 
 def _is_cut_off(blocks: Sequence[Block], url: str) -> bool:
-    """It trails off, or ends in a link to the rest. A short footer may follow either."""
+    """Whether the text trails off, or ends in a link to the rest. A short footer may follow either."""
     last = blocks[-1]
     ending = blocks[-2:] if len(last.text) < _FOOTER_CHARS and any(run.link for run in last.runs) else [last]
     return any(_links_to_the_rest(block, url) for block in ending) or any(
@@ -125,7 +128,7 @@ def _is_cut_off(blocks: Sequence[Block], url: str) -> bool:
 
 
 def _links_to_the_rest(block: Block, url: str) -> bool:
-    """The last words link to the entry's own page, as "Read more" does in any language."""
+    """Whether the last words link to the entry's own page, as "Read more" does in any language."""
     last = next((run for run in reversed(block.runs) if any(map(str.isalnum, run.text))), None)
     if not last or not last.link or re.search("#(?!more)", last.link):
         return False

@@ -1,4 +1,4 @@
-"""The link that the rule `follow` names, in a feed's item or on a page."""
+"""Finds the link that the rule `follow` names, in a feed's item or on a page."""
 
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, defs
@@ -10,7 +10,7 @@ _ADDRESSES = "descendant-or-self::*/@href | self::meta/@content | @src | @data"
 
 
 def tree_of(html: str) -> HtmlElement:
-    """Empty markup has a root too, and what follows `</html>` comes inside it."""
+    """Parses HTML. Empty markup has a root too, and what follows `</html>` comes inside it."""
     parser = HTMLParser(encoding="utf-8", huge_tree=True)
     root: HtmlElement | None = etree.fromstring(html.encode(errors="replace"), parser)
     if root is None:
@@ -32,7 +32,7 @@ def unlinked_letters(element: HtmlElement) -> int:
 
 
 def own_address(html: str) -> str:
-    """The URL that a page gives as its own, or an empty string."""
+    """Returns the URL that a page gives as its own, or an empty string."""
     found = _selected(tree_of(html), 'link[rel="canonical"], meta[property="og:url"]', "")
     return found[0] if found else ""
 
@@ -43,7 +43,7 @@ def link_on_page(html: str, selector: str, url: str) -> str | None:
 
 
 def link_in_body(html: str, selector: str, url: str) -> tuple[str, str] | None:
-    """The link, and the body without the aggregator's line that holds it."""
+    """Returns the link, and the body without the aggregator's line that holds it."""
     root = tree_of(html)
     if not (found := _selected(root, selector, url)):
         return None
@@ -64,7 +64,7 @@ def _selected(root: HtmlElement, selector: str, url: str) -> tuple[str, HtmlElem
 
 
 def _drop_line(element: HtmlElement) -> None:
-    """Unless it is a sentence. The line is all that follows the last block before the link."""
+    """Removes the line that holds the link, unless it is a sentence. The line is all that follows the last block."""
     box = next(element.iterancestors("body", *defs.block_tags), None)
     if box is None:
         return

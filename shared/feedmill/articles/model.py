@@ -35,7 +35,7 @@ class FeedHints:
 
 
 def page_url(canonical_url: str, url: str) -> str:
-    """The canonical URL, but with a `ref` or `source` parameter, which may name the page."""
+    """Returns the URL to fetch: the canonical one, but with a `ref` or `source` parameter, which may name the page."""
     canonical_url, url = canonical_url.strip(), url.strip()
     if not is_web_url(canonical_url):
         return url or canonical_url
@@ -90,7 +90,7 @@ class PageReading:
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each is None if there is no such thing, or we did not look."""
+    """The texts that an entry could get. Each is None if there is no such thing, or we did not look."""
 
     transcript: Article | Failure | None = None
     page: Article | Failure | None = None

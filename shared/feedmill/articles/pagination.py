@@ -50,7 +50,7 @@ _REPEAT_CHARS = 40
 
 
 def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, NextPage | None]:
-    """For page `number` of the article at `first_url`: its markup without the pager, and the page after it."""
+    """Returns the markup of page `number` without its pager, and the link to the page after it."""
     if number == 1 and not _may_have_a_second(html, url):
         return html, None
     root, first = tree_of(html), _address(first_url)
@@ -79,7 +79,7 @@ def read_pager(html: str, url: str, first_url: str, number: int) -> tuple[str, N
 
 
 def _may_have_a_second(html: str, url: str) -> bool:
-    """Spares nearly every page a second parse, which would double its cost."""
+    """Looks for a link to a second page without parsing, which would double the cost of nearly every page."""
     stems = _stems(_address(url))
     name = _name(stems)
     written = [unescape(link) for link in _HREF_WITH_A_TWO.findall(html) if _TWO.search(link) or link[-6:] == "page=1"]
@@ -90,17 +90,17 @@ def _may_have_a_second(html: str, url: str) -> bool:
 
 
 def _stems(first: str) -> set[str]:
-    """The first page's address, with and without its number."""
+    """Returns the first page's address, with and without its number."""
     return {first, *(_without(found, first) for found in _numbers(first) if int(found.groups()[-1]) <= 1)}
 
 
 def _name(stems: set[str]) -> str:
-    """The end of the path, which every page of the article has. At the root of a site there is none."""
+    """Returns the end of the path, which every page of the article has. At the root of a site there is none."""
     return min(stems, key=len).partition("?")[0].partition("/")[2].rpartition("/")[2]
 
 
 def _page_number(link: str, first: str, element: HtmlElement, number: int) -> tuple[int | None, bool]:
-    """Which page of the article a link on page `number` leads to, if any, and whether that is beyond doubt."""
+    """Returns the page that a link on page `number` leads to, if any, and whether that is beyond doubt."""
     text = " ".join(element.text_content().split())[:_LABEL_CHARS]
     labelled = int(label[1]) if (label := _LABEL.fullmatch(text)) else None
     is_next = "next" in element.get("rel", "").lower().split()

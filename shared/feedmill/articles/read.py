@@ -1,4 +1,4 @@
-"""From a reply to its text, or to the reason why it has none, by the kind of page that it is."""
+"""Reads a reply by its kind (HTML, plain text, PDF or cues), and returns the verdict on its text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -108,7 +108,7 @@ def read_transcript_reply(reply: Reply, rules: PageRules, known_text: str = "") 
 
 
 def kind_of(reply: Reply) -> tuple[PageKind | Failure, str]:
-    """With its body as text, if it is text."""
+    """Returns the reply's kind, and its decoded body if it is text."""
     if is_pdf(reply.body) or reply.content_type == PDF_TYPE:
         return PageKind.PDF, ""
     if reply.content_type not in _HTML_TYPES and not reply.content_type.startswith("text/"):

@@ -62,7 +62,7 @@ def own_address(reply: Reply) -> str:
 
 
 def explain(reply: Reply, rules: PageRules) -> list[tuple[str, bool, str]]:
-    """Each block's text, whether it is kept, and a selector for it."""
+    """Returns each block's text, whether it is kept, and a selector for it."""
     from feedmill.articles.html.explain import explain
     from feedmill.articles.read import PageKind, kind_of
 

@@ -1,5 +1,7 @@
-"""Dates as feeds write them. The quickest library that can read a form gets it: the standard one, then dateutil,
-then dateparser. None of them may fill a gap from today's date or the machine's zone."""
+"""Reads dates as feeds write them, and never fills a gap from today's date or the machine's zone.
+
+The quickest library that can read a form gets it: the standard one, then dateutil, then dateparser.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -19,7 +21,10 @@ _EPOCH_MILLISECONDS = re.compile(r"\d{13}", re.ASCII)
 
 
 def read_date(text: str) -> datetime | None:
-    """In UTC, which is also what a date without a zone means. None if unreadable, incomplete or a placeholder."""
+    """Reads a date, in UTC if it has no zone, and returns it in UTC.
+
+    None if unreadable, incomplete or a placeholder.
+    """
     text = " ".join(text.split())
     return _read(text) if 6 <= len(text) <= _MAX_CHARS else None
 
@@ -51,5 +56,5 @@ def _as_written(text: str) -> datetime | None:
 
 
 def _is_placeholder(date: datetime) -> bool:
-    """The zero of some clock: Unix's in any zone, or year 1, 1601, 1753, 1899 or 1900. Or the end of time."""
+    """Whether it is the zero of some clock (Unix's, or year 1, 1601, 1753, 1899 or 1900), or the end of time."""
     return not 1900 < date.year < 9999 or -timedelta(days=1) <= date - _EPOCH < timedelta(days=1, hours=12)

@@ -1,4 +1,4 @@
-"""A feed's or a list's bytes as UTF-8, which is what the parsers here read."""
+"""Converts a feed's or a list's bytes to UTF-8, which is what the parsers here read."""
 
 import codecs
 
@@ -7,7 +7,7 @@ _ISO_2022_SHIFT = b"\x1b$"  # That encoding keeps to seven bits, and so passes f
 
 
 def to_utf8(body: bytes, charset: str | None) -> bytes:
-    """Bytes that are UTF-8 already are left so, whatever their labels. Others are decoded as a browser would."""
+    """Decodes bytes as a browser would. Those that are UTF-8 already are left so, whatever their labels."""
     # A search for one byte is many times as quick as for two.
     is_iso_2022 = _ISO_2022_SHIFT[0] in body and _ISO_2022_SHIFT in body
     if not is_iso_2022 and (body.isascii() or _is_utf8(body)):
@@ -20,7 +20,7 @@ def to_utf8(body: bytes, charset: str | None) -> bytes:
 
 
 def _is_utf8(body: bytes) -> bool:
-    """In chunks: as one string, a large feed with a single emoji would take four times its size."""
+    """Checks the bytes in chunks. As one string, a large feed with a single emoji would take four times its size."""
     chunks = (body[start : start + _CHUNK_BYTES] for start in range(0, len(body), _CHUNK_BYTES))
     try:
         for _ in codecs.iterdecode(chunks, "utf-8"):

@@ -1,9 +1,4 @@
-"""Text from feeds and pages, made to stay text in what we write.
-
-In markdown a backslash goes only before what would be live: HTML, an image, a link that is not to the web, or a line
-that opens a block. Where that is costly to tell, it goes in. A cut may bring escaped text to life, as by halving a code
-span, so escape it again after one: that doubles no backslash.
-"""
+"""Escapes text from feeds and pages, so that it stays text in what we write."""
 
 import re
 
@@ -44,20 +39,20 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 def markdown_line(text: str) -> str:
-    """For text within a line: no HTML, no image, and no link but to the web."""
+    """Escapes text within a line, so that it has no HTML, no image, and no link but to the web."""
     if "<" not in text and "](" not in text:
         return text
     return "".join(map(_inert_paragraph, _BLANK_LINE.split(text)))
 
 
 def markdown_body(text: str) -> str:
-    """Also, no line reads as a heading, as one of our fields, or as the start of a block that swallows what follows."""
+    """Escapes as `markdown_line` does, and keeps each line from being a heading, one of our fields or an open block."""
     text = printable(text)
     return markdown_line((_POSING_LINE_IN_LIST if _LIST.search(text) else _POSING_LINE).sub(r"\g<0>\\", text))
 
 
 def markdown_article(text: str, *, keeps_images: bool = False) -> str:
-    """For a file that holds one text, which may so keep its own headings and code fences."""
+    """Escapes a text that has a file to itself, and so may keep its own headings and code fences."""
     parts, index = [], 0
     for fence in _FENCE.finditer(text := printable(text)):
         parts += [_outside_fences(text[index : fence.start()], keeps_images), fence[0]]
@@ -66,13 +61,13 @@ def markdown_article(text: str, *, keeps_images: bool = False) -> str:
 
 
 def csv_cell(value: object) -> str:
-    """A spreadsheet takes a cell that starts with an apostrophe for text."""
+    """Keeps a cell from being a formula. A spreadsheet takes a cell that starts with an apostrophe for text."""
     text = "" if value is None else str(value)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _outside_fences(text: str, keeps_images: bool) -> str:
-    """No other fence may open, or a reader of markdown would not agree with us on what is code."""
+    """Escapes the text between code blocks. No other fence may open, or readers would differ on what is code."""
     text = markdown_line(_OTHER_OPENING.sub(r"\g<0>\\", text))
     return _ESCAPED_WEB_IMAGE.sub("!", text) if keeps_images else text
 
@@ -93,7 +88,7 @@ def _inert_paragraph(text: str) -> str:
 
 
 def _code_spans(paragraph: str) -> list[range]:
-    """None, unless every reader of markdown would find the same ones: each must close on its own line."""
+    """Finds the code spans, or none unless all readers of markdown would agree: each must close on its own line."""
     if "`" not in paragraph or _UNSURE_BACKTICKS.search(paragraph):
         return []
     spans, opening = [], None

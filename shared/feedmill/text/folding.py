@@ -1,4 +1,4 @@
-"""Text as search sees it: without case, accents or punctuation, in any script."""
+"""Folds text for search: without case, accents or punctuation, in any script."""
 
 import re
 import unicodedata
@@ -45,7 +45,7 @@ _LETTERS = _Letters()
 
 
 def letters(text: str) -> str:
-    """Each character is folded on its own, so a place in the result can be traced back with `folded_length`."""
+    """Folds each character on its own, so that an offset in the result can be traced back with `folded_length`."""
     return (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_LETTERS), text)).lower()
 
 
@@ -62,7 +62,7 @@ def tokens(text: str) -> list[str]:
 
 
 def indexed(text: str) -> str:
-    """Its tokens, with one space or more between them.
+    """Returns the text's tokens, between spaces.
 
     In a script without spaces each character is a token, so that a word of any length is found as a phrase.
     """
@@ -74,5 +74,5 @@ def indexed(text: str) -> str:
 
 
 def _spaced_out(runs: re.Match[str]) -> str:
-    """A gap becomes a token too, or the end of one sentence and the start of the next would make a word."""
+    """Makes a token of each character and gap, so that the end of one sentence and the next make no word."""
     return f" {' '.join(_GAPS.sub('¦', runs[0]))} "

@@ -19,13 +19,13 @@ _PROSE = "//body//text()[not(ancestor::script or ancestor::style or ancestor::a 
 
 
 def is_anubis_gate(body: bytes) -> bool:
-    """By its scripts, which are the same in any language. A page that quotes them escapes them, and a feed may not."""
+    """Whether the page has Anubis's scripts. A page that quotes them escapes them, and a feed may not."""
     script = _SCRIPT.search(body, 0, _TOP_BYTES)
     return script is not None and not _FEED_START.search(body, 0, script.start())
 
 
 def refresh_target(html: str, url: str) -> str | None:
-    """Where a page with nothing else to offer sends the browser, with scripts on or off."""
+    """Returns where a page with nothing else to offer sends the browser, with scripts on or off."""
     if not any(sign.search(html) for sign in _MAY_REFRESH):
         return None
     from lxml import etree

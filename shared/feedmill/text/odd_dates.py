@@ -1,4 +1,4 @@
-"""Dates that follow no standard: dateutil reads those in English or in figures, and dateparser other languages."""
+"""Reads dates that follow no standard: by dateutil in English or in figures, and by dateparser in other languages."""
 
 import re
 import unicodedata
@@ -57,7 +57,7 @@ class _Vocabulary(NamedTuple):
 
 class _FixedCentury(parser.parserinfo):
     def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """As POSIX has it. dateutil's own rule moves with today's date."""
+        """Completes a two-digit year as POSIX does. dateutil's own rule moves with today's date."""
         return year if year >= 100 or century_specified else year + (1900 if year >= 69 else 2000)
 
 
@@ -65,7 +65,7 @@ _ENGLISH = _FixedCentury()
 
 
 def read_odd_date(text: str) -> datetime | None:
-    """Raises ValueError for a zone that cannot exist."""
+    """Reads a date, or returns None. Raises ValueError for a zone that cannot exist."""
     if _NO_DATE.search(text):
         return None
     text, zone = _without_zone(_NEEDLESS_PM.sub(r"\1", text.replace("@", " ")))
@@ -79,7 +79,7 @@ def read_odd_date(text: str) -> datetime | None:
 
 
 def _without_zone(text: str) -> tuple[str, tzinfo]:
-    """The libraries read `GMT+2` as two hours west, and an abbreviation by the machine's own zone or not at all."""
+    """Splits off the zone. The libraries read `GMT+2` as west, and abbreviations by the machine's zone."""
     for found in _ZONE.finditer(text):
         zone: tzinfo | None
         if found["sign"]:
@@ -131,7 +131,7 @@ def _by_dateutil(text: str, is_day_first: bool) -> datetime | None:
 
 
 def _in_other_languages(text: str, whole_text: str) -> datetime | None:
-    """dateparser takes seconds to try every language, so it gets only those that have a month named in the text."""
+    """Asks dateparser, in only the languages that have a month in the text. Trying them all takes seconds."""
     if not (_YEAR.search(text) and _DAY.search(text) and _words(text)):
         return None
     vocabulary = _vocabulary()
@@ -154,7 +154,7 @@ def _words(text: str) -> list[str]:
 
 
 def _folded(word: str) -> str:
-    """In lower case and without accents."""
+    """Returns the word in lower case and without accents."""
     return "".join(sign for sign in unicodedata.normalize("NFKD", word.lower()) if not unicodedata.combining(sign))
 
 

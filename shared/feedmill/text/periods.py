@@ -1,4 +1,4 @@
-"""Times in the past as people type them: `24h`, `2 weeks`, `yesterday`, `2026-12-25`."""
+"""Reads times in the past as people type them: `24h`, `2 weeks`, `yesterday`, `2026-12-25`."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -34,7 +34,7 @@ def before(now: datetime, span: timedelta) -> datetime:
 
 
 def read_past(typed: str, now: datetime, flag: str) -> datetime:
-    """A time without a zone is in UTC, like every time that we show."""
+    """Reads a period or a date. A time without a zone is in UTC, like every time that we show."""
     text = typed.strip().lower()
     if text in _DAYS_BACK:
         return now.replace(hour=0, minute=0, second=0, microsecond=0) - _DAYS_BACK[text] * _DAY

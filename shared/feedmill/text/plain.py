@@ -14,7 +14,7 @@ _BOUNDARIES = [re.compile(pattern) for pattern in (r"(?=\n\n)", r"[.!?][\"'â€â€
 
 
 def printable(text: str) -> str:
-    """The text with `\\n` as its only line break, and no control codes."""
+    """Removes control codes, and makes every line break a newline."""
     if text.replace("\n", "").isprintable():  # Most text is, and this is far quicker than looking for what is not.
         return text
     return _UNSAFE.sub("", _LINE_BREAK.sub("\n", text))
@@ -34,7 +34,7 @@ def sha256(text: str) -> str:
 
 
 def cut(text: str, limit: int) -> str:
-    """At most `limit` characters, ending at the best boundary in the last 40% of them."""
+    """Shortens a text to `limit` characters, at the best boundary in the last 40% of them."""
     if len(text) <= limit:
         return text
     earliest = int(limit * _EARLIEST_CUT)

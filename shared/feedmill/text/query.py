@@ -47,7 +47,7 @@ class Document:
 
     @property
     def columns(self) -> tuple[str, str, str]:
-        """For the index: the tokens of its title, its other fields and its body."""
+        """Returns the tokens of its title, its other fields and its body, for the index."""
         return (
             self.title_tokens,
             self.fact_tokens,
@@ -101,7 +101,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Query:
-    """One with no terms is false, and matches nothing."""
+    """A parsed query. One with no terms is false, and matches nothing."""
 
     wanted: tuple[tuple["Term | Query", ...], ...] = ()
     """An entry must match one part of each group."""
@@ -116,7 +116,7 @@ class Query:
 
     @property
     def terms(self) -> list[Term]:
-        """The wanted ones."""
+        """The terms that are wanted, at any depth."""
         parts = (part for group in self.wanted for part in group)
         return [term for part in parts for term in (part.terms if isinstance(part, Query) else [part])]
 
@@ -132,13 +132,13 @@ class Query:
 
     @property
     def key(self) -> str:
-        """Equal for queries that differ only in spelling. Bookmarks are stored under it, so it may never change."""
+        """Identifies the query, however it is spelled. Bookmarks are stored under it, so it may never change."""
         if self.wanted:
             return str(self.expression)
         return f"() NOT {_any_of(part.expression for part in self.unwanted)}" if self else "()"
 
     def loosened(self, terms: set[Term]) -> "Query":
-        """It matches all that this one does, and more."""
+        """Returns the query with the words of these terms free to stand anywhere."""
 
         def loose(part: Term | Query) -> Term | Query:
             if isinstance(part, Term):
@@ -150,7 +150,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Expression:
-    """What matches a text in FTS5's syntax, or all else: that syntax cannot ask for what is unwanted alone."""
+    """A query in FTS5's syntax, or its negation, since that syntax cannot ask for what is unwanted alone."""
 
     text: str
     is_inverted: bool = False
@@ -217,7 +217,7 @@ class _Bracket:
         return True
 
     def add(self, part: Term | Query, *, is_outermost: bool = False) -> None:
-        """Outside brackets, an unwanted plain term is taken from the whole query, even if `OR` stands beside it."""
+        """Adds a part. Outside brackets, an unwanted plain term applies to the whole query, even beside `OR`."""
         if self.is_negated and is_outermost and self.groups and isinstance(part, Term) and not part.field:
             self.unwanted.append(part)
         elif part:
@@ -227,7 +227,7 @@ class _Bracket:
         self.operator, self.is_negated = "", False
 
     def query(self) -> Query:
-        """Without the brackets that change nothing."""
+        """Returns what has been read, without the brackets that change nothing."""
         each = [
             group[0] if len(group) == 1 and isinstance(group[0], Query) else Query((tuple(group),))
             for group in self.groups
@@ -242,7 +242,10 @@ class _Bracket:
 
 @lru_cache(maxsize=256)
 def read_query(text: str) -> Query:
-    """`OR`, `AND`, `NOT` and brackets are operators only where they can be, and words or nothing elsewhere."""
+    """Parses a query.
+
+    `OR`, `AND`, `NOT` and brackets are operators only where they can be, and words or nothing elsewhere.
+    """
     if len(text) > MAX_QUERY_CHARS:
         raise BadInput(f"a query may have {MAX_QUERY_CHARS:,} characters, and this one has {len(text):,}")
     found = _PIECE.finditer(_with_groups_marked(text.translate(_PLAIN_SIGNS)))
@@ -263,7 +266,7 @@ def read_query(text: str) -> Query:
 
 
 def any_word(query: Query) -> Query:
-    """Any one of the words and phrases will do. What is unwanted or asked of a field still holds."""
+    """Returns a query that any one of the words and phrases matches. Exclusions and fields still hold."""
     loose: list[Term | Query] = []
     firm = []
     for group in query.wanted:

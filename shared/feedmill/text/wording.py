@@ -1,4 +1,4 @@
-"""Numbers and times in sentences."""
+"""Words numbers and times for messages, such as "3 entries" and "2 days ago"."""
 
 from datetime import datetime, timedelta
 
@@ -18,7 +18,7 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 
 def ago(time: datetime, now: datetime) -> str:
-    """In the largest unit of which at least two have passed."""
+    """Says how long ago it was, in the largest unit of which at least two have passed."""
     for name, unit in _UNITS.items():
         if (number := (now - time) // unit) >= 2:
             return f"{counted(number, name)} ago"

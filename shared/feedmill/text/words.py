@@ -1,4 +1,4 @@
-"""Comparing texts by their words, in any script."""
+"""Compares texts by their words, in any script."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _MAX_CHARS = 50_000
 
 
 def words(text: str) -> list[str]:
-    """In lower case and in order. Where a script has no spaces, each two characters in a row count as a word."""
+    """Splits a text into lower-case words. Where a script has no spaces, each two characters in a row count as one."""
     text = text[:_MAX_CHARS]
     if not _NEEDS_CARE.search(text):
         return re.findall(r"\w+", text.lower())
@@ -28,12 +28,12 @@ def words(text: str) -> list[str]:
 
 
 def phrases(text: str) -> set[tuple[str, str]]:
-    """Each two words in a row. Unrelated texts share many words, but few phrases."""
+    """Returns each two words in a row. Unrelated texts share many words, but few phrases."""
     return set(pairwise(words(text)))
 
 
 def keywords(text: str) -> set[str]:
-    """The stems of the words that can tell a subject. In most languages, the words that cannot are short."""
+    """Returns the stems of the words that can tell a subject. In most languages, the words that cannot are short."""
     return set(_stems(set(words(text))))
 
 
@@ -50,5 +50,5 @@ def _stems(found: Iterable[str]) -> list[str]:
 
 
 def share(part: Set[object], whole: Set[object]) -> float:
-    """How much of `part` is in `whole`, from 0 to 1."""
+    """Returns how much of `part` is in `whole`, from 0 to 1."""
     return len(part & whole) / len(part) if part else 0.0

@@ -1,4 +1,4 @@
-"""Blocks as the text that we store, plain or markdown."""
+"""Writes blocks as the text that we store, plain or markdown."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def write(blocks: Sequence[Block], text_format: TextFormat, base_url: str) -> st
 
 
 def write_html(html: str, text_format: TextFormat, base_url: str, *, images: bool = False) -> str:
-    """All of a feed item's body."""
+    """Writes all of a feed item's body."""
     read = read_fragment(html)
     found = pictures(read.media) if images and text_format is TextFormat.MARKDOWN else {}
     return write(list(with_pictures(dict(enumerate(read.blocks)), found)), text_format, base_url)
@@ -49,13 +49,13 @@ def without_images(markdown: str) -> str:
 
 
 def is_garbled(text: str) -> bool:
-    """Read in the wrong encoding, so that too little is left of it."""
+    """Whether the text was read in the wrong encoding, so that too little is left of it."""
     lost = text.count("\ufffd")
     return bool(lost) and lost > _GARBLED_SHARE * sum(map(len, text.split()))
 
 
 def _header_rows(blocks: Sequence[Block]) -> dict[Block, int]:
-    """The first row of each table, with the table's width. Markdown cuts off the cells past its header's last."""
+    """Finds each table's first row and width. Markdown cuts off the cells past its header's last."""
     widths: dict[Block, int] = {}
     header = last = None
     for block in blocks:
@@ -99,7 +99,7 @@ def _inline(runs: Sequence[Run], base_url: str) -> str:
 
 
 def _address(link: str | None, base_url: str) -> str | None:
-    """Absolute, and only if it leads to another web page."""
+    """Returns a link's absolute URL, if it leads to another web page."""
     if not link or link.startswith("#") or len(link) + len(base_url) > _MAX_LINK_CHARS:
         return None
     url = resolve(base_url, link.strip())
@@ -124,12 +124,12 @@ def _escaped(text: str) -> str:
 
 
 def _harmless(tex: str) -> str:
-    """Backslashes would spoil a formula. A backtick could pair with a later one, and so let code out of its span."""
+    """Keeps TeX from being markup, without backslashes, which would spoil it. A backtick could end a code span."""
     return _MARKUP_IN_TEX.sub(r"\g<0> ", tex).replace("`", "‘")
 
 
 def _wrapped(text: str, opening: str, closing: str) -> str:
-    """White space at either end stays outside the signs."""
+    """Puts signs around the text, inside any white space at its ends."""
     core = text.strip()
     return text.replace(core, opening + core + closing, 1) if core else text
 

@@ -1,4 +1,4 @@
-"""Each block of a page as kept or dropped, with a selector that a rule could use for it."""
+"""Lists each block of a page as kept or dropped, with a selector that a rule could use for it."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from feedmill.articles.html.page import parse
-from feedmill.articles.html.selectors import Element, Reading, ruled_choice, tree_of
+from feedmill.articles.html.selectors import Element, TreeReading, ruled_choice, tree_of
 from feedmill.articles.model import FeedHints
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import HEADINGS, Block, TooManyElements
@@ -28,7 +28,7 @@ class ExplainedBlock:
 
 
 def explain(source: str, hints: FeedHints, rules: PageRules) -> list[ExplainedBlock]:
-    """In page order."""
+    """Returns the page's blocks, in order."""
     try:
         whole = parse(source)
     except TooManyElements:
@@ -37,7 +37,7 @@ def explain(source: str, hints: FeedHints, rules: PageRules) -> list[ExplainedBl
     choice, ruled = ruled_choice(tree, whole, hints, rules)
     uses = Counter(name for root in tree.roots for element in root.iter() for name in _classes(element))
 
-    def by_step(reading: Reading, blocks: list[Block], *, is_kept: bool) -> dict[int, ExplainedBlock]:
+    def by_step(reading: TreeReading, blocks: list[Block], *, is_kept: bool) -> dict[int, ExplainedBlock]:
         selectors = {box: _selector(reading.elements[box], uses) for box in {block.box for block in blocks}}
         return {reading.steps[block]: ExplainedBlock(block.text, is_kept, selectors[block.box]) for block in blocks}
 
@@ -47,7 +47,7 @@ def explain(source: str, hints: FeedHints, rules: PageRules) -> list[ExplainedBl
 
 
 def _selector(element: Element, uses: Counter[str]) -> str:
-    """From the nearest element with a name of its own. It is meant to fit the site's other pages too."""
+    """Builds a selector from the nearest element with a name of its own, to fit the site's other pages too."""
     path: list[str] = []
     for outer in (element, *islice(element.iterancestors(), _MAX_SEARCHED_STEPS)):
         name = _own_name(outer, uses)
@@ -58,7 +58,7 @@ def _selector(element: Element, uses: Counter[str]) -> str:
 
 
 def _own_name(element: Element, uses: Counter[str]) -> str:
-    """Its rarest class, else its id. A name with a number in it is often made for one page."""
+    """Returns the element's rarest class, else its id. A name with a number in it is often made for one page."""
     if element.tag in ("body", "html"):
         return ""
     if classes := [name for name in _classes(element) if _NAME.fullmatch(name)]:
@@ -69,5 +69,5 @@ def _own_name(element: Element, uses: Counter[str]) -> str:
 
 
 def _classes(element: Element) -> list[str]:
-    """Split as cssselect splits them, which is not at a no-break space."""
+    """Splits the classes as cssselect does, which is not at a no-break space."""
     return re.findall(r"[^ \t\r\n]+", element.get("class", ""))[:_MAX_CLASSES]

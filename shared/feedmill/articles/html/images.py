@@ -1,4 +1,4 @@
-"""Which of a page's images belong to its text, and which blocks are their captions."""
+"""Finds which of a page's images belong to its text, and which blocks are their captions."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from feedmill.articles.html.selectors import ChosenText
 from feedmill.text.blocks import Block, BlockKind, Box, Media
 from feedmill.text.blocks.images import pictures, with_pictures
 
-_FURNITURE = {
+_BOILERPLATE = {
     *("aside", "dialog", "footer", "form", "menu", "modal", "nav", "popup", "sidebar"),
     *("ad", "ads", "advert", "advertisement", "cta", "newsletter", "promo", "sponsor", "sponsored", "subscribe"),
     *("author", "avatar", "bio", "byline", "comment", "comments", "logo", "share", "sharing", "social"),
@@ -21,8 +21,8 @@ _MAX_WRAPPERS = 30
 _NEAR_BLOCKS = 2
 
 
-def illustrated(choice: ChosenText, indexes: Sequence[int]) -> list[Block]:
-    """The blocks at these places, with the images and captions among them."""
+def blocks_with_images(choice: ChosenText, indexes: Sequence[int]) -> list[Block]:
+    """Returns the blocks at these indexes, with the images and captions among them."""
     page, kept = choice.page, set(indexes)
     images = pictures(media for media in page.media if choice.is_given or _belongs(media, page, indexes))
     if not choice.is_given:
@@ -31,12 +31,12 @@ def illustrated(choice: ChosenText, indexes: Sequence[int]) -> list[Block]:
 
 
 def _belongs(media: Media, page: Page, indexes: Sequence[int]) -> bool:
-    """It stands among the text, or touches it within the text's own box, and nothing around it is furniture."""
+    """Whether an image is among the text or touches it within the text's own box, and is in no boilerplate."""
     holder, start, end = media.parent, media.index, media.index
     for _ in range(_MAX_WRAPPERS):
         if _holds_any(holder, indexes) or not holder.parent:
             break
-        if holder.tag in _FURNITURE or _FURNITURE & names_of(holder):
+        if holder.tag in _BOILERPLATE or _BOILERPLATE & names_of(holder):
             return False
         holder, start, end = holder.parent, holder.start, holder.end
     if not (_holds_any(media.box, indexes) or _is_caption(media.box, page)):
@@ -57,7 +57,7 @@ def _caption(media: Media, page: Page, indexes: Sequence[int]) -> range:
 
 
 def _is_caption(box: Box, page: Page) -> bool:
-    """A teaser's picture has a heading or a link beside it."""
+    """Whether the box is a caption. A teaser's picture has a heading or a link beside it."""
     blocks = page.blocks[box.start : min(box.end, box.start + _MAX_CAPTION_BLOCKS + 1)]
     size = sum(len(block.text) for block in blocks)
     if len(blocks) > _MAX_CAPTION_BLOCKS or size > _MAX_CAPTION_CHARS:

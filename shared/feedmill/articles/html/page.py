@@ -1,4 +1,4 @@
-"""One pass over a page: its blocks, and what its head declares."""
+"""Parses a page, in one pass, into its blocks and what its head declares."""
 
 import json
 import re
@@ -58,7 +58,7 @@ class Page:
 
 
 def parse(html: str) -> Page:
-    """Raises `TooManyElements`."""
+    """Reads a page. Raises `TooManyElements`."""
     try:
         (reader := PageReader()).read(html)
     except TooDeep:
@@ -171,7 +171,7 @@ def _words_of(name: str) -> tuple[str, ...]:
 
 
 def _is_in_menu(box: Box) -> bool:
-    """Many of a page's elements are in the lists of its menus, and reading them would be wasted."""
+    """Whether the box is in a `<nav>` or a `<footer>`, whose many lists are not worth reading."""
     for _ in range(_MENU_DEPTH):
         if box.tag in ("nav", "footer"):
             return True

@@ -1,4 +1,4 @@
-"""An article that is only in a page's data: its JSON-LD, or what a framework has left for its scripts."""
+"""Finds an article that is only in a page's data: its JSON-LD, or what a framework has left for its scripts."""
 
 import json
 import re
@@ -53,7 +53,7 @@ class _Candidate:
 
 
 def text_in_data(page: Page, source: str, hints: FeedHints) -> Page | None:
-    """The longest text that the feed bears out, unless the data says that anything is paid."""
+    """Returns the longest text that matches the entry, unless the data says that anything is paid."""
     # A page that was asked for by its address alone has no feed, and must agree with its own head.
     title = hints.title or page.declared.get("og:title") or page.declared["title"]
     summary = (hints.summary if hints.title else page.declared.get("description", ""))[:_SUMMARY_CHARS]
@@ -71,7 +71,7 @@ def text_in_data(page: Page, source: str, hints: FeedHints) -> Page | None:
 
 
 def _says_paid(script: str) -> bool:
-    """Nuxt's data is one flat list, in which a record's values are places."""
+    """Whether the data marks anything as paid. Nuxt's is one flat list, in which a record's values are indexes."""
     flat = next(_values(script), None) if script.startswith("[") else None
     if isinstance(flat, list):
         fields = [field for record in flat if isinstance(record, dict) for field in record.items()]
@@ -86,7 +86,7 @@ def _says_paid(script: str) -> bool:
 
 
 def _is_program(text: str) -> bool:
-    """Data may hold scripts, and those may quote the whole article."""
+    """Whether the text is a script. Data may hold one, and it may quote the whole article."""
     return text.count('":') + text.count("};") > _MAX_CODE_SIGNS_A_CHAR * len(text)
 
 
@@ -103,13 +103,13 @@ def _is_borne_out(text: str, own_title: str, title: str, summary: str) -> bool:
 
 
 def _is_same_title(one: str, other: str) -> bool:
-    """Either may have the site's name too."""
+    """Whether two titles match, though either may have the site's name too."""
     shorter, longer = sorted((set(words(one)), set(words(other))), key=len)
     return share(shorter, longer) >= _SAME_TITLE_SHARE and 2 * len(shorter) >= len(longer)
 
 
 def _values(script: str) -> Iterator[Any]:
-    """The JSON in a script. Of a script that has none, the long strings."""
+    """Yields the JSON in a script or, if it has none, the long strings."""
     decoder, end, has_json = json.JSONDecoder(strict=False), 0, False
     for _ in range(_MAX_VALUES_A_SCRIPT):
         if not (start := _JSON_START.search(script, end)):
@@ -154,7 +154,7 @@ def _title_of(record: dict[str, Any]) -> str:
 
 
 def _from_list(items: list[Any]) -> str:
-    """Content systems keep an article as its paragraphs, each a string or a record. One with a title is a story."""
+    """Joins a list of paragraphs, each a string or a record, into HTML. A record with a title is another story."""
     if all(isinstance(item, str) and " " in item for item in items):
         return "".join(map(_as_html, items))
     if not all(isinstance(item, dict) and not {"title", "headline", "author"} & item.keys() for item in items):

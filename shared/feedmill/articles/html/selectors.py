@@ -21,7 +21,7 @@ _MAX_DEPTH = MAX_HTML_DEPTH - 2
 
 
 @dataclass(frozen=True)
-class Reading:
+class TreeReading:
     page: Page
     steps: dict[Block, int]
     """The step through the tree at which each block ended. It is the same in every reading of one tree."""
@@ -36,15 +36,15 @@ class Tree:
     def matches(self, *selectors: str) -> set[Element]:
         return {found for root in self.roots for css in selectors for found in root.cssselect(css, translator="html")}
 
-    def read(self, dropped: Collection[Element] = (), selected: Collection[Element] | None = None) -> Reading:
-        """All but what is dropped; or only what is selected, within the lists, quotes and tables around it."""
+    def read(self, dropped: Collection[Element] = (), selected: Collection[Element] | None = None) -> TreeReading:
+        """Reads all but what is dropped, or only what is selected, within the lists, quotes and tables around it."""
         walk = _TreeWalk(dropped, selected)
         steps: dict[Block, int] = {}
         for step, (event, element) in enumerate(self._events()):
             (walk.start if event == "start" else walk.end)(element)
             for block in walk.reader.blocks[-1:]:
                 steps.setdefault(block, step)
-        return Reading(walk.reader.page(), steps, walk.elements)
+        return TreeReading(walk.reader.page(), steps, walk.elements)
 
     def _events(self) -> Iterator[tuple[str, Element]]:
         for root in self.roots:
@@ -135,8 +135,11 @@ def found_choice(page: Page, hints: FeedHints, rules: PageRules) -> ChosenText:
     return ChosenText(page, find_body(page, hints, rules.settings) if page.blocks else Body([], None, Extractor.NONE))
 
 
-def ruled_choice(tree: Tree, whole: Page, hints: FeedHints, rules: PageRules) -> tuple[ChosenText, Reading]:
-    """A `select` that gives no text has missed, and the text is found as usual."""
+def ruled_choice(tree: Tree, whole: Page, hints: FeedHints, rules: PageRules) -> tuple[ChosenText, TreeReading]:
+    """Chooses the text by `select` and `drop`.
+
+    A `select` that gives no text has missed, and the text is found as usual.
+    """
     dropped = tree.matches(*rules.drop)
     if rules.select and (reading := tree.read(dropped, tree.matches(rules.select))).page.blocks:
         return given_choice(whole, reading.page, hints, Extractor.HTML_PARSER), reading
@@ -145,7 +148,7 @@ def ruled_choice(tree: Tree, whole: Page, hints: FeedHints, rules: PageRules) ->
 
 
 def given_choice(whole: Page, text: Page, hints: FeedHints, extractor: Extractor) -> ChosenText:
-    """The text is put after the page's own blocks. Their headline speaks for it, and no box of theirs against it."""
+    """Takes all of `text` as the article. It goes after the page's own blocks, so that their headline still counts."""
     first = len(whole.blocks)
     media = [replace(media, index=first + media.index) for media in text.media]
     page = replace(whole, blocks=whole.blocks + text.blocks, names={**whole.names, **text.names}, media=media)

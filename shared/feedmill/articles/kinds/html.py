@@ -1,17 +1,17 @@
-"""The text of a web page, or the reason why it has none."""
+"""Extracts the text of an HTML or plain-text page, unless the page is a wall."""
 
 from dataclasses import replace
 from html import escape
 
 from feedmill.articles.facts import page_facts
 from feedmill.articles.html.body.find import Body
-from feedmill.articles.html.images import illustrated
+from feedmill.articles.html.images import blocks_with_images
 from feedmill.articles.html.page import parse
 from feedmill.articles.html.page_data import text_in_data
 from feedmill.articles.html.selectors import ChosenText, found_choice, given_choice, ruled_choice, tree_of
 from feedmill.articles.model import FeedHints, wrong_page
 from feedmill.articles.verdict import Draft
-from feedmill.articles.walls.detection import is_surely_the_entrys, seen_wall
+from feedmill.articles.walls.detection import belongs_to_entry, find_wall
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.articles.walls.paywall import PAID_PREVIEW, is_preview, may_be_paid
 from feedmill.articles.walls.signs import WallKind
@@ -31,10 +31,10 @@ _MAX_SHELL_CHARS = 2500
 def read_plain(source: str, reply: Reply, hints: FeedHints, _rules: PageRules) -> Draft | Failure:
     page = parse(f"<pre>{escape(source[:_JUDGED_CHARS])}</pre>")
     evidence = Evidence(page, Body(list(range(len(page.blocks))), None, Extractor.HTML_PARSER), hints)
-    if wall := seen_wall(reply, evidence):
+    if wall := find_wall(reply, evidence):
         return wrong_page(wall, Extractor.HTML_PARSER)
     text = printable(source)
-    article = Article(text, Extractor.HTML_PARSER, page_facts(page, reply.url), is_surely_the_entrys(evidence))
+    article = Article(text, Extractor.HTML_PARSER, page_facts(page, reply.url), belongs_to_entry(evidence))
     return Draft(article, text, evidence)
 
 
@@ -56,30 +56,30 @@ def read_html(source: str, reply: Reply, hints: FeedHints, rules: PageRules) -> 
         failure = wrong_page(WallKind.BOT_CHECK) if reply.is_challenge else Failure("empty_extracted_text")
         return replace(failure, notice=notice)
     evidence = Evidence(choice.page, choice.body, hints)
-    if wall := seen_wall(reply, evidence):
+    if wall := find_wall(reply, evidence):
         return wrong_page(wall, choice.body.extractor, notice)
 
     indexes, base = _with_headline(choice, rules), resolve(reply.url, page.declared.get("base", ""))
     blocks = [choice.page.blocks[index] for index in indexes]
     text = written = write(blocks, rules.settings.text_format, base)
     if indexes and rules.images and rules.settings.text_format is TextFormat.MARKDOWN:
-        written = write(blocks := illustrated(choice, indexes), TextFormat.MARKDOWN, base)
+        written = write(blocks := blocks_with_images(choice, indexes), TextFormat.MARKDOWN, base)
     facts, partial = page_facts(page, reply.url), PAID_PREVIEW if is_preview(page, choice.blocks) else None
-    article = Article(written, choice.body.extractor, facts, is_surely_the_entrys(evidence), partial, notice=notice)
+    article = Article(written, choice.body.extractor, facts, belongs_to_entry(evidence), partial, notice=notice)
     return Draft(article, text, evidence, blocks, base, page.blocks, is_selected)
 
 
 def _is_shell(choice: ChosenText, hints: FeedHints, reply: Reply) -> bool:
-    """The markup has no text of the entry's, and no wall stands in its place."""
+    """Whether the markup lacks the entry's text, with no wall in its place."""
     evidence = Evidence(choice.page, choice.body, hints)
     size = len(evidence.text)
-    if size >= _MAX_SHELL_CHARS or (size >= _LEAST_ARTICLE_CHARS and is_surely_the_entrys(evidence)):
+    if size >= _MAX_SHELL_CHARS or (size >= _LEAST_ARTICLE_CHARS and belongs_to_entry(evidence)):
         return False
-    return not reply.is_challenge and seen_wall(reply, evidence) in (None, WallKind.JAVASCRIPT_SHELL)
+    return not reply.is_challenge and find_wall(reply, evidence) in (None, WallKind.JAVASCRIPT_SHELL)
 
 
 def _with_headline(choice: ChosenText, rules: PageRules) -> list[int]:
-    """Markdown is a document, and opens with its headline. Plain text leaves that to the entry's title."""
+    """Returns the indexes of the blocks to write. Markdown opens with the headline, and plain text has none."""
     indexes, headline = choice.body.indexes, choice.body.headline
     if rules.settings.text_format is TextFormat.TEXT or not indexes or headline is None or headline >= indexes[0]:
         return indexes

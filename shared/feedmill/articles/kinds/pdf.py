@@ -1,4 +1,4 @@
-"""The text of a PDF. Its library is loaded only when one comes."""
+"""Extracts the text of a PDF. Its library is loaded only when one comes."""
 
 import re
 import unicodedata
@@ -64,7 +64,7 @@ def _sheet(page: Any) -> Sheet:
 
 
 def _lines(text: Any) -> Iterator[list[Word]]:
-    """In the order in which they are drawn, which is nearly always the order of reading."""
+    """Yields a page's lines in the order in which they are drawn, which is nearly always the order of reading."""
     from pypdfium2.raw import FPDFText_GetUnicode
 
     chars = "".join(chr(min(FPDFText_GetUnicode(text.raw, index), 0x10FFFF)) for index in range(text.count_chars()))
@@ -82,7 +82,7 @@ def _lines(text: Any) -> Iterator[list[Word]]:
 
 
 def _spelled(text: Any, word: re.Match[str], left: float, bottom: float, top: float) -> str:
-    """With raised and lowered figures as such, so that 10⁵ does not become 105."""
+    """Returns a word with its raised and lowered figures as such, so that 10⁵ does not become 105."""
     chars, shift = list(word[0]), _SHIFT * (top - bottom)
     for figure in _FIGURE.finditer(word[0], 1):
         its_left, its_bottom, _, its_top = text.get_charbox(word.start() + figure.start(), loose=True)

@@ -1,4 +1,4 @@
-"""From words at places on sheets of paper back to paragraphs. Distances are in heights of the type."""
+"""Rebuilds paragraphs from the positions of a PDF's words. Distances are in heights of the type."""
 
 import re
 from collections import Counter
@@ -74,7 +74,7 @@ def _line(words: Sequence[Word]) -> _Line:
 
 
 def _by_column(sheet: Sheet) -> Iterator[list[Word]]:
-    """Some programs draw two columns a row at a time."""
+    """Yields a sheet's lines column by column. Some programs draw two columns a row at a time."""
     halves = [_halves(row, sheet.middle) for row in sheet.rows]
     for is_parted, run in groupby(zip(sheet.rows, halves, strict=True), lambda pair: pair[1] is not None):
         rows, parts = zip(*run, strict=True)
@@ -91,13 +91,13 @@ def _halves(row: list[Word], middle: float) -> tuple[list[Word], list[Word]] | N
 
 
 def _leading(lines: Sequence[_Line]) -> float:
-    """The usual step from one line down to the next."""
+    """Returns the usual step from one line down to the next."""
     steps = sorted(step for a, b in pairwise(lines) if 0.5 < (step := (a.bottom - b.bottom) / b.height) < 2.5)
     return steps[len(steps) // 3] if steps else _USUAL_LEADING
 
 
 def _at_the_edges(lines: Sequence[_Line], bottom: float, top: float, leading: float) -> set[_Line]:
-    """The lines in a sheet's top and bottom margins that stand apart from the rest."""
+    """Finds the lines in a sheet's top and bottom margins that stand apart from the rest."""
     found: set[_Line] = set()
     for edge in (bottom, top):
         inwards = sorted(lines, key=lambda line: abs(line.bottom - edge))
@@ -113,7 +113,7 @@ def _at_the_edges(lines: Sequence[_Line], bottom: float, top: float, leading: fl
 
 
 def _without_running_heads(sheets: Sequence[list[_Line]], edges: Sequence[set[_Line]]) -> list[_Line]:
-    """A place outside the text's usual frame is theirs if a page number stands there, or words that come again."""
+    """Drops headers and footers: lines outside the usual frame, where a page number or the same words recur."""
     bodies = [[line.bottom for line in sheet if line not in edge] for sheet, edge in zip(sheets, edges, strict=True)]
     low, high = (median_high([pick(body) for body in bodies if body] or [0]) for pick in (min, max))
     signs = Counter(
@@ -135,7 +135,10 @@ def _place(line: _Line) -> tuple[int, int]:
 
 
 def _as_head(line: _Line, number: int) -> str:
-    """The words beside the sheet's number may change with the chapter, and with the side of the sheet."""
+    """Returns the key by which a line is compared with other sheets' headers.
+
+    The words beside the sheet's number may change with the chapter, and with the side of the sheet.
+    """
     words = line.text.split()
     if len(words) > 1 and str(number) in (words[0], words[-1]):
         return "numbered"
@@ -168,7 +171,7 @@ def _starts_paragraph(lines: Sequence[_Line], index: int, leading: float) -> boo
 
 
 def _unbroken(lines: Sequence[str], spellings: set[str]) -> str:
-    """A hyphen at a line's end goes, unless the word has one of its own."""
+    """Joins lines into a paragraph. A hyphen at a line's end goes, unless the word has one of its own."""
     text = lines[0]
     for line in lines[1:]:
         start, end = _WORD.findall(text[-60:-1])[-1:], _WORD.findall(line[:60])[:1]

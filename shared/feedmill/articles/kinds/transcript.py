@@ -1,4 +1,4 @@
-"""An episode's transcript, as paragraphs with speakers and without time codes."""
+"""Turns an episode's transcript into paragraphs with speakers and without time codes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -40,19 +40,19 @@ def has_cues(opening: str) -> bool:
 
 
 def read_transcript(source: str, _reply: Reply, _hints: FeedHints, rules: PageRules, *, is_html: bool = False) -> Draft:
-    """With cues or speakers it is surely a transcript, however short."""
+    """Reads WebVTT, SRT, HTML or text. With cues or speakers it is surely a transcript, however short."""
     source = printable(source).strip()
     if has_cues(source):
         lines = list(_cue_lines(source))
     elif is_html:
-        lines = list(_written_lines(block.text for block in read_blocks(source) if not _is_furniture(block.box)))
+        lines = list(_written_lines(block.text for block in read_blocks(source) if not _is_boilerplate(block.box)))
     else:
         lines = list(_written_lines(re.split(r"\n\s*\n", source)))
     is_sure = has_cues(source) or any(line and line[0] for line in lines)
     return replace(draft_of(_paragraphs(lines), Extractor.TRANSCRIPT, rules.settings.text_format), may_be_short=is_sure)
 
 
-def _is_furniture(box: Box | None) -> bool:
+def _is_boilerplate(box: Box | None) -> bool:
     while box and box.tag not in ("aside", "footer", "form", "header", "nav"):
         box = box.parent
     return box is not None
@@ -76,7 +76,7 @@ def _cue_lines(source: str) -> Iterator[_Line | None]:
 
 
 def _written_lines(paragraphs: Iterable[str]) -> Iterator[_Line | None]:
-    """None ends a paragraph."""
+    """Yields each line's speaker and words, and None after each paragraph."""
     for paragraph in paragraphs:
         yield from map(_spoken, paragraph.splitlines())
         yield None
@@ -90,7 +90,10 @@ def _spoken(line: str) -> _Line:
 
 
 def _paragraphs(lines: Iterable[_Line | None]) -> Iterator[str]:
-    """A new one starts with each speaker, and after a sentence when one speaks for long."""
+    """Joins lines into paragraphs.
+
+    A new one starts with each speaker, and after a sentence when one speaks for long.
+    """
     speaker = named = text = ""
     for line in lines:
         who, words = line[0] or speaker if line else speaker, one_line(line[1]) if line else ""

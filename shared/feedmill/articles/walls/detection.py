@@ -1,4 +1,4 @@
-"""Whether a page is this entry's article. Refusing a real one is the worse mistake, so doubt favours the page."""
+"""Decides whether a page is a wall or unrelated. Refusing a real article is worse, so doubt favours the page."""
 
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.articles.walls.signs import (
@@ -23,8 +23,8 @@ _MUCH_OF_THE_TITLE = 0.4
 _ENOUGH_TO_OVERRULE = 0.5
 
 
-def seen_wall(reply: Reply, evidence: Evidence) -> WallKind | None:
-    """The reply shows signs of a wall, and the page does too little to prove otherwise."""
+def find_wall(reply: Reply, evidence: Evidence) -> WallKind | None:
+    """Returns the wall that the reply shows signs of, unless the page matches the entry well enough."""
     redirect = wall_in_address(evidence.hints.url, reply.url)
     if redirect is WallKind.HOME_PAGE:  # It may well carry the entry's title and summary, among others.
         return None if evidence.takes_title_as_its_own else redirect
@@ -35,7 +35,7 @@ def seen_wall(reply: Reply, evidence: Evidence) -> WallKind | None:
     wall = redirect or _wall_in_markup(evidence) or _wall_without_hints(evidence)
     if not wall or evidence.quotes_entry or max(evidence.title_share, evidence.summary_share) > _ENOUGH_TO_OVERRULE:
         return None
-    return wall if redirect or not _is_an_article_by_its_own_word(evidence) else None
+    return wall if redirect or not _matches_own_head(evidence) else None
 
 
 def _wall_under_headline(evidence: Evidence) -> WallKind | None:
@@ -44,30 +44,30 @@ def _wall_under_headline(evidence: Evidence) -> WallKind | None:
     if evidence.page.asks_for_password and evidence.summary and len(evidence.text) < NOTICE_CHARS:
         return WallKind.LOGIN_WALL
     wall = wall_around_text(evidence.page, evidence.body, may_hold_headline=False)
-    return None if not wall or _is_an_article_by_its_own_word(evidence) else wall
+    return None if not wall or _matches_own_head(evidence) else wall
 
 
-def _is_an_article_by_its_own_word(evidence: Evidence) -> bool:
-    """A wall may keep the article's head and headline, but its text has nothing to do with them."""
-    own = evidence.to_its_head
+def _matches_own_head(evidence: Evidence) -> bool:
+    """Whether the text matches the page's own head. A wall may keep the head, but its text does not match."""
+    own = evidence.against_own_head
     if not (own and own.shows_title):
         return False
     return own.quotes_entry or shares_subject(own) or _text_has_title_words(own)
 
 
 def _wall_without_hints(evidence: Evidence) -> WallKind | None:
-    """With no summary to check a short page against, its own head and its wording must do."""
+    """Checks a short page by its own head and its wording, when the feed gives no summary."""
     if evidence.summary or len(evidence.text) >= SHORT_CHARS:
         return None
     if wall := wall_in_words(evidence):
         return wall
-    own = evidence.to_its_head
+    own = evidence.against_own_head
     is_other = own and own.summary and not (own.is_confirmed or own.title_share or shares_subject(own))
     return WallKind.UNRELATED if is_other and len(evidence.text) < NOTICE_CHARS else None
 
 
 def _wall_in_markup(evidence: Evidence) -> WallKind | None:
-    """The longer the text, the stronger the sign that it takes."""
+    """Finds a wall by its boxes, title or form. The longer the text, the stronger the sign that it takes."""
     page, body = evidence.page, evidence.body
     if len(evidence.text) >= SHORT_CHARS:
         return wall_around_text(page, body, may_hold_headline=False)
@@ -79,7 +79,7 @@ def _wall_in_markup(evidence: Evidence) -> WallKind | None:
 
 
 def is_unrelated(evidence: Evidence) -> bool:
-    """A short page that shares neither the title nor a real summary's words."""
+    """Whether the page is short, and shares neither the title nor a real summary's words."""
     if len(evidence.text) >= SHORT_CHARS or evidence.is_confirmed or shares_subject(evidence):
         return False
     if evidence.declares_title:  # The head is the article's, but a reader may see something else.
@@ -88,11 +88,11 @@ def is_unrelated(evidence: Evidence) -> bool:
     if evidence.summary:
         return True
     has_only_a_title = evidence.hints.summary in ("", evidence.hints.title)
-    return has_only_a_title and _lacks_the_title(evidence) and not _is_an_article_by_its_own_word(evidence)
+    return has_only_a_title and _lacks_the_title(evidence) and not _matches_own_head(evidence)
 
 
 def _lacks_the_title(evidence: Evidence) -> bool:
-    """The less the title says, the shorter the page that it can refute."""
+    """Whether the text has none of the title's words. A title that says little counts only against a short page."""
     telling = len(keywords(evidence.hints.title))
     if len(evidence.text) >= NOTICE_CHARS and telling < _LEAST_TITLE_WORDS:
         return False
@@ -102,8 +102,8 @@ def _lacks_the_title(evidence: Evidence) -> bool:
     return len(title) >= _LEAST_TITLE_WORDS and share(title, set(words(evidence.text))) < _MUCH_OF_THE_TITLE
 
 
-def is_surely_the_entrys(evidence: Evidence) -> bool:
-    """A paywall shows the right headline too. A few lines under it must have something to do with a real summary."""
+def belongs_to_entry(evidence: Evidence) -> bool:
+    """Whether the text surely belongs to the entry. A paywall shows the headline too, so a few lines need more."""
     if len(evidence.text) >= NOTICE_CHARS or not evidence.summary or evidence.quotes_entry:
         return evidence.is_confirmed
     return evidence.shows_title and (shares_subject(evidence) or _text_has_title_words(evidence))
@@ -114,7 +114,7 @@ def _text_has_title_words(evidence: Evidence) -> bool:
 
 
 def _is_notice(evidence: Evidence) -> bool:
-    """A few lines, straight under a headline of their own."""
+    """Whether the text is a few lines, straight under a headline of their own."""
     indexes, headline = evidence.body.indexes, evidence.body.headline
     is_brief = len(evidence.text) < NOTICE_CHARS and len(indexes) <= _NOTICE_BLOCKS
     return is_brief and indexes[0] - 1 == headline and not evidence.body.is_thread

@@ -1,4 +1,4 @@
-"""How far a page bears out what the feed said of the entry."""
+"""Measures how well a page matches the entry's title and summary."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ MOST_OF_A_SUMMARY = 0.5
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each is worked out when first asked for: the headline alone settles most pages."""
+    """Compares a page with the feed's hints. Each measure is lazy, since the headline alone settles most pages."""
 
     page: Page
     body: Body
@@ -32,12 +32,12 @@ class Evidence:
 
     @cached_property
     def text(self) -> str:
-        """As a reader sees it, so that markdown's signs and addresses change no verdict."""
+        """The body's words without markup, so that markdown's signs and addresses change no verdict."""
         return "\n\n".join(self.page.blocks[index].text for index in self.body.indexes)
 
     @cached_property
-    def to_its_head(self) -> "Evidence | None":
-        """With the page's own title and description as the witness, if it declares itself an article."""
+    def against_own_head(self) -> "Evidence | None":
+        """Compares the page with its own title and description, if it declares itself an article."""
         declared = self.page.declared
         if not ("article:published_time" in declared or self.page.has_schema(*ARTICLE_TYPES)):
             return None
@@ -50,7 +50,7 @@ class Evidence:
 
     @cached_property
     def shows_title(self) -> bool:
-        """In its headline, or in a line above the text. A home page or a "not found" page may link to it too."""
+        """Whether the title is the headline or a line above the text. A link to it, as on a home page, is not."""
         blocks, headline = self.page.blocks, self.body.headline
         if headline is not None and self._is_title(blocks[headline].text):
             return not is_mostly_links(blocks[headline]) or self.takes_title_as_its_own
@@ -64,7 +64,7 @@ class Evidence:
 
     @property
     def declares_title(self) -> bool:
-        """In `<title>` or `og:title`. No reader sees those, and walls often keep them."""
+        """Whether the title is in `<title>` or `og:title`. No reader sees those, and walls often keep them."""
         return any(self._is_title(self.page.declared.get(name, "")) for name in ("title", "og:title"))
 
     @cached_property
@@ -80,7 +80,7 @@ class Evidence:
 
     @property
     def title_share(self) -> float:
-        """Of its keywords, in the headline or the text. One of all that the feed says, found once, is chance."""
+        """The share of the title's keywords in the headline or the text. A single one, found once, is chance."""
         wanted = keywords(self._title)
         found = wanted & self._keywords
         says_much_else = len(wanted) >= _MANY_KEYWORDS or (len(wanted) > 1 and self.summary)
@@ -94,7 +94,7 @@ class Evidence:
 
     @cached_property
     def summary(self) -> str:
-        """Its opening. Empty if it is only a label, an aggregator's links and counts, or the title again."""
+        """The summary's opening. Empty if it is only a label, an aggregator's links and counts, or the title again."""
         summary = self.hints.summary[:_SUMMARY_CHARS]
         count = len(words(summary))
         is_links = len(_URL.findall(summary)) > 1 or count < min(
@@ -118,7 +118,7 @@ class Evidence:
 
     @cached_property
     def _title(self) -> str:
-        """Without the site's name, which a wall shows too."""
+        """The entry's title without the site's name, which a wall shows too."""
         return max(TITLE_SEPARATOR.split(self.hints.title[:MAX_HEADLINE_CHARS]), key=len)
 
     @cached_property
@@ -126,7 +126,7 @@ class Evidence:
         return set(words(self._title))
 
     def _own_words(self, indexes: list[int]) -> str:
-        """A link's words tell of another page."""
+        """Joins the blocks that are not mostly links. A link's words tell of another page."""
         blocks = (self.page.blocks[index] for index in indexes)
         return " ".join(block.text for block in blocks if not is_mostly_links(block))
 

@@ -1,4 +1,4 @@
-"""Whether a page says that it is paid, and whether it then shows only the opening of its text."""
+"""Detects a paid page, and whether it shows only the opening of its text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ _GATE_DISTANCE = 6
 
 
 def may_be_paid(page: Page, source: str) -> bool:
-    """By any sign at all, even an empty box. What such a page does not show, we do not look for."""
+    """Whether the page has any sign of a paywall, even an empty box. If so, we do not look for hidden text."""
     is_metered = page.declared.get("article:content_tier", "").lower() in ("locked", "metered")
     return is_metered or _says_paid(page) or _marks_a_wall(source.lower())
 
@@ -45,7 +45,7 @@ def _marks_a_wall(source: str) -> bool:
 
 
 def is_preview(page: Page, shown: Sequence[Block]) -> bool:
-    """Many paid pages show the whole article, so it takes a second sign. The page's own measure is the best."""
+    """Whether the text is only a paid article's opening. Many paid pages show it all, so it takes a second sign."""
     if any(map(_GHOSTS_GATE.issubset, page.names.values())):
         return True
     text = " ".join(block.text for block in shown) if _says_paid(page) else ""
@@ -91,7 +91,7 @@ def _declared_word_count(page: Page) -> int:
 
 
 def _paid_classes(page: Page) -> set[str]:
-    """schema.org's `hasPart` names what is behind the wall, by its class."""
+    """Returns the classes that schema.org's `hasPart` names as paid."""
     paid = (part for part in _parts(page) if str(part.get("isAccessibleForFree")).lower().endswith("false"))
     return {name for part in paid for name in re.findall(r"\.([\w-]+)", str(part.get("cssSelector")))}
 

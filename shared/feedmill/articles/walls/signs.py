@@ -1,4 +1,4 @@
-"""The signs of a wall in a page's address, markup and, as a last resort, words."""
+"""Finds the signs of a wall in a page's address, markup and, as a last resort, words."""
 
 import re
 from enum import StrEnum
@@ -48,7 +48,7 @@ _AMID_WORDS = re.compile(r"(?<=\w)(?<!error) 404 (?=\w)", re.IGNORECASE)
 
 
 def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> WallKind | None:
-    """Most of the text is in a box that is named as a wall."""
+    """Returns the kind of wall for which the box around most of the text is named."""
     if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
         return None
     text = BoxSums(page, body.indexes, chars)
@@ -62,7 +62,7 @@ def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> Wall
 
 
 def _makes_an_offer(page: Page, boxes: list[Box]) -> bool:
-    """Sites also name the box around the article a paywall. That one is long, and asks for nothing."""
+    """Whether the paywall's box asks for something. Sites also give that name to the box around the article."""
     gate = next(box for box in reversed(boxes) if "paywall" in page.names[box])
     return any(map(asks_for_something, page.blocks[gate.start : gate.end]))
 
@@ -73,7 +73,10 @@ def _names_of(box: Box, page: Page) -> set[str]:
 
 
 def wall_in_title(page: Page, body: Body) -> WallKind | None:
-    """Amid a headline's words, over several paragraphs, 404 is a flight or a road."""
+    """Finds a 404 in the title or headline.
+
+    Amid a headline's words, over several paragraphs, 404 is a flight or a road.
+    """
     titles = ["" if body.headline is None else page.blocks[body.headline].text, page.declared["title"]]
     if sum(prose(page.blocks[index]) > 0 for index in body.indexes) >= _LEAST_STORY_PARAGRAPHS:
         titles = [_AMID_WORDS.sub("", title) for title in titles]
@@ -81,14 +84,14 @@ def wall_in_title(page: Page, body: Body) -> WallKind | None:
 
 
 def wall_in_form(page: Page) -> WallKind | None:
-    """A weak sign: an article's comment form may ask for the same."""
+    """Finds a password field or a captcha. A weak sign: an article's comment form may ask for the same."""
     if page.asks_for_password:
         return WallKind.LOGIN_WALL
     return WallKind.BOT_CHECK if page.has_captcha else None
 
 
 def wall_in_address(asked: str, final: str) -> WallKind | None:
-    """Where a redirect ended: at a named wall, or at the home page or a section's page of the same site."""
+    """Says whether a redirect ended at a named wall, or at the home page or a section's page of the same site."""
     if not (is_web_url(asked) and is_web_url(final)):
         return None
     before, after = urlsplit(canonical(asked)), urlsplit(canonical(final))
@@ -144,7 +147,7 @@ def wall_in_words(evidence: Evidence) -> WallKind | None:
 
 
 def _named_in(line: str) -> WallKind | None:
-    """It says little else, unlike the headline of an article about such pages."""
+    """Returns the wall whose usual wording is nearly all of the line. An article about such pages says more."""
     for cause, pattern in _HEADLINES.items() if len(line) <= _MAX_HEADLINE_CHARS else ():
         if pattern.search(line) and len(words(pattern.sub("", line))) <= _MAX_OTHER_WORDS:
             return cause
@@ -152,7 +155,7 @@ def _named_in(line: str) -> WallKind | None:
 
 
 def _asks_about_cookies(evidence: Evidence) -> bool:
-    """The text speaks of cookies, and a button follows it."""
+    """Whether the text speaks of cookies, and a button follows it."""
     if len(_COOKIE.findall(evidence.text)) < _LEAST_COOKIES:
         return False
     last = evidence.body.indexes[-1]

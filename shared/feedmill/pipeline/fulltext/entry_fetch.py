@@ -1,4 +1,4 @@
-"""Gathering the texts that an entry could get. Nothing is stored here, so `get` does just the same."""
+"""Fetches an entry's transcript, pages and feed text, and picks one. Nothing is stored here, so `get` uses it too."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,12 +22,12 @@ _LACKS_PAGES = ("missing_page", "too_many_pages")
 class FetchResult:
     attempt: Attempt
     rules: PageRules
-    """For the place where the search ended."""
+    """For the address at which the fetch ended."""
     reply: Reply | None = None
 
 
 class EntryFetch:
-    """One try at one entry. `is_home` says whether a URL is on the site of one of its feeds."""
+    """Makes one try at one entry. `is_home` says whether a URL is on the site of one of its feeds."""
 
     def __init__(self, entry: Entry, pages: PageFetcher, is_home: Callable[[str], bool] = lambda _: True) -> None:
         self._entry = entry
@@ -48,15 +48,15 @@ class EntryFetch:
         )
 
     def find(self) -> FetchResult:
-        return self._concluded(self._gather)
+        return self._result_of(self._gather)
 
     def find_without_page(self, refused: Attempt) -> FetchResult:
-        """For a page whose text has turned out to be a wall."""
+        """Falls back on the feed's text, for a page that has turned out to be a wall."""
         self._fetched = FetchedPage(PageReading(refused.result))
-        attempt = self._concluded(lambda: self._with_feed_text(Candidates(page=refused.result))).attempt
+        attempt = self._result_of(lambda: self._with_feed_text(Candidates(page=refused.result))).attempt
         return FetchResult(replace(refused, result=attempt.result), self._rules)
 
-    def _concluded(self, gather: Callable[[], Candidates]) -> FetchResult:
+    def _result_of(self, gather: Callable[[], Candidates]) -> FetchResult:
         hide = self._pages.services.rules.hide
         try:
             result = choose(replace(gather(), stored=self._pages.row), self._entry, self._rules)
@@ -86,7 +86,7 @@ class EntryFetch:
         )
 
     def _page(self) -> Article | Failure | None:
-        """None if the entry has no page of its own, or a rule says that it is not to be read."""
+        """Fetches the entry's page. None if it has none of its own, or a rule says that it is not to be read."""
         entry, rules = self._entry, self._rules
         if self._wants_no_page():
             return None
@@ -98,13 +98,13 @@ class EntryFetch:
             return self._follow(found[0])
         if entry.shares_page and (rules.text is TextSource.AUTO or entry.url == entry.enclosure_url):
             return None
-        fetched = self._ask(self._hints, may_follow=True)
+        fetched = self._fetch_page(self._hints, may_follow=True)
         if self._wants_no_page():
             return None
         return self._follow(fetched.reading.followed) if fetched.reading.followed else self._whole(fetched, self._hints)
 
     def _wants_no_page(self) -> bool:
-        """A page that the user named has no feed to take a text from."""
+        """Whether a rule asks for the feed's text alone. A page that the user named has no feed to take a text from."""
         is_named = self._entry.is_bare_link and set(self._entry.feed_urls) <= {SAVED_PAGES}
         return self._rules.text is TextSource.FEED and not is_named
 
@@ -118,9 +118,9 @@ class EntryFetch:
             return None
         # What an aggregator says of a link is no summary of it.
         hints = FeedHints(link, self._entry.title, known_text=self._hints.known_text)
-        return self._whole(self._ask(hints, may_follow=False), hints)
+        return self._whole(self._fetch_page(hints, may_follow=False), hints)
 
-    def _ask(self, hints: FeedHints, *, may_follow: bool) -> FetchedPage:
+    def _fetch_page(self, hints: FeedHints, *, may_follow: bool) -> FetchedPage:
         pages = self._pages.onward() if host_of(hints.url) in self._asked_hosts else self._pages
         fetched = self._fetched = pages.page(hints, may_follow=may_follow)
         self._asked_hosts.add(host_of(hints.url))

@@ -1,4 +1,4 @@
-"""Asking for one address and reading what comes, by the rules for where the redirects end."""
+"""Requests one address and reads the reply, by the rules for where the redirects end."""
 
 import logging
 from collections.abc import Callable
@@ -55,7 +55,10 @@ class PageFetcher:
         return rules_for(self.row, self.services.rules.for_page(self.feeds, url))
 
     def onward(self) -> "PageFetcher":
-        """For a site that this entry has just asked. Put off, it would begin again and meet the same `Crawl-delay`."""
+        """Returns a fetcher that waits out the `Crawl-delay` of a site just asked.
+
+        Put off, the entry would meet it again.
+        """
         if self.patient:
             return self
         latest = self.begun_at + _ONWARD_PATIENCE

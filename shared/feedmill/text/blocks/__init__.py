@@ -1,4 +1,4 @@
-"""HTML as a reader meets it: a row of paragraphs, headings, list items, table rows and code blocks."""
+"""Reads HTML into blocks: paragraphs, headings, list items, table rows and code."""
 
 from feedmill.text.blocks.fragments import html_to_text, literal_text, read_blocks
 from feedmill.text.blocks.layout import flow, plain_text

@@ -1,4 +1,4 @@
-"""A listing's lines, without the numbers that a highlighter puts beside them."""
+"""Reads a code listing's lines, without the numbers that a highlighter puts beside them."""
 
 import re
 from functools import lru_cache
@@ -38,12 +38,12 @@ def code_text(runs: list[Run]) -> str:
 
 
 def is_gutter(attributes: Attributes) -> bool:
-    """By its looks. It is one only if it holds nothing but numbers."""
+    """Whether an element looks like a column of line numbers. It is one only if it holds nothing else."""
     return bool(_GUTTER_CLASS.search(attributes.get("class", "")) or _GUTTER_STYLE.search(attributes.get("style", "")))
 
 
 def is_token(attributes: Attributes) -> bool:
-    """A span that only colours its words, as most in a listing do."""
+    """Whether a span only colours its words, as most in a listing do."""
     return _is_token(attributes.get("class", "")[:_MAX_NAME_CHARS], attributes.get("style", "")[:_MAX_NAME_CHARS])
 
 
@@ -52,7 +52,7 @@ def has_only_numbers(text: str) -> bool:
 
 
 def language_of(listing: Node, box: Box | None) -> str:
-    """As named on the listing, just inside it or on a box around it."""
+    """Returns the language that is named on the listing, just inside it or on a box around it."""
     indexes = [node.attributes for node in islice(listing.walk(), _MAX_WRAPPERS) if node.tag in ("pre", "code")]
     for _ in range(_MAX_WRAPPERS):
         if box and box.tag in ("pre", "div", "figure", "table", "tr", "td"):
@@ -100,4 +100,4 @@ def _is_code(node: Node) -> bool:
         return True
     if node.tag != "code" and is_gutter(node.attributes) and has_only_numbers(node.text):
         return False
-    return inline_sign(node.attributes) not in (Sign.TOOLTIP, Sign.UNREAD)
+    return inline_sign(node.attributes) not in (Sign.TOOLTIP, Sign.SCREEN_READER_ONLY)

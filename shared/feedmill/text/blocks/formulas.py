@@ -1,4 +1,4 @@
-"""Formulas, once each, as TeX between dollar signs."""
+"""Writes each formula once, as TeX between dollar signs."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _DISPLAY_CLASSES = {"MathJax_Display", "MathJax_SVG_Display", "MJXc-display", "m
 
 
 class Form(IntEnum):
-    """MathJax 2 leaves a formula in the page up to three times, in this order. The last one stays."""
+    """The forms in which MathJax 2 leaves a formula in the page, in order. The last one stays."""
 
     PREVIEW = 1
     DRAWING = 2
@@ -37,7 +37,7 @@ class Formula:
 
 
 def read_formula(node: Node) -> Formula:
-    """From the best that the element has: TeX, then MathML, then a drawing."""
+    """Reads a formula from the best that the element has: TeX, then MathML, then a drawing."""
     nodes = list(node.walk())
     is_display = any(_is_display(inner) for inner in nodes if inner.attributes)
     classes = node.attributes.get("class", "")
@@ -53,7 +53,7 @@ def read_formula(node: Node) -> Formula:
 
 
 def written_formula(tex: str, is_display: bool = False) -> Formula:
-    """On one line, without its comments and delimiters."""
+    """Puts TeX on one line, without its comments and delimiters."""
     if "\n" in tex:
         tex = _COMMENT.sub(r"\1", tex)
     tex = _NUMBERED.sub(r"\2tag{\1}\\]", " ".join(tex.split()))  # Sphinx has an equation's number before it.
@@ -65,17 +65,17 @@ def written_formula(tex: str, is_display: bool = False) -> Formula:
 
 
 def is_tex(text: str, *, is_styled: bool) -> bool:
-    """Pandoc may set a formula in italics and superscripts, and then it is text like any other."""
+    """Whether the text is TeX. Pandoc may set a formula in italics and superscripts instead."""
     return bool(_DELIMITED.fullmatch(_NUMBERED.sub(r"\2]", text)) or (not is_styled and _SURELY_TEX.search(text)))
 
 
 def is_second_copy(attributes: Attributes, parent: Node) -> bool:
-    """KaTeX's drawing has dozens of elements, and follows the MathML that says it better."""
+    """Whether it is KaTeX's drawing of a formula whose MathML has just been read."""
     return attributes.get("class") == "katex-html" and bool(parent.elements)
 
 
 def is_formula_image(attributes: Attributes) -> bool:
-    """WordPress, Sphinx and Wikipedia can draw a formula as an image, with its TeX as the description."""
+    """Whether it is a formula with its TeX as the description, as WordPress, Sphinx and Wikipedia draw them."""
     classes = attributes.get("class", "")
     is_named = "mwe-math" in classes or not _IMAGE_CLASSES.isdisjoint(classes.split())
     return "alt" in attributes and (is_named or "latex.codecogs.com" in attributes.get("src", ""))

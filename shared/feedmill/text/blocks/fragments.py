@@ -1,4 +1,4 @@
-"""The text of HTML that is no whole page, such as a feed item's body. No size or depth makes it fail."""
+"""Reads HTML that is no whole page, such as a feed item's body. No size or depth makes it fail."""
 
 import re
 from contextlib import suppress
@@ -42,10 +42,10 @@ def html_to_text(html: str) -> str:
 
 
 def literal_text(html: str) -> str:
-    """The characters as they stand, so that 10<sup>5</sup> is 105. Stored hashes rest on it: it must not change."""
+    """Returns the characters as they stand, so 10<sup>5</sup> is 105. Stored hashes rest on it: it must not change."""
     return plain_text(read_fragment(html, _LiteralReader).blocks)
 
 
 def flattened(html: str) -> str:
-    """The same words and paragraph breaks, with no element left."""
+    """Removes all elements, and keeps the words and paragraph breaks."""
     return _ANY_TAG.sub("", _BOX_TAGS.sub(BREAK * 2, _CODE_OR_COMMENT.sub("", html))).replace("<", "&lt;")

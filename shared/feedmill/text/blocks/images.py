@@ -1,4 +1,4 @@
-"""Which of a text's images are worth keeping, at what address, and where they stand among its blocks."""
+"""Chooses the images that are worth keeping, their addresses, and where they stand among the blocks."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _NO_PICTURE = re.compile(
     r"|placeholder[^/]*$|(?:icon|logo)[^/]*\.svg",
     re.IGNORECASE,
 )
-_ORNAMENT = re.compile(r"(?<![a-z])(?:avatar|emoji|emoticon|icon|logo|smiley)", re.IGNORECASE)
+_DECORATIVE = re.compile(r"(?<![a-z])(?:avatar|emoji|emoticon|icon|logo|smiley)", re.IGNORECASE)
 _SIZE = re.compile(r"(?<![\w-])(?:width|height)\s*+:\s*+(\d{1,5})px")
 _MAX_ICON_PIXELS = 48
 _MAX_ADDRESS_CHARS = 4000
@@ -29,12 +29,12 @@ _MAX_IMAGES = 500
 
 
 def pictures(media: Iterable[Media]) -> dict[Media, Block]:
-    """Without icons, counting pixels and the copy in a `<noscript>`."""
+    """Makes a block for each image, but for icons, tracking pixels and the copy in a `<noscript>`."""
     found: dict[Media, Block] = {}
     seen: set[object] = set()
     last = None
     for image in media:
-        if image.tag != "img" or _is_ornament(image.attributes) or not (address := _address(image.attributes)):
+        if image.tag != "img" or _is_decorative(image.attributes) or not (address := _address(image.attributes)):
             continue
         description = collapsed(image.attributes.get("alt", "")[:_MAX_DESCRIPTION_CHARS])
         is_copy = last and image.parent.tag == "noscript" != last.parent.tag and last.index == image.index
@@ -46,7 +46,7 @@ def pictures(media: Iterable[Media]) -> dict[Media, Block]:
 
 
 def with_pictures(blocks: Mapping[int, Block], images: Mapping[Media, Block]) -> Iterator[Block]:
-    """The blocks, which are given by their places, with the images among them. A table is not cut in two."""
+    """Yields the blocks, which are given by index, with the images among them. A table is not cut in two."""
     before: defaultdict[int, list[Block]] = defaultdict(list)
     for media, image in images.items():
         before[media.index + media.is_in_block].append(image)
@@ -72,14 +72,14 @@ def _address(attributes: Attributes) -> str | None:
 
 
 def _largest(srcset: str) -> str:
-    """An address may have commas of its own."""
+    """Returns the largest image's address in a `srcset`. An address may have commas of its own."""
     address, _ = max(_CANDIDATE.findall(srcset), key=lambda found: float(found[1] or 1), default=("", ""))
     return str(address).rstrip(",")
 
 
-def _is_ornament(attributes: Attributes) -> bool:
-    """A late image may start hidden, or a pixel wide."""
-    if _ORNAMENT.search(attributes.get("class", "")):
+def _is_decorative(attributes: Attributes) -> bool:
+    """Whether it is an icon or a tracking pixel. A lazy-loaded image may start hidden, or a pixel wide."""
+    if _DECORATIVE.search(attributes.get("class", "")):
         return True
     sizes = [attributes.get(side, "").removesuffix("px") for side in ("width", "height")]
     pixels = [int(size[:6]) for size in sizes + _SIZE.findall(attributes.get("style", "")) if size.isdecimal()]

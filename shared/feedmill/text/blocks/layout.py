@@ -1,4 +1,4 @@
-"""Runs and blocks, laid out as lines of text."""
+"""Lays out runs and blocks as lines of text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ def flow(runs: Sequence[Run]) -> str:
 
 
 def collapsed(text: str) -> str:
-    """With white space as a browser shows it."""
+    """Collapses white space as a browser does."""
     text = text.strip()
     if text.isprintable() and "  " not in text:
         return text
@@ -25,7 +25,7 @@ def collapsed(text: str) -> str:
 
 
 def laid_out(block: Block, text: str) -> str:
-    """The text under its list item's bullet."""
+    """Indents the text under its list item's bullet."""
     indent = block.box.indent
     if not indent:
         return text
@@ -37,7 +37,7 @@ def in_one_table(before: Block, block: Block) -> bool:
 
 
 def join_blocks(blocks: Sequence[Block], write: Callable[[Block], str]) -> str:
-    """A blank line between blocks, but for the items of one list and the rows of one table."""
+    """Joins blocks with a blank line, but the items of one list and the rows of one table with a line break."""
     parts = [write(block) for block in blocks[:1]]
     for before, block in pairwise(blocks):
         in_one_list = block.bullet and block.box.list_box is before.box.list_box

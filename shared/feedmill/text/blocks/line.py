@@ -1,4 +1,4 @@
-"""The runs of the block that is being read."""
+"""Collects the runs of the block that is being read."""
 
 from collections.abc import Callable
 from functools import partial
@@ -87,7 +87,7 @@ class Line:
         self._struck_from = None
 
     def rewrite(self, sign: Sign) -> Callable[[], None]:
-        """What the element holds will be written anew at its end, if it is short and within one block."""
+        """Returns a function that rewrites the element's text at its end, if it is short and within one block."""
         self.end_run()
         return partial(self._rewrite, sign, self.runs, len(self.runs))
 
@@ -112,7 +112,7 @@ class Line:
 
     def _mark(self, sign: Sign, text: str, earlier: list[Run], inner: list[Run]) -> str:
         before = "".join([run.text[-MAX_MARK_CHARS:] for run in earlier])
-        if sign is Sign.WAY_BACK:
+        if sign is Sign.BACKLINK:
             return text if any(map(str.isalpha, text)) or text.isdecimal() else ""
         has_own_link = any(run.link != self.link for run in inner)
         opens_a_jump = "#" in (self.link or "") and not (earlier and earlier[-1].link == self.link)

@@ -1,4 +1,4 @@
-"""Raised, lowered and struck-out text, written so that it means the same without its looks."""
+"""Writes raised, lowered and struck-out text so that it means the same without its looks."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _WORD = re.compile(r"[^\W\d_]{3}")
 
 
 def raised(text: str, before: str) -> str:
-    """`before` is the end of what it follows."""
+    """Writes a superscript. `before` is the end of what it follows."""
     if text in _TRADEMARKS:
         return _TRADEMARKS[text]
     if (_ORDINAL.fullmatch(text) and _NUMBER_END.search(before)) or _ABBREVIATION.search(before + text):
@@ -39,12 +39,12 @@ def lowered(text: str, before: str) -> str:
 
 
 def footnote_mark(text: str) -> str:
-    """In square brackets, unless it has them, or is a sign such as a dagger."""
+    """Puts a mark in square brackets, unless it has them, or is a sign such as a dagger."""
     return text if "[" in text or not any(map(str.isalnum, text)) else f"[{normalize('NFKC', text).strip('()^')}]"
 
 
 def _is_list(text: str, before: str) -> bool:
-    """Of sources, as in "shown before 3,4". An exponent of a number may have a decimal comma."""
+    """Whether it lists sources, as in "shown before 3,4". An exponent of a number may have a decimal comma."""
     return "," in text and not before[-1:].isdigit()
 
 
@@ -56,7 +56,7 @@ def _after_sign(sign: str, text: str, before: str) -> str:
 
 
 def struck(runs: Sequence[Run]) -> list[Run]:
-    """Between pairs of tildes, which must touch the words."""
+    """Puts the runs between pairs of tildes, which must touch the words."""
     worded = [index for index, run in enumerate(runs) if run.text.strip()]
     if not worded:
         return list(runs)

@@ -1,4 +1,4 @@
-"""TeX for a formula that the page has only as MathML, or as MathJax or KaTeX drew it."""
+"""Writes TeX for a formula that the page has only as MathML, or as MathJax or KaTeX drew it."""
 
 import re
 import unicodedata
@@ -77,7 +77,7 @@ def _from_mathml(name: str, node: Node, parts: list[str]) -> str:
 
 
 def _in_mathml_order(node: Node, parts: list[str]) -> list[str]:
-    """MathJax's SVG has the parts in the order of their drawing, with lines and root signs among them."""
+    """Reorders the parts of MathJax's SVG, which come as they are drawn, with lines and root signs among them."""
     drawn = [part for part in parts if part and part != "√"]
     has_scripts = (
         node.attributes["data-mml-node"] in ("msubsup", "munderover") and len(node.elements) == len(drawn) == 3
@@ -109,7 +109,7 @@ def _drawn_in_html(node: Node, parts: list[str]) -> str:
 
 
 def _drawn_by_katex(node: Node) -> str:
-    """It stacks the parts of a fraction, or a pair of scripts, from the bottom up."""
+    """Writes TeX for KaTeX's drawing, which stacks a fraction or a pair of scripts from the bottom up."""
     classes = node.classes
     is_stack = not {"mfrac", "msupsub", "op-limits"}.isdisjoint(classes)
     stack = next((inner for inner in node.walk() if "vlist" in inner.classes), node) if is_stack else node
@@ -129,7 +129,7 @@ def _drawn_by_katex(node: Node) -> str:
 
 
 def _in_a_row(parts: list[str]) -> str:
-    """x^2 and then 3 must not read as x^23."""
+    """Joins parts, so that x^2 and then 3 do not read as x^23."""
     pairs = pairwise(["", *filter(None, parts)])
     return "".join(" " * (before[-2:-1] in ("^", "_") and part[0].isalnum()) + part for before, part in pairs)
 

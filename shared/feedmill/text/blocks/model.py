@@ -1,4 +1,4 @@
-"""What HTML is read into. A page makes thousands of these, and a frozen class takes three times as long to fill."""
+"""The records that HTML is read into. A page makes thousands, and a frozen class takes three times as long to fill."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Media:
     parent: Box
     """The box that it is in, which may hold no text."""
     is_in_block: bool = False
-    """The block at its place began before it, with words or a bullet."""
+    """The block at its index began before it, with words or a bullet."""
 
     @property
     def box(self) -> Box:
@@ -114,7 +114,7 @@ class Node:
         return "".join([child if isinstance(child, str) else child.text for child in self.children])
 
     def walk(self) -> Iterator["Node"]:
-        """Itself and all below it, in page order."""
+        """Yields the node and all below it, in page order."""
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())

@@ -14,7 +14,7 @@ from feedmill.text.blocks.structure import BoxReader, linked_chars
 # In a script that has spaces.
 _END_OF_A_WORD = re.compile("(?=\\w)[\0-\u0dff]")
 _SENTENCE_BOXES = HEADINGS | {"p", "dt", "summary", "td", "th"}
-_OVERRULING = (Sign.HIDDEN, Sign.TOOLTIP, Sign.UNREAD, Sign.FOOTNOTE_MARK)
+_OVERRULING = (Sign.HIDDEN, Sign.TOOLTIP, Sign.SCREEN_READER_ONLY, Sign.FOOTNOTE_MARK)
 _STYLES = {"b": "**", "strong": "**", "i": "*", "em": "*", "code": "`", "kbd": "`", "samp": "`", "tt": "`"}
 _SIGNS = {
     "sup": Sign.RAISED,
@@ -31,9 +31,9 @@ class BlockReader(BoxReader):
         self.has_captcha = False
         self._picture = ""
         """The `srcset` of the `<source>` before an image."""
-        self._after_unread = 0
+        self._after_screen_reader_text = 0
         """The number of the element that follows the last one for screen readers."""
-        self._unspoken = 0, ""
+        self._aria_hidden = 0, ""
         """The same for the last phrase that was kept from them, with the phrase."""
 
     def _open_division(self, tag: str, attributes: Attributes) -> Closer:
@@ -49,7 +49,7 @@ class BlockReader(BoxReader):
         return self.open_box(tag, attributes)
 
     def _open_control(self, tag: str, attributes: Attributes) -> Closer:
-        """A box, except in the middle of a sentence."""
+        """Opens a box for a control, except in the middle of a sentence."""
         if self.box.tag in _SENTENCE_BOXES:
             return (sign := inline_sign(attributes)) and self.open_meaning(tag, attributes, sign)
         self.open_box(tag, attributes)
@@ -122,16 +122,16 @@ class BlockReader(BoxReader):
                 return self.skip()
             case Sign.TERM_OR_TOOLTIP:
                 return self.skip() if self._chars and _END_OF_A_WORD.match(self._chars[-1][-1:]) else None
-            case Sign.UNSPOKEN:
-                if self.box.tag != "p" or not self._line.has_words or self._after_unread == self._elements:
+            case Sign.ARIA_HIDDEN:
+                if self.box.tag != "p" or not self._line.has_words or self._after_screen_reader_text == self._elements:
                     return None
                 self.skip()
-                return self._close_unspoken
-            case Sign.UNREAD:
-                if self._unspoken[0] == self._elements:  # The pair says one thing, to the eye and to the ear.
-                    self._chars.append(self._unspoken[1])
+                return self._close_aria_hidden
+            case Sign.SCREEN_READER_ONLY:
+                if self._aria_hidden[0] == self._elements:  # The pair says one thing, to the eye and to the ear.
+                    self._chars.append(self._aria_hidden[1])
                 self.skip()
-                return self._close_unread
+                return self._close_screen_reader_text
             case Sign.STRUCK:
                 return self._line.strike()
             case Sign.FORMULA:
@@ -140,16 +140,16 @@ class BlockReader(BoxReader):
                 return self._open_code(tag, attributes)
         return self._line.rewrite(sign)
 
-    def _close_unspoken(self) -> None:
-        """A phrase that a sentence can do without is no part of it. A single word or sign is likely in view."""
+    def _close_aria_hidden(self) -> None:
+        """Drops a phrase that is hidden from screen readers. A single word or sign is likely in view, and stays."""
         if " " in (text := self.take_unseen()).strip():
-            self._unspoken = self._elements + 1, text
+            self._aria_hidden = self._elements + 1, text
         else:
             self._chars.append(text)
 
-    def _close_unread(self) -> None:
-        """Wikipedia draws the bar of a fraction, and has the slash only for screen readers."""
-        self._after_unread = self._elements + 1
+    def _close_screen_reader_text(self) -> None:
+        """Drops text for screen readers, but for a slash or a plus, which Wikipedia's fractions have only there."""
+        self._after_screen_reader_text = self._elements + 1
         if (text := self.take_unseen()) in ("/", "+"):
             self._chars.append(text)
 

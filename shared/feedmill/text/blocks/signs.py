@@ -1,4 +1,4 @@
-"""What an element's attributes say that it is, in the markup of common generators and libraries."""
+"""Tells what an element is by its attributes, in the markup of common generators and libraries."""
 
 import re
 from enum import Enum, auto
@@ -12,12 +12,12 @@ class Sign(Enum):
     TOOLTIP = auto()
     TERM_OR_TOOLTIP = auto()
     """Some sites give the name to the one, and some to the other."""
-    UNSPOKEN = auto()
+    ARIA_HIDDEN = auto()
     """Kept from screen readers."""
-    UNREAD = auto()
+    SCREEN_READER_ONLY = auto()
     """For screen readers, or a heading's link to itself."""
     FOOTNOTE_MARK = auto()
-    WAY_BACK = auto()
+    BACKLINK = auto()
     """From a footnote to its mark."""
     RAISED = auto()
     LOWERED = auto()
@@ -57,17 +57,17 @@ _INLINE_CLASSES = {
     **_each(Sign.FORMULA, "katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "MathJax_MathML", "MJXc-display"),
     **_each(Sign.TERM_OR_TOOLTIP, "tooltip", "popover", "popup"),
     **_each(Sign.HIDDEN, "hidden", "d-none", "is-hidden", "material-icons", "material-symbols-outlined"),
-    **_each(Sign.UNREAD, "sr-only", "sr-only-focusable", "visually-hidden", "visually-hidden-focusable"),
-    **_each(Sign.UNREAD, "visuallyhidden", "screen-reader-text", "headerlink", "mw-editsection"),
+    **_each(Sign.SCREEN_READER_ONLY, "sr-only", "sr-only-focusable", "visually-hidden", "visually-hidden-focusable"),
+    **_each(Sign.SCREEN_READER_ONLY, "visuallyhidden", "screen-reader-text", "headerlink", "mw-editsection"),
     **_each(Sign.FOOTNOTE_MARK, "footnote", "footnote-ref", "footnote-reference", "footnote-anchor", "footnoteRef"),
     **_each(Sign.FOOTNOTE_MARK, "fnref", "noteref", "sidenote-number"),
-    **_each(Sign.WAY_BACK, "footnote-backref", "footnote-back", "reversefootnote", "data-footnote-backref"),
+    **_each(Sign.BACKLINK, "footnote-backref", "footnote-back", "reversefootnote", "data-footnote-backref"),
     **_each(Sign.STRUCK, "line-through", "strikethrough", "text-decoration-line-through"),
     "superscript": Sign.RAISED,
     "subscript": Sign.LOWERED,
 }
 _MAX_CLASS_CHARS = 500
-_ROLES = {"tooltip": Sign.TOOLTIP, "doc-noteref": Sign.FOOTNOTE_MARK, "doc-backlink": Sign.WAY_BACK}
+_ROLES = {"tooltip": Sign.TOOLTIP, "doc-noteref": Sign.FOOTNOTE_MARK, "doc-backlink": Sign.BACKLINK}
 _STYLE = re.compile(
     r"(?:^|;)\s*+(?:(?P<HIDDEN>display\s*+:\s*+none|visibility\s*+:\s*+hidden"
     r"|font-size\s*+:\s*+0(?![.\d])|(?:left|top|text-indent)\s*+:\s*+-\d{4})"
@@ -93,7 +93,7 @@ def inline_sign(attributes: Attributes) -> Sign | None:
         elif "style" in attributes and (style := _STYLE.search(attributes["style"])):
             sign = Sign[str(style.lastgroup)]
         elif "aria-hidden" in attributes and attributes["aria-hidden"] == "true":
-            return Sign.HIDDEN if sign else Sign.UNSPOKEN
+            return Sign.HIDDEN if sign else Sign.ARIA_HIDDEN
         else:
             return sign
     return None if sign is Sign.HIDDEN and _can_be_shown(attributes) else sign
@@ -123,7 +123,7 @@ def _box_class(attribute: str) -> Sign | None:
 
 
 def _can_be_shown(attributes: Attributes) -> bool:
-    """It is a tab, the rest of a paragraph behind "more", or words for a wide screen."""
+    """Whether hidden text is a tab, the rest of a paragraph behind "more", or words for a wide screen."""
     names = " ".join([attributes.get(name, "") for name in ("class", "id", "role", "hidden")])
     return bool(_FOLD.search(names) or _SHOWN_ON_SOME_SCREENS.search(names))
 

@@ -1,12 +1,4 @@
-"""HTML as a stream of elements, each handed to the opener of its tag.
-
-It goes through libxml2 and builds no tree. An HTML5 tree builder re-opens unclosed inline tags in each new paragraph,
-so a few kilobytes from a stranger can grow into millions of nodes; libxml2's own takes quadratic time over an
-element's attributes.
-
-An opener returns what is to be done at the element's end. Most of a page's reading time is spent in these calls, so an
-element that changes nothing has no opener, and text costs no call at all.
-"""
+"""Parses HTML as a stream of elements, and hands each to the opener of its tag."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping
@@ -38,7 +30,7 @@ class TooManyElements(Exception):
 
 
 class ElementStream(ABC):
-    """A parser target."""
+    """Receives the events of lxml's parser."""
 
     openers: ClassVar[Mapping[str, Opener]]
 
@@ -55,7 +47,7 @@ class ElementStream(ABC):
 
     @abstractmethod
     def open_meaning(self, tag: str, attributes: Attributes, sign: Sign) -> Closer:
-        """The opener of an element whose attributes say more than its tag."""
+        """Opens an element whose attributes say more than its tag."""
 
     def read(self, html: str) -> None:
         parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]

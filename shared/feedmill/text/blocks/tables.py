@@ -1,4 +1,4 @@
-"""A table's cells, joined into rows in which each stands under its own heading."""
+"""Joins a table's cells into rows in which each stands under its own heading."""
 
 from dataclasses import dataclass, field
 
@@ -28,7 +28,7 @@ class HtmlTable:
     """By column."""
 
     def end_row(self, row: Box, blocks: list[Block]) -> Block | None:
-        """A row of data becomes one block. A table that only lays out the page stays a run of paragraphs."""
+        """Makes one block of a row of data. A table that only lays out the page stays a run of paragraphs."""
         cells, self.cells = [cell for cell in self.cells if cell.parent is row], []
         own = blocks[row.start : row.start + _MAX_ROW_BLOCKS]
         parts = [own[cell.start - row.start : cell.end - row.start] for cell in cells]
@@ -49,7 +49,7 @@ class HtmlTable:
         return Block(BlockKind.ROW, text, [run for cell in runs for run in cell], row, linked, cells=runs)
 
     def _in_columns(self, cells: list[Box], parts: list[list[Block]]) -> list[list[Block] | None]:
-        """A tall cell is repeated in each of its rows, if it is short. None fills the rest of a wide one."""
+        """Puts the cells in their columns. A short tall cell is repeated in each row, and None fills a wide one."""
         above, self.spans = self.spans, {}
         columns: list[list[Block] | None] = []
 
@@ -80,7 +80,7 @@ class HtmlTable:
 
 
 def holds_line_numbers(cell: Box, blocks: list[Block]) -> bool:
-    """For the first cell of a row. Some highlighters give the numbers a column of their own."""
+    """Whether a row's first cell holds only line numbers, as some highlighters write them."""
     if not 0 < len(blocks) - cell.start <= 1 or not has_only_numbers((block := blocks[-1]).text):
         return False
     if block.kind is not BlockKind.CODE:
@@ -96,7 +96,7 @@ def _span(cell: Box, name: str) -> int:
 
 
 def _size(blocks: list[Block]) -> int:
-    """Addresses count for a tenth. They are repeated too, in markdown."""
+    """Counts characters, and a tenth of each address, since markdown repeats those too."""
     return sum(len(run.text) + len(run.link or "") // 10 + 1 for block in blocks for run in block.runs)
 
 

@@ -1,4 +1,4 @@
-"""Furniture that no tag or class name gives away, known by its shape: related links, pitches and comments."""
+"""Drops the boilerplate that only its shape gives away: related links, sign-up boxes and comments."""
 
 import re
 from collections.abc import Iterator
@@ -36,8 +36,8 @@ _COMMENTS = re.compile(
 
 
 def without_extras(page: Page, indexes: list[int], headline: int | None) -> list[int]:
-    """For an article. A page that is little but such things keeps them."""
-    dropped = {*_notices(page, indexes, headline), *_related_links(page, indexes), *_comments(page, indexes)}
+    """Drops related links, sign-up boxes and comments, unless the page has little else."""
+    dropped = {*_sign_up_boxes(page, indexes, headline), *_related_links(page, indexes), *_comments(page, indexes)}
     dropped.update(_related_cards(page, [index for index in indexes if index not in dropped]))
     kept = [index for index in indexes if index not in dropped]
     is_enough = BoxSums(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
@@ -45,7 +45,7 @@ def without_extras(page: Page, indexes: list[int], headline: int | None) -> list
 
 
 def without_cards(page: Page, indexes: list[int]) -> list[int]:
-    """A card is a small box around a heading that links to another story."""
+    """Drops cards: small boxes around a heading that links to another story."""
     dropped: set[int] = set()
     for index in indexes:
         if (block := page.blocks[index]).kind is BlockKind.HEADING and block.linked and is_other_story(block, page):
@@ -61,8 +61,8 @@ def without_cards(page: Page, indexes: list[int]) -> list[int]:
     return [index for index in indexes if index not in dropped]
 
 
-def _notices(page: Page, indexes: list[int], headline: int | None) -> set[int]:
-    """A small box around a field for an email address, a link to where one signs up, or the page's closing ©."""
+def _sign_up_boxes(page: Page, indexes: list[int], headline: int | None) -> set[int]:
+    """Finds small boxes around an email field, a sign-up link or the page's closing ©."""
     text = BoxSums(page, indexes, chars)
 
     def is_small(box: Box) -> bool:
@@ -85,14 +85,14 @@ def _notices(page: Page, indexes: list[int], headline: int | None) -> set[int]:
 
 
 def _is_gate(box: Box, page: Page) -> bool:
-    """A box named for a paywall holds either the rest of the article, or an offer in its place."""
+    """Whether a box that is named for a paywall holds an offer, and not the rest of the article."""
     if _GATES.isdisjoint(page.names[box]) or box.end - box.start > _MAX_GATE_BLOCKS:
         return False
     return any(map(asks_for_something, page.blocks[box.start : box.end]))
 
 
 def _related_links(page: Page, indexes: list[int]) -> Iterator[int]:
-    """A short list of the site's other stories, with the label above it."""
+    """Yields short lists of the site's other stories, with the label above each."""
     for are_stories, run in groupby(indexes, lambda index: _is_listed_story(page.blocks[index], page)):
         items = list(run)
         box = page.blocks[items[0]].box.list_box
@@ -102,7 +102,7 @@ def _related_links(page: Page, indexes: list[int]) -> Iterator[int]:
 
 
 def _related_cards(page: Page, indexes: list[int]) -> list[int]:
-    """The text ends in a label and linked headings, each with a line about its story. A round-up is mostly that."""
+    """Finds a closing label and linked headings, each with a line about its story, unless they are most of the text."""
     start, cards = len(indexes), 0
     for position in reversed(range(len(indexes))):
         block = page.blocks[indexes[position]]
@@ -128,7 +128,10 @@ def _is_label(block: Block) -> bool:
 
 
 def _comments(page: Page, indexes: list[int]) -> range:
-    """From a heading such as "3 comments" on. A manual's section of that name has no count, and no box for each."""
+    """Finds the blocks from a heading such as "3 comments" on.
+
+    A manual's section of that name has no count or names.
+    """
     text, numbers_its_sections = BoxSums(page, indexes, prose), False
     for index in indexes:
         heading = page.blocks[index]
@@ -143,7 +146,7 @@ def _comments(page: Page, indexes: list[int]) -> range:
 
 
 def _is_signed(blocks: list[Block], heading: Block) -> bool:
-    """They start with a short line, as a name is, and none is a paragraph of the heading's own box."""
+    """Whether the blocks start with a short line, as a name is, and none is a paragraph of the heading's own box."""
     is_authors = (
         block.kind is BlockKind.CODE or block.box.parent is heading.box.parent for block in blocks if prose(block)
     )

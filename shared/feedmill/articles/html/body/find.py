@@ -1,16 +1,16 @@
-"""Chooses the blocks of a page that are its text. A block is known by its place in `page.blocks`."""
+"""Chooses the blocks of a page that are its text. A block is known by its index in `page.blocks`."""
 
 import re
 from dataclasses import dataclass, replace
 from html import unescape
 from itertools import groupby
 
-from feedmill.articles.html.body.core import within_core, without_loose_end
-from feedmill.articles.html.body.edges import from_first_to_last, paragraphs_beside
+from feedmill.articles.html.body.boilerplate import without_boilerplate
+from feedmill.articles.html.body.edges import from_first_to_last, paragraphs_beside, standfirst
 from feedmill.articles.html.body.extras import without_cards, without_extras
+from feedmill.articles.html.body.fallback import picked_by_trafilatura, within_core, without_trailing_labels
 from feedmill.articles.html.body.flow import Flow, find_flow
 from feedmill.articles.html.body.forums import declares_thread, is_thread, post_bodies
-from feedmill.articles.html.body.furniture import without_furniture
 from feedmill.articles.html.body.insets import without_insets
 from feedmill.articles.html.body.links import is_all_link, is_other_story
 from feedmill.articles.html.body.measures import (
@@ -29,8 +29,6 @@ from feedmill.articles.html.body.measures import (
     prose,
     without_repeats,
 )
-from feedmill.articles.html.body.outline import picked_by_trafilatura
-from feedmill.articles.html.body.standfirst import standfirst
 from feedmill.articles.html.page import Page
 from feedmill.articles.model import FeedHints
 from feedmill.model import Extractor
@@ -78,7 +76,7 @@ def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
     if has_posts:
         posts = post_bodies(page, without_repeats(page, indexes), headline)
         if not is_enough(posts) and declares_thread(page):
-            posts = without_loose_end(page, without_repeats(page, indexes))
+            posts = without_trailing_labels(page, without_repeats(page, indexes))
         if is_enough(posts):
             return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
     elif is_enough(text := _article_among(indexes, page, indexes, headline, hints.summary)):
@@ -92,7 +90,7 @@ def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
 
 
 def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bool) -> list[int]:
-    indexes = without_furniture(page, headline, find_opening(page.blocks, summary), keep_comments=has_posts)
+    indexes = without_boilerplate(page, headline, find_opening(page.blocks, summary), keep_comments=has_posts)
     indexes = _within_main(page, indexes, headline)
     if headline is not None:
         indexes = _under_headline(page, indexes, headline)
@@ -102,7 +100,7 @@ def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bo
 
 
 def _article_among(likely: list[int], page: Page, indexes: list[int], headline: int | None, summary: str) -> list[int]:
-    """Nothing, unless one flow of paragraphs accounts for most of the likely blocks."""
+    """Returns the article's blocks, or none unless one flow of paragraphs accounts for most of the likely ones."""
     if page.has_schema("Product") and not page.has_schema(*ARTICLE_TYPES):  # Its text is in boxes of many kinds.
         return []
     uncarded = without_cards(page, likely)
@@ -122,7 +120,7 @@ def _article_among(likely: list[int], page: Page, indexes: list[int], headline: 
 
 
 def _is_plainly_the_article(flow: Flow, page: Page, indexes: list[int]) -> bool:
-    """A declared article opens with them, side by side in one box. Only code or tables after them leave doubt."""
+    """Whether a declared article opens with the flow's paragraphs, in one box, with no code or table after it."""
     side_by_side = sum(page.blocks[index].box.parent is flow.box for index in flow.paragraphs)
     if side_by_side < max(_LEAST_ARTICLE_PARAGRAPHS, len(flow.paragraphs) / 2) or not page.has_schema(*ARTICLE_TYPES):
         return False
@@ -131,7 +129,7 @@ def _is_plainly_the_article(flow: Flow, page: Page, indexes: list[int]) -> bool:
 
 
 def _may_be_a_listing(page: Page, flow: Flow, kept: int, before: int) -> bool:
-    """What was dropped as teasers may be all that the page has to say."""
+    """Whether so much was dropped as teasers that they may be all that the page has to say."""
     if kept > _LEAST_KEPT_SHARE * before or page.has_schema("NewsArticle"):
         return False
     may_lose = max(_FEW_INSETS_CHARS, kept if page.has_schema(*ARTICLE_TYPES) else 0)
@@ -145,7 +143,7 @@ def _prevails(flow: Flow, page: Page, indexes: list[int]) -> bool:
 
 
 def _within_main(page: Page, indexes: list[int], headline: int | None) -> list[int]:
-    """The headline and the standfirst may stand just above `<main>`."""
+    """Keeps the blocks in `<main>`, if it holds much of the prose. The headline may stand just above it."""
     text = BoxSums(page, indexes, prose)
     for box in page.boxes:
         if "main" in (box.tag, box.attributes.get("role")) and text[box] > _LEAST_MAIN_SHARE * text.total:
@@ -155,7 +153,7 @@ def _within_main(page: Page, indexes: list[int], headline: int | None) -> list[i
 
 
 def _under_headline(page: Page, indexes: list[int], headline: int) -> list[int]:
-    """What stands above the headline is not the text, unless there is so much that the heading is a section's."""
+    """Drops what stands above the headline, unless there is so much that the heading is a section's."""
     text, parent = BoxSums(page, indexes, prose), page.blocks[headline].box.parent
     above = [page.blocks[index] for index in indexes if index < headline]
     follows_a_paragraph = any(block.box.tag == "p" and block.box.parent is parent and prose(block) for block in above)
@@ -165,7 +163,7 @@ def _under_headline(page: Page, indexes: list[int], headline: int) -> list[int]:
 
 
 def _without_other_articles(page: Page, indexes: list[int], headline: int) -> list[int]:
-    """Some pages go on to the next story, or to the openings of several."""
+    """Drops each `<article>` after the headline's own. Some pages go on to the next story."""
     text = BoxSums(page, indexes, prose)
     articles = [box for box in page.boxes if box.tag == "article"]
     own = next((box for box in reversed(articles) if holds(box, headline) and text[box] > _WHOLE_ARTICLE_CHARS), None)
@@ -174,7 +172,7 @@ def _without_other_articles(page: Page, indexes: list[int], headline: int) -> li
 
 
 def without_pointers(page: Page, indexes: list[int]) -> list[int]:
-    """Where there are many, they are the story."""
+    """Drops links to the site's other stories. Where there are many, they are the story."""
     found: set[int] = set()
     for are_stories, same in groupby(indexes, lambda index: is_other_story(page.blocks[index], page)):
         run = list(same)
@@ -184,12 +182,12 @@ def without_pointers(page: Page, indexes: list[int]) -> list[int]:
 
 
 def _introduces(block: Block) -> bool:
-    """What a sentence leads up to is the author's."""
+    """Whether the block is a sentence that ends in a colon. The links after it are the author's."""
     return block.text.endswith(COLONS) and chars(block) > _MAX_LABEL_CHARS
 
 
 def _is_pointer(block: Block, run: list[int]) -> bool:
-    """A linked sentence is the author's. So is one linked heading, or a linked item among plain ones."""
+    """Whether a link only points to another story. A linked sentence, or a lone heading or item, is the author's."""
     if items := block.box.list_box:
         return run[0] <= items.start and items.end <= run[-1] + 1 and len(run) <= _MAX_LISTED_STORIES
     if block.kind is BlockKind.HEADING:
@@ -198,7 +196,7 @@ def _is_pointer(block: Block, run: list[int]) -> bool:
 
 
 def as_declared(page: Page, indexes: list[int], text: list[int], flow: Flow) -> list[int]:
-    """Adds the paragraphs that it has and the text lacks, and drops the boxed ones that it lacks."""
+    """Corrects the text by JSON-LD's `articleBody`: adds the paragraphs that it has, and drops boxed ones it lacks."""
     declared = next((body for schema in page.schemas if isinstance(body := schema.get("articleBody"), str)), "")
     paragraphs = [index for index in indexes if prose(page.blocks[index])] if declared else []
     if not 0 < len(paragraphs) <= _MAX_PARAGRAPHS:
@@ -219,5 +217,5 @@ def _is_in(letters: str, block: Block) -> bool:
 
 
 def _is_plain_paragraph(block: Block) -> bool:
-    """`articleBody` often leaves out headings, lists, quotations, tables and code."""
+    """Whether it is a bare paragraph. `articleBody` often leaves out headings, lists, quotations, tables and code."""
     return block.kind is BlockKind.PARAGRAPH and not (block.box.indent or block.box.quotes)

@@ -1,4 +1,4 @@
-"""An article's paragraphs share their markup, and what interrupts them does not."""
+"""Finds an article's flow: the paragraphs that share their markup, which what interrupts them does not."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _DIGITS = re.compile(r"\d+")
 
 @dataclass(frozen=True)
 class Flow:
-    """What is written in the one kind of container that holds more prose than any other."""
+    """The blocks in the one kind of container that holds more prose than any other."""
 
     indexes: frozenset[int]
     paragraphs: list[int]
@@ -40,7 +40,7 @@ class Flow:
     box: Box
     """The smallest around them all."""
     notes: set[int]
-    """The places of its notes, formulas, tabs and folded sections."""
+    """The indexes of its notes, formulas, tabs and folded sections."""
 
     def looks_alike(self, block: Block) -> bool:
         return block.box.attributes.get("class") in self.classes
@@ -80,7 +80,7 @@ def _is_note(box: Box, page: Page) -> bool:
 
 
 def _updates(page: Page, template_at: dict[int, int]) -> list[int]:
-    """The moulds of a live blog's updates, which may have less to say than its introduction."""
+    """Returns the templates of a live blog's updates, which may have less to say than its introduction."""
     live = indexes_in(box for box in page.boxes if not _UPDATE_NAMES.isdisjoint(page.names[box]))
     homes = {
         block.box.parent: template_at[index]
@@ -91,7 +91,7 @@ def _updates(page: Page, template_at: dict[int, int]) -> list[int]:
 
 
 def _other_parts(blocks: Sequence[Block], indexes: list[int], template_at: dict[int, int], main: int) -> Iterator[int]:
-    """An article may run on in another kind of box, such as one for subscribers. Its paragraphs look the same."""
+    """Yields the templates of other boxes in which the same paragraphs go on, such as one for subscribers."""
     positions = [n for n, index in enumerate(indexes) if prose(blocks[index])]
     runs = [(template, list(run)) for template, run in groupby(positions, lambda n: template_at[indexes[n]])]
     end = max(n for n, (template, _) in enumerate(runs) if template == main)
@@ -123,7 +123,7 @@ def _look(box: Box) -> tuple[str, str]:
 
 
 def _templates(page: Page, indexes: list[int]) -> dict[int, int]:
-    """Boxes that one template made get one number. A block gets that of the box in which it was written."""
+    """Numbers each block by the tags and classes of the boxes around it, so that one template gets one number."""
     numbers: dict[tuple[int, str, str], int] = {}
     known: dict[Box, int] = {}
     templates = {}
@@ -144,5 +144,5 @@ def _templates(page: Page, indexes: list[int]) -> dict[int, int]:
 
 @lru_cache(maxsize=4096)
 def _first_class(classes: str) -> str:
-    """Later classes, and digits, tend to tell one box of a kind from the next."""
+    """Returns the first class without its digits. The rest tends to differ between boxes of one kind."""
     return _DIGITS.sub("", "".join(classes.split(maxsplit=1)[:1]))

@@ -1,9 +1,9 @@
-"""Forum threads and Q&A pages, whose text is their posts."""
+"""Recognises forum threads and Q&A pages, and finds their posts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from feedmill.articles.html.body.furniture import without_furniture
+from feedmill.articles.html.body.boilerplate import without_boilerplate
 from feedmill.articles.html.body.measures import ARTICLE_TYPES, BoxSums, chars, indexes_in, outermost, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Box
@@ -37,12 +37,12 @@ def is_thread(page: Page, headline: int | None) -> bool:
 
 
 def _has_only_signed_posts(page: Page, posts: list[Box], headline: int) -> bool:
-    """Comments look like posts, but have an article above them."""
+    """Whether posts with authors are most of the page. Comments look like posts, but have an article above them."""
     posters = BoxSums(page, indexes_in(box for box in page.boxes if not _POSTERS.isdisjoint(page.names[box])), chars)
     series = _series(box for box in posts if posters[box])
     if not series:
         return False
-    text = BoxSums(page, without_furniture(page, headline, None, keep_comments=True), prose)
+    text = BoxSums(page, without_boilerplate(page, headline, None, keep_comments=True), prose)
     for boxes in series:
         sizes = [text[box] for box in boxes]
         preamble = text.before[boxes[0].start] - text.before[headline]
@@ -56,7 +56,7 @@ def _has_only_signed_posts(page: Page, posts: list[Box], headline: int) -> bool:
 
 
 def post_bodies(page: Page, indexes: list[int], headline: int | None) -> list[int]:
-    """The series of boxes that holds most of the prose and least else, after the question if that stands apart."""
+    """Returns the series of boxes with most of the prose and least else, after the question if that stands apart."""
     text, everything = BoxSums(page, indexes, prose), BoxSums(page, indexes, chars)
     candidates = _series(box for box in page.boxes if everything[box] and box.tag not in ("p", "pre"))
     full = [boxes for boxes in candidates if sum(text[box] for box in boxes) > text.total / 2]
@@ -68,7 +68,7 @@ def post_bodies(page: Page, indexes: list[int], headline: int | None) -> list[in
 
 
 def _series(boxes: Iterable[Box]) -> list[list[Box]]:
-    """Groups of two or more boxes that one template made."""
+    """Groups the boxes that one template made, where there are two or more."""
     alike = defaultdict(list)
     for box in boxes:
         if classes := box.attributes.get("class", "").split(maxsplit=1):

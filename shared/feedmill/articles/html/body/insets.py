@@ -1,4 +1,4 @@
-"""The boxes that interrupt an article's paragraphs: captions, teasers, pitches and labels, each known by its shape."""
+"""Drops the boxes that interrupt an article's paragraphs: captions, teasers, sign-up boxes and labels."""
 
 import re
 from bisect import bisect_left
@@ -33,7 +33,7 @@ _ICON = re.compile("icon|emoji", re.IGNORECASE)
 @dataclass(slots=True)
 class _Inset:
     blocks: list[Block]
-    """Those that are not furniture."""
+    """Those that are not boilerplate."""
     chars: int
     pictures: int
     has_field: bool
@@ -41,7 +41,7 @@ class _Inset:
 
 
 def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | None) -> list[int]:
-    """Code, tables and quotations are the article's, whatever box they come in."""
+    """Drops the insets. Code, tables and quotations stay, whatever box they come in."""
     blocks = page.blocks
     wanted = [index for index in indexes if index in flow.indexes or index in flow.notes or _is_matter(blocks[index])]
     pictures = _counted(page, (media.box for media in page.media if not _is_icon(media)))
@@ -67,7 +67,7 @@ def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | N
 
 
 def _loose_captions(page: Page, flow: Flow) -> Iterator[int]:
-    """Lines under a picture that have no box of their own, but a class that the paragraphs lack."""
+    """Yields lines under a picture that have no box of their own, but a class that the paragraphs lack."""
     for media in page.media:
         if media.index in flow.indexes and media.index > flow.paragraphs[0] and not _is_icon(media):
             block = page.blocks[media.index]
@@ -77,7 +77,7 @@ def _loose_captions(page: Page, flow: Flow) -> Iterator[int]:
 
 
 def _is_teaser(inset: _Inset) -> bool:
-    """Linked headlines, each with a few lines at most. A list item with words of its own is not one."""
+    """Whether it is linked headlines, each with a few lines at most. A list item with words of its own is not."""
     stories = (
         block for block in inset.blocks if is_all_link(block) or not block.bullet or block.kind is BlockKind.HEADING
     )
@@ -85,12 +85,12 @@ def _is_teaser(inset: _Inset) -> bool:
 
 
 def _is_pitch(inset: _Inset) -> bool:
-    """It asks for an address, a click or consent."""
+    """Whether it asks for an address, a click or consent."""
     return (inset.has_field and inset.chars <= _MAX_FORM_CHARS) or (inset.asks and inset.chars <= _MAX_NOTICE_CHARS)
 
 
 def _is_caption(inset: _Inset, flow: Flow) -> bool:
-    """A few lines for each picture or player. A section with a picture has a heading, a list or more paragraphs."""
+    """Whether it is a few lines for each picture or player, and not a section that has a picture."""
     if inset.chars > _MAX_CHARS_PER_PICTURE * inset.pictures:
         return False
     items = sum(bool(block.box.indent) for block in inset.blocks)
@@ -101,7 +101,7 @@ def _is_caption(inset: _Inset, flow: Flow) -> bool:
 
 
 def _is_label(inset: _Inset, box: Box, page: Page, wanted: list[int]) -> bool:
-    """It is a figure, is named for an advert or a player, or is a few bare words with no box of text around them."""
+    """Whether it is a figure, is named for an advert or a player, or is a few bare words outside any text."""
     is_figure = box.tag == "figure" and not any(_FORMULA.search(block.text) for block in inset.blocks)
     if is_figure or not _NAMES.isdisjoint(page.names[box]):
         return inset.chars <= _MAX_NOTICE_CHARS
@@ -110,7 +110,7 @@ def _is_label(inset: _Inset, box: Box, page: Page, wanted: list[int]) -> bool:
 
 
 def _says_something(block: Block) -> bool:
-    """It is a sentence, a formula, or a bold line that serves as a heading."""
+    """Whether it is a sentence, a formula, or a bold line that serves as a heading."""
     is_written = block.box.tag != "div" or block.box.indent or block.runs[0].style
     return bool(is_written or block.text.endswith(SENTENCE_ENDS + COLONS) or _FORMULA.search(block.text))
 
@@ -131,7 +131,7 @@ def _is_icon(media: Media) -> bool:
 
 
 def _counted(page: Page, boxes: Iterable[Box]) -> Counter[Box | None]:
-    """How many of the boxes each box is or holds."""
+    """Counts how many of the given boxes each box is or holds."""
     counts: Counter[Box | None] = Counter(boxes)
     for box in reversed(page.boxes) if counts else ():
         if box in counts:

@@ -1,4 +1,4 @@
-"""What a block's links say of it: that it points to another story, asks something of the reader, or cites a source."""
+"""Tells by its links whether a block points to another story, asks something of the reader, or cites a source."""
 
 import re
 
@@ -25,7 +25,7 @@ _ACCOUNT = re.compile(
 
 
 def names_a_page(block: Block) -> bool:
-    """It is little but a link, whose words could be a headline."""
+    """Whether it is little but a link, whose words could be a headline."""
     if not is_mostly_links(block) or is_data(block) or "://" in block.text:
         return False
     link = _first_link(block)
@@ -33,7 +33,7 @@ def names_a_page(block: Block) -> bool:
 
 
 def is_other_story(block: Block, page: Page) -> bool:
-    """A headline from the same site, alone or after a label such as "Read more:"."""
+    """Whether it is a headline from the same site, alone or after a label such as "Read more:"."""
     if not (names_a_page(block) and leads_within_site(block, page)):
         return False
     unlinked = "".join(run.text for run in block.runs if run.link is None).strip()
@@ -45,12 +45,12 @@ def is_all_link(block: Block) -> bool:
 
 
 def cites_a_source(block: Block, page: Page) -> bool:
-    """A list item that names a page on another site is the author's, though it looks like a related link."""
+    """Whether it is a list item that links to another site. That is the author's, and no related link."""
     return bool(block.bullet and _HOST.match(_first_link(block))) and not leads_within_site(block, page)
 
 
 def leads_within_site(block: Block, page: Page) -> bool:
-    """To another of the site's pages, and not to a document."""
+    """Whether its first link is to another of the site's pages, and not to a document."""
     link = _first_link(block)
     if not block.linked or _DOCUMENT.search(link):
         return False
@@ -65,7 +65,7 @@ def asks_to_sign_up(block: Block) -> bool:
 
 
 def asks_for_something(block: Block) -> bool:
-    """It is a button, or links to where one subscribes, signs in or consents."""
+    """Whether it is a button, or links to where one subscribes, signs in or consents."""
     return block.box.tag in ("button", "label") or _links_to(_SIGN_UP, block) or _links_to(_ACCOUNT, block)
 
 

@@ -1,4 +1,4 @@
-"""Measures of a page's boxes: how much of which text each holds, and where the article starts."""
+"""Measures how much of which text a page's boxes hold, and finds where the article starts."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ def chars_at(page: Page, indexes: Iterable[int]) -> int:
 
 
 def prose(block: Block) -> int:
-    """Its characters outside links, if they are enough to make a sentence."""
+    """Counts a block's characters outside links, or gives 0 if they are too few for a sentence."""
     unlinked = len(block.text) - block.linked
     is_enough = unlinked >= _PROSE_CHARS or (unlinked >= _DENSE_PROSE_CHARS and block.text[-1] in _DENSE_SENTENCE_ENDS)
     return unlinked if is_enough else 0
@@ -43,7 +43,7 @@ def is_mostly_links(block: Block) -> bool:
 
 
 def is_data(block: Block) -> bool:
-    """Code, a table's row or a formula on a line of its own."""
+    """Whether it is code, a table's row or a formula on a line of its own."""
     return block.kind in (BlockKind.CODE, BlockKind.ROW) or block.text.startswith("$$")
 
 
@@ -52,7 +52,7 @@ def is_sentence(block: Block) -> bool:
 
 
 class BoxSums:
-    """A measure of some of a page's blocks, summed over any box in constant time."""
+    """Sums a measure of some of a page's blocks over any box, in constant time."""
 
     def __init__(self, page: Page, indexes: Iterable[int], measure: Callable[[Block], float]) -> None:
         amounts = [0.0] * len(page.blocks)
@@ -70,7 +70,7 @@ def holds(box: Box, index: int | None) -> bool:
 
 
 def count_in(box: Box, indexes: Sequence[int]) -> int:
-    """How many of the places, which are in order, it holds."""
+    """Counts how many of the sorted indexes the box holds."""
     return bisect_left(indexes, box.end) - bisect_left(indexes, box.start)
 
 
@@ -81,7 +81,7 @@ def outwards(box: Box | None) -> Iterator[Box]:
 
 
 def outermost(boxes: Iterable[Box]) -> list[Box]:
-    """Of boxes in page order, those that are in none of the others."""
+    """Keeps the boxes that are in none of the others. They must be in page order."""
     found: list[Box] = []
     for box in boxes:
         if not found or found[-1].end <= box.start:
@@ -94,7 +94,7 @@ def indexes_in(boxes: Iterable[Box]) -> set[int]:
 
 
 def find_headline(blocks: Sequence[Block], title: str) -> int | None:
-    """The place of the heading most like the title. An `h1` has a head start, and wins if none is like it."""
+    """Finds the heading most like the title. An `h1` has a head start, and wins if none is like it."""
     wanted = set(words(title))
 
     def likeness(index: int) -> float:
@@ -115,14 +115,14 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
 
 
 def find_opening(blocks: Sequence[Block], summary: str) -> int | None:
-    """The place of the last block that has the summary's first words. Earlier ones are teasers of it."""
+    """Finds the last block that has the summary's first words. Earlier ones are teasers of it."""
     start = " ".join(summary[:_PROSE_CHARS].split())
     indexes = reversed(range(len(blocks))) if len(summary) >= _PROSE_CHARS else ()
     return next((index for index in indexes if start in blocks[index].text), None)
 
 
 def without_repeats(page: Page, indexes: list[int], least_chars: int = 0) -> list[int]:
-    """A template repeats a label in each card, or a paragraph for each screen size. An author's refrain stays."""
+    """Drops the blocks that a template repeats, in each card or for each screen size. An author's refrain stays."""
     first: dict[str, Box | None] = {}
 
     def is_repeat(block: Block) -> bool:

@@ -1,4 +1,4 @@
-"""The parts of a page that surround its text: menus, dialogs, share buttons, pitches and comments."""
+"""Drops the boilerplate that a tag or a class names: menus, dialogs, share buttons, sign-up boxes and comments."""
 
 from collections import Counter
 
@@ -25,23 +25,23 @@ _NAMES = _OVERLAYS | {
 }
 _NEVER_TEXT = {"footer", *_OVERLAYS, *_COMMENTS}
 _FOOTNOTES = {"doc-endnotes", "doc-footnote", "footnote", "footnotes"}
-_NEVER_FURNITURE = {"body", "main", "pre", "tr"}
+_NEVER_BOILERPLATE = {"body", "main", "pre", "tr"}
 _LEAST_ARTICLE_CHARS = 250
 _BYLINE_BLOCKS = 10
 _LEAST_SHARE_WITH_HEADLINE = 0.3
 _TIMES_THE_REST = 3
 
 
-def without_furniture(page: Page, headline: int | None, opening: int | None, *, keep_comments: bool) -> list[int]:
-    """The places of the blocks that are left."""
+def without_boilerplate(page: Page, headline: int | None, opening: int | None, *, keep_comments: bool) -> list[int]:
+    """Returns the indexes of the blocks that are in no such box."""
     unwanted = _NAMES if keep_comments else _NAMES | _COMMENTS
-    suspects = [box for box in page.boxes if _looks_like_furniture(box, page.names[box], unwanted)]
+    suspects = [box for box in page.boxes if _looks_like_boilerplate(box, page.names[box], unwanted)]
     spared = _holding_the_article(page, suspects, headline, opening)
     dropped = indexes_in(box for box in suspects if box not in spared)
     return [index for index in range(len(page.blocks)) if index not in dropped]
 
 
-def _looks_like_furniture(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:
+def _looks_like_boilerplate(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:
     if box.tag == "aside" and not _FOOTNOTES.isdisjoint((*names, box.attributes.get("role"))):
         return False
     if box.tag in _TAGS or box.attributes.get("role") in _ROLES:
@@ -50,12 +50,12 @@ def _looks_like_furniture(box: Box, names: frozenset[str], unwanted: set[str]) -
         return False
     # A quoted post is part of the article, though its wrapper may be named `social-embed`.
     # So is a heading whose class makes room for a bar, as `anchorWithStickyNavbar` does.
-    is_exempt = "embed" in names or (box.tag in HEADINGS and "anchor" in names) or box.tag in _NEVER_FURNITURE
+    is_exempt = "embed" in names or (box.tag in HEADINGS and "anchor" in names) or box.tag in _NEVER_BOILERPLATE
     return not is_exempt
 
 
 def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, opening: int | None) -> set[Box]:
-    """Names mislead: a whole article may sit in a `<form>`, or in a `sidebar-layout`. Its prose gives it away."""
+    """Finds, by their prose, the suspect boxes that hold the article, as a `<form>` or a `sidebar-layout` may."""
     nearest: dict[Box | None, Box | None] = {None: None, **{box: box for box in suspects}}
     never_text: set[Box | None] = set()
     for box in page.boxes:
