@@ -46,7 +46,7 @@ def test_without_trafilatura_the_plain_pass_still_leaves_out_menus():
     ],
 )
 @pytest.mark.parametrize("index", [3, len(STORY)], ids=["inside", "after"])
-def test_furniture_stays_out(extra, index):
+def test_boilerplate_stays_out(extra, index):
     assert read(article(paragraphs(STORY[:index]) + extra + paragraphs(STORY[index:]))).text == TEXT
 
 
@@ -62,7 +62,7 @@ def test_furniture_stays_out(extra, index):
         "<table><tr><td><a href=/>Home</a><td><h1>{title}</h1>{text}</table>",
     ],
 )
-def test_an_article_in_a_box_that_looks_like_furniture_is_kept(wrapper):
+def test_an_article_in_a_box_that_looks_like_boilerplate_is_kept(wrapper):
     assert read(document(wrapper.format(title=TITLE, text=paragraphs(STORY)))).text == TEXT
 
 

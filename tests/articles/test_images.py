@@ -70,7 +70,7 @@ def test_a_caption_comes_with_its_image_and_only_then(markup):
         f'<div class="card">{IMG}<div><a href="/other">Bakers open later</a></div></div>',
     ],
 )
-def test_pixels_and_furniture_are_no_images(markup):
+def test_pixels_and_boilerplate_are_no_images(markup):
     assert "![" not in with_images(around(markup))
 
 
