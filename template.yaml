@@ -486,6 +486,9 @@ Resources:
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: [!Sub "${Bucket.Arn}/entries/*", !Sub "${Bucket.Arn}/robots/*"]
               - Effect: Allow
+                Action: s3:DeleteObject # For a large message, once it is delivered.
+                Resource: !Sub ${Bucket.Arn}/entries/*
+              - Effect: Allow
                 Action: s3:ListBucket # Without it, S3 answers 403 for a key that is not there.
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow

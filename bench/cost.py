@@ -21,10 +21,11 @@ from feedmill.aws import clients
 from feedmill.aws.config import read_config
 from feedmill.aws.stack import open_stack
 from feedmill.aws.store.deliveries import DynamoDeliveries
-from feedmill.aws.store.keys import ARCHIVE_KEY, EVENT_BUS, feed_key
+from feedmill.aws.store.keys import ARCHIVE_KEY, feed_key
 from feedmill.aws.store.table import key_of
 from feedmill.aws.store.texts import changed_states
 from feedmill.aws.telemetry import Metric
+from feedmill.deliveries.kinds import EVENT_BUS
 from feedmill.feeds.memory import HASH_BYTES, SPARE_HASHES
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.model import Feed, Reply, Source
@@ -132,11 +133,11 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
         functions["crawl"].invoke({"feed_urls": [hosts.url(host, "/pages.xml") for host in range(PAGE_HOSTS)]})
         first = template.take_batch(clients.sqs(), config.entry_queue.url)
         functions["fulltext"].invoke({"Records": first})
-        owed = DynamoDeliveries(config.table)
-        for delivery in list(owed.waiting(EVENT_BUS)):  # Or the next articles would pay for these events.
+        owed = DynamoDeliveries(config.table, config.bucket)
+        for delivery in list(owed.waiting(EVENT_BUS.name)):  # Or the next articles would pay for these events.
             owed.remove(delivery)
         fetching = per(len(articles) - len(first), *metered("fulltext"))
-        statuses = Counter(state.status for state in open_stack(emulator.STACK_NAME).entry_states())
+        statuses = Counter(line.status for line in open_stack(emulator.STACK_NAME).texts.content_lines(None, 0))
         functions["archive"].invoke({})
         config.table.delete(ARCHIVE_KEY)
         for state in changed_states(config.table):

@@ -43,7 +43,9 @@ def main() -> None:
         stack.push(_RULE.encode(), "feedmill.toml", {"SAMPLE_COOKIE": _COOKIE})
         print("\nThe schedule fires. One page will answer 503, and one link is dead.")
         _tick(functions, environments)
-        _check(not any("advert" in entry.url for entry in stack.entry_states()), "the rule let the advert in")
+        _check(
+            not any("advert" in entry.url for entry in stack.entry_states(stack.rules())), "the rule let the advert in"
+        )
         _check(_FAILS_ONCE not in "".join(_show(stack)), "the page that answered 503 is ready")
         print("\nThe schedule fires again, and dispatch queues the failed pages.")
         _tick(functions, environments)

@@ -6,7 +6,7 @@ import pytest
 
 from feedmill.articles import retries
 from feedmill.local import services
-from feedmill.local.store import feeds
+from feedmill.pipeline import due
 from support.simulation.history import simulate
 from support.simulation.installations import Laptop, Stack
 
@@ -29,9 +29,9 @@ def test_weeks_on_a_stack():
 @pytest.mark.parametrize(
     ("put_back", "broken"),
     [
-        ([(feeds, "MAX_WAIT", NEVER), (feeds, "CLOCK_SLACK", NEVER)], "stored once"),
+        ([(due, "MAX_WAIT", NEVER), (due, "CLOCK_SLACK", NEVER)], "stored once"),
         ([(services, "note_time", lambda *_: None)], "kept until it is old"),
-        ([(retries, "passing_setbacks", lambda *_: set())], "has its text"),
+        ([(retries, "temporary_failures", lambda *_: set())], "has its text"),
     ],
     ids=["a clock ahead stops polling", "a slow clock's entries are pruned", "three tries end an article"],
 )

@@ -16,7 +16,7 @@ from feedmill.model import (
     SAVED_PAGES,
     BodySource,
     Correction,
-    Entry,
+    Effects,
     Heading,
     Item,
     Memory,
@@ -111,19 +111,10 @@ def test_one_story_in_two_feeds_is_one_entry(store):
     (listed,) = store.feeds.add_entries(replace(other, success_at=STARTED), [new_entry("a")], LATER)
     link = "https://a.example/a"
     assert (listed.entry_id, listed.listed_at) == (entry_id, LATER)
-    assert store.texts.entry(entry_id) == Entry(
-        entry_id,
-        f"{link}?utm_source=x",
-        link,
-        "Title a",
-        "Sum",
-        "<p>Body</p>",
-        BodySource.CONTENT,
-        False,
-        (URL, other.url),
-        published_at=STARTED,
-        first_seen_at=STARTED,
-    )
+    entry = store.texts.entry(entry_id)
+    assert (entry.url, entry.canonical_url, entry.title) == (f"{link}?utm_source=x", link, "Title a")
+    assert (entry.item.summary, entry.item.body_html, entry.item.body_source) == ("Sum", "<p>Body</p>", "content")
+    assert (entry.feed_urls, entry.published_at, entry.first_seen_at) == ((URL, other.url), STARTED, STARTED)
     assert store.texts.entry("no such id") is None
 
 
@@ -141,11 +132,24 @@ def test_a_row_keeps_its_format_its_notices_and_a_link_blogs_words(store):
     entry_id = added(store, "a")
     row = replace(ready("Text"), text_format=TextFormat.MARKDOWN, partial="paid_preview", notice="select_missed:.a")
     row = replace(row, commentary="Quite so", commentary_author="Bea")
-    store.texts.save_content(entry_id, row, PageOverrides("Better title", "Ann", LATER))
+    store.texts.save_content(entry_id, row, Effects(PageOverrides("Better title", "Ann", LATER)))
     entry = store.texts.entry(entry_id)
     assert store.texts.content(entry_id) == row
-    assert (entry.title, entry.published_at, entry.author) == ("Better title", LATER, "")
+    assert (entry.title, entry.published_at, entry.author) == ("Better title", LATER, "Ann")
+    assert (entry.item.heading.title, entry.item.heading.date, entry.item.author) == ("Title a", STARTED, "")
     assert [line.title for line in store.texts.content_lines(None, 0)] == ["Better title"]
+
+
+def test_a_request_for_a_refetch_outlives_a_try_that_began_before_it(store):
+    entry_id = added(store, "a")
+    entry = store.texts.entry(entry_id)
+    store.feeds.replace_item(replace(entry, item_feed_url="https://b.example/", refetch_at=LATER))
+    store.texts.save_content(entry_id, ready("Opening"))
+    assert store.texts.entry(entry_id).refetch_at == LATER
+    store.texts.save_content(entry_id, ready("Opening"), Effects(refetch_seen=LATER, refetch_at=STARTED))
+    assert store.texts.entry(entry_id).refetch_at == STARTED
+    store.texts.save_content(entry_id, ready("Text"), Effects(refetch_seen=STARTED))
+    assert store.texts.entry(entry_id).refetch_at is None
 
 
 def test_a_feed_keeps_its_folders_until_it_is_given_others(store):

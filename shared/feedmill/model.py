@@ -1,6 +1,8 @@
 """The records that cross module borders. Every time is timezone-aware and in UTC."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -11,8 +13,12 @@ Json = dict[str, Any]
 
 # How a feed's error starts when we did not ask, because its site is paused.
 PAUSED_UNTIL = "paused until "
+# The code of a row's error when a bug of ours broke off the try.
+OUR_BUG = "internal_error"
 # The feed that lists the pages which were saved one by one. It is never polled, and is no subscription.
 SAVED_PAGES = "feedmill:saved"
+
+_ERRORS_OF_WAITING = ("crawl_delay:", "site_paused:", "http_error:429")
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,11 @@ class Feed:
     """Failed polls in a row."""
     notice: str | None = None
     """A `Notice` from the last poll."""
+
+    @property
+    def error_code(self) -> str:
+        """Its error, without the details that follow."""
+        return re.split(r"[:;]| \(", self.error or "")[0]
 
     @property
     def source(self) -> Source:
@@ -144,10 +155,10 @@ class NewEntry:
     story_key: str
     """64 hex digits, equal for one story in any feed."""
     item: Item
-    canonical_url: str
-    has_own_guid: bool
+    canonical_url: str = ""
+    has_own_guid: bool = False
     """False if the guid is missing, or other items carry it too."""
-    shares_page: bool
+    shares_page: bool = False
     """The link is not this entry's own page, so the feed's text is its text."""
     is_backfill: bool = False
     """From a feed's past, so it is no news for a digest or a delivery."""
@@ -177,34 +188,23 @@ class AddResult:
 
     Of a pruned entry they are all empty, and then it is set only if the feed gave the page under another guid.
     """
+    is_replaceable: bool = False
+    """Another feed gave it first, and it lacks its whole text."""
+    is_replaced: bool = False
+    """It has just taken this feed's item."""
+
+    @property
+    def is_due(self) -> bool:
+        return self.is_untried or self.is_replaced
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A stored entry, as the full-text stage needs it."""
+class Listing:
+    """Says that a feed lists an entry, and since when."""
 
-    id: str
-    url: str = ""
-    canonical_url: str = ""
-    title: str = ""
-    summary: str = ""
-    body_html: str = ""
-    body_source: BodySource = BodySource.NONE
-    shares_page: bool = False
-    feed_urls: tuple[str, ...] = ()
-    """The feeds that list it, first one first, without credentials."""
-    author: str = ""
-    """As the feed said."""
-    published_at: datetime | None = None
-    first_seen_at: datetime | None = None
-    categories: tuple[str, ...] = ()
-    enclosure_url: str = ""
-    is_media: bool = False
-    transcript_url: str = ""
-    is_bare_link: bool = False
-    is_backfill: bool = False
-    page_author: str | None = None
-    """As readers see it, once its page has had a say. None if that is `author`."""
+    feed_url: str
+    """Without credentials."""
+    listed_at: datetime
 
 
 @dataclass(frozen=True)
@@ -214,6 +214,48 @@ class PageOverrides:
     title: str | None = None
     author: str | None = None
     published_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Entry(NewEntry):
+    """A stored entry: the item as its feed gave it, and what we have learned since. Its text is in a `TextRow`."""
+
+    id: str = ""
+    listings: tuple[Listing, ...] = ()
+    """The first feed first."""
+    overrides: PageOverrides = PageOverrides()
+    item_feed_url: str = ""
+    """The feed whose fuller item has replaced the first feed's, if one has."""
+    refetch_at: datetime | None = None
+    """When it is to be fetched again, whatever its row says."""
+
+    @property
+    def url(self) -> str:
+        return self.item.heading.link
+
+    @property
+    def title(self) -> str:
+        return self.overrides.title or self.item.heading.title
+
+    @property
+    def author(self) -> str:
+        return self.item.author if self.overrides.author is None else self.overrides.author
+
+    @property
+    def published_at(self) -> datetime | None:
+        return self.overrides.published_at or self.item.heading.date
+
+    @property
+    def feed_urls(self) -> tuple[str, ...]:
+        return tuple(listing.feed_url for listing in self.listings)
+
+    @property
+    def first_seen_at(self) -> datetime | None:
+        return self.listings[0].listed_at if self.listings else None
+
+    def with_overrides(self, overrides: PageOverrides) -> "Entry":
+        given = {name: value for name, value in vars(overrides).items() if value is not None}
+        return replace(self, overrides=replace(self.overrides, **given))
 
 
 class Extractor(StrEnum):
@@ -347,6 +389,18 @@ class TextRow:
     faulty_release: str | None = None
     """The release whose bug broke off the last try. The entry is due again under any other."""
 
+    @property
+    def error_code(self) -> str:
+        """Its error, without the details that follow."""
+        return (self.last_error or "").partition(":")[0]
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it lacks a text only because it waits for its site or for our network. If not, it has failed."""
+        if self.status is Status.READY or self.next_retry_at is None or self.error_code == OUR_BUG:
+            return False
+        return not self.retry_count or (self.last_error or "").startswith(_ERRORS_OF_WAITING)
+
 
 class DeliveryType(StrEnum):
     READY = "entry.ready"
@@ -356,7 +410,7 @@ class DeliveryType(StrEnum):
 
 @dataclass(frozen=True)
 class Delivery:
-    """What one destination is owed for one entry."""
+    """Tracks one message about one entry until its destination has accepted it."""
 
     id: str
     """The same on every try."""
@@ -367,6 +421,41 @@ class Delivery:
     due_at: datetime
     tries: int = 0
     last_error: str | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    """A delivery, with what it says."""
+
+    delivery: Delivery
+    entry: Json
+    """The entry's JSON, as it was when the delivery was made."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a destination did not accept what we sent."""
+
+    error: str
+    is_down: bool = False
+    """No other message would fare better."""
+    is_slow: bool = False
+    """Finding that out took long."""
+    wait_until: datetime | None = None
+    accepted: frozenset[str] = frozenset()
+    """The ids of those deliveries of a batch that it did accept."""
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What a try changes beside the entry's row. A store saves both, or neither."""
+
+    overrides: PageOverrides = PageOverrides()
+    messages: Sequence[Message] = ()
+    refetch_seen: datetime | None = None
+    """The entry's `refetch_at` when the try began. A request that has come since then stays."""
+    refetch_at: datetime | None = None
+    """What takes its place."""
 
 
 @dataclass(frozen=True)
@@ -388,39 +477,13 @@ class ContentLine:
 
 @dataclass(frozen=True)
 class EntryState:
-    """How far an entry has come, without its text."""
+    """How far an entry has come, for counting."""
 
-    id: str
     url: str
     first_seen_at: datetime
-    status: Status | None = None
-    """None if it has not been tried."""
-    last_error: str | None = None
-    retry_count: int = 0
-    next_retry_at: datetime | None = None
-    is_final: bool = False
-    extractor: str = Extractor.NONE
-    partial: str | None = None
-    notice: str | None = None
-    faulty_release: str | None = None
-    updated_at: datetime | None = None
-
-
-@dataclass(frozen=True)
-class Listing:
-    feed_url: str
-    listed_at: datetime
-
-
-@dataclass(frozen=True)
-class StoredEntry:
-    """All that a store holds of an entry, for copying it to another."""
-
-    entry: NewEntry
-    listings: tuple[Listing, ...]
-    """First one first."""
-    content: TextRow | None
-    overrides: PageOverrides = PageOverrides()
+    row: TextRow | None
+    """Without its text. None if it has not been tried."""
+    will_be_tried: bool
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,14 @@ from feedmill.model import (
     ContentLine,
     Correction,
     Delivery,
+    Effects,
     Entry,
     Feed,
+    Json,
     Memory,
+    Message,
     NewEntry,
-    PageOverrides,
+    Refusal,
     Source,
     Status,
     TextRow,
@@ -30,6 +33,9 @@ from feedmill.web.client import Client
 from feedmill.web.sites import SiteStore
 
 _REMEMBERED_FEEDS = 1024
+
+EventBus = Callable[[Sequence[Message]], Refusal | None]
+"""Publishes a few messages as events."""
 
 
 class Folder(Protocol):
@@ -43,7 +49,7 @@ class Folder(Protocol):
         """Write a file whole or not at all, and return its path or URI."""
 
     def read(self, name: str) -> bytes | None:
-        """None if there is no such file."""
+        """Read a file, or return None if there is none."""
 
 
 class Subscriptions(Protocol):
@@ -54,15 +60,15 @@ class Subscriptions(Protocol):
         """Stop polling the feed and keep all it gave. False if there was no such subscription."""
 
     def feeds(self) -> Iterator[Feed]:
-        """Every feed, inactive ones too."""
+        """List every feed, inactive ones too."""
 
 
 class FeedStore(Subscriptions, Protocol):
     def feed(self, url: str) -> Feed | None:
-        """By its own URL, without credentials."""
+        """Find a feed by its own URL, without credentials."""
 
     def saved_pages(self, now: datetime) -> Feed:
-        """The feed `SAVED_PAGES`, which is never due, and which `feeds` leaves out."""
+        """Return the feed `SAVED_PAGES`, which is never due, and which `feeds` leaves out."""
 
     def memory(self, feed: Feed) -> Memory: ...
 
@@ -73,10 +79,16 @@ class FeedStore(Subscriptions, Protocol):
         """
 
     def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
-        """The entries that this feed gave first, if they have no text, take their new link.
+        """Give their new link to the entries that this feed gave first and that have no text, and return those.
 
-        They are untried again, and only they are returned.
+        They are untried again.
         """
+
+    def replace_item(self, entry: Entry) -> None:
+        """Store this entry's `item`, `item_feed_url` and `refetch_at`, and drop what its page overrode."""
+
+    def save_names(self, feed: Feed) -> None:
+        """Save the feed's `title`, `site_url` and `moved_to`, ahead of the rest of its poll."""
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         """Save a poll's outcome, with the feed's new memory if that changed. Never revives an unsubscribed feed."""
@@ -86,33 +98,32 @@ class TextStore(Protocol):
     def entry(self, entry_id: str) -> Entry | None: ...
 
     def content(self, entry_id: str) -> TextRow | None:
-        """The entry's row with its text, or None if it has not been tried."""
+        """Return the entry's row with its text, or None if it has not been tried."""
 
-    def save_content(
-        self,
-        entry_id: str,
-        content: TextRow,
-        overrides: PageOverrides = PageOverrides(),
-        deliveries: Sequence[Delivery] = (),
-    ) -> None:
-        """Save the row, with what it changes in the entry and what is owed for it. The row never lacks those."""
+    def save_content(self, entry_id: str, content: TextRow, effects: Effects = Effects()) -> None: ...
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""
 
     def content_lines(self, status: Status | None, limit: int) -> Iterator[ContentLine]:
-        """Latest update first. A limit of 0 means all."""
+        """List the rows, latest update first. A limit of 0 means all."""
 
 
 class DeliveryStore(Protocol):
+    def add(self, message: Message) -> None:
+        """Store a delivery with what it says, in place of any with its id."""
+
     def waiting(self, destination: str) -> Iterator[Delivery]:
-        """Due or not, in the order of their ids, read as they are asked for."""
+        """List a destination's deliveries, due or not, in the order of their ids."""
 
     def destinations(self) -> list[str]:
-        """Those for which something is waiting."""
+        """Name the destinations for which something is waiting."""
 
-    def save(self, delivery: Delivery) -> None:
-        """Add it, or replace the one with its id."""
+    def entry_of(self, delivery: Delivery) -> Json | None:
+        """Return what a delivery says. Release 0.2 stored its deliveries without that."""
+
+    def postpone(self, delivery: Delivery) -> None:
+        """Store a delivery's new tries, due time and error."""
 
     def remove(self, delivery: Delivery) -> None: ...
 
@@ -127,7 +138,7 @@ class Stores:
 
 @dataclass(frozen=True)
 class StatelessServices:
-    """For a job that remembers nothing."""
+    """What a job needs if it stores nothing."""
 
     rules: Rules
     client: Client
@@ -136,9 +147,11 @@ class StatelessServices:
 @dataclass(frozen=True)
 class Services(StatelessServices):
     stores: Stores
+    event_bus: EventBus | None = None
+    """A stack's, if it sends events."""
 
     def feeds_of(self, entry: Entry) -> list[Feed | Source]:
-        """As the rules need them. A page that was saved by itself counts as its own feed."""
+        """Returns an entry's feeds as the rules need them. A page that was saved by itself counts as its own feed."""
         return [Source(entry.url) if url == SAVED_PAGES else self._feed(url) or Source(url) for url in entry.feed_urls]
 
     @cached_property
@@ -147,9 +160,9 @@ class Services(StatelessServices):
 
 
 @contextlib.contextmanager
-def open_services(rules: Rules, stores: Stores) -> Iterator[Services]:
+def open_services(rules: Rules, stores: Stores, event_bus: EventBus | None = None) -> Iterator[Services]:
     with Client(rules.web, stores.sites) as client:
-        yield Services(rules, client, stores)
+        yield Services(rules, client, stores, event_bus)
 
 
 @contextlib.contextmanager

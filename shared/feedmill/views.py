@@ -15,9 +15,6 @@ from feedmill.times import stamp
 from feedmill.urls import hide_logins, is_web_url, without_login
 
 WAITING = "waiting"
-OUR_BUG = "internal_error"
-
-_WAITS = ("crawl_delay", "site_paused")
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class EntryFacts(View):
     content_hash: str | None
 
     def facts(self) -> dict[str, Any]:
-        """For making another kind of view of the same entry."""
+        """Returns the fields that every kind of view of an entry has."""
         return {field.name: getattr(self, field.name) for field in fields(EntryFacts)}
 
 
@@ -83,25 +80,25 @@ class EntryView(EntryFacts):
 
 def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | None) -> EntryView:
     text = printable(content.text or "") if content and content.status is Status.READY else ""
-    is_waiting = content is None or is_put_off(content.retry_count, content.next_retry_at, content.last_error)
-    status = Status.READY.value if text else WAITING if is_waiting else Status.FAILED.value
+    item = entry.item
+    status = Status.READY.value if text else WAITING if content is None or content.is_waiting else Status.FAILED.value
     return EntryView(
         id=_number(entry.id) or entry.id,
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
-        feeds=tuple(map(feed_view, sorted(feeds, key=_place))),
-        author=_line(entry.author if entry.page_author is None else entry.page_author),
+        feeds=tuple(map(feed_view, sorted(feeds, key=_subscription_order))),
+        author=_line(entry.author),
         published_at=entry.published_at,
         got_at=content.fetched_at.replace(microsecond=0) if content else None,
         language=_line(content.facts.language) if content else None,
-        categories=tuple(map(one_line, entry.categories)),
-        enclosure_url=_url(entry.enclosure_url),
+        categories=tuple(map(one_line, item.categories)),
+        enclosure_url=_url(item.enclosure_url),
         status=status,
         partial=bool(text and content and content.partial),
         final_url=_url(content.final_url) if content else None,
         content_hash=(content.text_hash or sha256(text)) if content and text else None,
         error=_line(hide_logins(content.last_error or "")) if content and status == Status.FAILED else None,
-        summary=printable(entry.summary or ("" if text else _body_text(entry))) or None,
+        summary=printable(item.summary or ("" if text else _body_text(item.body_html))) or None,
         text=text or None,
         commentary=(printable(content.commentary or "") or None) if content else None,
         commentary_author=_line(content.commentary_author) if content else None,
@@ -116,33 +113,26 @@ def feed_view(feed: Feed | Source) -> FeedView:
     return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
 
 
-def is_put_off(retry_count: int, next_retry_at: datetime | None, error: str | None = None) -> bool:
-    """Of a row without text: it only waits, for its site or for our network."""
-    code = (error or "").partition(":")[0]
-    return next_retry_at is not None and code != OUR_BUG and (not retry_count or code in _WAITS)
-
-
 def has_own_page(entry: Entry) -> bool:
-    """If not, its link may need its fragment, which the canonical URL lacks."""
+    """Whether the canonical URL names the entry. If not, its link may need a fragment that this URL lacks."""
     return is_web_url(entry.canonical_url) and not entry.shares_page
 
 
 def _number(its_id: str) -> int:
-    """0 for a stack's id, which is a hash."""
+    """Returns a laptop's id as a number, and 0 for a stack's, which is a hash."""
     return int(its_id) if its_id.isdecimal() and len(its_id) < len(str(2**63)) else 0
 
 
-def _place(feed: Feed | Source) -> int:
-    """A laptop's feeds stand in the order of subscription, whichever had the entry first."""
+def _subscription_order(feed: Feed | Source) -> int:
     return _number(feed.id) if isinstance(feed, Feed) else 0
 
 
-def _body_text(entry: Entry) -> str:
-    if not entry.body_html:
+def _body_text(html: str) -> str:
+    if not html:
         return ""
     from feedmill.text.blocks import html_to_text  # Seldom needed, and slow to import.
 
-    return html_to_text(entry.body_html)
+    return html_to_text(html)
 
 
 def _line(text: str | None) -> str | None:

@@ -193,8 +193,8 @@ def test_the_stack_lists_untried_entries_too(aws, site):
     site.put("/posts/a", Answer(status=404))
     aws.deliver("fulltext", aws.take("fulltext")[:1])
 
-    states = sorted(aws.open().entry_states(), key=lambda state: state.url)
-    assert [(state.status, state.last_error) for state in states] == [("failed", "http_error:404"), (None, None)]
+    states = sorted(aws.open().entry_states(aws.open().rules()), key=lambda state: state.url)
+    assert [state.row and state.row.last_error for state in states] == ["http_error:404", None]
 
 
 def test_a_name_that_is_no_feedmill_stack_is_a_bad_call(aws, feedmill):

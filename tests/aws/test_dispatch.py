@@ -134,8 +134,8 @@ def test_an_entry_that_met_a_bug_is_tried_again_by_another_release(aws, site, mo
     aws.tick()
     assert site.hits("/posts/tides") == []
 
-    for module in ("store.due", "fulltext"):
-        monkeypatch.setattr(f"feedmill.aws.{module}.VERSION", "9.0")
+    for module in ("aws.store.due", "pipeline.due"):
+        monkeypatch.setattr(f"feedmill.{module}.VERSION", "9.0")
     aws.tick()
     assert aws.states()["Report on tides"]["status"] == "ready"
 
@@ -244,4 +244,4 @@ def test_a_script_can_call_the_handlers_without_a_lambda_context(deploy, site):
     aws.dispatch(object())
     for function in ("crawl", "fulltext"):
         assert aws.deliver(function, aws.take(function), object()) == []
-    assert [entry.status for entry in aws.open().entry_states()] == ["ready"]
+    assert [line.status for line in aws.open().texts.content_lines(None, 0)] == ["ready"]

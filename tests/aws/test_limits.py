@@ -63,7 +63,7 @@ def test_nothing_that_a_feed_says_outgrows_an_item_a_key_or_a_message(strict, si
     )
 
     assert len(strict.take("fulltext")) == len(strict.states()) == 4
-    assert strict.open().texts.entry(strict.states()["Long body"]["entry_id"]).body_html == body
+    assert strict.open().texts.entry(strict.states()["Long body"]["entry_id"]).item.body_html == body
 
 
 def test_the_longest_feed_urls_fit_in_messages(strict):

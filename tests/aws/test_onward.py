@@ -3,6 +3,7 @@
 import dataclasses
 import gzip
 import json
+import random
 import re
 
 import duckdb
@@ -69,7 +70,7 @@ def test_a_death_never_leaves_a_text_without_its_delivery(aws, site, wire, wait,
     assert titles(site) == ["a"]
 
 
-def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy, site, wire):
+def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy, site, wire, wait):
     aws, received = deploy(EnableEvents="true"), listen_for_events()
     aws.crawl(publish(site, "tides", "dead"))
     site.put("/posts/dead", Answer(status=404))
@@ -79,6 +80,7 @@ def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy,
     assert '"EventsFailed":[1' in aws.printed.getvalue()
 
     wire.answer = None
+    wait(minutes=5)
     aws.tick()
     aws.tick()
 
@@ -86,6 +88,23 @@ def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy,
     (text,) = [item for item in aws.items() if detail["text_key"].items() <= item.items()]
     assert (detail["version"], detail["stack"], detail["title"]) == (1, aws.name, "Report on tides")
     assert paragraphs("Report on tides")[-1] in text["content_text"]
+
+
+def test_a_large_message_waits_in_the_bucket_until_it_is_delivered(aws, site, new_site, wait):
+    receiver, noise = new_site(), random.Random(1).randbytes(40_000).hex(" ", 4)
+    receiver.put("/in", Answer(status=500))
+    aws.push(hook("hook", receiver))
+    feed = publish(site, "a")
+    site.put("/posts/a", page("Report on a").replace("</article>", f"<p>{noise}.</p></article>"))
+    aws.crawl(feed)
+    aws.drain()
+    assert len(aws.files("entries/")) == 1
+
+    receiver.put("/in", "")
+    wait(hours=1)
+    aws.tick()
+    assert noise in json.loads(receiver.hits("/in")[-1].body)["data"]["text"]
+    assert aws.files("entries/") == {}
 
 
 def test_a_stack_without_the_options_pays_nothing_for_them(aws, site, wire):

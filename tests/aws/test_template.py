@@ -93,6 +93,7 @@ def granted(aws, function):
 def use_every_feature(aws, site, monkeypatch):
     monkeypatch.setattr("feedmill.aws.store.bucket.MAX_INLINE_BYTES", 0)
     monkeypatch.setattr("feedmill.aws.store.keys.MAX_INLINE_BYTES", 0)
+    monkeypatch.setattr("feedmill.aws.store.deliveries._MAX_INLINE_BYTES", 1)
     monkeypatch.setattr("feedmill.aws.queues._SITE_SHARE_WHEN_DEEP", 1)
     # Two entries that give one unrelated text both lose it, which deletes the first one's.
     walls = [item(title, site.put(f"/{title}", f"<p>{'Nothing to see. ' * 400}</p>")) for title in ("Alpha", "Omega")]

@@ -112,3 +112,18 @@ def test_no_alert_waits_for_a_site_that_always_asks_for_a_pause(side, site, rece
         side.wait(hours=2)
         side.run()
     assert sorted(receiver.got) == [("entry.failed", f"Report on {name}") for name in "abcd"]
+
+
+def test_a_late_message_says_what_was_true_when_it_was_made(side, site, receiver):
+    side.configure(f'[[deliver]]\nname = "hook"\nto = "{receiver.url}"\n')
+    feed = publish(site, "tides")
+    site.put("/posts/tides", Answer(status=403))
+    receiver.reply = lambda _: Answer(status=500)
+    side.run(feed)
+    site.put("/posts/tides", page("Report on tides"))
+    receiver.reply = lambda _: Answer(status=204)
+    side.wait(hours=2)
+    side.run()
+    side.run()
+    said = [(each["type"], each["data"]["error"], bool(each["data"]["text"])) for each in receiver.accepted]
+    assert said == [("entry.failed", "http_error:403", False), ("entry.ready", None, True)]

@@ -156,11 +156,12 @@ def test_without_the_extra_the_error_names_it(feedmill, chat, monkeypatch):
 def test_a_message_lists_an_entrys_feeds_as_export_does(feedmill, site, receiver):
     first = site.put("/first", rss())
     feedmill.run(first)
-    configure(receiver.table())
-    working, receiver.reply = receiver.reply, refusing
-    feedmill.run(second := publish(site, "tides", path="/second"))
+    second = publish(site, "tides", path="/second")
+    site.put("/posts/tides", Answer(status=404))
+    feedmill.run(second)
     feedmill.run(publish(site, "tides", path="/first"))
-    receiver.reply = working
+    configure(receiver.table())
+    feedmill("sync", "--force")
     feedmill("deliver")
     (message,) = receiver.accepted
     assert [feed["url"] for feed in message["data"]["feeds"]] == [first, second]

@@ -279,7 +279,7 @@ def test_an_entry_that_changes_while_it_is_folded_is_indexed_as_it_ends_up(shelf
     entry_id, record_of = shelf.add("Story", "About otters."), index.record_of
 
     def with_a_writer_beside_it(row):
-        if "otters" in row["text"]:
+        if "otters" in row["content_text"]:
             shelf.set_text(entry_id, "About eels.")  # It would find the database locked if we held a transaction.
         return record_of(row)
 

@@ -8,7 +8,7 @@ from feedmill import times
 from feedmill.aws import clients
 from feedmill.local.store.database import database_path, open_database
 from feedmill.local.store.deliveries import SqliteDeliveries
-from feedmill.model import PAUSED_UNTIL, Delivery, DeliveryType, Status
+from feedmill.model import PAUSED_UNTIL, Delivery, DeliveryType, Message, Status
 from feedmill.version import VERSION
 from support.command import sql
 from support.old_tools import old_entry
@@ -180,7 +180,9 @@ def test_a_clock_that_jumped_is_noticed(feedmill, shelf):
 def test_a_destination_that_is_behind_is_named(feedmill, shelf):
     now, entry_id = times.now(), str(shelf.add("Story"))
     with open_database(database_path(None)) as db:
-        SqliteDeliveries(db).save(Delivery("1", "alerts", entry_id, DeliveryType.READY, now, now, 1, "http_error:500"))
+        delivery = Delivery("1", "alerts", entry_id, DeliveryType.READY, now, now, 1, "http_error:500")
+        SqliteDeliveries(db).add(Message(delivery, {}))
+        SqliteDeliveries(db).postpone(delivery)
     (behind,) = feedmill("status", "--json").json["deliveries"]
     assert behind == {"name": "alerts", "waiting": 1, "oldest_at": times.stamp(now), "error": "http_error:500"}
     assert "alerts is 1 delivery behind (http_error:500)" in feedmill("status").out

@@ -46,7 +46,7 @@ def database(feedmill):
 
 @pytest.mark.usefixtures("database")
 def test_the_database_is_read_as_it_was_left(feedmill):
-    (hit,) = feedmill("search", "tides", "--domain", "sea", "--json").json
+    (hit,) = feedmill("search", "tides", "--folder", "sea", "--json").json
     shown = feedmill("show", hit["id"], "--json").json
     assert (shown["title"], shown["text"]) == ("Report on tides", "\n\n".join(paragraphs("Report on tides")))
     entries = feedmill("status", "--json").json["entries"]

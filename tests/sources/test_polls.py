@@ -7,7 +7,6 @@ import pytest
 from feedmill import times
 from feedmill.feeds import schedule
 from feedmill.feeds.kinds import feed as feed_kind
-from feedmill.model import Feed
 from feedmill.pipeline.workers import WorkerBug
 from feedmill.settings import MAX_EVERY, MAX_POLL_INTERVAL, MAX_WAIT
 from support.command import column, sql, titles_in
@@ -56,23 +55,6 @@ def test_every_wins_over_the_feeds_word_and_hurries_no_failing_feed(feedmill, si
     rule('every = "2d"')
     feedmill.run()
     assert wait_until_due() == timedelta(days=2)
-
-
-@pytest.mark.parametrize(
-    ("every", "minutes_since", "state", "stored", "expected"),
-    [
-        (10, 9.9, {}, False, True),
-        (10, 9, {}, False, False),
-        (600, 60, {}, True, False),
-        (10, 20, {"error": "HTTP 500"}, False, False),
-        (600, 1, {"due_at": STARTED}, True, True),
-        (10, -600, {}, True, True),
-    ],
-)
-def test_a_new_every_counts_at_once(every, minutes_since, state, stored, expected):
-    feed = Feed("1", "https://a.example", **{"checked_at": STARTED, "due_at": STARTED + timedelta(hours=1), **state})
-    now = STARTED + timedelta(minutes=minutes_since)
-    assert schedule.is_due(feed, timedelta(minutes=every), now, by_stored_time=stored) is expected
 
 
 def test_a_feed_that_we_cannot_reach_waits_no_longer_than_a_healthy_one(feedmill, site):

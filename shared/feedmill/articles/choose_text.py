@@ -35,8 +35,8 @@ def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failu
 
 def may_matter(found: Candidates, entry: Entry) -> bool:
     """Whether the feed's text is worth reading, though the page has one. A summary of an ordinary article is not."""
-    is_long = isinstance(found.page, Article) and len(entry.body_html) > len(found.page.text)
-    is_content = entry.body_source is BodySource.CONTENT
+    is_long = isinstance(found.page, Article) and len(entry.item.body_html) > len(found.page.text)
+    is_content = entry.item.body_source is BodySource.CONTENT
     return is_long or is_content or found.is_elsewhere or found.was_followed or _is_no_article(entry)
 
 
@@ -94,7 +94,7 @@ def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: 
 
 
 def _is_better_than_page(feed: FeedText, page: Article, found: Candidates, entry: Entry, rules: PageRules) -> bool:
-    if found.was_followed or (found.is_elsewhere and feed.is_remark and not entry.is_media):
+    if found.was_followed or (found.is_elsewhere and feed.is_remark and not entry.item.is_media):
         return False
     if feed.extent is Extent.ARTICLE and page.partial and _is_much_longer(feed.article.text, page.text):
         return True
@@ -111,7 +111,7 @@ def _is_selected(page: Article, rules: PageRules) -> bool:
 
 
 def _is_no_article(entry: Entry) -> bool:
-    return entry.is_media or not entry.title
+    return entry.item.is_media or not entry.title
 
 
 def _with_commentary(page: Article, found: Candidates, rules: PageRules) -> Article:

@@ -1,4 +1,4 @@
-"""What a try does to an entry's row."""
+"""Makes an entry's new row from a try, and plans the next try."""
 
 from collections.abc import Container
 from dataclasses import replace
@@ -21,7 +21,7 @@ _MAX_COMMENTARY_CHARS = 50_000
 
 
 def rules_for(row: TextRow | None, rules: PageRules) -> PageRules:
-    """A row keeps its format unless another is asked for. Where it is not noted, a headline's sign gives it away."""
+    """Keeps a row's text format unless another is asked for. Release 0.1 noted none, but its markdown starts so."""
     if rules.asks_for_format or not (row and row.text):
         return rules
     had = row.text_format or (TextFormat.MARKDOWN if row.text.startswith("# ") else rules.settings.text_format)
@@ -29,7 +29,7 @@ def rules_for(row: TextRow | None, rules: PageRules) -> PageRules:
 
 
 def temporary_failures(entry: Entry, row: TextRow | None, rules: PageRules, now: datetime) -> set[FailureKind]:
-    """Those that get more tries than `max_retries`, since nobody asked for that number."""
+    """Returns the kinds of failure that get more tries than the default `max_retries`."""
     if rules.asks_for_retries:
         return set()
     born = entry.published_at or entry.first_seen_at
@@ -38,7 +38,7 @@ def temporary_failures(entry: Entry, row: TextRow | None, rules: PageRules, now:
 
 
 def slower_if_name_is_dead(failure: Failure, row: TextRow, now: datetime) -> Failure:
-    """For what looks like our outage while other sites answer. It uses up no try, but is asked ever less often."""
+    """Lengthens the wait of a host that stays unreachable while others answer. Such a failure uses up no try."""
     if not (failure.is_unreachable and failure.wait_until):
         return failure
     later = now + min((now - row.created_at) * _WAIT_PER_AGE, MAX_RETRY_WAIT)
@@ -46,7 +46,7 @@ def slower_if_name_is_dead(failure: Failure, row: TextRow, now: datetime) -> Fai
 
 
 def after_attempt(
-    row: TextRow | None, attempt: Attempt, settings: TextSettings, now: datetime, passing: Container[FailureKind] = ()
+    row: TextRow | None, attempt: Attempt, settings: TextSettings, now: datetime, temporary: Container[FailureKind] = ()
 ) -> tuple[TextRow, State]:
     tried = TextRow(
         status=Status.FAILED,
@@ -62,34 +62,30 @@ def after_attempt(
         ready, state = _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
         if attempt.result.may_be_completed:
             ready = replace(ready, retry_count=(row.retry_count if row and row.partial else 0) + 1)
-            ready = _with_next_try(row, ready, None, settings, FailureKind.TEMPORARY in passing)
+            ready = _with_next_try(row, ready, None, settings, FailureKind.TEMPORARY in temporary)
         return ready, state
-    return _after_failure(row, tried, attempt.result, settings, attempt.result.kind in passing)
+    return _after_failure(row, tried, attempt.result, settings, attempt.result.kind in temporary)
 
 
 def overrides_from(article: Article, entry: Entry) -> PageOverrides:
-    """The page fills in what the feed left out or guessed. Who linked to an article did not write it."""
-    facts, is_guess = article.facts, entry.is_bare_link
-    author = facts.author or "" if article.is_linked else facts.author if is_guess or not entry.author else None
+    """Takes from the page what the feed left out or guessed, and the author of an article that it only links to."""
+    facts, is_guess, feed_author = article.facts, entry.item.is_bare_link, entry.item.author
+    author = facts.author or "" if article.is_linked else facts.author if is_guess or not feed_author else None
     return PageOverrides(
         facts.title if is_guess or not entry.title else None,
-        None if author == entry.author else author,
+        None if author == feed_author else author,
         facts.published_at if is_guess or not entry.published_at else None,
     )
 
 
-def credited(entry: Entry, overrides: PageOverrides) -> Entry:
-    return replace(entry, **{name: value for name, value in vars(overrides).items() if value is not None})
-
-
 def with_commentator(content: TextRow, row: TextRow | None, entry: Entry) -> TextRow:
-    """Once the article is credited to its own author, only the row knows the blogger."""
-    author = row.commentary_author if row and row.commentary else entry.author or None
+    """Notes who wrote a link blog's commentary, since the entry's author becomes the article's."""
+    author = row.commentary_author if row and row.commentary else entry.item.author or None
     return replace(content, commentary_author=author) if content.commentary else content
 
 
 def without_text(row: TextRow) -> TextRow:
-    """For a text that has turned out to be a wall."""
+    """Takes back a text that has turned out to be a wall."""
     return replace(row, status=Status.FAILED, text=None, text_hash=None)
 
 
@@ -110,9 +106,9 @@ def _after_text(row: TextRow | None, tried: TextRow, article: Article) -> tuple[
 
 
 def _after_failure(
-    row: TextRow | None, tried: TextRow, failure: Failure, settings: TextSettings, may_pass: bool
+    row: TextRow | None, tried: TextRow, failure: Failure, settings: TextSettings, is_temporary: bool
 ) -> tuple[TextRow, State]:
-    """Good text outlives a bad fetch."""
+    """Records a failure in the row, and keeps any text that the row has."""
     is_our_bug = failure.kind is FailureKind.OUR_BUG
     tries = (row.retry_count if row else 0) + (failure.wait_until is None and not is_our_bug)
     failed = replace(
@@ -129,7 +125,7 @@ def _after_failure(
     )
     is_wanting = failed.status is Status.FAILED or (row and row.partial and row.next_retry_at)
     if is_wanting and not (failure.is_final or is_our_bug):
-        failed = _with_next_try(row, failed, failure.wait_until, settings, may_pass)
+        failed = _with_next_try(row, failed, failure.wait_until, settings, is_temporary)
     if failed.status is Status.READY:
         return failed, State.READY_RETAINED
     failed = replace(failed, extractor=failure.extractor, is_final=failure.is_final)
@@ -137,15 +133,15 @@ def _after_failure(
 
 
 def _with_next_try(
-    row: TextRow | None, tried: TextRow, wait_until: datetime | None, settings: TextSettings, may_pass: bool
+    row: TextRow | None, tried: TextRow, wait_until: datetime | None, settings: TextSettings, is_temporary: bool
 ) -> TextRow:
-    if not _has_tries_left(row, tried, wait_until, settings, may_pass):
+    if not _has_tries_left(row, tried, wait_until, settings, is_temporary):
         return tried
     return replace(tried, next_retry_at=wait_until or tried.updated_at + retry_wait(tried.retry_count, settings))
 
 
 def _has_tries_left(
-    row: TextRow | None, failed: TextRow, wait_until: datetime | None, settings: TextSettings, may_pass: bool
+    row: TextRow | None, failed: TextRow, wait_until: datetime | None, settings: TextSettings, is_temporary: bool
 ) -> bool:
     tries = failed.retry_count
     if not 0 < settings.max_retries <= tries:
@@ -157,7 +153,7 @@ def _has_tries_left(
     # The planned waits, not the clock: time in which we were offline or switched off gave the site no chance.
     waited = sum((retry_wait(each, settings) for each in range(1, min(tries, _MAX_DOUBLINGS))), timedelta())
     span = waited or abs(failed.updated_at - failed.created_at)
-    return may_pass and (tries < _PATIENT_TRIES or span < _PATIENT_SPAN)
+    return is_temporary and (tries < _PATIENT_TRIES or span < _PATIENT_SPAN)
 
 
 def retry_wait(tries: int, settings: TextSettings) -> timedelta:

@@ -54,7 +54,7 @@ def archive(config: StackConfig, context: Context) -> dict[str, int]:
 
 
 def _plans(config: StackConfig) -> Iterator[Row]:
-    """The file that a run left unfinished, then new ones until nothing is left or another run comes between."""
+    """Plans the files: one that a run left unfinished, then new ones until done, or until another run comes between."""
     plan, now = config.table.get(ARCHIVE_KEY) or {}, times.now()
     if "file" in plan:
         yield plan
@@ -75,7 +75,7 @@ def _plans(config: StackConfig) -> Iterator[Row]:
 
 
 def _unarchived(config: StackConfig, changes: Iterator[Row]) -> Iterator[Row]:
-    """The index may not yet show what has just been archived, so the table has the last word."""
+    """Yields the changed entries whose text is not archived. The index may be behind, so the table is asked too."""
     seen = set()
     for chunk in chunks(filter(_has_new_text, changes), _AT_ONCE):
         states = config.table.get_many(map(key_of, chunk))

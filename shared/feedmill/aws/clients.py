@@ -70,7 +70,7 @@ def _client(service: str) -> object:
 
 @functools.lru_cache(maxsize=1)
 def _session(_environment: tuple[str, ...]) -> boto3.Session:
-    """A session reads its region, endpoint and credentials once, so other settings need another session."""
+    """Makes a session for each set of AWS settings, since a session reads them only once."""
     return boto3.Session()
 
 
@@ -90,7 +90,7 @@ def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def until_done(call: Callable[[list[T]], list[T]], work: list[T], what: str) -> None:
-    """`call` returns what it left undone, and gets that again after a wait."""
+    """Repeats `call` with what it left undone, after a wait, until nothing is left."""
     fruitless = 0
     while left := call(work):
         fruitless = fruitless + 1 if len(left) == len(work) else 1

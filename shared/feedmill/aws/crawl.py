@@ -4,13 +4,10 @@ It writes in the order that loses nothing: entries, events, manifest, and the fe
 """
 
 import secrets
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-
-from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
 from feedmill.aws import events, telemetry
@@ -20,7 +17,7 @@ from feedmill.aws.deadline import Context, Deadline, OutOfTime
 from feedmill.aws.events import CrawlCall
 from feedmill.aws.inbox import Inbox, Received, records_of
 from feedmill.aws.services import stack_rules, stack_services
-from feedmill.aws.store import attributes, due, keys
+from feedmill.aws.store import due, keys
 from feedmill.aws.store.bucket import BucketFolder
 from feedmill.aws.store.entries import introduction
 from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
@@ -79,7 +76,7 @@ def _subscribe_and_poll(sources: list[Source], rules: Rules, config: StackConfig
 
 
 def _work_off(inbox: Inbox, config: StackConfig, deadline: Deadline) -> None:
-    """The messages from dispatch make one crawl together, and any other makes its own."""
+    """Answers a batch of messages. Those from dispatch make one crawl together, and any other makes its own."""
     scheduled = {}
     for message, call in inbox.read(events.read_crawl_call).items():
         try:
@@ -105,7 +102,7 @@ def _work_off(inbox: Inbox, config: StackConfig, deadline: Deadline) -> None:
 def _poll_due(
     batches: dict[Received, list[str]], config: StackConfig, deadline: Deadline, threads: int
 ) -> list[Received]:
-    """Returns the messages that failed."""
+    """Polls those feeds of the batches that are still due, and returns the messages that failed."""
     try:
         feeds = DynamoSubscriptions(config).waiting([url for urls in batches.values() for url in urls], times.now())
         if not feeds:
@@ -124,8 +121,7 @@ def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadl
     except OutOfTime:
         raise FeedmillError("There was no time to save all the pages. Call again: none is saved twice.") from None
     untried = [introduction(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
-    send_events(config, untried, None)
-    return {"entry_ids": [listed.entry_id for _, listed in saved], "pages_queued": len(untried)}
+    return {"entry_ids": [listed.entry_id for _, listed in saved], "pages_queued": send_events(config, untried, None)}
 
 
 @dataclass(frozen=True)
@@ -173,16 +169,11 @@ def poll_feeds(
     return Polled(summary, work.faults)
 
 
-def send_events(config: StackConfig, states: Sequence[Row], crawl_id: str | None) -> None:
-    """What a site has beyond its share of the queue stays due, and dispatch sends it."""
-    share = config.entry_queue.site_share(max(Counter(state["site"] for state in states).values(), default=0))
-    sent: Counter[str] = Counter()
-    messages = []
-    for state in states:
-        sent[state["site"]] += 1
-        if sent[state["site"]] <= share:
-            messages.append(events.entry_message(state, crawl_id))
-    config.entry_queue.send(messages)
+def send_events(config: StackConfig, states: Sequence[Row], crawl_id: str | None) -> int:
+    """Queues the entries that are within their site's share, and counts them. Dispatch sends the rest."""
+    queued = config.entry_queue.within_share(states)
+    config.entry_queue.send(events.entry_message(state, crawl_id) for state in queued)
+    return len(queued)
 
 
 class _Work:
@@ -192,7 +183,7 @@ class _Work:
         self._config = config
         self._deadline = deadline
         self._store = DynamoFeeds(config, deadline)
-        self._untried: dict[str, Row] = {}
+        self._due: dict[str, Row] = {}
         self.polls: dict[Feed, Poll] = {}
         self.faults: dict[str, Exception] = {}
 
@@ -201,22 +192,21 @@ class _Work:
             return
         try:
             poll = Poller(self._crawl, services).poll(feed, slug)
-            self._note_new_home(feed, poll)
         except OutOfTime:
             return
         except Exception as fault:
             self._note_fault(feed, fault)
             return
         for entry, listed in poll.entries:
-            if listed.is_untried and not entry.is_backfill:
-                self._untried.setdefault(listed.entry_id, introduction(feed.url, entry))
+            if listed.is_due and not entry.is_backfill:
+                self._due.setdefault(listed.entry_id, introduction(feed.url, entry))
         self.polls[feed] = replace(poll, entries=[])
         outcome = poll.report.outcome
         details = {"status": outcome.status, "items_new": poll.report.items_new, "error": outcome.error}
         log.info("feed polled", extra={"crawl_id": self._crawl_id, "feed_url": feed.url, **details})
 
     def send_events(self) -> None:
-        send_events(self._config, list(self._untried.values()), self._crawl_id)
+        send_events(self._config, list(self._due.values()), self._crawl_id)
 
     def report(self, feed: Feed, slug: str) -> FeedReport:
         if feed in self.polls:
@@ -226,7 +216,7 @@ class _Work:
         return self._crawl.report(feed.source, slug, outcome, items_new=0)
 
     def write_manifest(self, reports: Sequence[FeedReport]) -> Json:
-        """A feed whose file did not read back is not saved, so its entries will be in a later crawl's markdown."""
+        """Writes the manifest. A feed whose file did not read back is left unsaved, so a later crawl writes it."""
         result = self._crawl.finish(reports)
         unwritten = {record["url"] for record in result.manifest["feeds"] if record["error"] == WRITE_MISMATCH}
         has_manifest = not result.summary.get("diagnostic", "").startswith(MANIFEST_LOST)
@@ -255,13 +245,6 @@ class _Work:
                 Metric.ENTRIES_FOUND: sum(report.items_new or 0 for report in reports),
             }
         )
-
-    def _note_new_home(self, feed: Feed, poll: Poll) -> None:
-        """Entries are tried before their feed is saved, and its home tells its own pages from those it links to."""
-        if poll.entries and (poll.feed.site_url, poll.feed.moved_to) != (feed.site_url, feed.moved_to):
-            row = attributes.feed_row(poll.feed)
-            home = {name: row[name] for name in ("site_url", "moved_to")}
-            self._config.table.update(keys.feed_key(feed.id), home, Attr("pk").exists())
 
     def _note_fault(self, feed: Feed, fault: Exception) -> None:
         log.error("poll broke off", exc_info=fault, extra={"crawl_id": self._crawl_id, "feed_url": feed.url})

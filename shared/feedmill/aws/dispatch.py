@@ -43,10 +43,9 @@ def dispatch(config: StackConfig, context: Context) -> dict[str, int]:
     feeds = _by_site(due.find_due(config.table, DueKind.FEED, now), feeds_found_by)
     found = chain(due.find_due(config.table, DueKind.ENTRY, now), due.find_due(config.table, DueKind.FAULTY, now))
     entries = _by_site(found, entries_found_by)
-    share = config.entry_queue.site_share(max(map(len, entries.values()), default=0))
 
     feed_turns = chunks(_in_turns(feeds, _MOST_PER_SITE, events.FEEDS_PER_MESSAGE), _LEASES_AT_ONCE)
-    entry_turns = chunks(_in_turns(entries, share, 1), _LEASES_AT_ONCE)
+    entry_turns = chunks(config.entry_queue.within_share(list(_in_turns(entries, _MOST_PER_SITE, 1))), _LEASES_AT_ONCE)
     sent = SentFeeds(config.table, now)
     queued = {"feeds_queued": 0, "entries_queued": 0}
     for some_feeds, some_entries in zip_longest(feed_turns, entry_turns):
@@ -77,21 +76,21 @@ def _first_feeds(parameter: str) -> Iterator[str]:
 
 
 def _call_destinations(config: StackConfig, now: datetime, deadline: Deadline) -> None:
-    """One message for each that has something due. The index holds only their short names."""
+    """Queues one message for each destination that has something due. The index holds only their short names."""
     found = takewhile(lambda _: not deadline.is_near(), due.find_due(config.table, DueKind.DELIVERY, now))
     samples = config.table.get_many({row["pk"]: key_of(row) for row in found}.values())  # The last due stays longest.
     config.entry_queue.send(events.delivery_message(row["destination"]) for row in samples.values())
 
 
 def _backfill(config: StackConfig, now: datetime, deadline: Deadline) -> Iterator[Row]:
-    """Only into a queue that is nearly empty, so that a site's news waits behind one share of its past at most."""
+    """Picks backfilled entries, but only for a queue that is nearly empty, so that they hold up little news."""
     sites = _by_site(islice(due.find_due(config.table, DueKind.BACKFILL, now), _BACKFILL_LOOKED_AT), deadline)
     room = _BACKFILL_PER_TICK - config.entry_queue.depth() if sites else 0
     return islice(_in_turns(sites, _BACKFILL_PER_SITE, 1), max(0, room))
 
 
 def _by_site(found: Iterable[Row], deadline: Deadline) -> BySite:
-    """What a site has beyond its share is passed over, so that it cannot hide the other sites' work."""
+    """Groups due work by site, and passes over a site's excess, so that it cannot hide the other sites' work."""
     sites: BySite = defaultdict(list)
     kept = 0
     for row in found:

@@ -87,7 +87,7 @@ def feed_messages(site: str, urls: Iterable[str]) -> Iterator[QueueMessage]:
 
 
 def entry_message(state: Row, crawl_id: str | None = None) -> QueueMessage:
-    """Only the id is needed. The rest is for whoever reads a dead letter."""
+    """Makes an entry's event. Only its id is needed; the rest is for whoever reads a dead letter."""
     event = {
         "version": EVENT_VERSION,
         "entry_id": state["entry_id"],
@@ -99,7 +99,7 @@ def entry_message(state: Row, crawl_id: str | None = None) -> QueueMessage:
 
 
 def delivery_message(destination: str) -> QueueMessage:
-    """In a group of its own, so that one function at a time calls a receiver, and no site waits for it."""
+    """Makes a destination's event, in its own group, so that one function at a time calls it and no site waits."""
     return QueueMessage(
         f"deliver#{short_name(destination)}", json.dumps({"version": EVENT_VERSION, "deliver": destination})
     )

@@ -19,16 +19,18 @@ from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.events import DeliveryCall, EntryEvent
 from feedmill.aws.inbox import Inbox, Received, records_of
 from feedmill.aws.services import stack_rules, stack_services
-from feedmill.aws.store import due
+from feedmill.aws.store import attributes, due
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.telemetry import Metric, log
+from feedmill.deliveries.kinds import destinations_of
+from feedmill.deliveries.send import drop_unclaimed, send_due
 from feedmill.errors import BadInput
 from feedmill.model import Attempt, Entry, Failure, Json
+from feedmill.pipeline.due import next_try_at
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.services import Services
-from feedmill.version import VERSION
 
 # An entry that is started just in time may wait for its site's turn, for its page and for its extraction.
 _RESERVE = 0.5
@@ -53,7 +55,7 @@ def fetch_text(event: object, config: StackConfig, context: Context) -> Json:
 def _work_off(
     calls: dict[Received, EntryEvent | DeliveryCall], config: StackConfig, deadline: Deadline
 ) -> list[Received]:
-    """Returns the messages that failed."""
+    """Tries the entries and sends the deliveries, and returns the messages that failed."""
     named = {message: call for message, call in calls.items() if isinstance(call, EntryEvent)}
     destinations = {call.destination for call in calls.values() if isinstance(call, DeliveryCall)}
     texts = DynamoTexts(config)
@@ -61,25 +63,30 @@ def _work_off(
         stack_services(config, stack_rules(config), texts=texts) as services,
         ThreadPoolExecutor(len(destinations) or 1) as threads,
     ):
-        rounds = [threads.submit(_deliver, name, services, config, deadline) for name in destinations]
-        broken = Tries(named, services, texts, config, deadline).work_off()
-        config.entry_queue.send(map(events.delivery_message, sorted(texts.owed_to)))
+        rounds = [threads.submit(_deliver, name, services, deadline) for name in destinations]
+        broken = EntryBatch(named, services, texts, config, deadline).work_off()
+        config.entry_queue.send(map(events.delivery_message, sorted(texts.destinations_due)))
         for each in rounds:
             each.result()
     return [message for message, event in named.items() if event.entry_id in broken]
 
 
-def _deliver(name: str, services: Services, config: StackConfig, deadline: Deadline) -> None:
-    """Its message never fails: what is left stays due."""
-    from feedmill.aws.deliver import deliver
-
+def _deliver(name: str, services: Services, deadline: Deadline) -> None:
+    """Sends a destination what is due. This never fails its queue message, since what is left stays due."""
     try:
-        deliver(name, services, config, deadline)
+        if destination := next((each for each in destinations_of(services) if each.name == name), None):
+            sent = send_due(services, destination, deadline.is_near)
+            if sent.count or sent.error:
+                log.info("delivered", extra={"destination": name, "count": sent.count, "error": sent.error})
+        else:
+            drop_unclaimed(services.stores.deliveries, name, deadline.is_near)
     except Exception:
         log.exception("delivery broke off", extra={"destination": name})
 
 
-class Tries:
+class EntryBatch:
+    """Tries the entries that one batch of messages names."""
+
     def __init__(
         self,
         named: Mapping[Received, EntryEvent],
@@ -91,7 +98,7 @@ class Tries:
         self._table = config.table
         self._deadline = deadline
         self._texts = texts
-        self._per_host = services.rules.web.per_host
+        self._rules = services.rules
         self._fetcher = Fetcher(services, self._note_outcome)
         self._crawl_ids = {event.entry_id: event.crawl_id for event in named.values()}
         self._repeats = {event.entry_id for message, event in named.items() if message.is_repeat}
@@ -101,11 +108,11 @@ class Tries:
         self._tally = OutcomeCounts()
 
     def work_off(self) -> set[str]:
-        """Returns the ids of the entries that met a fault of storage or of ours."""
+        """Tries those that are due, and returns the ids of the entries that met a fault of storage or of ours."""
         entries = []
         for entry_id in self._crawl_ids:
             try:
-                if (found := self._texts.entry_with_state(entry_id)) and _is_wanted(found[1]):
+                if (found := self._texts.entry_with_state(entry_id)) and self._is_due(*found):
                     entries.append(found[0])
                     self._states[entry_id] = found[1]
             except Exception as fault:
@@ -118,12 +125,21 @@ class Tries:
         telemetry.measure({Metric.ENTRIES_TRIED: tally.ready + tally.failed, Metric.ENTRIES_FAILED: tally.failed})
         return self._broken
 
+    def _is_due(self, entry: Entry, state: Row) -> bool:
+        """Whether to try the entry. An event may be late or repeated, or the rules may have changed since."""
+        now = times.now()
+        due_at = next_try_at(attributes.read_content(state), entry.refetch_at, self._rules, now)
+        if due_at != now and "sends" in state:
+            due.reschedule(self._table, state, due_at)
+        # Without a due time it was given up, and only a push or a sync brings it back.
+        return due_at == now and "due_at" in state
+
     def _is_suspect(self, entry_id: str) -> bool:
         state = self._states[entry_id]
         return entry_id in self._repeats or "open_tries" in state or state.get("last_error") == CRASHED
 
     def _try_together(self, entries: Sequence[Entry]) -> None:
-        with Scheduler(self._per_host) as scheduler:
+        with Scheduler(self._rules.web.per_host) as scheduler:
             for entry in entries:
                 scheduler.add(self._states[entry.id]["site"], partial(self._try, entry))
         try:
@@ -137,7 +153,7 @@ class Tries:
         try:
             if "open_tries" in state:
                 crash = Attempt(state["source_url"], Failure(CRASHED))
-                self._fetcher.record(entry.id, self._texts.content(entry.id), crash)
+                self._fetcher.record(entry, crash)
             elif self._deadline.is_near():
                 due.give_back(self._table, key_of(state), times.now())
             else:
@@ -148,7 +164,7 @@ class Tries:
             self._note_fault(entry.id, fault)
 
     def _mark(self, state: Row, open_tries: int | None) -> bool:
-        """False if a result has come since the state was read."""
+        """Sets or clears `open_tries`, and returns False if a result has come since the state was read."""
         is_unchanged = Attr("revision").eq(state["revision"])
         return self._table.update(key_of(state), {"open_tries": open_tries}, is_unchanged) is not None
 
@@ -170,10 +186,3 @@ class Tries:
         state = self._states.get(entry_id, {})
         names = {"entry_id": entry_id, "url": state.get("source_url"), "feed_url": state.get("feed_url")}
         return {"crawl_id": self._crawl_ids.get(entry_id), **names}
-
-
-def _is_wanted(state: Row) -> bool:
-    """A repeated or late event finds its entry done, or not yet due again."""
-    if "next_retry_at" in state and state.get("faulty_release", VERSION) == VERSION:
-        return due.has_come(state["next_retry_at"], times.now())
-    return "due_at" in state and state["due_at"] != VERSION

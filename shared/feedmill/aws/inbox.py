@@ -42,7 +42,7 @@ class Inbox:
         self._failed: set[Received] = set()
 
     def read(self, reader: Callable[[object], T]) -> dict[Received, T]:
-        """What each message asks for. One that the reader refuses is set aside."""
+        """Reads what each message asks for. One that the reader refuses is set aside."""
         asked = {}
         for message in self._messages:
             try:
@@ -55,7 +55,7 @@ class Inbox:
         self._failed.update(messages)
 
     def refuse(self, message: Received, error: BadInput) -> None:
-        """No further try could read it, so it becomes a dead letter at once."""
+        """Makes a message a dead letter at once, since no further try could read it."""
         log.error("bad message", extra={"message_id": message.id, "error": str(error)})
         with contextlib.suppress(BotoCoreError, ClientError, Unfinished):
             if self._dead_letters:
@@ -64,7 +64,7 @@ class Inbox:
         self.fail(message)
 
     def reply(self) -> Json:
-        """Only the failed come back. Lambda advises failing a FIFO group's later messages too, but we need no order."""
+        """Reports the failed messages. Lambda advises failing a FIFO group's later ones too, but we need no order."""
         failed = {message.id: message for message in self._messages if message in self._failed}
         for message in failed.values():
             with contextlib.suppress(BotoCoreError, ClientError):  # It then waits for the queue's own timeout.
@@ -73,7 +73,7 @@ class Inbox:
 
 
 def records_of(event: object) -> list[Json] | None:
-    """None if the event is not from a queue."""
+    """Returns an event's queue messages, or None if it is not from a queue."""
     records = event.get("Records") if isinstance(event, dict) else None
     return records if isinstance(records, list) else None
 
@@ -85,7 +85,7 @@ def _received(record: Json) -> Received:
 
 
 def _decoded(body: str) -> object:
-    """The body as JSON, or as it is, for the reader to refuse in its own words."""
+    """Decodes a body as JSON, or leaves it as it is, for the reader to refuse in its own words."""
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

@@ -6,12 +6,15 @@ from datetime import datetime
 
 from feedmill import times
 from feedmill.aws.config import StackConfig
-from feedmill.aws.services import forget_rules
-from feedmill.aws.store import pushed_config
+from feedmill.aws.services import forget_rules, fresh_rules
+from feedmill.aws.store import attributes, due, pushed_config
 from feedmill.aws.store.feeds import DynamoSubscriptions
+from feedmill.aws.store.sites import DynamoSites
+from feedmill.aws.store.texts import changed_states
 from feedmill.deliveries import send
-from feedmill.deliveries.send import OUTLET_MARK
+from feedmill.deliveries.kinds import BUILT_IN_MARK
 from feedmill.errors import BadInput
+from feedmill.pipeline.due import next_poll_at, next_try_at
 from feedmill.rules.load import read_config
 from feedmill.rules.lookup import Rules
 
@@ -36,10 +39,12 @@ def push(config: StackConfig, data: bytes, name: str, environment: Mapping[str, 
         warnings.append(f"{name}: ignoring allow_private_hosts, which only the parameter AllowPrivateHosts sets")
     values = rules.config.variables
     file = pushed_config.PushedFile(name, data, f"/feedmill/{config.stack_name}/", tuple(sorted(values)))
+    before = fresh_rules(config, uses=())
     removed = pushed_config.save_file(config.table, file, values)
     forget_rules()
-    if any("every" in rule.values for rule in rules.config.rules):
-        _hasten_feeds(DynamoSubscriptions(config), rules, times.now())
+    _reschedule_feeds(config, rules, times.now())
+    if (before.text.max_retries, before.asks_for_retries) != (rules.text.max_retries, rules.asks_for_retries):
+        _revive_entries(config, rules, times.now())
     names = [each.name for each in rules.config.destinations]
     return Pushed(len(rules.config.rules), names, list(file.variables), removed, warnings)
 
@@ -51,14 +56,23 @@ def _refuse_what_a_stack_cannot_do(rules: Rules, name: str) -> None:
         if not destination.is_webhook:
             problem = f"{destination.name} has an Apprise URL, and a stack delivers only to http(s) URLs"
             raise BadInput(f"{name}: {problem}. Push a copy of the file without it.", "invalid_config")
-        if destination.name.startswith(OUTLET_MARK):
+        if destination.name.startswith(BUILT_IN_MARK):
             raise BadInput(f"{name}: on a stack, the name {destination.name} may not start with :", "invalid_config")
         send.check(destination)
 
 
-def _hasten_feeds(subscriptions: DynamoSubscriptions, rules: Rules, now: datetime) -> None:
-    """Or a new `every` would start only after the feed's next poll, which may be half a day off."""
+def _reschedule_feeds(config: StackConfig, rules: Rules, now: datetime) -> None:
+    """Moves the polls whose `every` has changed, since dispatch goes by stored times alone."""
+    subscriptions, sites = DynamoSubscriptions(config), DynamoSites(config)
     for feed in subscriptions.feeds():
-        every = rules.for_feed(feed).every
-        if every and feed.checked_at and feed.due_at and not feed.failures and feed.checked_at + every < feed.due_at:
-            subscriptions.hasten(feed, max(now, feed.checked_at + every))
+        if feed.is_active and feed.due_at:
+            due_at = next_poll_at(feed, rules, sites, now)
+            if times.stamp(due_at) != times.stamp(max(feed.due_at, now)):
+                subscriptions.reschedule(feed, due_at)
+
+
+def _revive_entries(config: StackConfig, rules: Rules, now: datetime) -> None:
+    """Makes entries due again that a higher `max_retries` gives more tries."""
+    for state in changed_states(config.table):
+        if "due_at" not in state and (due_at := next_try_at(attributes.read_content(state), None, rules, now)):
+            due.reschedule(config.table, state, due_at)

@@ -1,12 +1,15 @@
 """The FIFO queues. A message's group is a site, and SQS gives a group to one function at a time."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, NamedTuple
 
 from feedmill.aws import clients
 from feedmill.aws.clients import until_done
+from feedmill.aws.store.table import Row
 
 _MESSAGES_PER_BATCH = 10
 _BYTES_PER_BATCH = 256 * 1024
@@ -38,21 +41,22 @@ class Queue:
             until_done(self._send, entries, "accept all the messages sent")
 
     def return_after(self, receipt: str, seconds: int) -> None:
-        """Have a received message come again so soon, and not after the queue's visibility timeout."""
+        """Has a received message come again so soon, and not after the queue's visibility timeout."""
         clients.sqs().change_message_visibility(QueueUrl=self.url, ReceiptHandle=receipt, VisibilityTimeout=seconds)
 
     def depth(self) -> int:
-        """Messages waiting or being worked on, approximately."""
+        """Counts the messages that are waiting or being worked on, approximately."""
         reply = clients.sqs().get_queue_attributes(
             QueueUrl=self.url, AttributeNames=["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
         )
         return sum(map(int, reply["Attributes"].values()))
 
-    def site_share(self, wanted: int) -> int:
-        """How many messages one site may add now, if the most that any has is `wanted`."""
-        if wanted <= _SITE_SHARE_WHEN_DEEP or self.depth() >= _DEEP:
-            return _SITE_SHARE_WHEN_DEEP
-        return _SITE_SHARE
+    def within_share(self, states: Sequence[Row]) -> list[Row]:
+        """Picks the entries that may be queued now, in order. What a site has beyond its share stays due."""
+        most = max(Counter(state["site"] for state in states).values(), default=0)
+        share = _SITE_SHARE_WHEN_DEEP if most <= _SITE_SHARE_WHEN_DEEP or self.depth() >= _DEEP else _SITE_SHARE
+        places: defaultdict[str, Iterator[int]] = defaultdict(count)
+        return [state for state in states if next(places[state["site"]]) < share]
 
     def _send(self, entries: list[Any]) -> list[Any]:
         reply = clients.sqs().send_message_batch(QueueUrl=self.url, Entries=entries)

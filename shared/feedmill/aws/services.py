@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from feedmill import times
-from feedmill.aws import telemetry
+from feedmill.aws import event_bus, telemetry
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import pushed_config
@@ -27,7 +28,7 @@ _kept: dict[Table, tuple[datetime, file_config.Config]] = {}
 
 
 def stack_rules(config: StackConfig, flags: Mapping[str, object] | None = None) -> Rules:
-    """As a function has them, which looks at the table only every few minutes."""
+    """Returns the rules for a function, which reads the pushed file only every few minutes."""
     now, kept = times.now(), _kept.get(config.table)
     if kept is None or not kept[0] <= now < kept[0] + _FRESH_FOR:
         kept = _kept[config.table] = now, _read(config.table, tuple(Use))
@@ -37,7 +38,7 @@ def stack_rules(config: StackConfig, flags: Mapping[str, object] | None = None) 
 
 
 def fresh_rules(config: StackConfig, uses: Collection[Use]) -> Rules:
-    """With no use, no variable's value is read."""
+    """Reads the rules now. With no use, no variable's value is read."""
     return Rules(_read(config.table, uses), defaults=config.settings)
 
 
@@ -59,5 +60,6 @@ def _read(table: Table, uses: Collection[Use]) -> file_config.Config:
 def stack_services(
     config: StackConfig, rules: Rules, deadline: Deadline | None = None, texts: DynamoTexts | None = None
 ) -> AbstractContextManager[Services]:
-    feeds, deliveries = DynamoFeeds(config, deadline), DynamoDeliveries(config.table)
-    return open_services(rules, Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries))
+    feeds, deliveries = DynamoFeeds(config, deadline), DynamoDeliveries(config.table, config.bucket)
+    stores = Stores(feeds, texts or DynamoTexts(config), DynamoSites(config), deliveries)
+    return open_services(rules, stores, partial(event_bus.publish, config) if config.sends_events else None)

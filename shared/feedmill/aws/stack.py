@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from operator import itemgetter
 from boto3.dynamodb.conditions import Attr
 from botocore import exceptions
 
+from feedmill import times
 from feedmill.aws import clients, events
 from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig, read_config
@@ -27,8 +27,8 @@ from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.errors import BadInput, FeedmillError
-from feedmill.model import EntryState, Status, StoredEntry
-from feedmill.pipeline.due import is_due
+from feedmill.model import Entry, EntryState, Status, TextRow
+from feedmill.pipeline.due import is_due, next_try_at
 from feedmill.pipeline.scope import Scope
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
@@ -56,15 +56,14 @@ class Stack:
         """`values` are the stack's parameters and outputs, named as environment variables are."""
         self._config = read_config(values)
         self._queues = {name: Queue(values[variable]) for name, variable in _QUEUES.items()}
-        self._reads_files = "ENABLE_EVENTS" in values  # The two came in the same release.
         self.table_name = self._config.table.name
         self.subscriptions = DynamoFeeds(self._config)
         self.texts = DynamoTexts(self._config)
-        self.deliveries = DynamoDeliveries(self._config.table)
+        self.deliveries = DynamoDeliveries(self._config.table, self._config.bucket)
         self.sites = DynamoSites(self._config)
 
     def rules(self, uses: Collection[Use] = ()) -> Rules:
-        """The pushed file over the parameters. With no use, no variable's value is read."""
+        """Reads the pushed file, over the parameters. With no use, no variable's value is read."""
         return fresh_rules(self._config, uses)
 
     def services(
@@ -75,39 +74,40 @@ class Stack:
     def queue_depths(self) -> dict[str, int]:
         return {name: queue.depth() for name, queue in self._queues.items()}
 
-    def entry_states(self) -> Iterator[EntryState]:
-        """Every entry, in no order."""
-        return map(attributes.read_entry_state, chain(changed_states(self._config.table), self._untried_states()))
+    def entry_states(self, rules: Rules) -> Iterator[EntryState]:
+        """Lists every entry, in no order."""
+        now = times.now()
+        for state in chain(changed_states(self._config.table), self._untried_states()):
+            row, first_seen_at = attributes.read_content(state), datetime.fromisoformat(state["first_seen_at"])
+            due_at = next_try_at(row, attributes.read_refetch_at(state), rules, now)
+            yield EntryState(state["source_url"], first_seen_at, row, due_at is not None and "due_at" in state)
 
     def queue_entries(
         self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
     ) -> int:
-        """Queue the failures that are due, or every entry that has been tried, and count them."""
+        """Queues the failures that are due, or every entry that has been tried, and counts them."""
         return queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
-        pushed = push(self._config, data, name, environment)
-        if not self._reads_files:
-            pushed.warnings.append("This stack is from release 0.1, and ignores the file until you upgrade it.")
-        return pushed
+        return push(self._config, data, name, environment)
 
     def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]:
-        """The id of each entry that was tried since then, with the time of its last change, earliest first."""
+        """Lists each entry that has changed since then, with the time of its last change, earliest first."""
         for state in changed_states(self._config.table, since):
             yield state["entry_id"], datetime.fromisoformat(state["changed_at"])
 
     def untried(self) -> Iterator[str]:
         return (state["entry_id"] for state in self._untried_states())
 
-    def stored_entry(self, entry_id: str) -> StoredEntry | None:
-        """None if it has expired, in whole or in part."""
-        found, content = self.texts.as_listed(entry_id), self.texts.content(entry_id)
+    def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None:
+        """Reads an entry and its row, or returns None if it has expired, in whole or in part."""
+        found, content = self.texts.entry_with_state(entry_id), self.texts.content(entry_id)
         if found is None or (content and content.status is Status.READY and content.text is None):
             return None
-        return replace(found, content=content)
+        return found[0], content
 
     def _untried_states(self) -> Iterator[Row]:
-        """They are not in the index of changes, which saves two writes for every entry. All of them are due."""
+        """Finds the untried entries in the due index. Keeping them out of the index of changes saves two writes."""
         table = self._config.table
         waiting = chain(due.find_due(table, DueKind.ENTRY, None), due.find_due(table, DueKind.BACKFILL, None))
         for found in chunks(waiting, _AT_ONCE):
@@ -166,7 +166,7 @@ def explained() -> Iterator[None]:
 def queue_entries(config: StackConfig, rules: Rules, selection: Selection, scope: Scope | None, now: datetime) -> int:
     states: Iterable[Row] = changed_states(config.table, backwards=not selection.oldest_first)
     if selection.only_failed:
-        failures = (state for state in states if is_due(attributes.read_entry_state(state), rules, now))
+        failures = (state for state in states if is_due(attributes.read_content(state), None, rules, now))
         states = sorted(failures, key=itemgetter("retry_count"))
     if scope:
         is_chosen, texts = scope.test(list(DynamoSubscriptions(config).feeds())), DynamoTexts(config)
@@ -180,17 +180,15 @@ def _feed_urls(state: Row, texts: DynamoTexts) -> Sequence[str]:
 
 
 def _queue(config: StackConfig, chosen: list[Row], now: datetime) -> int:
-    """What a site has beyond its share of the queue is left due, and dispatch sends it."""
-    share = config.entry_queue.site_share(len(chosen))
-    queued: Counter[str] = Counter()
+    """Asks for each entry to be fetched again, and queues those within their site's share. Dispatch sends the rest."""
+    sent_now, count = {state["entry_id"] for state in config.entry_queue.within_share(chosen)}, 0
     for chunk in chunks(chosen, _AT_ONCE):
         messages = []
         for state in chunk:
-            is_sent = queued[state["site"]] < share
-            changes = {**due.entry_due_from(state, now), **(due.leased(0, now) if is_sent else {})}
-            is_unchanged = Attr("revision").eq(state["revision"])
-            if config.table.update(key_of(state), {**changes, "next_retry_at": None}, is_unchanged):
-                queued[state["site"]] += 1
+            is_sent = state["entry_id"] in sent_now
+            changes = due.refetch(state, now) | (due.leased(0, now) if is_sent else {})
+            if config.table.update(key_of(state), changes, Attr("revision").eq(state["revision"])):
+                count += 1
                 messages += [events.entry_message(state)] if is_sent else []
         config.entry_queue.send(messages)
-    return queued.total()
+    return count

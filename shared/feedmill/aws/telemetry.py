@@ -40,7 +40,7 @@ class Metric(enum.StrEnum):
 
 
 def begin(context: Context) -> None:
-    """From now on, what the library logs goes where our own lines do."""
+    """Starts an invocation's log, which also takes what the library logs."""
     service = os.environ.get("POWERTOOLS_SERVICE_NAME")
     log.append_keys(request_id=getattr(context, "aws_request_id", None), service=service, location=None)
     library = logging.getLogger("feedmill")

@@ -48,7 +48,7 @@ class _ProgressPrinter(Progress):
     def entry_done(self, outcome: Outcome) -> None:
         attempt = outcome.attempt
         name = attempt.source_url or f"entry {outcome.entry_id}"
-        failure = attempt.result if isinstance(attempt.result, Failure) and not outcome.is_waiting else None
+        failure = attempt.result if isinstance(attempt.result, Failure) and not outcome.is_postponed else None
         self._step(
             "pages", f"page failed: {name}: {failure.error}" if failure else None, is_step=not outcome.is_taken_back
         )

@@ -1,15 +1,15 @@
-"""Messages for people, through Apprise: a title, a link and an excerpt, all as inert text."""
+"""Sends messages to people, through Apprise: a title, a link and an excerpt, all as inert text."""
 
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from feedmill.deliveries.messages import Message, Refusal
 from feedmill.deliveries.webhook import MAX_SECONDS
 from feedmill.errors import BadInput
-from feedmill.model import DeliveryType
+from feedmill.model import DeliveryType, Message, Refusal
 from feedmill.rules.values import Destination
+from feedmill.services import StatelessServices
 from feedmill.text.plain import cut, one_line
 from feedmill.text.wording import NO_TITLE
 from feedmill.urls import is_web_url
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from apprise import Apprise
 
 # More entries than this are a flood.
-MAX_SINGLES = 5
-
+_MAX_SINGLES = 5
 _TITLE_CHARS = 200
 _EXCERPT_CHARS = 400
 _MAX_FLOOD_CHARS = 20_000
@@ -30,14 +29,18 @@ _LINK_OR_HEADING = re.compile(r"\](?=[(\[:])|^(?=#)|&(?=#?\w{1,32};)")
 _MENTION_IN_URL = re.compile(r"@(?=everyone|here|channel|all\b|room)", re.IGNORECASE)
 
 
-def notify(destination: Destination, messages: Sequence[Message]) -> Refusal | None:
-    """One notice for all of them."""
+def batch_size(waiting: int) -> int:
+    return waiting if waiting > _MAX_SINGLES else 1
+
+
+def notify(_: StatelessServices, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
+    """Sends one notification, with one entry's excerpt or with a list of several."""
     services = services_of(destination)
     if len(messages) == 1:
         entry = messages[0].entry
-        excerpt = _inert(cut(entry.body, _EXCERPT_CHARS))
+        excerpt = _inert(cut(entry["text"] or entry["summary"] or "", _EXCERPT_CHARS))
         title = _title(messages[0])
-        body = "\n\n".join(filter(None, [_link(entry.url), excerpt])) or title
+        body = "\n\n".join(filter(None, [_link(entry["url"]), excerpt])) or title
     else:
         title = f"{len(messages):,} entries for {_inert(destination.name)}"
         room = min(_MAX_FLOOD_CHARS, *(service.body_maxlen for service in services))
@@ -48,7 +51,7 @@ def notify(destination: Destination, messages: Sequence[Message]) -> Refusal | N
 
 
 def services_of(destination: Destination) -> "Apprise":
-    """No message quotes the URL, which holds the service's token."""
+    """Loads the destination into Apprise. No error quotes the URL, which holds the service's token."""
     name = repr(destination.name)
     try:
         from apprise import Apprise, AppriseAsset
@@ -66,7 +69,7 @@ def services_of(destination: Destination) -> "Apprise":
 def _list(messages: Sequence[Message], room: int) -> str:
     shown: list[str] = []
     for message in messages:
-        lines = f"{_title(message)}\n{_link(message.entry.url)}".rstrip() + "\n\n"
+        lines = f"{_title(message)}\n{_link(message.entry['url'])}".rstrip() + "\n\n"
         if len(lines) <= room:
             room -= len(lines)
             shown.append(lines)
@@ -75,7 +78,7 @@ def _list(messages: Sequence[Message], room: int) -> str:
 
 
 def _title(message: Message) -> str:
-    title = _inert(cut(message.entry.title, _TITLE_CHARS)) or NO_TITLE
+    title = _inert(cut(message.entry["title"], _TITLE_CHARS)) or NO_TITLE
     return f"Text taken back: {title}" if message.delivery.type is DeliveryType.RETRACTED else title
 
 

@@ -1,17 +1,17 @@
-"""A message as a POST, signed by the Standard Webhooks specification."""
+"""Sends a message as a POST, signed by the Standard Webhooks specification."""
 
 import base64
 import hmac
 import json
 import re
+from collections.abc import Sequence
 
 from feedmill import times
-from feedmill.deliveries.messages import Message, Refusal
 from feedmill.errors import BadInput
-from feedmill.model import Source
+from feedmill.model import Message, Refusal, Source
 from feedmill.rules.values import Destination
 from feedmill.services import StatelessServices
-from feedmill.urls import ascii_host
+from feedmill.urls import ascii_host, is_web_url
 from feedmill.version import VERSION
 from feedmill.web.errors import FetchCause, FetchError
 
@@ -20,9 +20,16 @@ MAX_SECONDS = 15.0
 _SECRET_PREFIX = "whsec_"
 
 
-def post(services: StatelessServices, destination: Destination, message: Message) -> Refusal | None:
+def check(destination: Destination) -> None:
+    if not is_web_url(destination.to):
+        raise BadInput(f"`to` of destination {destination.name!r} is not a valid URL", "invalid_config")
+    signing_key(destination)
+
+
+def post(services: StatelessServices, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
+    (message,) = messages
     delivery, rules = message.delivery, services.rules
-    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry.as_json()}
+    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry}
     body = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
     sent_at = str(int(times.now().timestamp()))
     headers = {
@@ -45,14 +52,14 @@ def post(services: StatelessServices, destination: Destination, message: Message
 
 
 def _without_address(error: FetchError, destination: Destination) -> str:
-    """A hook's URL is often its password, and with some services the host is all of that."""
+    """Words an error without the receiver's URL or host, since either may be its password."""
     if error.cause is FetchCause.INVALID_URL:
         return "invalid_url"
     return re.sub(rf"(?<!\w){re.escape(ascii_host(destination.to))}(?!\w)", "the receiver", error.code)
 
 
 def signing_key(destination: Destination) -> bytes:
-    """The specification's libraries read any secret as base64. One that cannot be is the key as it stands."""
+    """Decodes the secret from base64, as the specification's libraries do. If it is not base64, it is the key."""
     secret = (destination.secret or "").strip()
     is_standard = secret.startswith(_SECRET_PREFIX)
     encoded = secret.removeprefix(_SECRET_PREFIX)

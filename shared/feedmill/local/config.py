@@ -25,7 +25,7 @@ def local_rules(
     has_database: bool = True,
     warn: Callable[[str], None] = lambda _: None,
 ) -> Rules:
-    """From the file that is named, else from one beside the database, or in the current folder if there is none."""
+    """Reads the config that is named, else the one beside the database, or else the one in the current folder."""
     found = config or _usual_config(database_path(db).parent if has_database else Path())
     read = Config()
     if found:
@@ -37,12 +37,12 @@ def local_rules(
 
 
 def database_of(db: GivenPath, rules: Rules) -> Path:
-    """The one that is named, else the config's, else the usual one."""
+    """Returns the database that is named, else the config's, else the usual one."""
     return database_path(db or rules.config.settings.get("db"))
 
 
 def config_bytes(path: str | os.PathLike[str]) -> bytes:
-    """No more than a byte past the limit, which is enough to refuse it."""
+    """Reads a config file up to a byte past the limit, which is enough to refuse it."""
     try:
         with user_path(path).open("rb") as file:
             return file.read(MAX_CONFIG_BYTES + 1)

@@ -29,7 +29,7 @@ def crawl(
     work: TextWork,
     progress: Progress,
 ) -> CrawlResult | None:
-    """A feed that is only due is left to another run that is at its site. None if all were.
+    """Polls the feeds. One that is only due is left to another run that is at its site; None means that all were.
 
     A source that is no URL is only reported.
     """
@@ -86,5 +86,5 @@ class _Polls:
         for entry, listed in done.entries:
             host = host_of(entry.canonical_url)
             # A page on another feed's host waits for the end of the crawl: that feed may list it, and so vouch for it.
-            if listed.is_untried and (host == host_of(feed.url) or host not in self.feed_hosts):
+            if listed.is_due and (host == host_of(feed.url) or host not in self.feed_hosts):
                 self.work.begin_early(int(listed.entry_id))

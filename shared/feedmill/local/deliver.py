@@ -18,7 +18,7 @@ def check_destinations(rules: Rules) -> None:
 
 
 def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -> None:
-    """The end of a run. A destination to which another run is sending is left to that one."""
+    """Sends what is due, at the end of a run. A destination to which another run is sending is left to that one."""
 
     def send(destination: Destination) -> Sent:
         with db.locks.if_free(_lock_name(destination)) as is_ours:
@@ -50,7 +50,7 @@ def deliver_samples(rules: Rules) -> dict[str, Sent]:
 
 
 def _to_each(rules: Rules, send: Callable[[Destination], Sent]) -> dict[str, Sent]:
-    """By name, in the config's order."""
+    """Sends to every destination at once, and returns the results by name, in the config's order."""
     results = {destination.name: Sent() for destination in rules.config.destinations}
 
     def job(destination: Destination) -> None:

@@ -18,13 +18,13 @@ _OPEN_FILES = Path("/proc/self/fd")
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
-    """Absolute, with `~` expanded. `Path.expanduser` would raise on a name such as `~news.db`."""
+    """Makes a path absolute, with `~` expanded. `Path.expanduser` would raise on a name such as `~news.db`."""
     return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111
 
 
 @contextlib.contextmanager
 def replacing(target: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the target's place only when it is complete. Until then it has no name for a kill to leave."""
+    """Opens a file that takes the target's place only once it is complete, so that a kill leaves no part of it."""
     partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with _nameless(target.parent) or partial.open("wb") as file:
@@ -46,7 +46,7 @@ def replacing(target: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def _nameless(folder: Path) -> BinaryIO | None:
-    """Only Linux has them, and not on every file system."""
+    """Opens a file that has no name yet. Only Linux can, and not on every file system."""
     if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
         with contextlib.suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
@@ -69,7 +69,7 @@ def read_list_file(name: str) -> list["Source"]:
 
 
 def read_user_file(name: str) -> bytes:
-    """No more than a byte past the limit on lists, which is enough to refuse it."""
+    """Reads a file up to a byte past the limit on lists, which is enough to refuse it."""
     try:
         with user_path(name).open("rb") as file:
             return file.read(MAX_LIST_BYTES + 1)

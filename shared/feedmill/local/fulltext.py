@@ -1,4 +1,4 @@
-"""The full-text stage on a laptop."""
+"""Runs the full-text stage on a laptop."""
 
 import contextlib
 import threading
@@ -15,7 +15,7 @@ from feedmill.articles.model import page_url
 from feedmill.local.locks import SiteLocks
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
-from feedmill.local.store.due import select, untried
+from feedmill.local.store.due import requested, select, untried
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
@@ -45,7 +45,7 @@ class SyncResult:
 
 
 class TextWork:
-    """Entries that are being fetched in the background. Those of a site that another run is at are left to it."""
+    """Fetches entries in the background. It leaves a site that another run is at to that run."""
 
     def __init__(
         self,
@@ -66,17 +66,17 @@ class TextWork:
         self._progress = progress
         self._begun: set[int] = set()
         self._tally = OutcomeCounts()
-        self._put_off = 0
+        self._postponed: set[str] = set()
         self._is_run = is_run
         self._patient_until = times.now() + _PATIENCE
         self._lock = threading.Lock()
 
     def begin_early(self, entry_id: int) -> None:
-        """For an entry that has only just been stored, perhaps by two feeds at once."""
+        """Starts on an entry that has only just been stored, perhaps by two feeds at once."""
         self._begin(entry_id, *self._texts.link(entry_id), is_forced=False)
 
     def begin(self, entry_ids: Iterable[int], *, is_forced: bool = False) -> None:
-        """In order, but a feed's past comes last. Unless forced, one that is no longer due is passed over."""
+        """Starts on entries in order, with backfill last. Unless forced, it passes over one that is no longer due."""
         past = []
         for entry_id in entry_ids:
             canonical_url, url, is_backfill = self._texts.link(entry_id)
@@ -89,14 +89,15 @@ class TextWork:
             self._scheduler.wait_for_capacity()
             self._begin(entry_id, *self._texts.link(entry_id), is_forced)
 
-    def take_in_what_others_left(self) -> None:
-        """Another run may have stored entries for a site that we had, or have let go of one that we wanted."""
+    def fetch_latecomers(self) -> None:
+        """Fetches what became due meanwhile: entries that another run stored or let go of, and replaced items."""
         self._scheduler.wait()
-        self.begin([*self._take_back_left(), *untried(self._db)])
+        self._begun.difference_update(again := requested(self._db))
+        self.begin([*self._take_back_left(), *untried(self._db), *again])
         self._scheduler.wait()
 
     def wait_for_other_runs(self, *, is_forced: bool = False) -> None:
-        """Until every entry that was begun is done, by us or by them."""
+        """Waits until every entry that was begun is done, by us or by them."""
         self._scheduler.wait()
         if self.left:
             self._progress.note("Waiting for another run, which is at the same sites")
@@ -111,8 +112,8 @@ class TextWork:
 
     @property
     def waiting(self) -> int:
-        """For their site, or for another run."""
-        return self._put_off + len(self.left)
+        """Counts the entries that wait for their site, or for another run."""
+        return len(self._postponed) + len(self.left)
 
     def _begin(self, entry_id: int, canonical_url: str, url: str, is_backfill: bool, is_forced: bool) -> None:
         with self._lock:
@@ -125,7 +126,7 @@ class TextWork:
 
     def _fetch(self, entry_id: int, is_forced: bool) -> None:
         entry = self._texts.entry(str(entry_id))
-        if entry and (is_forced or is_due(self._texts.content(entry.id), self._rules, times.now())):
+        if entry and (is_forced or is_due(self._texts.content(entry.id), entry.refetch_at, self._rules, times.now())):
             is_patient = self._is_run and times.now() + MAX_CRAWL_DELAY_SLEEP < self._patient_until
             self.fetcher.fetch(entry, self._patient_until if is_patient else None, is_patient)
         else:
@@ -141,17 +142,17 @@ class TextWork:
         return left
 
     def _count(self, outcome: Outcome) -> None:
-        if outcome.is_waiting and self._is_run:
-            with self._lock:
-                self._put_off += 1
+        if outcome.is_postponed and self._is_run:
+            self._postponed.add(outcome.entry_id)
         else:
+            self._postponed.discard(outcome.entry_id)
             self._tally.add(outcome)
         self._progress.entry_done(outcome)
 
 
 @contextlib.contextmanager
 def text_work(db: Database, services: Services, progress: Progress, *, is_run: bool = False) -> Iterator[TextWork]:
-    """Ends when every entry that was begun is done, or left to another run.
+    """Opens a `TextWork`, and on leaving waits until each entry is done or left to another run.
 
     A run sleeps for long delays, and does not count waiting as failing, as the line that `sync` prints must.
     """
@@ -179,7 +180,7 @@ def sync(path: Path, rules: Rules, progress: Progress, scope: Scope | None = Non
 
 
 def fetch_entries(db: Database, rules: Rules, entry_ids: Sequence[int | str], progress: Progress) -> SyncResult:
-    """Those of them that are due."""
+    """Fetches those of the entries that are due."""
     with local_services(db, rules, progress.note) as services:
         return _fetch_all(db, services, map(int, entry_ids), progress, is_forced=False)
 

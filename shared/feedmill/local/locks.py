@@ -60,7 +60,7 @@ class Locks:
         self._path = Path(f"{database.resolve()}.lock")
 
     def take(self, name: str, *, is_shared: bool = False) -> bool:
-        """False at once if it is held, in this process or another."""
+        """Takes the lock, or returns False at once if it is held, in this process or another."""
         byte = _byte_of(name)
         with self._file() as file:
             holders = file.holders.get(byte, 0)
@@ -104,7 +104,7 @@ class Locks:
 
     @contextlib.contextmanager
     def hold_one_of(self, name: str, count: int) -> Iterator[None]:
-        """So many may hold it at once. They pass a gate one by one, or a busy process would never let another in."""
+        """Holds one of so many slots. Takers queue one by one, or a busy process would never let another in."""
         names = [f"{name} {number}" for number in range(min(count, _MOST_HOLDERS))]
         with self.hold(f"{name} gate"):
             held = self._wait_for_any(names, lambda: None, is_shared=False)
@@ -150,7 +150,7 @@ class SiteLocks:
         self._changing = threading.Lock()
 
     def add(self, kind: str, site: str, job: Job, if_taken: Job) -> None:
-        """`if_taken` is called in place of the job if another run has the lane."""
+        """Schedules a job for a site. `if_taken` is called in its place if another run has that site's lock."""
         lane = f"{kind} at {site}"
         with self._changing:
             self._jobs[lane] += 1
@@ -160,7 +160,7 @@ class SiteLocks:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """After an error, some jobs never start."""
+        """Frees the locks of the jobs that never started, after an error."""
         with self._changing:
             while self._held:
                 self._locks.release(self._held.pop())

@@ -11,7 +11,7 @@ from feedmill import times
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
-from feedmill.model import SAVED_PAGES, Correction, Feed, Status, StoredEntry, TextRow
+from feedmill.model import SAVED_PAGES, Correction, Effects, Entry, Feed, Status, TextRow
 from feedmill.services import Subscriptions
 
 # The stack's index lags behind its table, and its writers' clocks differ.
@@ -31,7 +31,7 @@ class Remote(Protocol):
 
     def untried(self) -> Iterator[str]: ...
 
-    def stored_entry(self, entry_id: str) -> StoredEntry | None: ...
+    def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None: ...
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> Pu
         while some := list(islice(changes, _ENTRIES_AT_ONCE)):
             entries = list(threads.map(remote.stored_entry, (entry_id for entry_id, _ in some)))
             with db.transaction():
-                texts += sum(copier.copy_entry(entry) for entry in entries if entry)
+                texts += sum(copier.copy_entry(*entry) for entry in entries if entry)
                 if latest := max(filter(None, (time for _, time in some)), default=None):
                     until = times.stamp(min(latest, started))
                     db.rows("INSERT OR REPLACE INTO pulls VALUES (?, ?)", [remote.table_name, until])
@@ -79,7 +79,7 @@ class _Copier:
         self.feeds: dict[str, Feed] = {}
 
     def copy_feed(self, theirs: Feed) -> None:
-        """Credentials stay in the stack. So do validators, which mean nothing without the feed's memory."""
+        """Copies a feed without its credentials, and without its validators, which need the feed's memory."""
         with self._db.transaction():
             ours = self._subscriptions.subscribe(theirs.source, times.now())
             if theirs.checked_at and (ours.checked_at is None or ours.checked_at <= theirs.checked_at):
@@ -89,20 +89,24 @@ class _Copier:
                 self._subscriptions.unsubscribe(theirs.url, times.now())
         self.feeds[theirs.url] = ours
 
-    def copy_entry(self, stored: StoredEntry) -> bool:
-        """Whether it brought new text."""
-        for listing in stored.listings:
+    def copy_entry(self, entry: Entry, theirs: TextRow | None) -> bool:
+        """Copies an entry with its row, and says whether that brought new text."""
+        for listing in entry.listings:
             feed = self._feed(listing.feed_url)
-            (listed,) = self._subscriptions.add_entries(feed, [stored.entry], listing.listed_at)
-            correction = Correction(stored.entry.story_key, stored.entry.item.heading.link, stored.entry.canonical_url)
+            (listed,) = self._subscriptions.add_entries(feed, [entry], listing.listed_at)
+            correction = Correction(entry.story_key, entry.url, entry.canonical_url)
             self._subscriptions.correct_links(feed, [correction], times.now())
-        theirs = stored.content
-        if theirs is None or not listed.entry_id:  # It has no id if it was pruned here.
+        if not listed.entry_id:  # It was pruned here.
+            return False
+        held = self._texts.entry(listed.entry_id) if entry.item_feed_url else None
+        if held and held.item_feed_url != entry.item_feed_url:
+            self._subscriptions.replace_item(replace(entry, id=held.id, refetch_at=None))
+        if theirs is None:
             return False
         ours = self._texts.content(listed.entry_id)
         if ours and not _supersedes(theirs, ours):
             return False
-        self._texts.save_content(listed.entry_id, theirs, stored.overrides)
+        self._texts.save_content(listed.entry_id, theirs, Effects(entry.overrides))
         return theirs.status is Status.READY and theirs.text_hash != (ours and ours.text_hash)
 
     def _feed(self, url: str) -> Feed:
@@ -114,7 +118,7 @@ class _Copier:
 
 
 def _supersedes(theirs: TextRow, ours: TextRow) -> bool:
-    """Text beats a failure, unless the stack has since found that very text to be wrong. Else the later row wins."""
+    """Whether to take the stack's row. The later wins, but text beats a failure unless that took it back."""
     if theirs.status is not ours.status and theirs.created_at != ours.created_at:
         return theirs.status is Status.READY
     return theirs != ours and theirs.updated_at >= ours.updated_at

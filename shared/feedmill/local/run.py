@@ -16,7 +16,9 @@ from feedmill.local.store.database import open_database
 from feedmill.local.store.due import select
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import Feed, Source
+from feedmill.pipeline.due import next_poll_at
 from feedmill.rules.lookup import Rules
+from feedmill.services import Services
 from feedmill.settings import Selection
 from feedmill.urls import is_source_url
 
@@ -41,20 +43,28 @@ def run(
         for folder in crawls.close_broken_crawls(db):
             progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
         named = _named_feeds(store, sources, poll_all)
-        due = [] if sources or poll_all else store.due(times.now())
+        now = times.now()
+        due = [] if sources or poll_all else [feed for feed, time in _next_polls(services, now) if time == now]
         with text_work(db, services, progress, is_run=True) as work:
             if named or due:
                 result = crawl(db, services, named, due, out_dir, work, progress)
             work.begin(select(db, Selection(), rules, times.now()))
-            work.take_in_what_others_left()
+            work.fetch_latecomers()
         deliver_due(db, services, progress.note)
-        return RunResult(result, work.result(), store.next_due_at(), work.waiting)
+        next_due_at = min((time for _, time in _next_polls(services, times.now())), default=None)
+        return RunResult(result, work.result(), next_due_at and next_due_at.replace(microsecond=0), work.waiting)
+
+
+def _next_polls(services: Services, now: datetime) -> list[tuple[Feed, datetime]]:
+    stores = services.stores
+    active = (feed for feed in stores.feeds.feeds() if feed.is_active)
+    return [(feed, next_poll_at(feed, services.rules, stores.sites, now)) for feed in active]
 
 
 def _named_feeds(store: SqliteFeeds, sources: Sequence[Source], poll_all: bool) -> list[Feed | Source]:
-    """A source that is no URL stays a source: it is reported, and not subscribed."""
+    """Subscribes the sources, and returns the feeds to poll. One that is no URL stays a source, to be reported."""
     now = times.now()
     with store.db.transaction():
         feeds = [store.subscribe(source, now) if is_source_url(source.url) else source for source in sources]
-    feeds += store.due(None) if poll_all else []
+    feeds += [feed for feed in store.feeds() if feed.is_active] if poll_all else []
     return list({feed.id if isinstance(feed, Feed) else feed.url: feed for feed in feeds}.values())

@@ -18,7 +18,7 @@ from feedmill.services import Services, Stores, open_services
 
 
 class Progress:
-    """Tells no one. Methods are called from many threads."""
+    """Receives a job's progress, from many threads. This base class shows none of it."""
 
     def note(self, line: str) -> None: ...
 
@@ -27,7 +27,7 @@ class Progress:
     def feed_done(self, report: FeedReport) -> None: ...
 
     def feed_left(self) -> None:
-        """To another run."""
+        """Notes that a feed was left to another run."""
 
     def entries_due(self, more: int) -> None: ...
 

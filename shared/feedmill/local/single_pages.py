@@ -59,12 +59,12 @@ class Saved:
 
 
 def read_wanted(sources: Iterable[str]) -> list[Wanted]:
-    """A list's line that is no URL stays in, and fails by itself."""
+    """Turns URLs, lists and saved files into pages to get. A list's line that is no URL stays in, and fails alone."""
     return [wanted for source in sources for wanted in _wanted(source)]
 
 
 def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iterator[Got]:
-    """In order, though sites are asked side by side."""
+    """Yields each page's text in order, though sites are asked side by side."""
     with stateless_services(rules) as services, Scheduler(rules.web.per_host) as scheduler:
 
         def get(page: Wanted, answer: Future[Got]) -> None:

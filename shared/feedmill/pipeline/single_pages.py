@@ -87,7 +87,7 @@ def fetch_url(
     """Fetches a page's text. The URL counts as its own feed, so its host is trusted as a feed's would be."""
     feeds = [Source(without_login(url))]
     pages = PageFetcher(services, feeds, None, finish_by, bool(finish_by), keeps_bodies=keeps_body, given_url=url)
-    return EntryFetch(Entry("", url, is_bare_link=True), pages).find()
+    return EntryFetch(Entry("", Item(Heading(link=url), is_bare_link=True)), pages).find()
 
 
 def read_saved_file(services: StatelessServices, name: str, body: bytes) -> FetchResult:

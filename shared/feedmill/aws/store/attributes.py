@@ -1,43 +1,78 @@
-"""The model's records as attributes of the table's items, and back."""
+"""Encodes the model's records as attributes of the table's items, and decodes them. These names are a stored format."""
 
 import json
-from dataclasses import asdict, fields, replace
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-from feedmill import times
-from feedmill.aws.store.keys import cut
+from feedmill.aws.store.keys import DueKind, cut
 from feedmill.aws.store.table import Row
 from feedmill.model import (
     BodySource,
     ContentLine,
     Entry,
-    EntryState,
     Feed,
     Heading,
     Item,
+    Listing,
     NewEntry,
     PageFacts,
     PageOverrides,
     Status,
-    StoredEntry,
     TextRow,
 )
 from feedmill.settings import TextFormat
+from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 
 _MAX_COMMENTARY_BYTES = 100_000
 
 
-def feed_row(feed: Feed) -> Row:
-    row = _row(vars(feed))
-    for name in ("checked_at", "success_at"):
-        row[name] = (time := getattr(feed, name)) and times.exact_stamp(time)
-    return row
+def poll_row(feed: Feed) -> Row:
+    """Encodes what a poll changes in a feed's item."""
+    return _cut(
+        title=feed.title,
+        site_url=feed.site_url,
+        moved_to=feed.moved_to,
+        etag=feed.etag,
+        last_modified=feed.last_modified,
+        body_hash=feed.body_hash,
+        ttl_seconds=feed.ttl_seconds,
+        entry_gap_seconds=feed.entry_gap_seconds,
+        checked_at=feed.checked_at and exact_stamp(feed.checked_at),
+        success_at=feed.success_at and exact_stamp(feed.success_at),
+        new_entry_at=optional_stamp(feed.new_entry_at),
+        http_status=feed.http_status,
+        error=feed.error,
+        failures=feed.failures,
+        notice=feed.notice,
+    )
 
 
 def read_feed(row: Row) -> Feed:
-    folders = tuple(row["folders"].split("\n")) if row.get("folders") else ()
-    return Feed(**{**_fields(Feed, row), "id": row["sk"], "folders": folders})
+    return Feed(
+        id=row["sk"],
+        url=row["url"],
+        login=row.get("login", ""),
+        name=row.get("name", ""),
+        domain=row.get("domain", ""),
+        folders=tuple(row["folders"].split("\n")) if row.get("folders") else (),
+        is_active=row["is_active"],
+        title=row.get("title"),
+        site_url=row.get("site_url"),
+        moved_to=row.get("moved_to"),
+        etag=row.get("etag"),
+        last_modified=row.get("last_modified"),
+        body_hash=row.get("body_hash"),
+        ttl_seconds=row.get("ttl_seconds", 0),
+        entry_gap_seconds=row.get("entry_gap_seconds", 0),
+        checked_at=read_stamp(row.get("checked_at")),
+        success_at=read_stamp(row.get("success_at")),
+        new_entry_at=read_stamp(row.get("new_entry_at")),
+        due_at=read_stamp(row.get("due_at")),
+        http_status=row.get("http_status"),
+        error=row.get("error"),
+        failures=row.get("failures", 0),
+        notice=row.get("notice"),
+    )
 
 
 def packed_folders(folders: tuple[str, ...]) -> str:
@@ -45,35 +80,73 @@ def packed_folders(folders: tuple[str, ...]) -> str:
 
 
 def content_row(content: TextRow) -> Row:
-    """For the entry's state, so without the text and the page's facts."""
-    row = _row({name: value for name, value in vars(content).items() if name not in ("text", "facts")})
-    row["content_hash"] = row.pop("text_hash")
-    row["commentary"] = content.commentary and cut(content.commentary, _MAX_COMMENTARY_BYTES)
-    return {**row, "content_length": len(content.text or ""), "is_final": content.is_final or None}
-
-
-def overrides_row(overrides: PageOverrides) -> Row:
-    row = _row({"title": overrides.title, "credited_author": overrides.author, "credited_at": overrides.published_at})
-    return {name: value for name, value in row.items() if value is not None}
-
-
-def read_overrides(state: Row, heading: Heading) -> PageOverrides:
-    """The state's title is the feed's until a page corrects it."""
-    title = None if state["title"] == cut(heading.title) else state["title"]
-    return PageOverrides(title, state.get("credited_author"), times.read_stamp(state.get("credited_at")))
+    """Encodes a row for the entry's state. The text and the page's facts have an item of their own."""
+    return _cut(
+        status=content.status,
+        source_url=content.source_url,
+        fetched_at=stamp(content.fetched_at),
+        created_at=stamp(content.created_at),
+        updated_at=stamp(content.updated_at),
+        extractor=content.extractor,
+        final_url=content.final_url,
+        http_status=content.http_status,
+        content_hash=content.text_hash,
+        content_length=len(content.text or ""),
+        last_error=content.last_error,
+        retry_count=content.retry_count,
+        next_retry_at=optional_stamp(content.next_retry_at),
+        is_final=content.is_final or None,
+        text_format=content.text_format,
+        partial=content.partial,
+        notice=content.notice,
+        commentary_author=content.commentary_author,
+        faulty_release=content.faulty_release,
+    ) | {"commentary": content.commentary and cut(content.commentary, _MAX_COMMENTARY_BYTES)}
 
 
 def facts_row(facts: PageFacts) -> Row:
-    return _row(vars(facts))
+    return _cut(
+        title=facts.title,
+        author=facts.author,
+        published_at=optional_stamp(facts.published_at),
+        language=facts.language,
+        canonical_url=facts.canonical_url,
+    )
 
 
-def read_content(state: Row, text_row: Row, text: str | None) -> TextRow:
-    text_format = TextFormat(state["text_format"]) if "text_format" in state else None
+def read_content(state: Row, text_item: Row | None = None, text: str | None = None) -> TextRow | None:
+    """Decodes an entry's row, or returns None if the entry is untried."""
+    if "status" not in state:
+        return None
+    facts = text_item or {}
     return TextRow(
-        **{**_fields(TextRow, state), "status": Status(state["status"]), "text_format": text_format},
+        status=Status(state["status"]),
+        source_url=state["source_url"],
+        fetched_at=datetime.fromisoformat(state["fetched_at"]),
+        created_at=datetime.fromisoformat(state["created_at"]),
+        updated_at=datetime.fromisoformat(state["updated_at"]),
+        extractor=state["extractor"],
+        final_url=state.get("final_url"),
+        http_status=state.get("http_status"),
         text=text,
         text_hash=state.get("content_hash") if text is not None else None,
-        facts=PageFacts(**_fields(PageFacts, text_row)),
+        last_error=state.get("last_error"),
+        retry_count=state["retry_count"],
+        next_retry_at=read_stamp(state.get("next_retry_at")),
+        is_final=state.get("is_final", False),
+        facts=PageFacts(
+            facts.get("title"),
+            facts.get("author"),
+            read_stamp(facts.get("published_at")),
+            facts.get("language"),
+            facts.get("canonical_url"),
+        ),
+        text_format=TextFormat(state["text_format"]) if "text_format" in state else None,
+        partial=state.get("partial"),
+        notice=state.get("notice"),
+        commentary=state.get("commentary"),
+        commentary_author=state.get("commentary_author"),
+        faulty_release=state.get("faulty_release"),
     )
 
 
@@ -93,67 +166,90 @@ def read_line(state: Row) -> ContentLine:
     )
 
 
-def read_entry_state(state: Row) -> EntryState:
-    status = Status(state["status"]) if "status" in state else None
-    known = {"id": state["entry_id"], "url": state["source_url"], "status": status}
-    return EntryState(**{**_fields(EntryState, state), **known})
+def overrides_row(overrides: PageOverrides) -> Row:
+    """Encodes overrides for the entry's state, whose title is the feed's until a page corrects it."""
+    published_at = optional_stamp(overrides.published_at)
+    return _cut(title=overrides.title, credited_author=overrides.author, credited_at=published_at)
 
 
-def read_entry(entry_id: str, stored: StoredEntry) -> Entry:
-    entry, item, overrides = stored.entry, stored.entry.item, stored.overrides
+def read_refetch_at(state: Row) -> datetime | None:
+    """Decodes a request for a refetch. Release 0.2 made one by making a tried entry due without a retry time."""
+    is_queued = "due_at" in state and not state["due_shard"].startswith(DueKind.FAULTY)
+    is_old_request = is_queued and "status" in state and "next_retry_at" not in state
+    return read_stamp(state.get("refetch_at") or (state["updated_at"] if is_old_request else None))
+
+
+def encode_item(entry: NewEntry) -> bytes:
+    """Encodes what the feed said, without the body's plain text, which only the crawl's markdown needs."""
+    item, heading = entry.item, entry.item.heading
+    record = {
+        "story_key": entry.story_key,
+        "item": {
+            "heading": {
+                "guid": heading.guid,
+                "link": heading.link,
+                "written_link": heading.written_link,
+                "title": heading.title,
+                "date": optional_stamp(heading.date),
+            },
+            "resolved_guid": item.resolved_guid,
+            "author": item.author,
+            "updated_at": optional_stamp(item.updated_at),
+            "categories": item.categories,
+            "enclosure_url": item.enclosure_url,
+            "summary": item.summary,
+            "body_html": item.body_html,
+            "body_source": item.body_source,
+            "is_media": item.is_media,
+            "transcript_url": item.transcript_url,
+            "is_bare_link": item.is_bare_link,
+        },
+        "canonical_url": entry.canonical_url,
+        "has_own_guid": entry.has_own_guid,
+        "shares_page": entry.shares_page,
+        "is_backfill": entry.is_backfill,
+    }
+    return json.dumps(record, ensure_ascii=False).encode(errors="replace")
+
+
+def read_entry(state: Row, item_data: bytes, later_listings: Sequence[Row] = ()) -> Entry:
+    record = json.loads(item_data)
+    item, heading = record["item"], record["item"]["heading"]
+    listed = [(state["first_seen_at"], state["feed_url"])]
+    listed += sorted((row["listed_at"], row["feed_url"]) for row in later_listings)
     return Entry(
-        id=entry_id,
-        url=item.heading.link,
-        canonical_url=entry.canonical_url,
-        title=overrides.title or item.heading.title,
-        summary=item.summary,
-        body_html=item.body_html,
-        body_source=item.body_source,
-        shares_page=entry.shares_page,
-        feed_urls=tuple(listing.feed_url for listing in stored.listings),
-        author=item.author,
-        published_at=overrides.published_at or item.heading.date,
-        first_seen_at=stored.listings[0].listed_at.replace(microsecond=0),
-        categories=item.categories,
-        enclosure_url=item.enclosure_url,
-        is_media=item.is_media,
-        transcript_url=item.transcript_url,
-        is_bare_link=item.is_bare_link,
-        is_backfill=entry.is_backfill,
-        page_author=None if overrides.author == item.author else overrides.author,
+        story_key=record["story_key"],
+        item=Item(
+            Heading(
+                heading["guid"], heading["link"], heading["written_link"], heading["title"], read_stamp(heading["date"])
+            ),
+            resolved_guid=item["resolved_guid"],
+            author=item["author"],
+            updated_at=read_stamp(item["updated_at"]),
+            categories=tuple(item["categories"]),
+            enclosure_url=item["enclosure_url"],
+            summary=item["summary"],
+            body_html=item["body_html"],
+            body_source=BodySource(item["body_source"]),
+            is_media=item.get("is_media", False),
+            transcript_url=item.get("transcript_url", ""),
+            is_bare_link=item.get("is_bare_link", False),
+        ),
+        canonical_url=record["canonical_url"],
+        has_own_guid=record["has_own_guid"],
+        shares_page=record["shares_page"],
+        is_backfill=record.get("is_backfill", False),
+        id=state["entry_id"],
+        listings=tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed),
+        overrides=PageOverrides(
+            None if state["title"] == cut(heading["title"]) else state["title"],
+            state.get("credited_author"),
+            read_stamp(state.get("credited_at")),
+        ),
+        item_feed_url=state.get("item_feed_url", ""),
+        refetch_at=read_refetch_at(state),
     )
 
 
-def encode_entry(entry: NewEntry) -> bytes:
-    """Without the body's plain text, which only the crawl's markdown needs."""
-    entry = replace(entry, item=replace(entry.item, body=""))
-    return json.dumps(asdict(entry), default=times.stamp, ensure_ascii=False).encode(errors="replace")
-
-
-def decode_entry(data: bytes) -> NewEntry:
-    entry = json.loads(data)
-    item, heading = entry["item"], entry["item"]["heading"]
-    heading["date"] = times.read_stamp(heading["date"])
-    item.update(
-        heading=Heading(**heading),
-        updated_at=times.read_stamp(item["updated_at"]),
-        categories=tuple(item["categories"]),
-        body_source=BodySource(item["body_source"]),
-    )
-    return NewEntry(**{**entry, "item": Item(**item)})
-
-
-def _row(values: dict[str, Any]) -> Row:
-    return {name: _attribute(value) for name, value in values.items()}
-
-
-def _attribute(value: object) -> object:
-    if isinstance(value, datetime):
-        return times.stamp(value)
-    return cut(value) if isinstance(value, str) else value
-
-
-def _fields(record: Any, row: Row) -> dict[str, Any]:
-    """The record's fields that the item holds. The name of every time ends in `_at`."""
-    names = [field.name for field in fields(record) if field.name in row]
-    return {name: times.read_stamp(row[name]) if name.endswith("_at") else row[name] for name in names}
+def _cut(**values: object) -> Row:
+    return {name: cut(value) if isinstance(value, str) else value for name, value in values.items()}

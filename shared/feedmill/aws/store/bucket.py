@@ -33,16 +33,19 @@ class Bucket:
                 return None
             raise
 
-    def pack(self, key: str, data: bytes) -> Row:
-        """The attributes that hold the data, compressed, or that name it in the bucket if it is large."""
+    def delete(self, key: str) -> None:
+        clients.s3().delete_object(Bucket=self.name, Key=key)
+
+    def pack(self, key: str, data: bytes, max_inline_bytes: int | None = None) -> Row:
+        """Returns the attributes that hold the data, compressed, or that name it in the bucket if it is large."""
         packed = zlib.compress(data)
-        if len(packed) <= MAX_INLINE_BYTES:
+        if len(packed) <= (max_inline_bytes or MAX_INLINE_BYTES):
             return {"data": packed}
         self.write(key, packed)
         return {"s3_key": key}
 
     def unpack(self, row: Row | None) -> bytes | None:
-        """None if there is no item, or its object has expired."""
+        """Returns what `pack` stored, or None if there is no item or its object has expired."""
         packed = row and (row.get("data") or self.read(row["s3_key"]))
         return zlib.decompress(packed) if packed else None
 

@@ -27,31 +27,33 @@ UNSENT: Row = {"sends": 0}
 
 
 def due_from(kind: DueKind, its_id: str, time: datetime | None) -> Row:
-    """The attributes that put an item in the index, with no lease on it. None takes it out."""
+    """Returns the attributes that put an item in the index, with no lease on it. None takes it out."""
     return {"due_shard": shard_of(kind, its_id) if time else None, "due_at": times.optional_stamp(time), "sends": None}
 
 
-def entry_due_from(state: Row, time: datetime | None) -> Row:
+def entry_due_from(state: Row, time: datetime | None, faulty_release: str | None = None) -> Row:
+    """Returns the attributes that make an entry due at that time, or else under any release but the faulty one."""
+    if faulty_release and not time:  # In this shard, the release stands where a time would.
+        return {"due_shard": shard_name(DueKind.FAULTY, 0), "due_at": faulty_release, "sends": None}
     return due_from(DueKind.BACKFILL if state.get("is_backfill") else DueKind.ENTRY, state["entry_id"], time)
 
 
-def due_after_upgrade(release: str) -> Row:
-    """In this shard, the release stands where a time would."""
-    return {"due_shard": shard_name(DueKind.FAULTY, 0), "due_at": release, "sends": None}
+def refetch(state: Row, time: datetime) -> Row:
+    """Returns the attributes that ask for an entry to be fetched again."""
+    return {**entry_due_from(state, time), "refetch_at": times.exact_stamp(time)}
 
 
 def has_come(due_at: str, now: datetime) -> bool:
-    """A time further off than we would ever set is from a wrong clock."""
-    return not times.stamp(now) < due_at <= times.stamp(now + MAX_WAIT)
+    return times.has_come(datetime.fromisoformat(due_at), now, MAX_WAIT)
 
 
 def leased(sends: int, now: datetime) -> Row:
-    """Each lease is twice as long as the last, so a long backlog gains few copies."""
+    """Returns the attributes of a lease. Each is twice as long as the last, so a long backlog gains few copies."""
     return {"due_at": times.stamp(now + FIRST_LEASE * 2 ** min(sends, _MOST_DOUBLINGS)), "sends": sends + 1}
 
 
 def find_due(table: Table, kind: DueKind, until: datetime | None) -> Iterator[Row]:
-    """Longest overdue first, with only their keys, `site` and `sends`. None means whenever they are due."""
+    """Lists what is due by then, or at any time, longest overdue first. Each has its keys, `site` and `sends`."""
 
     def in_shard(shard: int) -> Iterator[Row]:
         its, due_at = KeyName("due_shard").eq(shard_name(kind, shard)), KeyName("due_at")
@@ -69,20 +71,26 @@ def find_due(table: Table, kind: DueKind, until: datetime | None) -> Iterator[Ro
 
 
 def _all_if_few(table: Table, shard: ConditionBase) -> list[Row] | None:
-    """Most shards are small, and one call then finds both what is overdue and what a wrong clock put far off."""
+    """Reads a whole shard if it is small. One call then finds both what is overdue and what a wrong clock set."""
     rows = list(islice(table.query(shard, DUE_INDEX, page_size=_MANY), _MANY))
     return rows if len(rows) < _MANY else None
 
 
 def take_lease(table: Table, found: Row, now: datetime) -> Row | None:
-    """The whole item, or None if the index was behind or someone else has taken it."""
+    """Leases an item and returns it whole, unless the index was behind or someone else has taken it."""
     changes = leased(found.get("sends", 0), now)
     if found["due_shard"] == shard_name(DueKind.FAULTY, 0):
         changes["due_shard"] = shard_of(DueKind.ENTRY, found["pk"].partition("#")[2])
     return table.update(key_of(found), changes, Attr("due_at").eq(found["due_at"]))
 
 
+def reschedule(table: Table, state: Row, time: datetime | None) -> None:
+    """Makes an entry due at another time, or never, unless it has changed since its state was read."""
+    is_unchanged = Attr("revision").eq(state["revision"])
+    table.update(key_of(state), entry_due_from(state, time, state.get("faulty_release")), is_unchanged)
+
+
 def give_back(table: Table, key: Key, now: datetime) -> None:
-    """For work that we had no time to start: the next tick sends it again."""
+    """Ends the lease on work that we had no time to start, so that the next tick sends it again."""
     was_sent = Attr("sends").exists() | Attr("due_at").lte(times.stamp(now))
     table.update(key, {"due_at": times.stamp(now), **UNSENT}, was_sent & Attr("due_at").exists())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime
 
 from boto3.dynamodb.conditions import Attr
@@ -15,12 +15,15 @@ from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import AddResult, Correction, Feed, Heading, NewEntry, Status, TextRow
+from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, PageOverrides, Status, TextRow
 from feedmill.web.sites import site_of
 
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4
-_OF_TRIES = [*(field.name for field in fields(TextRow)), "content_length", "changed_shard", "changed_at", "open_tries"]
+_OF_TRIES = [
+    *attributes.content_row(TextRow(Status.FAILED, "", times.LONG_AGO, times.LONG_AGO, times.LONG_AGO)),
+    *("changed_shard", "changed_at", "open_tries", "refetch_at"),
+]
 
 
 def add_entries(
@@ -28,10 +31,12 @@ def add_entries(
 ) -> list[AddResult]:
     def add(entry: NewEntry, state: Row | None) -> AddResult:
         state = state or _create(config, feed, entry, now)
-        listed_at = state["first_seen_at"] if state["feed_url"] == feed.url else _list(config.table, state, feed, now)
-        is_known = state["feed_url"] == feed.url and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
-        earlier = _stored_heading(config, state["entry_id"]) if is_known else None
-        return AddResult(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier)
+        is_first = state["feed_url"] == feed.url
+        listed_at = state["first_seen_at"] if is_first else _list(config.table, state, feed, now)
+        is_known = is_first and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
+        earlier = _stored_heading(config, state) if is_known and "item_feed_url" not in state else None
+        is_replaceable = not is_first and (state.get("status") != Status.READY or "partial" in state)
+        return AddResult(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier, is_replaceable)
 
     listed: list[AddResult] = []
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -46,18 +51,18 @@ def add_entries(
 
 
 def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: datetime) -> AddResult | None:
-    """None if the entry has text, or is not this feed's. The state goes last, so the step can be repeated."""
+    """Gives an entry its new link, unless it has text or is not this feed's. The state goes last, for a repeat."""
     entry_id = entry_id_of(correction.story_key)
     state = config.table.get(entry_key(entry_id))
     if state is None or state["feed_url"] != feed.url or state.get("status") == Status.READY:
         return None
-    if (entry := _stored(config, entry_id)) is None:
+    if (entry := _stored(config, state)) is None:
         return None
     if entry.item.heading.link == correction.link and introduction(feed.url, entry).items() <= state.items():
         return None
     item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
     entry = replace(entry, item=item, canonical_url=correction.canonical_url)
-    _put_item(config, entry, state.get("ttl"))
+    config.table.put(*_item(config, entry, state.get("ttl")))
     changes = {
         **dict.fromkeys(_OF_TRIES),
         **introduction(feed.url, entry),
@@ -68,8 +73,23 @@ def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: d
     return AddResult(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
 
 
+def replace_item(config: StackConfig, entry: Entry) -> None:
+    """Stores the new item and the request for a refetch together. A try that is under way loses its failure."""
+    while state := config.table.get(entry_key(entry.id)):
+        changes = {
+            **attributes.overrides_row(PageOverrides(entry.item.heading.title)),
+            "item_feed_url": entry.item_feed_url,
+            "revision": state["revision"] + 1,
+        }
+        if entry.refetch_at:
+            changes |= due.refetch(state, entry.refetch_at) | due.leased(0, entry.refetch_at)
+        item = dict([_item(config, entry, state.get("ttl"))])
+        if config.table.update_and_put(entry_key(entry.id), changes, Attr("revision").eq(state["revision"]), item):
+            return
+
+
 def introduction(feed_url: str, entry: NewEntry) -> Row:
-    """The part of an entry's state that its event is made from."""
+    """Returns the part of an entry's state that its event is made from."""
     url = page_url(entry.canonical_url, entry.item.heading.link)
     site = keys.short_name(site_of(url) or "no-site")
     return {"entry_id": entry_id_of(entry.story_key), "source_url": cut(url), "site": site, "feed_url": feed_url}
@@ -78,7 +98,7 @@ def introduction(feed_url: str, entry: NewEntry) -> Row:
 def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:
     entry_id = entry_id_of(entry.story_key)
     ttl = keys.ttl(now + config.text_retention) if config.text_retention else None
-    _put_item(config, entry, ttl)
+    config.table.put(*_item(config, entry, ttl))
     state = {
         "version": ITEM_VERSION,
         "ttl": ttl,
@@ -94,24 +114,24 @@ def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> 
     return _put_unless_there(config.table, entry_key(entry_id), state)
 
 
-def _put_item(config: StackConfig, entry: NewEntry, ttl: int | None) -> None:
+def _item(config: StackConfig, entry: NewEntry, ttl: int | None) -> tuple[Key, Row]:
     entry_id = entry_id_of(entry.story_key)
-    packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_entry(entry))
-    config.table.put(entry_key(entry_id, keys.ITEM), {"version": ITEM_VERSION, "ttl": ttl, **packed})
+    packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_item(entry))
+    return entry_key(entry_id, keys.ITEM), {"version": ITEM_VERSION, "ttl": ttl, **packed}
 
 
-def _stored(config: StackConfig, entry_id: str) -> NewEntry | None:
-    data = config.bucket.unpack(config.table.get(entry_key(entry_id, keys.ITEM)))
-    return attributes.decode_entry(data) if data else None
+def _stored(config: StackConfig, state: Row) -> Entry | None:
+    data = config.bucket.unpack(config.table.get(entry_key(state["entry_id"], keys.ITEM)))
+    return attributes.read_entry(state, data) if data else None
 
 
-def _stored_heading(config: StackConfig, entry_id: str) -> Heading | None:
-    entry = _stored(config, entry_id)
+def _stored_heading(config: StackConfig, state: Row) -> Heading | None:
+    entry = _stored(config, state)
     return replace(entry.item.heading, link="", written_link="") if entry else None
 
 
 def _list(table: Table, state: Row, feed: Feed, now: datetime) -> str:
-    """List another feed's entry for this feed too, and say when that was first done."""
+    """Lists another feed's entry for this feed too, and says when that was first done."""
     entry_id = state["entry_id"]
     listing = {"version": ITEM_VERSION, "ttl": state.get("ttl"), "feed_url": feed.url}
     key = entry_key(entry_id, keys.LISTING + feed.id)

@@ -11,19 +11,17 @@ from feedmill import times
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.entries import add_entries, correct_link
+from feedmill.aws.store.entries import add_entries, correct_link, replace_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, feed_id_of, feed_key
 from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
-from feedmill.model import SAVED_PAGES, AddResult, Correction, Feed, Memory, NewEntry, Source
+from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
 from feedmill.settings import CLOCK_SLACK
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, login_of, without_login
 from feedmill.web.sites import site_of
 
 IS_ACTIVE = Attr("is_active").eq(True)
-
-_NOT_A_POLLS_TO_CHANGE = ("id", "url", "login", "name", "domain", "folders", "is_active", "due_at")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class DynamoSubscriptions:
         return attributes.read_feed(saved)
 
     def subscribe_once(self, urls: Iterable[str], now: datetime) -> None:
-        """A feed that was ever subscribed is left as it is, so one that was removed stays removed."""
+        """Subscribes the feeds that have never been subscribed, so that one which was removed stays removed."""
         sources = {feed_key(feed_id_of(without_login(url))): Source(url) for url in urls}
         for key in sources.keys() - self.config.table.get_many(sources).keys():
             self.config.table.put(
@@ -54,10 +52,10 @@ class DynamoSubscriptions:
         feed_id = self._id_of(without_login(url))
         return self.config.table.update(feed_key(feed_id), retired(feed_id), IS_ACTIVE) is not None
 
-    def hasten(self, feed: Feed, due_at: datetime) -> None:
-        """Unless it is being polled, or is due sooner."""
-        is_later = Attr("sends").not_exists() & Attr("due_at").gt(times.stamp(due_at))
-        self.config.table.update(feed_key(feed.id), {"due_at": times.stamp(due_at)}, is_later)
+    def reschedule(self, feed: Feed, due_at: datetime) -> None:
+        """Moves a feed's next poll, unless it has been sent or polled since it was read."""
+        is_unchanged = Attr("sends").not_exists() & Attr("due_at").eq(times.optional_stamp(feed.due_at))
+        self.config.table.update(feed_key(feed.id), {"due_at": times.stamp(due_at)}, is_unchanged)
 
     def feeds(self) -> Iterator[Feed]:
         for shard in keys.SHARDS:
@@ -65,14 +63,14 @@ class DynamoSubscriptions:
             yield from map(attributes.read_feed, rows)
 
     def waiting(self, urls: Sequence[str], now: datetime) -> list[Feed]:
-        """Those of a queued batch that have been neither removed nor polled since it was sent."""
+        """Returns those feeds of a queued batch that have been neither removed nor polled since it was sent."""
         keys = list(dict.fromkeys(feed_key(feed_id_of(url)) for url in urls))
         found = self.config.table.get_many(keys)
         rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
         return [attributes.read_feed(row) for row in rows if row.get("sends") or due.has_come(row["due_at"], now)]
 
     def _id_of(self, url: str) -> str:
-        """Of the feed that has this URL, else of one that has moved to it, else the id that a new one gets."""
+        """Returns the id of the feed that has this URL or has moved to it, else the id that a new one gets."""
         own, moved = feed_key(feed_id_of(url)), keys.moved_key(url)
         found = self.config.table.get_many([own, moved])
         mover = own not in found and moved in found and self.config.table.get(feed_key(found[moved]["feed_id"]))
@@ -113,7 +111,7 @@ class DynamoFeeds(DynamoSubscriptions):
         return attributes.read_feed(row) if row else None
 
     def saved_pages(self, now: datetime) -> Feed:
-        """It needs no item, since nothing of it ever changes."""
+        # It needs no item, since nothing of it ever changes.
         return Feed(keys.feed_id_of(SAVED_PAGES), SAVED_PAGES, is_active=False)
 
     def memory(self, feed: Feed) -> Memory:
@@ -125,8 +123,16 @@ class DynamoFeeds(DynamoSubscriptions):
     def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         return list(filter(None, (correct_link(self.config, feed, correction, now) for correction in corrections)))
 
+    def replace_item(self, entry: Entry) -> None:
+        replace_item(self.config, entry)
+
+    def save_names(self, feed: Feed) -> None:
+        row = attributes.poll_row(feed)
+        names = {name: row[name] for name in ("title", "site_url", "moved_to")}
+        self.config.table.update(feed_key(feed.id), names, Attr("pk").exists())
+
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
-        table, row = self.config.table, attributes.feed_row(feed)
+        table, row = self.config.table, attributes.poll_row(feed)
         is_from_wrong_clock = Attr("checked_at").gt(times.exact_stamp(times.now() + CLOCK_SLACK))
         is_latest: ConditionBase = Attr("checked_at").not_exists() | is_from_wrong_clock
         if row["checked_at"]:
@@ -136,12 +142,11 @@ class DynamoFeeds(DynamoSubscriptions):
             memory = {"version": ITEM_VERSION, "checked_at": row["checked_at"]}
             packed = self.config.bucket.pack(f"memory/{feed.id}", marks)
             table.put(keys.memory_key(feed.id), {**memory, **packed}, is_latest)
-        outcome = {name: value for name, value in row.items() if name not in _NOT_A_POLLS_TO_CHANGE}
         now = times.now()
         then = due.due_from(DueKind.FEED, feed.id, feed.due_at or now) if feed.is_active else retired(feed.id)
         if feed.is_active and (feed.due_at or now) <= now:
             then |= due.UNSENT
         if feed.moved_to and (table.get(keys.moved_key(feed.moved_to)) or {}).get("feed_id") != feed.id:
             table.put(keys.moved_key(feed.moved_to), {"version": ITEM_VERSION, "feed_id": feed.id})
-        if not table.update(feed_key(feed.id), {**outcome, **then}, is_latest & IS_ACTIVE):
-            table.update(feed_key(feed.id), outcome, is_latest & Attr("is_active").eq(False))
+        if not table.update(feed_key(feed.id), {**row, **then}, is_latest & IS_ACTIVE):
+            table.update(feed_key(feed.id), row, is_latest & Attr("is_active").eq(False))

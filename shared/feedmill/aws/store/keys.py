@@ -22,9 +22,6 @@ STATE = "state"
 ITEM = "item"
 LISTING = "listing#"
 
-EVENT_BUS = ":events"
-"""The destination whose deliveries go to EventBridge."""
-
 CONFIG_KEY = Key("stack", "config")
 SENT_KEY = Key("stack", "sent")
 ARCHIVE_KEY = Key("stack", "archive")
@@ -34,7 +31,7 @@ _PLAIN_NAME = re.compile(r"[\x21-\x7e]{1,100}")
 
 
 class DueKind(StrEnum):
-    """Of work that can be due."""
+    """The kinds of work that can be due."""
 
     FEED = "feed"
     ENTRY = "entry"
@@ -46,7 +43,7 @@ class DueKind(StrEnum):
 
     @property
     def shards(self) -> range:
-        """Each shard costs a query at every tick, so the rarer kinds have one."""
+        """Its shards of the index. Each costs a query at every tick, so the rarer kinds have one."""
         return SHARDS if self in (DueKind.FEED, DueKind.ENTRY) else range(1)
 
 
@@ -71,7 +68,7 @@ def shard_of(kind: DueKind, its_id: str) -> str:
 
 
 def feed_key(feed_id: str) -> Key:
-    """Feeds share a few partitions, so that listing them needs no index, which every poll would pay for."""
+    """Puts feeds in a few partitions, so that listing them needs no index, which every poll would pay for."""
     return Key(shard_of(DueKind.FEED, feed_id), feed_id)
 
 
@@ -88,7 +85,7 @@ def entry_key(entry_id: str, part: str = STATE) -> Key:
 
 
 def text_key(entry_id: str, text_hash: str) -> Key:
-    """Named by its hash, so that a late writer cannot put its text behind a newer state."""
+    """Names a text by its hash, so that a late writer cannot put its text behind a newer state."""
     return entry_key(entry_id, f"text#{text_hash}")
 
 
@@ -101,15 +98,15 @@ def claim_key(fingerprint: str) -> Key:
 
 
 def short_name(name: str) -> str:
-    """Fit to be a key or a message's group: itself if it is short and plain, else its hash."""
+    """Makes a name fit to be a key or a message's group: itself if it is short and plain, else its hash."""
     return name if _PLAIN_NAME.fullmatch(name) else sha256(name)
 
 
 def cut(text: str, limit: int = MAX_STRING_BYTES) -> str:
-    """At most so many bytes of valid UTF-8."""
+    """Cuts a text to at most so many bytes of valid UTF-8."""
     return text.encode(errors="replace")[:limit].decode(errors="ignore")
 
 
 def ttl(time: datetime) -> int:
-    """As the `ttl` attribute holds it. DynamoDB deletes the item within a few days of that time."""
+    """Encodes a time for the `ttl` attribute. DynamoDB deletes the item within a few days of that time."""
     return int(time.timestamp())

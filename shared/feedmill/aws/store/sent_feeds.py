@@ -33,7 +33,7 @@ class SentFeeds:
         return (len(self._marks) + count) * _MARK_BYTES <= MAX_INLINE_BYTES
 
     def lease(self, found: Row) -> Row | None:
-        """The feed's item, if it is to be sent now."""
+        """Leases a feed, and returns its item if it is to be sent now."""
         if "sends" in found or self.is_first_send(found):
             return due.take_lease(self._table, found, self._now)
         if self._last_tick + due.FIRST_LEASE <= self._now:
@@ -45,7 +45,7 @@ class SentFeeds:
         self._marks += map(_mark, feeds)
 
     def save(self) -> None:
-        """If this is lost, the feeds are sent once more, and crawl skips those that it has polled."""
+        """Stores what was sent. If that is lost, the feeds are sent once more, and crawl skips those it has polled."""
         row = {"version": ITEM_VERSION, "sent_at": times.stamp(self._now), "marks": b"".join(self._marks)}
         self._table.put(SENT_KEY, row)
 

@@ -22,7 +22,7 @@ class DynamoSites:
     config: StackConfig
 
     def request_slot(self, site: str, per_host: int) -> AbstractContextManager[object]:
-        """The queues give a site to one function at a time."""
+        """Holds nothing, since the queues give a site to one function at a time."""
         return nullcontext()
 
     def paused_until(self, site: str) -> datetime | None:

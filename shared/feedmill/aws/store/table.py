@@ -51,17 +51,17 @@ class Table:
         return {key_of(row): row for row in found}
 
     def put(self, key: Key, row: Row, only_if: ConditionBase | None = None) -> bool:
-        """False if the condition did not hold."""
+        """Writes an item, and says whether the condition held."""
         request = {"Item": _encoded({**row, **key._asdict()}), **_expressions(only_if)}
         return self._write(clients.dynamodb().put_item, request, row) is not None
 
     def update(self, key: Key, changes: Row, only_if: ConditionBase | None = None) -> Row | None:
-        """Set each attribute, or remove it for None. Returns the new item, or None if the condition did not hold."""
+        """Sets each attribute, or removes it for None. Returns the new item, or None if the condition did not hold."""
         request = {**_update(key, changes, only_if), "ReturnValues": "ALL_NEW"}
         return self._write(clients.dynamodb().update_item, request, changes)
 
     def update_and_put(self, key: Key, changes: Row, only_if: ConditionBase, rows: Mapping[Key, Row]) -> bool:
-        """All of it or, if the condition did not hold, none. It costs twice what the single writes do."""
+        """Makes all the writes or, if the condition does not hold, none. That costs twice what single writes do."""
         steps: list[Any] = [{"Update": {"TableName": self.name, **_update(key, changes, only_if)}}]
         steps += [{"Put": {"TableName": self.name, "Item": _encoded(rows[at] | at._asdict())}} for at in rows]
         try:
@@ -72,8 +72,10 @@ class Table:
             raise
         return True
 
-    def delete(self, key: Key) -> None:
-        clients.dynamodb().delete_item(TableName=self.name, Key=_encoded(key._asdict()))
+    def delete(self, key: Key) -> Row:
+        """Deletes an item, and returns what it held."""
+        reply = clients.dynamodb().delete_item(TableName=self.name, Key=_encoded(key._asdict()), ReturnValues="ALL_OLD")
+        return _decoded(reply.get("Attributes", {}))
 
     def query(
         self, keys: ConditionBase, index: str | None = None, *, backwards: bool = False, page_size: int = 0

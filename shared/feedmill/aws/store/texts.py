@@ -1,7 +1,7 @@
-"""Entries and their text in DynamoDB."""
+"""Reads entries, and reads and writes their text, in DynamoDB."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from operator import itemgetter
@@ -12,21 +12,10 @@ from boto3.dynamodb.conditions import Key as KeyName
 from feedmill import times
 from feedmill.aws.config import StackConfig
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.deliveries import delivery_item
+from feedmill.aws.store.deliveries import message_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
-from feedmill.deliveries.triggers import new_delivery
-from feedmill.model import (
-    ContentLine,
-    Delivery,
-    DeliveryType,
-    Entry,
-    Listing,
-    PageOverrides,
-    Status,
-    StoredEntry,
-    TextRow,
-)
+from feedmill.model import ContentLine, Effects, Entry, Status, TextRow
 from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
@@ -34,32 +23,25 @@ _CLAIM_LIFETIME = timedelta(days=90)
 
 
 class DynamoTexts:
-    """A row is saved only over the row that was last read, so a late result cannot undo a newer one."""
+    """A `TextStore`. It saves a row only over the row that it last read, so a late result cannot undo a newer one."""
 
     def __init__(self, config: StackConfig) -> None:
         self._table = config.table
         self._bucket = config.bucket
         self._last_read: LruCache[Row] = LruCache(_REMEMBERED_ENTRIES)
         self._just_read: dict[str, Row] = {}
-        self._sends_events = config.sends_events
-        self.owed_to: set[str] = set()
-        """The destinations for which it has recorded a delivery."""
+        self.destinations_due: set[str] = set()
+        """The destinations for which it has stored a delivery."""
 
     def entry(self, entry_id: str) -> Entry | None:
-        stored = self.as_listed(entry_id)
-        return attributes.read_entry(entry_id, stored) if stored else None
-
-    def entry_with_state(self, entry_id: str) -> tuple[Entry, Row] | None:
-        """For a caller that asks for the content next, which then needs no read of the state."""
-        if (found := self._read(entry_id)) is None:
-            return None
-        self._just_read[entry_id] = found[1]
-        return attributes.read_entry(entry_id, found[0]), found[1]
-
-    def as_listed(self, entry_id: str) -> StoredEntry | None:
-        """All but its content."""
         found = self._read(entry_id)
         return found[0] if found else None
+
+    def entry_with_state(self, entry_id: str) -> tuple[Entry, Row] | None:
+        """Reads an entry and its state, and keeps the state for the call to `content` that follows."""
+        if found := self._read(entry_id):
+            self._just_read[entry_id] = found[1]
+        return found
 
     def content(self, entry_id: str) -> TextRow | None:
         if not keys.is_entry_id(entry_id):
@@ -68,39 +50,20 @@ class DynamoTexts:
         if state is None:
             return None
         self._last_read.put(entry_id, state)
-        if "status" not in state:
-            return None
-        text_row = self._table.get(text_key(entry_id, state["content_hash"])) if "content_hash" in state else None
-        return attributes.read_content(state, text_row or {}, self._text(text_row) if text_row else None)
+        text_item = self._table.get(text_key(entry_id, state["content_hash"])) if "content_hash" in state else None
+        return attributes.read_content(state, text_item, self._text(text_item) if text_item else None)
 
-    def save_content(
-        self,
-        entry_id: str,
-        content: TextRow,
-        overrides: PageOverrides = PageOverrides(),
-        deliveries: Sequence[Delivery] = (),
-    ) -> None:
+    def save_content(self, entry_id: str, content: TextRow, effects: Effects = Effects()) -> None:
         self._just_read.pop(entry_id, None)
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
         if before is None:
             return
         if content.text is not None and content.text_hash:
             self._save_text(before, content)
-        then = due.entry_due_from(before, content.next_retry_at)
-        if content.faulty_release and not content.next_retry_at:
-            then = due.due_after_upgrade(content.faulty_release)
-        changes = {
-            **attributes.content_row(content),
-            **attributes.overrides_row(overrides),
-            **then,
-            "changed_shard": keys.shard_of(DueKind.ENTRY, entry_id),
-            "changed_at": times.stamp(content.updated_at),
-            "open_tries": None,
-        }
-        after = self._revise(before, changes, [*deliveries, *self._event(before, content)])
+        after = self._revise(before, content, effects)
         # Text is still welcome if the result that came in between was a failure.
         while after and content.status is Status.READY and after.get("status") != Status.READY:
-            after = self._revise(after, changes, [*deliveries, *self._event(after, content)])
+            after = self._revise(after, content, effects)
         if after:
             self._last_read.put(entry_id, after)
             for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
@@ -121,34 +84,36 @@ class DynamoTexts:
         states = changed_states(self._table, backwards=True, page_size=0 if status else limit)
         return islice((attributes.read_line(row) for row in states if status in (None, row["status"])), limit or None)
 
-    def _read(self, entry_id: str) -> tuple[StoredEntry, Row] | None:
+    def _read(self, entry_id: str) -> tuple[Entry, Row] | None:
         if not keys.is_entry_id(entry_id):
             return None
         all_but_text = KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").lte(keys.STATE)
         rows = {row["sk"]: row for row in self._table.query(all_but_text)}
         state, data = rows.pop(keys.STATE, None), self._bucket.unpack(rows.pop(keys.ITEM, None))
-        if state is None or data is None:
-            return None
-        listed = [(state["first_seen_at"], state["feed_url"])]
-        listed += sorted((row["listed_at"], row["feed_url"]) for row in rows.values())
-        listings = tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed)
-        entry = attributes.decode_entry(data)
-        return StoredEntry(entry, listings, None, attributes.read_overrides(state, entry.item.heading)), state
+        return (attributes.read_entry(state, data, list(rows.values())), state) if state and data else None
 
-    def _revise(self, state: Row, changes: Row, deliveries: Sequence[Delivery]) -> Row | None:
-        """Make the changes unless another result has come since `state` was read. Returns the state as it now is."""
+    def _revise(self, state: Row, content: TextRow, effects: Effects) -> Row | None:
+        """Saves the row unless another result has come since `state` was read. Returns the state as it now is."""
+        asked_at = times.read_stamp(state.get("refetch_at"))
+        refetch_at = effects.refetch_at if asked_at in (None, effects.refetch_seen) else asked_at
+        due_at = min(filter(None, [content.next_retry_at, refetch_at]), default=None)
+        changes = {
+            **attributes.content_row(content),
+            **{name: value for name, value in attributes.overrides_row(effects.overrides).items() if value is not None},
+            **due.entry_due_from(state, due_at, content.faulty_release),
+            "refetch_at": refetch_at and times.exact_stamp(refetch_at),
+            "changed_shard": keys.shard_of(DueKind.ENTRY, state["entry_id"]),
+            "changed_at": times.stamp(content.updated_at),
+            "open_tries": None,
+            "revision": state["revision"] + 1,
+        }
         key, is_unchanged = key_of(state), Attr("revision").eq(state["revision"])
-        changes = {**changes, "revision": state["revision"] + 1}
-        if not deliveries:
+        if not effects.messages:
             return self._table.update(key, changes, is_unchanged) or self._table.get(key)
-        if self._table.update_and_put(key, changes, is_unchanged, dict(map(delivery_item, deliveries))):
-            self.owed_to.update(delivery.destination for delivery in deliveries)
+        items = dict(message_item(self._bucket, message) for message in effects.messages)
+        if self._table.update_and_put(key, changes, is_unchanged, items):
+            self.destinations_due.update(message.delivery.destination for message in effects.messages)
         return self._table.get(key)
-
-    def _event(self, state: Row, content: TextRow) -> list[Delivery]:
-        if not self._sends_events or content.text_hash in (None, state.get("content_hash")):
-            return []
-        return [new_delivery(keys.EVENT_BUS, state["entry_id"], DeliveryType.READY, content)]
 
     def _save_text(self, state: Row, content: TextRow) -> None:
         assert content.text is not None
@@ -172,7 +137,7 @@ class DynamoTexts:
 def changed_states(
     table: Table, since: datetime | None = None, *, backwards: bool = False, page_size: int = 0
 ) -> Iterator[Row]:
-    """The state of each entry that has been tried, in order of its last change."""
+    """Lists the state of each entry that has been tried, in order of its last change."""
 
     def in_shard(shard: int) -> Iterator[Row]:
         wanted: ConditionBase = KeyName("changed_shard").eq(keys.shard_name(DueKind.ENTRY, shard))

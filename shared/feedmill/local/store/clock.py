@@ -10,7 +10,7 @@ _LEAP_KEPT = timedelta(days=30)
 
 
 def note_time(db: Database, now: datetime) -> None:
-    """Call before storing or pruning entries. Those that a wrong clock dated are dated anew once it is right."""
+    """Notes the time before entries are stored or pruned, and dates anew those that a wrong clock dated."""
     with db.transaction() as connection:
         connection.execute(
             """INSERT INTO clock (latest) SELECT coalesce((SELECT max(last_checked_at) FROM feeds), ?)
@@ -38,7 +38,7 @@ def note_time(db: Database, now: datetime) -> None:
 
 
 def _least_leap(latest: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> timedelta:
-    """Only one leap is remembered. A clock that stays wrong for days must not lose it to the gaps between runs."""
+    """Returns the least gap that counts as a new leap. Only one is remembered, and a short gap must not oust it."""
     return leapt_to - leapt_from if leapt_from and leapt_to and latest < leapt_to + _LEAP_KEPT else _LEAP
 
 
@@ -51,6 +51,6 @@ def _date_anew(db: Database, now: datetime, which: str, *values: object) -> None
 
 
 def first_misdated_entry(db: Database) -> int | None:
-    """The id from which entries have the dates of a slow clock."""
+    """Returns the id from which entries have the dates of a slow clock."""
     row = db.row("SELECT behind_after_entry + 1 FROM clock")
     return row[0] if row else None

@@ -7,7 +7,7 @@ entry is in exactly one manifest's markdown: the dead crawl's if its feed was sa
 import contextlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from feedmill.settings import CrawlSettings
 
 # Sorts by time, and is the crawl's own even if two begin in one second.
 CRAWL_FOLDER_NAME = "%Y%m%dT%H%M%SZ-%f"
+_SETTINGS = ("days", "max_items_per_feed", "max_body_chars")
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,11 @@ def crawl_folder(out_dir: Path, started: datetime) -> Path:
 
 @contextlib.contextmanager
 def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator[Crawl]:
-    """Its lock tells other runs that it is not broken."""
+    """Starts a crawl's folder and journal, and holds a lock that tells other runs that it is alive."""
     started = times.now()
     path = crawl_folder(out_dir, started)
     with db.locks.hold(f"crawl {path}"):
-        row = [str(path), times.stamp(started), json.dumps(asdict(settings))]
+        row = [str(path), times.stamp(started), json.dumps({name: getattr(settings, name) for name in _SETTINGS})]
         db.rows("INSERT INTO open_crawls VALUES (?, ?, ?)", row)
         path.mkdir(parents=True)
         yield Crawl(DiskFolder(path), settings, started)
@@ -69,7 +70,7 @@ def note_report(db: Database, crawl: Crawl, index: int, report: FeedReport) -> N
 
 
 def close_crawl(db: Database, crawl: Crawl) -> CrawlResult | None:
-    """A crawl that polled no feed leaves no folder."""
+    """Writes the manifest and drops the journal. A crawl that polled no feed leaves no folder."""
     folder, result = crawl.folder.location, None
     if reports := list(_reports(db, folder)):
         result = crawl.finish(reports)

@@ -56,7 +56,7 @@ class Database:
         return next(iter(self.rows(sql, parameters)), None)
 
     def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[sqlite3.Row]:
-        """For results too large to hold. Until it ends, any write of ours fails once another process has written."""
+        """Yields a large result. Until it ends, any write of ours fails once another process has written."""
         with self._lock:
             cursor = self._connection.execute(sql, parameters)
         while True:
@@ -68,7 +68,7 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. One that is opened within another is a part of it."""
+        """Opens a transaction. One that is opened within another is a part of it."""
         with self._lock:
             if self._connection.in_transaction:
                 yield self._connection
@@ -78,7 +78,7 @@ class Database:
                 yield self._connection
 
     def work_on_a_copy(self) -> None:
-        """For a read-only file whose tables or index must be brought up to date. The copy is gone once we close."""
+        """Switches to a temporary copy, for a read-only file whose tables or index must be brought up to date."""
         with self._lock:
             if self._connection.execute("SELECT file FROM pragma_database_list").fetchone()[0]:
                 with contextlib.closing(self._connection) as original:
@@ -93,7 +93,7 @@ class Database:
 
 @contextlib.contextmanager
 def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool = False) -> Iterator[Database]:
-    """Only crawling makes a file that is not there, and only it needs all the columns of `entries`."""
+    """Opens and upgrades the file. Only crawling makes a new one, and needs all the columns of `entries`."""
     if for_crawling:
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.exists():
@@ -122,7 +122,7 @@ def _connect(uri: str) -> sqlite3.Connection:
 
 
 def _read_only(path: Path) -> str:
-    """SQLite cannot make its log in a read-only folder. With no log there, no one is writing, and it can do without."""
+    """Returns the URI for a read-only file. If it has no log, no one is writing, and SQLite can do without one."""
     path = path.resolve()
     if not Path(f"{path}-wal").exists():
         return f"{path.as_uri()}?immutable=1"

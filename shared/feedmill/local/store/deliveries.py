@@ -1,11 +1,12 @@
-"""What destinations are owed, in SQLite."""
+"""Keeps the deliveries that are waiting, in SQLite."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill.local.store.database import Database
-from feedmill.model import Delivery, DeliveryType
+from feedmill.model import Delivery, DeliveryType, Json, Message
 from feedmill.times import stamp
 
 _ROWS_PER_PAGE = 1000
@@ -18,8 +19,9 @@ class SqliteDeliveries:
     db: Database
 
     def waiting(self, destination: str) -> Iterator[Delivery]:
-        """A page at a time: an open cursor would keep the write-ahead log from being emptied while we send."""
-        page = "SELECT * FROM deliveries WHERE destination = ? AND id > ? ORDER BY id LIMIT ?"
+        # A page at a time: an open cursor would keep the write-ahead log from being emptied while we send.
+        page = """SELECT id, entry_id, type, created_at, due_at, tries, last_error FROM deliveries
+            WHERE destination = ? AND id > ? ORDER BY id LIMIT ?"""
         last = ""
         while rows := self.db.rows(page, [destination, last, _ROWS_PER_PAGE]):
             for row in rows:
@@ -32,15 +34,22 @@ class SqliteDeliveries:
     def destinations(self) -> list[str]:
         return [row[0] for row in self.db.rows("SELECT DISTINCT destination FROM deliveries ORDER BY 1")]
 
-    def save(self, delivery: Delivery) -> None:
-        """Nothing, if its entry has been pruned meanwhile."""
+    def add(self, message: Message) -> None:
+        delivery, said = message.delivery, json.dumps(message.entry)
+        # Selected from `entries`, since the entry may have been pruned meanwhile.
         self.db.rows(
-            """INSERT OR REPLACE INTO deliveries
-            (id, destination, entry_id, type, created_at, due_at, tries, last_error)
-            SELECT :id, :destination, id, :type, :created_at, :due_at, :tries, :last_error
-            FROM entries WHERE id = :entry_id""",
-            {**vars(delivery), "created_at": stamp(delivery.created_at), "due_at": stamp(delivery.due_at)},
+            """INSERT OR REPLACE INTO deliveries (id, destination, entry_id, type, created_at, due_at, entry_json)
+            SELECT :id, :destination, id, :type, :created_at, :due_at, :said FROM entries WHERE id = :entry_id""",
+            vars(delivery) | {"created_at": stamp(delivery.created_at), "due_at": stamp(delivery.due_at), "said": said},
         )
+
+    def entry_of(self, delivery: Delivery) -> Json | None:
+        row = self.db.row("SELECT entry_json FROM deliveries WHERE id = ?", [delivery.id])
+        return json.loads(row[0]) if row and row[0] else None
+
+    def postpone(self, delivery: Delivery) -> None:
+        values = [stamp(delivery.due_at), delivery.tries, delivery.last_error, delivery.id]
+        self.db.rows("UPDATE deliveries SET due_at = ?, tries = ?, last_error = ? WHERE id = ?", values)
 
     def remove(self, delivery: Delivery) -> None:
         self.db.rows("DELETE FROM deliveries WHERE destination = ? AND id = ?", [delivery.destination, delivery.id])

@@ -1,4 +1,4 @@
-"""Entries in SQLite, written so that the old tools find them, and found where the old tools wrote them."""
+"""Writes entries to SQLite so that the old tools find them, and finds those that the old tools wrote."""
 
 import hashlib
 import json
@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
-from feedmill.model import AddResult, Correction, Feed, Heading, NewEntry
+from feedmill.local.store.rows import as_feed_said
+from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
 from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
@@ -20,8 +21,12 @@ def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime
     entry_id = _find(db, feed, entry)
     if entry_id is not None:
         listed_at = _list_again(db, feed, entry_id, now)
-        is_untried = not db.execute("SELECT 1 FROM entry_content WHERE entry_id = ?", [entry_id]).fetchone()
-        return AddResult(str(entry_id), listed_at, is_untried, _earlier(db, feed, entry_id))
+        is_untried, is_replaceable = db.execute(
+            """SELECT status IS NULL, first_feed_id != ?2 AND (status IS NOT 'ready' OR partial_cause IS NOT NULL)
+            FROM entries e LEFT JOIN entry_content ON entry_id = e.id WHERE e.id = ?1""",
+            [entry_id, int(feed.id)],
+        ).fetchone()
+        return AddResult(str(entry_id), listed_at, bool(is_untried), _earlier(db, feed, entry_id), bool(is_replaceable))
     if _was_pruned(db, _dedupe_key(feed, entry)):
         return AddResult("", None, is_untried=False)
     if _was_pruned(db, entry.story_key):
@@ -50,8 +55,17 @@ def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> 
     return AddResult(str(row["entry_id"]), read_stamp(row["listed_at"]), is_untried=True)
 
 
+def replace_item(db: sqlite3.Connection, entry: Entry) -> None:
+    columns = _item_columns(entry)
+    changes = ", ".join(f"{name} = :{name}" for name in columns)
+    if db.execute(f"UPDATE entries SET {changes} WHERE id = :id", {**columns, "id": entry.id}).rowcount:
+        _save_details(db, int(entry.id), entry, entry.item_feed_url)
+        if entry.refetch_at:
+            db.execute("INSERT OR REPLACE INTO refetches VALUES (?, ?)", [entry.id, exact_stamp(entry.refetch_at)])
+
+
 def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
-    """Delete entries with their text, and keep just enough to know them if a feed shows them again."""
+    """Deletes entries with their text, and keeps just enough to know them if a feed shows them again."""
     for entry_id in entry_ids:
         for dedupe_key, url, story_key, feed_id in db.execute(
             """SELECT dedupe_key, canonical_url, story_key, first_feed_id
@@ -74,10 +88,11 @@ def _own_page_key(feed_id: object, story_key: str) -> str:
 
 
 def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | None:
-    """As the feed said it: the page may have filled in the columns."""
+    """Returns the entry's heading if this feed gave it in an earlier poll, without the page's corrections."""
     row = db.execute(
         """SELECT guid, raw_entry_json FROM entries JOIN feed_entries ON entry_id = id AND feed_id = first_feed_id
-        WHERE id = ? AND feed_id = ? AND listed_at <= ?""",
+        WHERE id = ? AND feed_id = ? AND listed_at <= ?
+            AND NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = id AND item_feed_url IS NOT NULL)""",
         [entry_id, feed.id, feed.success_at and exact_stamp(feed.success_at)],
     ).fetchone()
     if row is None:
@@ -85,14 +100,6 @@ def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | Non
     said = as_feed_said(row["raw_entry_json"])
     guid = said.get("written_id", row["guid"] or "")
     return Heading(guid, title=said.get("title", ""), date=read_stamp(said.get("published")))
-
-
-def as_feed_said(raw_entry_json: object) -> dict[str, str]:
-    """Empty if another tool has put something else there."""
-    try:
-        return {name: value for name, value in json.loads(str(raw_entry_json)).items() if isinstance(value, str)}
-    except (ValueError, AttributeError):
-        return {}
 
 
 def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
@@ -117,7 +124,7 @@ def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
 
 
 def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime) -> datetime | None:
-    """List a stored entry for this feed, and say when that was first done."""
+    """Lists a stored entry for this feed, and says when that was first done."""
     pair = [entry_id, int(feed.id)]
     if listing := db.execute("SELECT listed_at FROM feed_entries WHERE entry_id = ? AND feed_id = ?", pair).fetchone():
         return read_stamp(listing["listed_at"])
@@ -134,6 +141,29 @@ def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime
 
 
 def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> int:
+    dedupe_key = _dedupe_key(feed, entry)
+    columns = {
+        **_item_columns(entry),
+        "dedupe_key": dedupe_key,
+        "first_feed_id": feed.id,
+        "last_feed_id": feed.id,
+        "match_confidence": "low" if dedupe_key.startswith("hash:") else "high",
+        "first_seen_at": stamp(now),
+        "last_seen_at": stamp(now),
+    }
+    entry_id = db.execute(f"INSERT INTO entries {_values(columns)}", columns).lastrowid
+    assert entry_id is not None
+    _save_details(db, entry_id, entry)
+    db.execute("INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?)", [entry_id, feed.id, exact_stamp(now)])
+    db.executemany(
+        "INSERT OR IGNORE INTO entry_identities (entry_id, key_type, key_value, created_at) VALUES (?, ?, ?, ?)",
+        [[entry_id, kind, value, stamp(now)] for kind, value in _identities(feed, entry).items()],
+    )
+    return entry_id
+
+
+def _item_columns(entry: NewEntry) -> dict[str, object]:
+    """Returns the columns of `entries` that the feed's item fills."""
     item, heading = entry.item, entry.item.heading
     published_at, updated_at = optional_stamp(heading.date), optional_stamp(item.updated_at or heading.date)
     raw = {
@@ -146,26 +176,23 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
         **({"written_id": heading.guid} if heading.guid != item.resolved_guid else {}),
         **({"enclosure": item.enclosure_url} if item.enclosure_url else {}),
     }
-    entry_id = db.execute(
-        """INSERT INTO entries (dedupe_key, first_feed_id, last_feed_id, guid, url, canonical_url, title, author,
-            published_at, updated_at, summary, categories, content_hash, match_confidence, first_seen_at, last_seen_at,
-            raw_entry_json)
-        VALUES (:dedupe_key, :feed_id, :feed_id, :id, :link, :canonical_url, :title, :author,
-            :published, :updated, :summary, :categories, :hash, :confidence, :now, :now, :raw)""",
-        {
-            **raw,
-            "dedupe_key": (dedupe_key := _dedupe_key(feed, entry)),
-            "feed_id": feed.id,
-            "canonical_url": entry.canonical_url or None,
-            "summary": item.summary or None,
-            "categories": json.dumps(item.categories, ensure_ascii=False),
-            "hash": sha256(f"{heading.title}\n{item.summary}\n{entry.canonical_url}\n{published_at}"),
-            "confidence": "low" if dedupe_key.startswith("hash:") else "high",
-            "now": stamp(now),
-            "raw": json.dumps(raw, ensure_ascii=False),
-        },
-    ).lastrowid
-    assert entry_id is not None
+    return {
+        "guid": raw["id"],
+        "url": raw["link"],
+        "canonical_url": entry.canonical_url or None,
+        "title": raw["title"],
+        "author": raw["author"],
+        "published_at": published_at,
+        "updated_at": updated_at,
+        "summary": item.summary or None,
+        "categories": json.dumps(item.categories, ensure_ascii=False),
+        "content_hash": sha256(f"{heading.title}\n{item.summary}\n{entry.canonical_url}\n{published_at}"),
+        "raw_entry_json": json.dumps(raw, ensure_ascii=False),
+    }
+
+
+def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, item_feed_url: str = "") -> None:
+    item = entry.item
     details = {
         "entry_id": entry_id,
         "story_key": entry.story_key,
@@ -173,19 +200,21 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
         "is_backfill": entry.is_backfill,
         "enclosure_url": item.enclosure_url or None,
         "transcript_url": item.transcript_url or None,
-        **{name: getattr(item, name) for name in ("body_source", "body_html", "is_media", "is_bare_link")},
+        "body_source": item.body_source,
+        "body_html": item.body_html,
+        "is_media": item.is_media,
+        "is_bare_link": item.is_bare_link,
+        "item_feed_url": item_feed_url or None,
     }
-    db.execute(f"INSERT OR REPLACE INTO entry_details ({', '.join(details)}) VALUES (:{', :'.join(details)})", details)
-    db.execute("INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?)", [entry_id, feed.id, exact_stamp(now)])
-    db.executemany(
-        "INSERT OR IGNORE INTO entry_identities (entry_id, key_type, key_value, created_at) VALUES (?, ?, ?, ?)",
-        [[entry_id, kind, value, stamp(now)] for kind, value in _identities(feed, entry).items()],
-    )
-    return entry_id
+    db.execute(f"INSERT OR REPLACE INTO entry_details {_values(details)}", details)
+
+
+def _values(columns: Iterable[str]) -> str:
+    return f"({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
 
 
 def _identities(feed: Feed, entry: NewEntry) -> dict[str, str]:
-    """The old tool's lookup keys, less any that other entries carry too."""
+    """Returns the old tool's lookup keys, less any that other entries carry too."""
     keys: dict[str, str] = {}
     if entry.has_own_guid:
         guid = entry.item.resolved_guid or entry.item.heading.guid

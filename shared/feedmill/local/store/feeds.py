@@ -1,16 +1,15 @@
-"""Feeds in SQLite."""
+"""Reads and writes feeds, and what their polls find, in SQLite."""
 
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.local.store.entries import add_entry, correct_link
-from feedmill.model import SAVED_PAGES, AddResult, Correction, Feed, Memory, NewEntry, Source
-from feedmill.settings import CLOCK_SLACK, MAX_WAIT
+from feedmill.local.store.entries import add_entry, correct_link, replace_item
+from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import login_of, with_login, without_login
 
@@ -19,7 +18,7 @@ _FEEDS = "SELECT * FROM feeds JOIN feed_state ON feed_id = id"
 
 @dataclass(frozen=True)
 class SqliteFeeds:
-    """`Subscriptions` and `FeedStore`."""
+    """A `FeedStore`."""
 
     db: Database
 
@@ -73,16 +72,6 @@ class SqliteFeeds:
         assert feed is not None
         return feed
 
-    def due(self, by: datetime | None) -> list[Feed]:
-        """The active feeds that are due by then, or all of them. A due time that a wrong clock set counts as now."""
-        due = "(?1 IS NULL OR due_at IS NULL OR due_at <= ?1 OR due_at > ?2 OR last_checked_at > ?3)"
-        bounds = [optional_stamp(by and by + ahead) for ahead in (timedelta(), MAX_WAIT, CLOCK_SLACK)]
-        return list(map(_feed, self.db.rows(f"{_FEEDS} WHERE is_active AND {due} ORDER BY id", bounds)))
-
-    def next_due_at(self) -> datetime | None:
-        ((due_at,),) = self.db.rows("SELECT min(due_at) FROM feeds JOIN feed_state ON feed_id = id WHERE is_active")
-        return read_stamp(due_at)
-
     def memory(self, feed: Feed) -> Memory:
         if row := self.db.row("SELECT marks FROM feed_memory WHERE feed_id = ?", [feed.id]):
             return Memory(row["marks"])
@@ -103,6 +92,15 @@ class SqliteFeeds:
     def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         with self.db.transaction() as db:
             return [listed for correction in corrections if (listed := correct_link(db, feed, correction))]
+
+    def replace_item(self, entry: Entry) -> None:
+        with self.db.transaction() as db:
+            replace_item(db, entry)
+
+    def save_names(self, feed: Feed) -> None:
+        with self.db.transaction() as db:
+            db.execute("UPDATE feeds SET feed_title = :title, site_url = :site_url WHERE id = :id", vars(feed))
+            db.execute("UPDATE feed_state SET moved_to = :moved_to WHERE feed_id = :id", vars(feed))
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         values = {
@@ -133,7 +131,7 @@ class SqliteFeeds:
                 db.execute("INSERT OR REPLACE INTO feed_memory VALUES (?, ?)", [feed.id, marks])
 
     def _find(self, url: str) -> Feed | None:
-        """By its own URL, else by the one that it has moved to."""
+        """Finds a feed by its own URL, else by the one that it has moved to."""
         row = self.db.row(f"{_FEEDS} WHERE shown_url = ?1 OR moved_to = ?1 ORDER BY shown_url != ?1, id", [url])
         return _feed(row) if row else None
 

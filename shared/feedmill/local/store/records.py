@@ -1,29 +1,26 @@
-"""An entry with all that is known of it, whichever tool stored it."""
+"""Reads an entry with its text and feeds, for search, digests and exports."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
 
 from feedmill.errors import FeedmillError
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.texts import categories_of, text_of, without_markup
-from feedmill.model import Entry, Extractor, Feed, PageFacts, Status, TextRow
+from feedmill.local.store.rows import read_entry, read_text_row, text_of
+from feedmill.model import Extractor, Feed, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
-from feedmill.times import read_stamp
 from feedmill.urls import canonical, is_web_url
 from feedmill.views import EntryView, entry_view, has_own_page
 
-LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
-
+# Only what readers see. `fetched_at` is that of the try which changed the text last.
 _ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
-        d.entry_id IS NULL AS is_adopted, shares_page, enclosure_url, got_at, status, extractor, final_url,
+        story_key, shares_page, enclosure_url, got_at AS fetched_at, status, extractor, final_url,
         c.content_hash, last_error, retry_count, next_retry_at, page_language, page_canonical_url, text_format,
         partial_cause, commentary, commentary_author,
-        CASE status WHEN 'ready' THEN content_text END AS text,
+        CASE status WHEN 'ready' THEN content_text END AS content_text,
         CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html
     FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id
         LEFT JOIN text_log l ON l.entry_id = e.id
@@ -34,7 +31,7 @@ _FEED_URLS = """SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
 
 @dataclass(frozen=True)
 class Record(EntryView):
-    """With what only digests and exports need."""
+    """An entry's view, with what only digests and exports need."""
 
     id: int
     key: str
@@ -61,7 +58,7 @@ def find_record(db: Database, typed_id: str) -> Record:
 
 
 def read_records(db: Database, entry_ids: Iterable[int]) -> Iterator[Record]:
-    """One at a time, passing over any that has been deleted meanwhile."""
+    """Reads one entry at a time, and passes over any that has been deleted meanwhile."""
     feed = cache(SqliteFeeds(db).feed)
     for entry_id in entry_ids:
         if row := entry_row(db, entry_id):
@@ -74,7 +71,7 @@ def entry_row(db: Database, entry_id: int) -> sqlite3.Row | None:
 
 
 def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
-    entry, content = _entry(row), _content(row)
+    entry, content = read_entry(row), read_text_row(row)
     view = entry_view(entry, feeds, content)
     cited_url = canonical(view.final_url) if content and view.final_url and _is_at_publisher(content) else view.url
     return Record(
@@ -83,60 +80,14 @@ def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
         sources=tuple(feeds),
         cited_url=cited_url,
         page_urls=(cited_url, text_of(row["page_canonical_url"])) if has_own_page(entry) else ("", ""),
-        text_format=TextFormat(row["text_format"]) if row["text_format"] in list(TextFormat) else None,
+        text_format=content.text_format if content else None,
     )
 
 
 def _is_at_publisher(content: TextRow) -> bool:
-    """A redirect may as well end at a login, a consent form or a transcript's file."""
+    """Whether the redirects ended at the article, and not at a login, a consent form or a transcript's file."""
     if not is_web_url(content.final_url or ""):
         return False
     if content.status is Status.READY:
         return content.extractor not in (Extractor.FEED, Extractor.TRANSCRIPT)
-    return (content.last_error or "").partition(":")[0] != "wrong_page"
-
-
-def _entry(row: sqlite3.Row) -> Entry:
-    text = partial(_text_in, row)
-    return Entry(
-        id=text("id"),
-        url=text("url"),
-        canonical_url=text("canonical_url"),
-        title=text("title"),
-        summary=without_markup(text("summary")) if row["is_adopted"] else text("summary"),
-        body_html=text("body_html"),
-        shares_page=bool(row["shares_page"]),
-        author=text("author"),
-        published_at=read_stamp(row["published_at"]),
-        categories=categories_of(row["categories"]),
-        enclosure_url=text("enclosure_url"),
-    )
-
-
-def _content(row: sqlite3.Row) -> TextRow | None:
-    """As of the try that changed it last."""
-    if row["status"] is None:
-        return None
-    text, got_at = partial(_text_in, row), read_stamp(row["got_at"]) or LONG_AGO
-    return TextRow(
-        status=Status.READY if row["status"] == Status.READY else Status.FAILED,
-        source_url="",
-        fetched_at=got_at,
-        created_at=got_at,
-        updated_at=got_at,
-        extractor=text("extractor"),
-        final_url=text("final_url"),
-        text=text("text"),
-        text_hash=text("content_hash"),
-        last_error=text("last_error"),
-        retry_count=row["retry_count"],
-        next_retry_at=read_stamp(row["next_retry_at"]),
-        facts=PageFacts(language=text("page_language")),
-        partial=text("partial_cause"),
-        commentary=text("commentary"),
-        commentary_author=text("commentary_author"),
-    )
-
-
-def _text_in(row: sqlite3.Row, column: str) -> str:
-    return text_of(row[column])
+    return content.error_code != "wrong_page"

@@ -10,7 +10,7 @@ from functools import partial
 
 from feedmill.errors import FeedmillError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 ENTRY_COLUMNS = (
     *("id", "dedupe_key", "first_feed_id", "last_feed_id", "guid", "url", "canonical_url", "title", "author"),
@@ -75,6 +75,8 @@ _TABLES = [
     f"""TABLE deliveries (
         id TEXT PRIMARY KEY, destination TEXT NOT NULL, entry_id {_ENTRY}, type TEXT NOT NULL,
         created_at TEXT NOT NULL, due_at TEXT NOT NULL, tries INTEGER NOT NULL DEFAULT 0, last_error TEXT)""",
+    # Entries that are to be fetched again, whatever their rows say.
+    f"TABLE refetches (entry_id {_ENTRY} PRIMARY KEY, due_at TEXT NOT NULL)",
     # One row, kept by `clock.py`.
     "TABLE clock (latest TEXT NOT NULL, leapt_from TEXT, leapt_to TEXT, behind_after_entry INTEGER)",
 ]
@@ -89,8 +91,10 @@ _ADDED_COLUMNS = {
     },
     "entry_details": {
         "transcript_url": "TEXT",
+        "item_feed_url": "TEXT",
         **dict.fromkeys(["is_media", "is_bare_link", "is_backfill"], "INTEGER NOT NULL DEFAULT 0"),
     },
+    "deliveries": {"entry_json": "TEXT"},
     "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT"},
 }
 
@@ -158,7 +162,7 @@ def columns(db: sqlite3.Connection, table: str) -> set[str]:
 
 
 def has_whole_entries(db: sqlite3.Connection) -> bool:
-    """False for an `entries` table with only the few columns that fetching text needs."""
+    """Whether `entries` has all its columns, and not only the few that fetching text needs."""
     return columns(db, "entries") >= set(ENTRY_COLUMNS)
 
 
@@ -174,7 +178,7 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def missing_parts(db: sqlite3.Connection) -> list[str]:
-    """The statements that would bring the file up to this format. Other tools may have dropped a part."""
+    """Lists the statements that would bring the file up to this format. Other tools may have dropped a part."""
     present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
 
     def creations(definitions: list[str]) -> list[str]:
@@ -207,7 +211,7 @@ def missing_parts(db: sqlite3.Connection) -> list[str]:
 
 
 def create_views(db: sqlite3.Connection) -> None:
-    """For this connection only, so that queries need not care which tool made the file."""
+    """Makes temporary views, so that queries need not care which tool made the file."""
     held = columns(db, "entries")
     every_column = ", ".join(name if name in held else f"NULL AS {name}" for name in ENTRY_COLUMNS)
     db.execute(f"CREATE TEMP VIEW IF NOT EXISTS whole_entries AS SELECT {every_column} FROM entries")

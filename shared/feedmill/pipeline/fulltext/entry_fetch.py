@@ -41,10 +41,16 @@ class EntryFetch:
         row = pages.row if pages.row and pages.row.status is Status.READY else None
         is_known = row and row.extractor != Extractor.FEED and (not row.partial or row.partial.startswith(_LACKS_PAGES))
         text = (row.text or "") if row and is_known else ""
-        is_transcript = row and row.extractor == Extractor.TRANSCRIPT and entry.transcript_url
+        is_transcript = row and row.extractor == Extractor.TRANSCRIPT and entry.item.transcript_url
         known_text, self._known_transcript = ("", text) if is_transcript else (text, "")
         self._hints = FeedHints(
-            self._url, entry.title, entry.summary, entry.body_html, entry.body_source, known_text, entry.is_media
+            self._url,
+            entry.title,
+            entry.item.summary,
+            entry.item.body_html,
+            entry.item.body_source,
+            known_text,
+            entry.item.is_media,
         )
 
     def find(self) -> FetchResult:
@@ -66,18 +72,18 @@ class EntryFetch:
         result = replace(result, notice=result.notice and hide(result.notice))
         if isinstance(result, Article):  # A page may echo the headers that it was sent.
             result = within_limit(_hidden(result, hide) if reply and reply.had_rule_headers else result)
-        is_transcript = result.extractor is Extractor.TRANSCRIPT and self._entry.transcript_url
+        is_transcript = result.extractor is Extractor.TRANSCRIPT and self._entry.item.transcript_url
         final_url = reply.url if reply and not is_transcript else None  # Digests cite it, and want the episode.
         return FetchResult(Attempt(self._url, result, final_url, reply.status if reply else None), self._rules, reply)
 
     def _gather(self) -> Candidates:
         transcript = None
-        if self._entry.transcript_url and self._rules.text is TextSource.AUTO:
-            self._fetched = self._pages.transcript(self._entry.transcript_url, self._rules, self._known_transcript)
+        if self._entry.item.transcript_url and self._rules.text is TextSource.AUTO:
+            self._fetched = self._pages.transcript(self._entry.item.transcript_url, self._rules, self._known_transcript)
             transcript = self._fetched.reading.result
             if isinstance(transcript, Article) or transcript.wait_until:
                 return Candidates(transcript)
-            self._asked_hosts.add(host_of(self._entry.transcript_url))
+            self._asked_hosts.add(host_of(self._entry.item.transcript_url))
             self._fetched = None
         page = self._page()
         final_url = self._fetched.reply.url if self._fetched and self._fetched.reply else None
@@ -96,7 +102,7 @@ class EntryFetch:
                 return None
             self._hints = replace(self._hints, body_html=found[1])
             return self._follow(found[0])
-        if entry.shares_page and (rules.text is TextSource.AUTO or entry.url == entry.enclosure_url):
+        if entry.shares_page and (rules.text is TextSource.AUTO or entry.url == entry.item.enclosure_url):
             return None
         fetched = self._fetch_page(self._hints, may_follow=True)
         if self._wants_no_page():
@@ -105,11 +111,11 @@ class EntryFetch:
 
     def _wants_no_page(self) -> bool:
         """Whether a rule asks for the feed's text alone. A page that the user named has no feed to take a text from."""
-        is_named = self._entry.is_bare_link and set(self._entry.feed_urls) <= {SAVED_PAGES}
+        is_named = self._entry.item.is_bare_link and set(self._entry.feed_urls) <= {SAVED_PAGES}
         return self._rules.text is TextSource.FEED and not is_named
 
     def _link_in_body(self, selector: str) -> tuple[str, str] | None:
-        html = self._entry.body_html
+        html = self._entry.item.body_html
         return in_worker(MAX_PAGE_SECONDS, jobs.link_in_body, html, selector, self._url) if html else None
 
     def _follow(self, link: str) -> Article | Failure | None:
@@ -173,7 +179,7 @@ class EntryFetch:
 
     def _with_feed_text(self, found: Candidates) -> Candidates:
         page, reply = found.page, self._fetched.reply if self._fetched else None
-        if not self._entry.body_html or (page and self._rules.text is TextSource.PAGE):
+        if not self._entry.item.body_html or (page and self._rules.text is TextSource.PAGE):
             return found
         if isinstance(page, Failure) and page.wait_until:
             return found

@@ -10,15 +10,16 @@ from functools import partial
 from feedmill import times
 from feedmill.articles import retries
 from feedmill.articles.model import page_url
-from feedmill.deliveries.triggers import deliveries_for
-from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Failure, PageOverrides, State, TextRow
+from feedmill.deliveries.triggers import messages_for_try
+from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
+from feedmill.pipeline.poll.entries import home_sites
 from feedmill.rules.values import PageRules
 from feedmill.services import Services
 from feedmill.settings import OUTAGE_SITES
 from feedmill.text.plain import sha256
-from feedmill.urls import address_of, without_login
+from feedmill.urls import without_login
 from feedmill.web.sites import site_of
 
 _FAILED = (State.FAILED_NEW, State.FAILED_UPDATED)
@@ -35,8 +36,8 @@ class Outcome:
     """This was no try: the text from an earlier one has turned out to be a wall."""
 
     @property
-    def is_waiting(self) -> bool:
-        """Its site wants us to come back later, which is no failure."""
+    def is_postponed(self) -> bool:
+        """Whether the site told this try to come back later, which is no failure."""
         result = self.attempt.result
         return isinstance(result, Failure) and result.wait_until is not None and not result.is_unreachable
 
@@ -46,35 +47,35 @@ class OutcomeCounts:
 
     def __init__(self) -> None:
         self._settled: Counter[State] = Counter()
-        self._unconfirmed: dict[str, State] = {}  # These texts may yet be taken back.
+        self._unsettled: dict[str, tuple[State, bool]] = {}  # These may get a second outcome in the same run.
         self._lock = threading.Lock()
-        self.waiting = 0
 
     def add(self, outcome: Outcome) -> None:
         state, result = outcome.state, outcome.attempt.result
         with self._lock:
-            if outcome.is_taken_back and self._unconfirmed.pop(outcome.entry_id, None) is State.READY_NEW:
+            earlier, _ = self._unsettled.pop(outcome.entry_id, (None, False))
+            if earlier is State.READY_NEW or earlier is State.FAILED_NEW:
                 state = State.FAILED_NEW if state in _FAILED else State.READY_NEW
-            if isinstance(result, Article) and not result.is_confirmed:
-                self._unconfirmed[outcome.entry_id] = state
-            else:
+            if isinstance(result, Article) and result.is_confirmed and not result.partial:
                 self._settled[state] += 1
-            self.waiting += outcome.is_waiting and state in _FAILED
+            else:
+                self._unsettled[outcome.entry_id] = state, outcome.is_postponed and state in _FAILED
 
     @property
     def states(self) -> Counter[State]:
-        """The row of an entry that waits is a failed one."""
+        """Counts the entries by state. A postponed one has a failed row."""
         with self._lock:
-            return self._settled + Counter(self._unconfirmed.values())
+            return self._settled + Counter(state for state, _ in self._unsettled.values())
 
     @property
     def ready(self) -> int:
-        """With a text that they did not have before."""
+        """Counts the entries that have a text which they did not have before."""
         return self.states[State.READY_NEW] + self.states[State.READY_UPDATED]
 
     @property
     def failed(self) -> int:
-        return sum(self.states[state] for state in _FAILED) - self.waiting
+        with self._lock:
+            return sum(state in _FAILED and not is_postponed for state, is_postponed in self._unsettled.values())
 
 
 class Fetcher:
@@ -86,12 +87,13 @@ class Fetcher:
         self._on_outcome = on_outcome
         self._network_works = False
         self._silent_sites: set[str] = set()
-        self._unreached: list[tuple[str, Attempt]] = []
+        self._unreached: dict[str, tuple[datetime | None, Attempt]] = {}
         self._home_sites: dict[str, set[str]] = {}
         self._comparing = threading.Lock()
 
     def fetch(self, entry: Entry, finish_by: datetime | None = None, patient: bool = False) -> None:
-        """Only a patient fetch sleeps long for a `Crawl-delay`, and none past `finish_by`."""
+        """Tries an entry and saves the result. Only a patient try sleeps long for its turn, none past `finish_by`."""
+        self._unreached.pop(entry.id, None)
         row = self._store.content(entry.id)
         found = self._search(entry, row, finish_by, patient).find()
         attempt, result = found.attempt, found.attempt.result
@@ -101,7 +103,7 @@ class Fetcher:
         if isinstance(result, Failure) and row and self._network_works:
             attempt = replace(attempt, result=retries.slower_if_name_is_dead(result, row, times.now()))
         if isinstance(result, Failure) and is_unreachable and not (self._network_works or result.wait_until):
-            self._unreached.append((entry.id, attempt))
+            self._unreached[entry.id] = entry.refetch_at, attempt
         elif isinstance(result, Article) and not result.is_confirmed:
             with self._comparing:  # The first entry to claim a text must have stored it before the second looks.
                 found = self._unless_repeated(entry, row, found, result)
@@ -110,27 +112,27 @@ class Fetcher:
             self._save(entry, row, attempt, found.rules)
 
     def note_request(self, url: str, *, was_answered: bool) -> None:
-        """Any request, a feed's too, tells of our network. Once a site has answered, one that does not is at fault."""
+        """Notes what a request, a feed's too, tells of our network. It works once any site has answered."""
         if was_answered:
             self._network_works = True
         elif len(self._silent_sites) < OUTAGE_SITES:
             self._silent_sites.add(site_of(url))
 
     def finish(self) -> None:
-        """Record the entries whose sites gave no reply. If many were tried and none answered, they lose no try."""
-        unreached, self._unreached = self._unreached, []
+        """Saves the entries whose sites gave no reply. If many were tried and none answered, they lose no try."""
+        unreached, self._unreached = self._unreached, {}
         is_outage = not self._network_works and len(self._silent_sites) >= OUTAGE_SITES
         later = times.now() + retries.retry_wait(1, self._services.rules.text)
-        for entry_id, attempt in unreached:
+        for entry_id, (refetch_at, attempt) in unreached.items():
             assert isinstance(attempt.result, Failure)
             result = replace(attempt.result, wait_until=later) if is_outage else attempt.result
-            self.record(entry_id, self._store.content(entry_id), replace(attempt, result=result))
+            if entry := self._store.entry(entry_id):
+                self.record(replace(entry, refetch_at=refetch_at), replace(attempt, result=result))
 
-    def record(self, entry_id: str, row: TextRow | None, attempt: Attempt) -> None:
-        """For a failure that is known only after `fetch` has ended."""
-        if entry := self._store.entry(entry_id):
-            rules = self._services.rules.for_page(self._services.feeds_of(entry), attempt.source_url)
-            self._save(entry, row, attempt, rules)
+    def record(self, entry: Entry, attempt: Attempt) -> None:
+        """Saves a failure that is known only after `fetch` has ended."""
+        rules = self._services.rules.for_page(self._services.feeds_of(entry), attempt.source_url)
+        self._save(entry, self._store.content(entry.id), attempt, rules)
 
     def _search(
         self, entry: Entry, row: TextRow | None, finish_by: datetime | None = None, patient: bool = False
@@ -139,41 +141,37 @@ class Fetcher:
         return EntryFetch(entry, pages, partial(self._is_home, entry))
 
     def _is_home(self, entry: Entry, url: str) -> bool:
-        site = site_of(url)
-        feed_urls = [each for each in entry.feed_urls[:1] if each != SAVED_PAGES]
-        return all(site == site_of(address_of(each)) or site in self._other_sites_of(each) for each in feed_urls)
-
-    def _other_sites_of(self, feed_url: str) -> set[str]:
-        """A feed that a service hosts names its own site. We know of that once its first poll is saved."""
+        """Whether a URL is on the site of the feed that gave the entry's item."""
+        feed_url = entry.item_feed_url or next(iter(entry.feed_urls), SAVED_PAGES)
+        if feed_url == SAVED_PAGES or site_of(url) in home_sites(Source(feed_url)):
+            return True
         if feed_url in self._home_sites:
-            return self._home_sites[feed_url]
+            return site_of(url) in self._home_sites[feed_url]
         feed = self._services.stores.feeds.feed(feed_url)
-        sites = {site_of(url) for url in (feed.site_url, feed.moved_to) if url} if feed else set()
-        if feed and feed.success_at:
-            self._home_sites[feed_url] = sites
-        return sites
+        if feed and feed.success_at:  # Until its first poll is saved, it may not have named its site.
+            self._home_sites[feed_url] = home_sites(feed)
+        return feed is not None and site_of(url) in home_sites(feed)
 
     def _save(
         self, entry: Entry, row: TextRow | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
     ) -> None:
         now, result = times.now(), attempt.result
         before = retries.without_text(row) if row and is_taken_back else row
-        passing = retries.temporary_failures(entry, row, rules, now)
-        content, state = retries.after_attempt(before, attempt, rules.settings, now, passing)
+        temporary = retries.temporary_failures(entry, row, rules, now)
+        content, state = retries.after_attempt(before, attempt, rules.settings, now, temporary)
         content = retries.with_commentator(content, row, entry)
         overrides = retries.overrides_from(result, entry) if isinstance(result, Article) else PageOverrides()
-        deliveries = []
-        if destinations := self._services.rules.config.destinations:
-            entry = retries.credited(
-                self._store.entry(entry.id) or entry, overrides
-            )  # Another feed may list it by now.
-            feeds = self._services.feeds_of(entry)
-            deliveries = deliveries_for(destinations, entry, feeds, row, content, is_taken_back=is_taken_back)
-        self._store.save_content(entry.id, content, overrides, deliveries)
+        messages = messages_for_try(
+            self._services, entry.with_overrides(overrides), row, content, is_taken_back=is_taken_back
+        )
+        # A refetch that the site postponed is still to be made.
+        refetch_at = result.wait_until if entry.refetch_at and isinstance(result, Failure) else None
+        effects = Effects(overrides, messages, None if is_taken_back else entry.refetch_at, refetch_at)
+        self._store.save_content(entry.id, content, effects)
         self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
 
     def _unless_repeated(self, entry: Entry, row: TextRow | None, found: FetchResult, article: Article) -> FetchResult:
-        """A text that comes back for two entries of a feed, and bears out neither, is a wall. Both lose it."""
+        """Refuses a text that two entries of a feed got and that fits neither. It is a wall, so both lose it."""
         attempt = found.attempt
         is_listed = entry.feed_urls and entry.feed_urls[0] != SAVED_PAGES
         scope = entry.feed_urls[0] if is_listed else site_of(attempt.source_url)

@@ -1,4 +1,4 @@
-"""One poll: from a source's answer to stored entries, a report, and the feed's new state."""
+"""Polls one feed: stores its new entries, and returns a report and the feed's new state."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,20 +8,18 @@ from http import HTTPStatus
 from feedmill import times
 from feedmill.deliveries.triggers import deliver_for_new_listing
 from feedmill.feeds import schedule
-from feedmill.feeds.identity import as_another_entry
 from feedmill.feeds.kinds.model import PollContext
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
 from feedmill.model import AddResult, Correction, Feed, Heading, Item, NewEntry
 from feedmill.pipeline.crawl import Crawl
+from feedmill.pipeline.poll.entries import Stored, store_entries
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source
 from feedmill.services import Services
-
-Stored = list[tuple[NewEntry, AddResult]]
 
 
 @dataclass(frozen=True)
 class Poll:
-    """Entries and markdown are stored. `feed` and `marks` are not: pass them to `save_poll` last of all."""
+    """A poll whose entries and markdown are stored. Pass `feed` and `marks` to `save_poll` last of all."""
 
     report: FeedReport
     feed: Feed
@@ -35,15 +33,20 @@ class Poller:
     crawl: Crawl
     services: Services
 
-    def poll(self, feed: Feed, slug: str) -> Poll:
+    def poll(self, stored: Feed, slug: str) -> Poll:
         now, services = times.now(), self.services
-        context, answer, moved_to = self._read(feed, now)
+        context, answer, moved_to = self._read(stored, now)
         feed, result = context.feed, answer.result
         if not answer.is_source:
             report = self.crawl.report(feed.source, slug, result.outcome, items_new=0)
             return Poll(report, _after_failure(context, answer))
 
-        entries = self._store(feed, result.entries, now)
+        known = replace(
+            feed, title=result.title or feed.title, site_url=result.site_url or feed.site_url, moved_to=moved_to
+        )
+        if result.entries and known != stored:  # Its entries may be fetched and delivered before this poll is saved.
+            services.stores.feeds.save_names(known)
+        entries = store_entries(services.stores, known, result.entries, now)
         new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
         for _, listed in new:
             deliver_for_new_listing(services, feed, listed)
@@ -62,22 +65,10 @@ class Poller:
         answer, moved_to = read_source(SourceReader(self.services, context, recall))
         titled = replace(feed, title=answer.result.title or feed.title)
         if answer.is_source and titled != feed and rules.tell_apart(feed, titled):
-            store.save_poll(titled, None)  # Its entries may be fetched and delivered before this poll is saved.
             before, context = context, replace(context, feed=titled, rules=rules.for_feed(titled))
             if not context.rules.reads_like(before.rules):
                 answer, moved_to = read_source(SourceReader(self.services, context, recall))
         return context, answer, moved_to
-
-    def _store(self, feed: Feed, entries: list[NewEntry], now: datetime) -> Stored:
-        def add(entries: list[NewEntry]) -> Stored:
-            listed = self.services.stores.feeds.add_entries(feed, entries, now) if entries else []
-            return list(zip(entries, listed, strict=True))
-
-        stored = add(entries)
-        others = {index: other for index, pair in enumerate(stored) if (other := as_another_entry(*pair, feed.url))}
-        for index, pair in zip(others, add(list(others.values())), strict=True):
-            stored[index] = pair
-        return stored
 
     def _correct(self, feed: Feed, corrections: list[Correction], now: datetime) -> Stored:
         store = self.services.stores.feeds
@@ -94,7 +85,7 @@ def _corrected_entry(correction: Correction) -> NewEntry:
 
 
 def _is_news(listed: AddResult, feed: Feed, now: datetime) -> bool:
-    """A poll's start becomes `success_at` if it ends well. So a later listing is from a poll that has not ended."""
+    """Whether the feed listed the entry after its last finished poll began, so that no markdown has it yet."""
     if listed.listed_at is None or feed.success_at is None:
         return listed.listed_at is not None
     was_clock_ahead = feed.success_at > now

@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from http import HTTPStatus
 
-from feedmill.deliveries.send import OUTLET_MARK, Backlog
-from feedmill.model import SAVED_PAGES, Feed, Notice, Source, Status
+from feedmill.deliveries.kinds import BUILT_IN_MARK
+from feedmill.deliveries.send import Backlog
+from feedmill.model import OUR_BUG, SAVED_PAGES, Feed, Notice, Source, Status
 from feedmill.reading.status.counts import PARTIAL, UNTRIED, EntryTally
 from feedmill.reading.status.health import FeedHealth, Health
 from feedmill.rules.config import UNSET
@@ -19,7 +20,7 @@ from feedmill.rules.lookup import Feeds, Rules, is_for
 from feedmill.settings import CLOCK_SLACK, MAX_POLL_INTERVAL, OUTAGE_SITES
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago, counted
-from feedmill.views import OUR_BUG, WAITING
+from feedmill.views import WAITING
 
 _OVERDUE = timedelta(days=1)
 _WORST = 3
@@ -86,9 +87,9 @@ def _on_work(found: StatusFacts) -> Iterator[str]:
 def _on_deliveries(found: StatusFacts) -> Iterator[str]:
     named = {destination.name for destination in found.rules.config.destinations}
     for each in found.backlogs:
-        name, why = each.name.removeprefix(OUTLET_MARK), f" ({each.error})" if each.error else ""
+        name, why = each.name.removeprefix(BUILT_IN_MARK), f" ({each.error})" if each.error else ""
         then = "`feedmill deliver` sends them now" if found.queues is None else "the stack goes on trying"
-        if each.name not in named and not each.name.startswith(OUTLET_MARK):
+        if each.name not in named and not each.name.startswith(BUILT_IN_MARK):
             then = "the config does not name it, so they are dropped when a week old"
         yield f"The destination {name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
 
@@ -100,28 +101,31 @@ def _on_destinations(found: StatusFacts) -> Iterator[str]:
 
 
 def _on_rules(found: StatusFacts) -> Iterator[str]:
-    """A rule for a host is in use as well if only stored pages are there."""
+    """Names the rules that match no feed, and no host of a stored page."""
     if not found.rules.config.rules:
         return
     pages = [Source(f"https://[{host}]/" if ":" in host else f"https://{host}/") for host in found.tally.hosts]
     without_pages = found.rules.unused(pages)
     for rule in found.rules.unused(found.sources):
         if rule.feeds or rule.folders or rule in without_pages:
-            yield f"{one_line(rule.label)} {_NO_MATCH}"
+            why = " A rule with secrets must name a feed by its URL or its list's name." * bool(
+                rule.feeds and rule.has_secrets
+            )
+            yield f"{one_line(rule.label)} {_NO_MATCH}{why}"
 
 
 def _on_notices(found: StatusFacts) -> Iterator[str]:
-    indexes: defaultdict[str, list[str]] = defaultdict(list)
+    affected: defaultdict[str, list[str]] = defaultdict(list)
     for each in found.feeds:
         if each.feed.notice:
-            indexes[one_line(each.feed.notice)].append(each.label)
+            affected[one_line(each.feed.notice)].append(each.label)
     for (host, notice), count in found.tally.notices.most_common():
-        indexes[notice].append(f"{host} ({counted(count, 'page')})")
-    return (f"{_some(names, _NAMED)}: {for_notice(notice)}." for notice, names in indexes.items())
+        affected[notice].append(f"{host} ({counted(count, 'page')})")
+    return (f"{_some(names, _NAMED)}: {for_notice(notice)}." for notice, names in affected.items())
 
 
 def _on_feeds(found: StatusFacts) -> Iterator[str]:
-    """A feed with a notice has had better advice."""
+    """Advises on failing feeds, apart from those whose notice explains them."""
     labels: defaultdict[str, list[str]] = defaultdict(list)
     for each in found.feeds:
         is_explained = each.feed.notice in (Notice.ANUBIS_GATE, Notice.HEADERS_REFUSED)
@@ -227,16 +231,11 @@ _FOR_NOTICES: dict[str, str] = {
 }
 
 
-def _code(feed: Feed) -> str:
-    """Its error, without the details that follow."""
-    return min(((feed.error or "").partition(sign)[0] for sign in (":", ";", " (")), key=len)
-
-
 def for_feed(feed: Feed) -> str:
-    if _code(feed) == _NO_FEED and not feed.success_at:
+    if feed.error_code == _NO_FEED and not feed.success_at:
         return "it has never been a feed; its error says what may work, and `feedmill feeds remove` drops it"
     status = feed.http_status or 0
-    return _first(_FOR_FEEDS, _code(feed), "5xx" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else str(status))
+    return _first(_FOR_FEEDS, feed.error_code, "5xx" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else str(status))
 
 
 def for_pages(cause: str) -> str:

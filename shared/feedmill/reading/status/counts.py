@@ -1,4 +1,4 @@
-"""Counting entries: by state, by cause, by host and by day. A laptop and a stack are counted by the same code."""
+"""Counts entries by state, by cause, by host and by day. A laptop and a stack are counted by the same code."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,21 +7,23 @@ from datetime import date, datetime, timedelta
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import LONG_AGO
-from feedmill.local.store.texts import UNTRIED_IDS, text_of
-from feedmill.model import EntryState, Status
+from feedmill.local.store.rows import read_text_row, text_of
+from feedmill.local.store.texts import UNTRIED_IDS
+from feedmill.model import OUR_BUG, EntryState, Status, TextRow
+from feedmill.pipeline.due import next_try_at
+from feedmill.rules.lookup import Rules
 from feedmill.settings import CHART_DAYS
 from feedmill.text.plain import one_line
-from feedmill.times import read_stamp
+from feedmill.times import LONG_AGO, read_stamp
 from feedmill.urls import host_of
-from feedmill.views import WAITING, is_put_off
+from feedmill.views import WAITING
 
 UNTRIED = "untried"
 PARTIAL = "partial"
 
 _HOSTS_LISTED = 20
 # After the colon, other codes have a detail that differs from entry to entry.
-_CODES_WITH_KINDS = ("http_error", "wrong_page", "unsupported_content_type", "hidden_target", "internal_error")
+_CODES_WITH_KINDS = ("http_error", "wrong_page", "unsupported_content_type", "hidden_target", OUR_BUG)
 
 _LATEST_ENTRIES = 20
 _ORIGIN = "substr({0}, 1, 7 + instr(substr({0}, 9) || '/', '/'))".format("coalesce(nullif(canonical_url, ''), url)")
@@ -63,32 +65,31 @@ class EntryTally:
 
 
 def tally_entries(groups: Iterable[tuple[EntryState, int]], now: datetime) -> EntryTally:
-    """Each state stands for so many entries."""
+    """Adds up groups of entries, each given as a state and a number."""
     tally = EntryTally({now.date() - timedelta(days=back): 0 for back in reversed(range(CHART_DAYS))})
     for entry, count in groups:
         host = one_line(host_of(entry.url)) or "(no link)"
-        for state, cause in _states(entry):
+        for state, cause in _states(entry.row):
             for counts in (tally.whole, tally.hosts[host]):
                 counts.states[state] += count
                 if cause:
                     counts.causes[state][cause] += count
-            if state == Status.FAILED and entry.next_retry_at:
+            if state == Status.FAILED and entry.will_be_tried:
                 tally.to_be_retried += count
-        if entry.notice:
-            tally.notices[host, one_line(entry.notice)] += count
+        if entry.row and entry.row.notice:
+            tally.notices[host, one_line(entry.row.notice)] += count
         if entry.first_seen_at.date() in tally.days:
             tally.days[entry.first_seen_at.date()] += count
     return tally
 
 
-def _states(entry: EntryState) -> list[tuple[str, str]]:
-    """Each with its cause."""
-    if entry.status is None:
+def _states(row: TextRow | None) -> list[tuple[str, str]]:
+    """Returns the states that an entry counts under, each with its cause."""
+    if row is None:
         return [(WAITING, UNTRIED)]
-    if entry.status is Status.READY:
-        return [(Status.READY, ""), *([(PARTIAL, _cause(entry.partial))] if entry.partial else [])]
-    is_waiting = is_put_off(entry.retry_count, entry.next_retry_at, entry.last_error)
-    return [(WAITING if is_waiting else Status.FAILED, _cause(entry.last_error or ""))]
+    if row.status is Status.READY:
+        return [(Status.READY, ""), *([(PARTIAL, _cause(row.partial))] if row.partial else [])]
+    return [(WAITING if row.is_waiting else Status.FAILED, _cause(row.last_error or ""))]
 
 
 def _cause(stored: str) -> str:
@@ -96,32 +97,27 @@ def _cause(stored: str) -> str:
     return f"{code}:{kind}" if code in _CODES_WITH_KINDS and kind else code or "unknown"
 
 
-def entry_groups(db: Database) -> Iterator[tuple[EntryState, int]]:
-    """Entries of one origin, day and state, and their number. All days before the chart's count as one."""
-    before_chart = (times.now() - timedelta(days=CHART_DAYS)).date().isoformat()
-    for origin, day, is_untried, status, error, tries, partial, notice, _, retry_at, count in db.stream(
-        f"""SELECT {_ORIGIN}, max({_DAY}, ?), e.id IN ({UNTRIED_IDS}), status, last_error, retry_count,
-            partial_cause, notice, next_retry_at IS NULL, max(next_retry_at), count(*)
+def entry_groups(db: Database, rules: Rules) -> Iterator[tuple[EntryState, int]]:
+    """Groups the entries by origin, day and state, and counts each group. Days before the chart's count as one."""
+    now = times.now()
+    for group in db.stream(
+        f"""SELECT {_ORIGIN} AS origin, max({_DAY}, ?) AS day,
+            CASE WHEN e.id NOT IN ({UNTRIED_IDS}) THEN coalesce(status, 'ready') END AS status,
+            last_error, retry_count, partial_cause, notice, is_final, faulty_release, next_retry_at IS NULL,
+            CASE WHEN e.id IN (SELECT entry_id FROM refetches) THEN 1 END AS is_requested,
+            max(next_retry_at) AS next_retry_at, count(*) AS count
         FROM whole_entries e LEFT JOIN entry_content ON entry_id = CASE WHEN e.id IN ({_NOTABLE_IDS}) THEN e.id END
-        GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9""",
-        [before_chart],
+        GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11""",
+        [(now - timedelta(days=CHART_DAYS)).date().isoformat()],
     ):
-        state = EntryState(
-            id="",
-            url=text_of(origin),
-            first_seen_at=read_stamp(day) or LONG_AGO,
-            status=None if is_untried else Status.FAILED if status == Status.FAILED else Status.READY,
-            last_error=text_of(error),
-            retry_count=tries or 0,
-            next_retry_at=read_stamp(retry_at),
-            partial=partial,
-            notice=notice,
-        )
-        yield state, count
+        row = read_text_row(group)
+        will_be_tried = next_try_at(row, now if group["is_requested"] else None, rules, now) is not None
+        first_seen_at = read_stamp(group["day"]) or LONG_AGO
+        yield EntryState(text_of(group["origin"]), first_seen_at, row, will_be_tried), group["count"]
 
 
 def latest_entry_at(db: Database, feed_id: str) -> datetime | None:
-    """By the feed's own dates, so that a feed which died years before we subscribed is seen to be quiet."""
+    """Returns the date that the feed gave its latest entry, so that one which died years ago is seen to be quiet."""
     newest = f"ORDER BY 1 DESC LIMIT {_LATEST_ENTRIES}"
     ((latest,),) = db.rows(
         f"""SELECT max(CASE WHEN published_at GLOB '????-??-??T*' THEN published_at ELSE first_seen_at END)

@@ -1,4 +1,4 @@
-"""How a feed is doing."""
+"""Judges how a feed is doing."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -44,7 +44,7 @@ class FeedHealth:
 
 
 def is_of_interest(feed: Feed, now: datetime) -> bool:
-    """A feed that its site has retired is reported for a while; one that the user removed is not."""
+    """Whether to report a feed: it is active, or its site has lately retired it."""
     if feed.url == SAVED_PAGES:
         return False
     is_retired = feed.http_status == HTTPStatus.GONE
@@ -53,7 +53,7 @@ def is_of_interest(feed: Feed, now: datetime) -> bool:
 
 def health_of(feed: Feed, latest_entry_at: datetime | None, now: datetime) -> FeedHealth:
     error = hide_logins(one_line(feed.error or ""))
-    if error.startswith("gated:"):
+    if feed.error_code == "gated":
         return FeedHealth(feed, Health.GATED, f"{_GATES[error]} ({error})" if error in _GATES else error)
     if error.startswith(PAUSED_UNTIL):
         return FeedHealth(feed, Health.WAITING, f"its site asked us to wait; {error}")

@@ -1,4 +1,4 @@
-"""Is it working? The attributes are the JSON's keys."""
+"""Builds the status report of a database or a stack. The attributes are the JSON's keys."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Protocol
 
 from feedmill import times
-from feedmill.deliveries.send import OUTLET_MARK, Backlog, backlogs
+from feedmill.deliveries.kinds import BUILT_IN_MARK
+from feedmill.deliveries.send import Backlog, backlogs
 from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
@@ -91,7 +92,7 @@ class StackSource(Protocol):
     @property
     def deliveries(self) -> DeliveryStore: ...
 
-    def entry_states(self) -> Iterable[EntryState]: ...
+    def entry_states(self, rules: Rules) -> Iterable[EntryState]: ...
 
     def queue_depths(self) -> Mapping[str, int]: ...
 
@@ -99,12 +100,12 @@ class StackSource(Protocol):
 def database_status(db: Database, rules: Rules) -> StatusReport:
     feeds = SqliteFeeds(db).feeds()
     return _report(
-        feeds, lambda feed: latest_entry_at(db, feed.id), entry_groups(db), SqliteDeliveries(db), None, rules
+        feeds, lambda feed: latest_entry_at(db, feed.id), entry_groups(db, rules), SqliteDeliveries(db), None, rules
     )
 
 
 def stack_status(stack: StackSource, rules: Rules) -> StatusReport:
-    feeds, entries = stack.subscriptions.feeds(), ((entry, 1) for entry in stack.entry_states())
+    feeds, entries = stack.subscriptions.feeds(), ((entry, 1) for entry in stack.entry_states(rules))
     return _report(feeds, lambda feed: feed.new_entry_at, entries, stack.deliveries, stack.queue_depths(), rules)
 
 
@@ -120,7 +121,7 @@ def _report(
     healths = [health_of(feed, latest(feed), now) for feed in list(feeds) if is_of_interest(feed, now)]
     healths.sort(key=lambda each: (list(Health).index(each.health), -each.feed.failures))
     found = StatusFacts(healths, tally_entries(entries, now), backlogs(deliveries), queues, rules, now)
-    behind = tuple(replace(each, name=each.name.removeprefix(OUTLET_MARK)) for each in found.backlogs)
+    behind = tuple(replace(each, name=each.name.removeprefix(BUILT_IN_MARK)) for each in found.backlogs)
     last_poll_at = max(filter(None, (each.feed.checked_at for each in healths)), default=None)
     counts = _feed_counts(healths), _entry_counts(found.tally)
     return StatusReport(last_poll_at, *counts, behind, queues, tuple(advise(found)))

@@ -3,12 +3,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from feedmill.deliveries.kinds import EVENT_BUS
 from feedmill.deliveries.triggers import deliveries_for
-from feedmill.model import Entry, Source, Status, TextRow
+from feedmill.model import Entry, Heading, Item, Source, Status, TextRow
 from feedmill.rules.values import Destination
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
-ENTRY = Entry("1", "https://news.example/1", title="Tides", summary="A spring tide")
+ENTRY = Entry("", Item(Heading(link="https://news.example/1", title="Tides"), summary="A spring tide"), id="1")
 FEEDS = [Source("https://news.example/feed", domain="Coast")]
 FAILED = TextRow(Status.FAILED, ENTRY.url, NOW, NOW, NOW, last_error="timeout", retry_count=1)
 PUT_OFF = replace(FAILED, retry_count=0, next_retry_at=NOW + timedelta(hours=1))
@@ -49,6 +50,21 @@ def test_a_wall_that_gives_way_to_the_feeds_text_is_retracted_first():
 
 def test_backfill_is_no_news():
     assert types(None, READY, replace(ENTRY, is_backfill=True)) == ""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (None, READY, ["entry.ready"]),
+        (READY, EDITED, ["entry.ready"]),
+        (READY, FAILED, ["entry.retracted"]),
+        (None, FAILED, []),
+        (READY, READY, []),
+    ],
+)
+def test_the_event_bus_hears_of_every_change_of_text_even_in_backfill(before, after, expected):
+    deliveries = deliveries_for([EVENT_BUS], replace(ENTRY, is_backfill=True), FEEDS, before, after)
+    assert [delivery.type for delivery in deliveries] == expected
 
 
 def test_a_match_is_on_the_text_or_else_the_summary():

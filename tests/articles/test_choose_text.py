@@ -6,7 +6,7 @@ import pytest
 from feedmill.articles.choose_text import choose
 from feedmill.articles.feed_text import read_feed_text
 from feedmill.articles.model import Candidates
-from feedmill.model import Article, Entry, Extractor, Failure, Status, TextRow
+from feedmill.model import Article, Entry, Extractor, Failure, Heading, Item, Status, TextRow
 from feedmill.rules.values import PageRules
 from support.pages import STORY, TEXT, TITLE, hints, paragraphs
 
@@ -23,7 +23,9 @@ def chosen(page, told=None, stored=None, rules=PageRules()):
         Status.READY, "u", NOW, NOW, NOW, stored.extractor, text=stored.text, partial=stored.partial
     )
     return choose(
-        Candidates(page=page, feed=feed, stored=row), Entry("1", title=told.title, is_media=told.is_media), rules
+        Candidates(page=page, feed=feed, stored=row),
+        Entry("1", Item(Heading(title=told.title), is_media=told.is_media)),
+        rules,
     )
 
 

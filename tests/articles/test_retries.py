@@ -5,12 +5,12 @@ import pytest
 
 from feedmill.articles.model import http_error, wrong_page
 from feedmill.articles.retries import after_attempt, temporary_failures
-from feedmill.model import Attempt, Entry, Failure, Reply
+from feedmill.model import Attempt, Entry, Failure, Heading, Item, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextSettings
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
-FRESH, OLD = Entry("1", published_at=START), Entry("1", published_at=START - timedelta(days=30))
+FRESH, OLD = (Entry("1", Item(Heading(date=START - timedelta(days=days)))) for days in (0, 30))
 DOWN, MISSING = (http_error(Reply("u", status)) for status in (503, 404))
 
 
