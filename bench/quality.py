@@ -21,7 +21,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from bench.corpus import read_html, read_index, read_pdf
-from bench.harness import FEEDMILL, HTML, measure, rss, rss_item, serving, workplace
+from bench.harness import FEEDMILL, HTML, measure, rss, rss_item, services, serving
 from bench.scoring import Figures, Found, Reference, fact_figures, paper_figures, text_figures
 
 FLOORS = Path(__file__).with_name("floors.toml")
@@ -74,7 +74,7 @@ def with_feedmill(pages: list[Reference], bodies: list[Body], *, bare: bool) -> 
 
     with (
         serving(count, route) as hosts,
-        workplace([hosts.url(host, f"/feed?{hosts.url(host, '')}") for host in range(count)]) as folder,
+        services([hosts.url(host, f"/feed?{hosts.url(host, '')}") for host in range(count)]) as folder,
         loopback_only(folder / "real-hosts.txt"),
     ):
         cost = measure([FEEDMILL, "run", "feeds.txt", "--db", "scored.db"], folder)
