@@ -789,6 +789,7 @@ Resources:
             SerializationLibrary: org.openx.data.jsonserde.JsonSerDe
           Columns:
             - { Name: id, Type: string }
+            - { Name: key, Type: string }
             - { Name: title, Type: string }
             - { Name: url, Type: string }
             - { Name: feeds, Type: "array<struct<name:string,url:string,domain:string,folders:array<string>>>" }

@@ -17,6 +17,8 @@ PAUSED_UNTIL = "paused until "
 OUR_BUG = "internal_error"
 # The feed that lists the pages which were saved one by one. It is never polled, and is no subscription.
 SAVED_PAGES = "feedmill:saved"
+# A feed's memory holds only so much of a story key, and no store goes by more.
+KEY_DIGITS = 24
 
 _ERRORS_OF_WAITING = ("crawl_delay:", "site_paused:", "http_error:429")
 
@@ -162,6 +164,11 @@ class NewEntry:
     """The link is not this entry's own page, so the feed's text is its text."""
     is_backfill: bool = False
     """From a feed's past, so it is no news for a digest or a delivery."""
+
+    @property
+    def key(self) -> str:
+        """Names the entry on a laptop, on a stack and in any copy. A stack has no other id."""
+        return self.story_key[:KEY_DIGITS]
 
 
 @dataclass(frozen=True)

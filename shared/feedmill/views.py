@@ -37,6 +37,8 @@ class FeedView(View):
 class EntryFacts(View):
     id: int | str
     """A number on a laptop."""
+    key: str
+    """The same on a laptop, on a stack and in any copy."""
     title: str
     url: str
     feeds: tuple[FeedView, ...]
@@ -84,6 +86,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
     status = Status.READY.value if text else WAITING if content is None or content.is_waiting else Status.FAILED.value
     return EntryView(
         id=_number(entry.id) or entry.id,
+        key=entry.key,
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
         feeds=tuple(map(feed_view, sorted(feeds, key=_subscription_order))),

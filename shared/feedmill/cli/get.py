@@ -108,7 +108,7 @@ def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") 
                 else ["known"]
             )
             if call.json:
-                print(json.dumps({"id": int(saved.id) if saved.id else None, **asdict(saved.page)}))
+                print(json.dumps({"id": int(saved.id) if saved.id else None, "key": saved.key, **asdict(saved.page)}))
     flags.update_search_index(call)
     if not call.json:
         hint = " (`feedmill status` says why, and `feedmill run` tries again)" if counts["without"] else ""

@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
     add_filters(search, default_since="any time")
 
     show = add_command(commands, "show", _show, "print one article", example="feedmill show 1")
-    show.add_argument("id", metavar="ID", help="as search and digest give it")
+    show.add_argument("id", metavar="ENTRY", help="its id, as search and digest give it, its key or its URL")
     flags.add_db(show)
     flags.add_config(show)
     flags.add_json(show)

@@ -54,6 +54,7 @@ class Got:
 class Saved:
     id: str
     """Empty if the entry has been pruned."""
+    key: str
     is_new: bool
     page: PageText
 
@@ -95,7 +96,8 @@ def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> I
         for entry, listed in saved:
             row = services.stores.texts.content(listed.entry_id) if listed.entry_id else None
             is_new = listed.listed_at == now and listed.is_untried
-            yield Saved(listed.entry_id, is_new, stored_text(entry.item.heading.link, row, rules))
+            stored = services.stores.texts.entry(listed.entry_id) or entry
+            yield Saved(listed.entry_id, stored.key, is_new, stored_text(entry.item.heading.link, row, rules))
 
 
 def _wanted(source: str) -> Sequence[Wanted]:

@@ -78,7 +78,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
 
     @server.tool(annotations=read_only)
     def show(
-        id: Annotated[int | str, Field(description="As search and digest give it")],
+        id: Annotated[int | str, Field(description="As search and digest give it, or the key or URL")],
         offset: Offset = 0,
     ) -> Json:
         """Read one article."""

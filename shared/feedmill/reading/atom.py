@@ -31,7 +31,7 @@ def write_atom(records: Iterable[Record], out: TextIO, title: str, now: datetime
 def _entry(record: Record, now: datetime) -> Iterable[str]:
     feed = record.feeds[0] if record.feeds else None
     yield "<entry>"
-    yield f"<id>{_urn(record.key)}</id>"
+    yield f"<id>{_urn(record.dedupe_key)}</id>"
     yield f"<title>{escape(record.title or NO_TITLE)}</title>"
     for relation, url in (("alternate", record.url), ("enclosure", record.enclosure_url)):
         if url and is_web_url(url):

@@ -31,7 +31,7 @@ from feedmill.urls import hide_logins
 _CSV_COLUMNS = (
     *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
     *("categories", "enclosure_url", "summary", "text", "status", "error", "partial", "final_url", "content_hash"),
-    *("commentary", "commentary_author", "folders"),
+    *("commentary", "commentary_author", "folders", "key"),
 )
 
 

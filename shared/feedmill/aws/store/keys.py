@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from feedmill.aws.store.table import Key
+from feedmill.model import KEY_DIGITS
 from feedmill.text.plain import sha256
 
 ITEM_VERSION = 1
@@ -52,11 +53,11 @@ def feed_id_of(url: str) -> str:
 
 
 def entry_id_of(story_key: str) -> str:
-    return story_key[:_ID_DIGITS]
+    return story_key[:KEY_DIGITS]
 
 
 def is_entry_id(text: str) -> bool:
-    return re.fullmatch(f"[0-9a-f]{{{_ID_DIGITS}}}", text) is not None
+    return re.fullmatch(f"[0-9a-f]{{{KEY_DIGITS}}}", text) is not None
 
 
 def shard_name(kind: DueKind, shard: int) -> str:

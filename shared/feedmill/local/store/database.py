@@ -12,6 +12,7 @@ from feedmill.errors import BadInput, FeedmillError
 from feedmill.local.files import user_path
 from feedmill.local.locks import Locks
 from feedmill.local.store import schema
+from feedmill.local.store.adopted import give_keys
 from feedmill.settings import DATABASE, OLD_DATABASE
 from feedmill.urls import without_login
 
@@ -147,7 +148,8 @@ def _prepare(database: Database, connection: sqlite3.Connection) -> None:
         if not database.is_read_only and connection.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
             connection.execute("PRAGMA synchronous = NORMAL")
     unadopted = "FROM feeds WHERE id NOT IN (SELECT feed_id FROM feed_state)"
-    if not schema.missing_parts(connection) and not database.row(f"SELECT 1 {unadopted} LIMIT 1"):
+    anything_unadopted = f"SELECT 1 {unadopted} UNION ALL SELECT 1 FROM adopted_keys WHERE adopted_key IS NULL LIMIT 1"
+    if not schema.missing_parts(connection) and not database.row(anything_unadopted):
         schema.create_views(connection)
         return
     if database.is_read_only:
@@ -159,6 +161,7 @@ def _prepare(database: Database, connection: sqlite3.Connection) -> None:
             f"INSERT INTO feed_state (feed_id, shown_url) SELECT id, without_login(feed_url) {unadopted}"
         )
         schema.create_views(connection)
+        give_keys(connection)
 
 
 def _no_entries(path: Path) -> BadInput:

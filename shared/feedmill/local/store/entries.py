@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
+from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.rows import as_feed_said
 from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
 from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
-
-# A feed's memory holds only so much of a story key, and a stack goes by no more.
-_TRACED_DIGITS = 24
 
 
 def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> AddResult:
@@ -105,8 +103,7 @@ def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | Non
 def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
     page = without_scheme(entry.canonical_url) if entry.canonical_url and not entry.shares_page else None
     row = db.execute(
-        """SELECT id FROM entries JOIN entry_details ON entry_id = id
-            WHERE story_key >= :key_start AND story_key < :key_start || 'g'
+        f"""SELECT entry_id AS id FROM ({WITH_KEY})
         UNION ALL SELECT id FROM entries WHERE dedupe_key = :dedupe_key
         UNION ALL SELECT id FROM entries JOIN entry_identities ON entry_id = id
             WHERE key_type = 'guid' AND key_value = :guid
@@ -114,7 +111,7 @@ def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
             AND NOT EXISTS (SELECT 1 FROM entry_details WHERE entry_id = id)
         LIMIT 1""",
         {
-            "key_start": entry.story_key[:_TRACED_DIGITS],
+            "key_start": entry.key,
             "dedupe_key": _dedupe_key(feed, entry),
             "guid": _identities(feed, entry).get("guid"),
             "page": page,

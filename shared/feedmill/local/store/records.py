@@ -6,24 +6,26 @@ from dataclasses import dataclass, fields
 from functools import cache
 
 from feedmill.errors import FeedmillError
+from feedmill.feeds.identity import page_story_key
+from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.rows import read_entry, read_text_row, text_of
-from feedmill.model import Extractor, Feed, Status, TextRow
+from feedmill.model import KEY_DIGITS, Extractor, Feed, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
-from feedmill.urls import canonical, is_web_url
+from feedmill.urls import canonical, hide_logins, is_web_url, page_of, without_login
 from feedmill.views import EntryView, entry_view, has_own_page
 
 # Only what readers see. `fetched_at` is that of the try which changed the text last.
 _ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
-        story_key, shares_page, enclosure_url, got_at AS fetched_at, status, extractor, final_url,
+        story_key, adopted_key, shares_page, enclosure_url, got_at AS fetched_at, status, extractor, final_url,
         c.content_hash, last_error, retry_count, next_retry_at, page_language, page_canonical_url, text_format,
         partial_cause, commentary, commentary_author,
         CASE status WHEN 'ready' THEN content_text END AS content_text,
         CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html
     FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id
-        LEFT JOIN text_log l ON l.entry_id = e.id
+        LEFT JOIN text_log l ON l.entry_id = e.id LEFT JOIN adopted_keys a ON a.entry_id = e.id
     WHERE e.id = ?"""
 _FEED_URLS = """SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
     WHERE id IN (SELECT feed_id FROM listings WHERE entry_id = ?) ORDER BY id"""
@@ -34,8 +36,8 @@ class Record(EntryView):
     """An entry's view, with what only digests and exports need."""
 
     id: int
-    key: str
-    """Names the entry in any copy of the database."""
+    dedupe_key: str
+    """The old tools' name for it, from which its id in Atom is made."""
     sources: tuple[Feed, ...]
     """Its `feeds`, whole."""
     cited_url: str
@@ -49,12 +51,37 @@ class Record(EntryView):
         return EntryView(**{field.name: getattr(self, field.name) for field in fields(EntryView)})
 
 
-def find_record(db: Database, typed_id: str) -> Record:
-    digits = typed_id.strip().strip("#[]")
-    could_exist = digits.isdecimal() and len(digits) < len(str(2**63))
-    if could_exist and (found := list(read_records(db, [int(digits)]))):
-        return found[0]
-    raise FeedmillError(f"there is no entry with the id {one_line(typed_id)}; search shows each entry's id")
+def find_record(db: Database, typed: str) -> Record:
+    """Finds an entry by its id, its key or its URL."""
+    name = typed.strip().strip("#[]").lower()
+    if is_web_url(typed.strip()):
+        kind, entry_ids = "URL", _ids_at(db, without_login(typed.strip()))
+    elif len(name) == KEY_DIGITS:
+        kind, entry_ids = "key", (row[0] for row in db.rows(WITH_KEY, {"key_start": name}))
+    else:
+        kind, entry_ids = "id", iter([int(name)] if name.isdecimal() and len(name) < len(str(2**63)) else [])
+    if found := next(read_records(db, entry_ids), None):
+        return found
+    raise FeedmillError(
+        f"there is no entry with the {kind} {hide_logins(one_line(typed))}; search shows each entry's id"
+    )
+
+
+def _ids_at(db: Database, url: str) -> Iterator[int]:
+    """Lists the entries at a URL: those with that very link, then with that page, then whose link led there."""
+    page = page_of(url)
+    yield from (row[0] for row in db.rows("SELECT id FROM entries WHERE url = ? ORDER BY id DESC", [url]))
+    yield from (row[0] for row in db.rows(WITH_KEY, {"key_start": page_story_key(url)[:KEY_DIGITS]}))
+    for address in (f"https://{page}", f"http://{page}"):
+        yield from (
+            row[0] for row in db.rows("SELECT id FROM entries WHERE canonical_url = ? ORDER BY 1 DESC", [address])
+        )
+        # Redirects often add tracking parameters. `?`, `&` and `#` each sort just before the second sign of their pair.
+        for start, end in (("", " "), "?@", "&'", "#$"):
+            led_there = "SELECT entry_id, final_url FROM entry_content WHERE final_url >= ? AND final_url < ?"
+            yield from (
+                row[0] for row in db.rows(led_there, [address + start, address + end]) if page_of(row[1]) == page
+            )
 
 
 def read_records(db: Database, entry_ids: Iterable[int]) -> Iterator[Record]:
@@ -76,7 +103,7 @@ def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
     cited_url = canonical(view.final_url) if content and view.final_url and _is_at_publisher(content) else view.url
     return Record(
         **vars(view),
-        key=text_of(row["dedupe_key"]) or f"{entry.id} {entry.url}",
+        dedupe_key=text_of(row["dedupe_key"]) or f"{entry.id} {entry.url}",
         sources=tuple(feeds),
         cited_url=cited_url,
         page_urls=(cited_url, text_of(row["page_canonical_url"])) if has_own_page(entry) else ("", ""),

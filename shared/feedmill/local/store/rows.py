@@ -44,7 +44,7 @@ def read_entry(row: sqlite3.Row, listings: Sequence[Listing] = ()) -> Entry:
         is_bare_link=bool(get("is_bare_link")),
     )
     return Entry(
-        story_key=get("story_key") or "",
+        story_key=get("story_key") or get("adopted_key") or "",
         item=item,
         canonical_url=text_of(get("canonical_url")),
         has_own_guid=text_of(get("dedupe_key")).startswith("guid:"),

@@ -53,6 +53,8 @@ _TABLES = [
     f"""TABLE entry_details (
         entry_id {_ENTRY} PRIMARY KEY, story_key TEXT NOT NULL UNIQUE, shares_page INTEGER NOT NULL,
         enclosure_url TEXT, body_source TEXT NOT NULL, body_html TEXT)""",
+    # The story keys of other tools' entries. A trigger adds the row, and `adopted.py` its key.
+    "TABLE adopted_keys (entry_id INTEGER PRIMARY KEY, adopted_key TEXT UNIQUE)",
     "TABLE pruned_keys (key_hash BLOB PRIMARY KEY) WITHOUT ROWID",
     f"TABLE text_claims (fingerprint TEXT NOT NULL, entry_id {_ENTRY}, UNIQUE (fingerprint, entry_id))",
     # One row per tried entry, moved to the end when its text changes, by any tool. Readers resume from a `seq`.
@@ -118,6 +120,8 @@ _INDEXES_AND_TRIGGERS = [
     "INDEX deliveries_by_destination ON deliveries (destination, id)",
     "INDEX deliveries_by_entry ON deliveries (entry_id)",
     "INDEX entry_content_noted ON entry_content (entry_id) WHERE partial_cause IS NOT NULL OR notice IS NOT NULL",
+    "INDEX entries_by_url ON entries (url)",
+    "INDEX entry_content_by_final_url ON entry_content (final_url)",
     "INDEX text_log_by_time ON text_log (got_at)",
     # `INSERT OR REPLACE` can bring the same text again.
     f"""TRIGGER log_new_text AFTER INSERT ON entry_content
@@ -135,6 +139,11 @@ _INDEXES_AND_TRIGGERS = [
     """TRIGGER untried_no_more AFTER INSERT ON entry_content
         BEGIN DELETE FROM untried WHERE entry_id = NEW.entry_id; END""",
     "TRIGGER untried_deleted AFTER DELETE ON entries BEGIN DELETE FROM untried WHERE entry_id = OLD.id; END",
+    """TRIGGER unkeyed_entry AFTER INSERT ON entries
+        BEGIN DELETE FROM adopted_keys WHERE entry_id = NEW.id; INSERT INTO adopted_keys VALUES (NEW.id, NULL); END""",
+    """TRIGGER keyed_entry AFTER INSERT ON entry_details
+        BEGIN DELETE FROM adopted_keys WHERE entry_id = NEW.entry_id; END""",
+    "TRIGGER keyed_deleted AFTER DELETE ON entries BEGIN DELETE FROM adopted_keys WHERE entry_id = OLD.id; END",
     f"TRIGGER reindex_new_text AFTER INSERT ON text_log {_REINDEX('NEW.entry_id')}",
     f"TRIGGER reindex_deleted_text AFTER DELETE ON text_log {_REINDEX('OLD.entry_id')}",
     f"TRIGGER reindex_new_entry AFTER INSERT ON entries {_REINDEX('NEW.id')}",
@@ -206,6 +215,11 @@ def missing_parts(db: sqlite3.Connection) -> list[str]:
     if not {"untried_entry", "untried_again", "untried"} <= present:
         statements.append(
             "INSERT OR IGNORE INTO untried SELECT id FROM entries EXCEPT SELECT entry_id FROM entry_content"
+        )
+    if not {"unkeyed_entry", "adopted_keys"} <= present:
+        statements.append(
+            """INSERT OR IGNORE INTO adopted_keys (entry_id)
+            SELECT id FROM entries EXCEPT SELECT entry_id FROM entry_details"""
         )
     return statements
 

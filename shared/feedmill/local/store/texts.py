@@ -23,7 +23,8 @@ class SqliteTexts:
 
     def entry(self, entry_id: str) -> Entry | None:
         row = self.db.row(
-            """SELECT e.*, d.*, due_at AS refetch_at FROM whole_entries e
+            """SELECT e.*, d.*, adopted_key, due_at AS refetch_at
+            FROM whole_entries e LEFT JOIN adopted_keys a ON a.entry_id = id
             LEFT JOIN entry_details d ON d.entry_id = id LEFT JOIN refetches r ON r.entry_id = id WHERE id = ?""",
             [entry_id],
         )

@@ -49,7 +49,7 @@ def _take_fuller_item(stores: Stores, feed: Feed, new: NewEntry, added: AddResul
         old.heading, title=item.heading.title or entry.title, date=item.heading.date or entry.published_at
     )
     item = replace(item, heading=heading, resolved_guid=old.resolved_guid)
-    story_key = entry.story_key or new.story_key  # An entry that another tool stored has none.
+    story_key = entry.story_key or new.story_key  # Another tool may have stored the entry a moment ago.
     stores.feeds.replace_item(replace(entry, story_key=story_key, item=item, item_feed_url=feed.url, refetch_at=now))
     return replace(added, is_replaced=True)
 
