@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
 from standardwebhooks import Webhook
 
 from support.sites import Answer
@@ -127,3 +128,31 @@ def test_a_late_message_says_what_was_true_when_it_was_made(side, site, receiver
     side.run()
     said = [(each["type"], each["data"]["error"], bool(each["data"]["text"])) for each in receiver.accepted]
     assert said == [("entry.failed", "http_error:403", False), ("entry.ready", None, True)]
+
+
+@pytest.mark.parametrize("refusal", [Answer(status=400), Answer(status=500), None], ids=["400", "500", "crash"])
+def test_refused_messages_hold_up_only_their_own_entries(side, site, receiver, refusal):
+    side.configure(receiver.table())
+    receiver.reply = lambda message: Answer() if message["type"] == "entry.ready" else refusal
+    gone = (item(name, site.url(f"/{name}")) for name in "abcde")
+    side.run(site.put("/feed", rss(*gone, story(site, "tides"))))
+    assert receiver.got == [("entry.ready", "Report on tides")]
+    assert len(set(receiver.ids)) == 6
+
+
+@pytest.mark.parametrize("has_moved", [True, False])
+def test_a_410_stops_the_sending_until_the_user_acts(side, site, new_receiver, has_moved):
+    gone = new_receiver()
+    working, gone.reply = gone.reply, lambda _: Answer(status=410)
+    side.configure(gone.table())
+    side.run(publish(site, "a", "b"))
+    side.wait(days=20)
+    side.run(publish(site, "c", "a", "b"))
+    assert len(gone.site.requests) == 1
+    assert re.search(r"3 deliveries behind .*410.*has stopped", side("status", "--json").json["advice"][0])
+    receiver, gone.reply = new_receiver() if has_moved else gone, working
+    side.configure(receiver.table())
+    if not (has_moved or side.where):
+        side("deliver")
+    side.run()
+    assert len(receiver.got) == 3

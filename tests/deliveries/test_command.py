@@ -2,12 +2,15 @@ import base64
 import json
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook
 
 from feedmill.deliveries import send
+from feedmill.local.locks import Locks
 from support.command import PROGRAM, sql
 from support.sites import Answer, redirect
 from support.writing import item, page, publish, rss
@@ -25,7 +28,13 @@ def refusing(_):
 
 
 @pytest.mark.parametrize(
-    ("secret", "key"), [(f"whsec_{ENCODED}", KEY), (ENCODED, KEY), ("open sesame", b"open sesame")]
+    ("secret", "key"),
+    [
+        (f"whsec_{ENCODED}", KEY),
+        (ENCODED, KEY),
+        ("open sesame", b"open sesame"),
+        *((it, it) for it in ("unpadded42", "unpadded421", "ample42==")),
+    ],
 )
 def test_a_sample_is_signed_and_needs_no_database(feedmill, receiver, secret, key):
     configure(receiver.table(more=f'secret = "{secret}"'))
@@ -66,7 +75,7 @@ def test_a_redirect_is_a_refusal_which_deliver_tries_again_at_once(feedmill, sit
 
 @pytest.mark.parametrize(
     ("answer", "requests"),
-    [(Answer(status=500), 6), (Answer(status=429, headers={"Retry-After": 600}), 1), (Answer(status=500, delay=3), 1)],
+    [(Answer(status=500), 10), (Answer(status=429, headers={"Retry-After": 600}), 1), (Answer(status=500, delay=3), 1)],
 )
 def test_a_dead_or_slow_receiver_costs_a_run_few_requests(feedmill, site, receiver, answer, requests):
     configure(receiver.table())
@@ -118,6 +127,29 @@ def test_overlapping_commands_send_each_once(feedmill, site, receiver):
     assert sorted(title for _, title in receiver.got) == [f"Report on {name}" for name in "abcd"]
 
 
+def test_nothing_is_sent_while_another_command_sends(feedmill, site, receiver):
+    configure(receiver.table())
+    locks, released = Locks(Path("feedmill.db")), []
+    assert locks.take("deliver hook")
+    feedmill.run(publish(site, "tides"))
+    assert receiver.got == []
+    threading.Timer(1, lambda: (released.append(time.time()), locks.release("deliver hook"))).start()
+    done = feedmill("deliver")
+    assert (done.out, "Waiting for a run" in done.err) == ("hook: 1 sent\n", True)
+    assert receiver.site.requests[0].at > released[0]
+
+
+def test_new_messages_go_before_any_number_of_refused_ones(feedmill, site, receiver, monkeypatch):
+    monkeypatch.setattr(send, "_BATCH", 2)
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, refusing
+    feedmill.run(publish(site, *"abcde"))
+    sql("UPDATE deliveries SET due_at = created_at")
+    receiver.reply = working
+    feedmill.run(publish(site, "new"))
+    assert (receiver.got[0], len(receiver.got)) == (("entry.ready", "Report on new"), 6)
+
+
 @pytest.fixture
 def chat(feedmill, site, monkeypatch):
     """Gives the notices that have come."""
@@ -128,13 +160,13 @@ def chat(feedmill, site, monkeypatch):
 
 
 def test_a_notice_is_inert(feedmill, chat, site):
-    title = "@everyone see [this](https://x.example) &lt;!channel&gt; `now`"
+    title = "@everyone see [this](https://x.example) &lt;!channel&gt; `now` __it__"
     link = site.url("/@here")
     feedmill.run(site.put("/feed", rss(item(title, link, description="Mind the *gap*, @here"))))
     (notice,) = chat()
     assert notice["message"] == f"{site.url('/%40here')}\n\nMind the ∗gap∗, ＠here"
     assert "everyone see" in notice["title"]
-    assert [mark for mark in ("@", "](", "<", "&lt;", "`") if mark in notice["title"]] == []
+    assert [mark for mark in ("@", "](", "<", "&lt;", "`", "_") if mark in notice["title"]] == []
 
 
 def test_a_flood_is_one_notice_and_the_url_shows_nowhere(feedmill, chat, site):
@@ -145,6 +177,40 @@ def test_a_flood_is_one_notice_and_the_url_shows_nowhere(feedmill, chat, site):
     assert feedmill("deliver").out == "chat: 7 sent\n"
     _, notice = chat()
     assert (notice["title"], notice["message"].count("/posts/")) == ("7 entries for chat", 7)
+
+
+def test_an_entry_that_a_chat_refuses_holds_up_no_other_in_its_list(feedmill, chat, site):
+    site.put("/t0ken-of-the-chat", lambda request: Answer(status=400 if b"/posts/c" in request.body else 200))
+    feedmill.run(publish(site, *"abcdefg"))
+    assert feedmill("deliver").out == "chat: 6 sent, 1 waiting (notify_failed)\n"
+
+
+def test_a_chat_that_drips_does_not_keep_the_command_from_ending(chat, site):
+    def drip(request):
+        request.handler.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+        while not has_ended.wait(0.2):
+            request.handler.wfile.write(b"a")
+
+    has_ended = threading.Event()
+    site.put("/t0ken-of-the-chat", drip)
+    try:
+        done = subprocess.run([*PROGRAM, "deliver", "--test", "--timeout", "1"], capture_output=True, timeout=120)
+    finally:
+        has_ended.set()
+    assert (done.returncode, done.stdout) == (1, b"chat: 0 sent (timeout)\n")
+
+
+@pytest.mark.parametrize(("words", "count"), [("Harbour news ", 40), ("Новости порта ", 40), ("🚢", 40), ("🚢", 1)])
+def test_a_notice_fits_ntfy_in_bytes(feedmill, site, words, count):
+    site.put("/", Answer("{}"))
+    configure(f'[[deliver]]\nname = "phone"\nto = "{site.url("/news?mode=private").replace("http:", "ntfy:")}"')
+    items = (item(f"{n} {words * 150}"[:150], site.url(f"/{n}"), description=words * 500) for n in range(count))
+    feedmill.run(site.put("/feed", rss(*items)))
+    (request,) = site.hits("/")
+    message = json.loads(request.body)["message"]
+    assert site.url("/") in message
+    assert len(message.encode()) < 4096
+    assert len(request.body) < 8192
 
 
 def test_without_the_extra_the_error_names_it(feedmill, chat, monkeypatch):

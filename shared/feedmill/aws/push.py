@@ -42,6 +42,8 @@ def push(config: StackConfig, data: bytes, name: str, environment: Mapping[str, 
     before = fresh_rules(config, uses=())
     removed = pushed_config.save_file(config.table, file, values)
     forget_rules()
+    for destination in rules.config.destinations:
+        send.resume(DynamoSites(config), destination)
     _reschedule_feeds(config, rules, times.now())
     if (before.text.max_retries, before.asks_for_retries) != (rules.text.max_retries, rules.asks_for_retries):
         _revive_entries(config, rules, times.now())

@@ -3,26 +3,30 @@
 The caller sees to it that two rounds for one destination never overlap.
 """
 
+import random
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from feedmill import times
 from feedmill.deliveries.kinds import kind_of
 from feedmill.deliveries.messages import read_message, sample
+from feedmill.deliveries.webhook import GONE
 from feedmill.model import Delivery, DeliveryType, Message, Refusal
 from feedmill.rules.values import Destination
 from feedmill.services import DeliveryStore, Services, StatelessServices
 from feedmill.settings import CLOCK_SLACK, MAX_PAUSE
+from feedmill.web.sites import SiteStore
 
 _BATCH = 1000
 _FIRST_WAIT = timedelta(minutes=5)
 _MAX_WAIT = timedelta(hours=1)
-# A receiver may refuse one message for what it holds. So many in a row mean that it refuses all.
-_MAX_REFUSALS = 3
-_MAX_REFUSALS_ON_DEMAND = 50
+# A chat does not say why it refuses a list. After so many refusals in a row, we stop looking for the entry at fault.
+_MAX_REFUSED_PARTS = 12
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 # A receiver that always refuses word of a failure must still get the text that follows.
 _TRIES_WHEN_OUTDATED = 3
 # A brisk receiver earns the time to take any backlog, and a slow one is left for the next round.
@@ -63,6 +67,21 @@ def send_due(
     return _Round(services, services.stores.deliveries, destination, is_out_of_time, everything).run()
 
 
+def resume(sites: SiteStore, destination: Destination) -> None:
+    """Ends the rest that a receiver asked for, even with a 410."""
+    sites.save_next_page_at(_rest_name(destination), times.now())
+
+
+def _rest_name(destination: Destination) -> str:
+    """Names the destination in the site store, which remembers how long to leave it alone."""
+    return f"deliver:{destination.name}"
+
+
+def _endless_rest(destination: Destination) -> datetime:
+    """Returns the time that marks a receiver as gone. It depends on the URL, so a new URL is not taken for gone."""
+    return _NEVER + timedelta(seconds=zlib.crc32(destination.to.encode(errors="replace")))
+
+
 def drop_unclaimed(store: DeliveryStore, name: str, is_out_of_time: Callable[[], bool] = lambda: False) -> None:
     """Drops the old deliveries of a destination that the config no longer names."""
     for delivery in store.waiting(name):
@@ -84,10 +103,11 @@ class _Round:
     """Entries with a delivery that stays, which their later ones must not overtake."""
 
     def run(self) -> Sent:
-        began = time.monotonic()
+        began, sites = time.monotonic(), self.services.stores.sites
         if self.everything:
-            self.services.stores.sites.save_next_page_at(self._rest_name, times.now())
-        elif not self._is_due(self.services.stores.sites.next_page_at(self._rest_name)):
+            resume(sites, self.destination)
+        rest_until = sites.next_page_at(_rest_name(self.destination))
+        if rest_until == _endless_rest(self.destination) or not self._is_due(rest_until):
             return self.sent
         for deliveries, messages in self._requests():
             is_late = time.monotonic() - began > _ROUND_SECONDS + self.sent.count * _SECONDS_EARNED
@@ -101,7 +121,7 @@ class _Round:
             self.sent = replace(self.sent, count=self.sent.count + len(messages) - len(left))
             if refusal:
                 self._postpone([each for each in deliveries if each.entry_id in left], refusal)
-                if refusal.is_down or self.refusals >= (_MAX_REFUSALS_ON_DEMAND if self.everything else _MAX_REFUSALS):
+                if refusal.is_down:
                     break
             elif messages:
                 self.refusals = 0
@@ -109,14 +129,12 @@ class _Round:
 
     def _requests(self) -> Iterator[tuple[Sequence[Delivery], Sequence[Message]]]:
         """Yields the messages of each request, with the deliveries that they settle."""
-        kind, waiting = kind_of(self.destination), self.store.waiting(self.destination.name)
-        while batch := list(islice(waiting, _BATCH)):
-            threads = self._due_threads(batch)
+        kind = kind_of(self.destination)
+        for threads in self._due_threads():
             if kind.wants_latest_only:
                 size = kind.batch_size(len(threads))
-                for group in (threads[start : start + size] for start in range(0, len(threads), size)):
-                    latest = (_latest(thread, is_for_people=not kind.mirrors_table) for thread in group)
-                    yield [delivery for thread in group for delivery in thread], self._messages(latest)
+                for start in range(0, len(threads), size):
+                    yield from self._together(threads[start : start + size], is_for_people=not kind.mirrors_table)
                 continue
             for thread in threads:
                 for index, delivery in enumerate(thread):
@@ -124,15 +142,33 @@ class _Round:
                         is_outdated = _is_outdated(delivery, thread[index + 1 :])
                         yield [delivery], [] if is_outdated else self._messages([delivery])
 
-    def _due_threads(self, batch: list[Delivery]) -> list[Thread]:
-        """Groups due deliveries by entry. The least tried go first, so that a refused message holds up no others."""
-        threads: dict[str, Thread] = {}
-        for delivery in batch:
-            if delivery.tries and not self._is_due(delivery.due_at):
-                self.held.add(delivery.entry_id)
-            elif delivery.entry_id not in self.held:
-                threads.setdefault(delivery.entry_id, []).append(delivery)
-        return sorted(threads.values(), key=lambda thread: thread[0].tries)
+    def _together(self, group: list[Thread], is_for_people: bool) -> Iterator[tuple[list[Delivery], list[Message]]]:
+        """Yields one request for several entries. If it is refused for a second time, its halves follow."""
+        refusals, latest = self.refusals, (_latest(thread, is_for_people=is_for_people) for thread in group)
+        yield [delivery for thread in group for delivery in thread], self._messages(latest)
+        if self.refusals > refusals and len(group) > 1 and group[0][0].tries:
+            mixed, middle = random.sample(group, len(group)), len(group) // 2
+            for half in (mixed[:middle], mixed[middle:]):
+                if self.refusals < _MAX_REFUSED_PARTS:
+                    yield from self._together(half, is_for_people)
+
+    def _due_threads(self) -> Iterator[list[Thread]]:
+        """Groups due deliveries by entry, in batches. The least tried go first, so the refused hold up no others."""
+        waiting = self.store.waiting(self.destination.name)
+        tried: dict[str, Thread] = {}
+        while batch := list(islice(waiting, _BATCH)):
+            untried: dict[str, Thread] = {}
+            for delivery in batch:
+                entry_id = delivery.entry_id
+                if delivery.tries and not self._is_due(delivery.due_at):
+                    self.held.add(entry_id)
+                elif entry_id not in self.held:
+                    is_tried = entry_id in tried or (delivery.tries and entry_id not in untried)
+                    (tried if is_tried else untried).setdefault(entry_id, []).append(delivery)
+            yield list(untried.values())
+        in_turn = iter(sorted(tried.values(), key=lambda thread: thread[0].tries))
+        while threads := list(islice(in_turn, _BATCH)):
+            yield threads
 
     def _messages(self, deliveries: Iterable[Delivery]) -> list[Message]:
         return list(filter(None, (read_message(self.services.stores, delivery) for delivery in deliveries)))
@@ -143,17 +179,14 @@ class _Round:
         for delivery in deliveries:
             self.held.add(delivery.entry_id)
             self.store.postpone(replace(delivery, tries=delivery.tries + 1, due_at=due_at, last_error=refusal.error))
-        if refusal.is_slow or refusal.wait_until:
-            self.services.stores.sites.save_next_page_at(self._rest_name, due_at)
+        # One message may be the cause of a timeout, so the others do not wait as long as it does.
+        rest_until = refusal.wait_until or (times.now() + _FIRST_WAIT if refusal.is_slow else None)
+        if rest_until := _endless_rest(self.destination) if refusal.error == GONE else rest_until:
+            self.services.stores.sites.save_next_page_at(_rest_name(self.destination), rest_until)
         self.sent, self.refusals = replace(self.sent, error=refusal.error), self.refusals + 1
 
     def _is_due(self, due_at: datetime | None) -> bool:
         return self.everything or due_at is None or times.has_come(due_at, times.now(), MAX_PAUSE + CLOCK_SLACK)
-
-    @property
-    def _rest_name(self) -> str:
-        """Names the destination in the site store, which remembers how long to leave it alone."""
-        return f"deliver:{self.destination.name}"
 
 
 def _latest(thread: Thread, *, is_for_people: bool) -> Delivery:
@@ -188,6 +221,6 @@ def backlog(store: DeliveryStore, name: str) -> Backlog:
     for delivery in store.waiting(name):
         count += 1
         oldest_at = oldest_at or delivery.created_at
-        if delivery.last_error and (failed is None or delivery.due_at >= failed.due_at):
-            failed = delivery
+        if delivery.last_error:
+            failed = max(delivery, failed or delivery, key=lambda each: (each.last_error == GONE, each.due_at))
     return Backlog(name, count, oldest_at, failed.last_error if failed else None)

@@ -16,6 +16,8 @@ from feedmill.version import VERSION
 from feedmill.web.errors import FetchCause, FetchError
 
 MAX_SECONDS = 15.0
+# By the specification, the receiver wants nothing more.
+GONE = "http_error:410"
 
 _SECRET_PREFIX = "whsec_"
 
@@ -45,10 +47,12 @@ def post(services: StatelessServices, destination: Destination, messages: Sequen
     try:
         reply = services.client.post(destination.to, access, body, headers, min(rules.web.timeout, MAX_SECONDS))
     except FetchError as error:
-        return Refusal(_without_address(error, destination), is_down=True, is_slow=error.cause is FetchCause.TIMEOUT)
+        is_down = error.is_unreachable or error.cause is not FetchCause.NETWORK  # A message may crash its handler.
+        return Refusal(_without_address(error, destination), is_down, is_slow=error.cause is FetchCause.TIMEOUT)
     if reply.is_success:
         return None
-    return Refusal(f"http_error:{reply.status}", is_down=bool(reply.paused_until), wait_until=reply.paused_until)
+    code = f"http_error:{reply.status}"
+    return Refusal(code, is_down=bool(reply.paused_until) or code == GONE, wait_until=reply.paused_until)
 
 
 def _without_address(error: FetchError, destination: Destination) -> str:
@@ -62,9 +66,9 @@ def signing_key(destination: Destination) -> bytes:
     """Decodes the secret from base64, as the specification's libraries do. If it is not base64, it is the key."""
     secret = (destination.secret or "").strip()
     is_standard = secret.startswith(_SECRET_PREFIX)
-    encoded = secret.removeprefix(_SECRET_PREFIX)
+    encoded = secret.removeprefix(_SECRET_PREFIX).rstrip("=")
     try:
-        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4 if is_standard else 0), validate=True)
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:
         key = b""
     if is_standard and not key:

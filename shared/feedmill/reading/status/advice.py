@@ -12,6 +12,7 @@ from http import HTTPStatus
 
 from feedmill.deliveries.kinds import BUILT_IN_MARK
 from feedmill.deliveries.send import Backlog
+from feedmill.deliveries.webhook import GONE
 from feedmill.model import OUR_BUG, SAVED_PAGES, Feed, Notice, Source, Status
 from feedmill.reading.status.counts import PARTIAL, UNTRIED, EntryTally
 from feedmill.reading.status.health import FeedHealth, Health
@@ -89,6 +90,9 @@ def _on_deliveries(found: StatusFacts) -> Iterator[str]:
     for each in found.backlogs:
         name, why = each.name.removeprefix(BUILT_IN_MARK), f" ({each.error})" if each.error else ""
         then = "`feedmill deliver` sends them now" if found.queues is None else "the stack goes on trying"
+        if each.error == GONE:
+            command = "deliver" if found.queues is None else "push"
+            then = f"its receiver is gone, so sending has stopped. They wait for a new `to`, or `feedmill {command}`"
         if each.name not in named and not each.name.startswith(BUILT_IN_MARK):
             then = "the config does not name it, so they are dropped when a week old"
         yield f"The destination {name} is {counted(each.waiting, 'delivery', 'deliveries')} behind{why}: {then}."
