@@ -12,6 +12,7 @@ from feedmill.text.blocks.model import HEADINGS, Attributes, Block, Box, Media
 from feedmill.text.blocks.reader import BlockReader
 from feedmill.text.blocks.stream import Closer, Opener, TooDeep
 
+AUTHOR_TAGS = ("citation_author", "author", "article:author", "dc.creator", "dcterms.creator", "parsely-author", "byl")
 _SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}
 _MENU_ENDS = ("article", "h1", "main", "p")
 _ACCORDIONS = {"accordion", "faq"}
@@ -46,6 +47,10 @@ class Page:
     media: list[Media]
     scripts: list[str]
     """The text of its other scripts, in which a framework may have left data."""
+    times: list[tuple[int, str]]
+    """Each `<time>`'s `datetime`, after the index of the block that it is in or before."""
+    authors: Mapping[str, list[str]]
+    """Every value of the `<meta>` tags that are repeated for each author."""
 
     def has_schema(self, *types: str) -> bool:
         """Whether JSON-LD or microdata gives one of these schema.org types, or a type named after one."""
@@ -76,6 +81,8 @@ class PageReader(BlockReader):
         self._json_ld: list[str] = []
         self._scripts: list[str] = []
         self._title = ""
+        self._times: list[tuple[int, str]] = []
+        self._authors: dict[str, list[str]] = {}
         self._password_boxes: list[Box] = []
         self._email_boxes: list[Box] = []
 
@@ -91,6 +98,8 @@ class PageReader(BlockReader):
             email_boxes=self._email_boxes,
             media=self.media,
             scripts=self._scripts,
+            times=self._times,
+            authors=self._authors,
         )
 
     def _open_list(self, tag: str, attributes: Attributes) -> Closer:
@@ -106,6 +115,8 @@ class PageReader(BlockReader):
     def _open_meta(self, tag: str, attributes: Attributes) -> None:
         name = attributes.get("property") or attributes.get("name") or attributes.get("itemprop")
         self._declare(name, attributes.get("content"))
+        if name and name.lower() in AUTHOR_TAGS:
+            self._authors.setdefault(name.lower(), []).append(attributes.get("content", ""))
 
     def _open_head_link(self, tag: str, attributes: Attributes) -> None:
         self._declare(attributes.get("rel") if tag == "link" else tag, attributes.get("href"))
@@ -115,6 +126,8 @@ class PageReader(BlockReader):
 
     def _open_time(self, tag: str, attributes: Attributes) -> Closer:
         self._declare(tag, attributes.get("datetime"))
+        if "datetime" in attributes:
+            self._times.append((len(self.blocks), attributes["datetime"]))
         if attributes.get("itemprop") == "datePublished":
             self._declare("datePublished", attributes.get("datetime"))
         return None
