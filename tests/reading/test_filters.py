@@ -113,18 +113,20 @@ def test_last_has_no_gap_and_no_repeat_even_within_a_second(shelf, exported):
 
 def test_each_command_and_set_of_filters_has_its_own_last(feedmill, shelf, exported):
     shelf.add("Otters")
-    assert exported("--feed", "Harbour", "--match", "otters") == ["Otters"]
+    assert exported("--since", "last", "--feed", "Harbour", "--match", "otters") == ["Otters"]
     assert exported("--since", "last", "--match", "Otters", "--feed", "harbour") == []
     assert exported("--since", "last") == ["Otters"]
     assert titles_in(feedmill("digest", "--since", "last").out) == ["Otters"]
 
 
-def test_a_look_at_the_last_day_leaves_no_gap_before_it(shelf, exported):
-    exported()
-    shelf.add("Older", hours_ago=48)
-    shelf.add("Newer")
-    assert exported("--since", "24h") == ["Newer"]
-    assert exported("--since", "last") == ["Older"]
+@pytest.mark.parametrize("command", ["export", "digest"])
+@pytest.mark.parametrize("look", [[], ["--since", "24h"]])
+def test_only_since_last_moves_a_bookmark(feedmill, shelf, command, look):
+    for title in ("Otters", "Herons"):
+        shelf.add(title)
+        assert title in feedmill(command, *look).out
+        assert title in feedmill(command, "--since", "last").out
+        assert title not in feedmill(command, "--since", "last").out
 
 
 def test_an_export_that_breaks_off_moves_nothing_and_leaves_the_old_file(feedmill, shelf, tmp_path, monkeypatch):
@@ -149,7 +151,7 @@ def test_a_folder_takes_in_those_within_it(feedmill, site, new_site, exported):
     Path("list.opml").write_text(f'<opml><body><outline text="Science">{inner}{beside}</outline></body></opml>')
     feedmill.run("list.opml")
     assert feedmill("export", "--folder", "sea").json["feeds"][0]["folders"] == ["Science", "Sea"]
-    assert len(exported("--folder", "science")) == 2
+    assert len(exported("--folder", "science", "--since", "last")) == 2
     assert exported("--folder", "Science", "--since", "last") == []
 
 
@@ -189,17 +191,28 @@ def test_overlapping_calls_give_each_entry_once_and_a_killed_one_loses_nothing(s
     assert counts[1] == 3 if is_killed else counts == [3, 0]
 
 
-def test_a_slow_look_at_the_last_day_does_not_set_the_bookmark_back(shelf, exported):
+def test_a_slow_reader_does_not_set_the_bookmark_back(shelf, exported):
     shelf.add("First")
     with open_database(database_path(None)) as db:
-        slow = take_batch(db, Reader.EXPORT, Filters())
+        slow = take_batch(db, Reader.EXPORT, Filters(since_last=True))
         shelf.add("Second")
         assert exported("--since", "last") == ["First", "Second"]
         move_bookmark(db, replace(slow, entry_ids=[]))
     assert exported("--since", "last") == []
 
 
-def test_an_unknown_flag_is_an_error_and_no_part_of_the_query(feedmill, shelf):
-    done = feedmill("search", "tides", "--domain", "science")
+@pytest.mark.parametrize(
+    "call",
+    [
+        ["search", "tides", "--domain", "science"],
+        ["search", "--max_tokens", "5", "tides"],
+        ["search", "tides", "--Since=7d"],
+        ["search", "--langauge=en"],
+        ["digest", "--langauge", "en"],
+        ["export", "--langauge", "en"],
+    ],
+)
+def test_an_unknown_flag_is_an_error_and_no_part_of_the_query(feedmill, shelf, call):
+    done = feedmill(*call)
     assert done.code == 2
-    assert "--domain" in done.err
+    assert next(each for each in call if each.startswith("--")) in done.err

@@ -3,6 +3,7 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from feedmill.mcp.server import build_server
@@ -55,6 +56,12 @@ def test_a_long_text_comes_in_parts_that_add_up(shelf):
 def test_an_agent_is_told_what_was_wrong_with_its_call(shelf):
     result = call("search", query="otters", feed="Nowhere")
     assert (result.is_error, "no feed has" in result.content[0].text) == (True, True)
+
+
+@pytest.mark.parametrize("tool", ["search", "show", "get", "digest", "status", "feeds"])
+def test_an_unknown_argument_is_an_error(shelf, tool):
+    result = call(tool, langauge="en")
+    assert (result.is_error, "no argument 'langauge'" in result.content[0].text) == (True, True)
 
 
 def test_without_the_extra_the_command_says_how_to_get_it(feedmill, monkeypatch):

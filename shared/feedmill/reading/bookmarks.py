@@ -33,7 +33,8 @@ class Batch:
 
     entry_ids: list[int]
     """In the order in which we got them."""
-    reader: str
+    reader: str | None
+    """The bookmark that it moves. Only `--since last` has one."""
     end: int
     unread: dict[int, int]
     """The position of each entry that this reader has yet to get, whether it is in the batch or not."""
@@ -74,19 +75,15 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = igno
         return {row[0]: row[1] for row in rows}
 
     if filters.since_last:
-        taken = pending = positions(unread(db, reader, filters))
-    else:
-        recent = got_since(filters.since) if filters.since else Condition()
-        if reader is Reader.DIGEST:  # What a wrong clock dated a year ahead would be news every day of that year.
-            recent &= Condition("got_at < ?", (times.stamp(times.now() + DIGEST_PERIOD),))
-        taken = positions(recent)
-        pending = positions(unread(db, reader, filters)) if has_bookmark(db, reader, filters) else taken
-    return Batch(list(taken), _name(reader, filters), end, pending)
+        taken = positions(unread(db, reader, filters))
+        return Batch(list(taken), _name(reader, filters), end, taken)
+    recent = got_since(filters.since) if filters.since else Condition()
+    return Batch(list(positions(recent & _not_misdated() if reader is Reader.DIGEST else recent)), None, end, {})
 
 
 def move_bookmark(db: Database, batch: Batch) -> None:
-    """Marks the batch's entries as read, along with those read meanwhile. Call it once they are wholly written."""
-    if db.is_read_only:
+    """Marks the entries of a `--since last` batch as read. Call it once they are wholly written."""
+    if db.is_read_only or batch.reader is None:
         return
     still_unread = {batch.unread[entry_id] for entry_id in batch.unread.keys() - batch.entry_ids}
     with db.transaction():
@@ -105,9 +102,15 @@ def unread(db: Database, reader: Reader, filters: Filters) -> Condition:
     """Returns the condition for entries after the bookmark. Without one, it starts as if `--since` were not given."""
     bookmark = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [_name(reader, filters)])
     if bookmark is None:
-        return got_since(times.now() - DIGEST_PERIOD) if reader is Reader.DIGEST else Condition()
+        return got_since(times.now() - DIGEST_PERIOD) & _not_misdated() if reader is Reader.DIGEST else Condition()
     sql = "entry_id IN (SELECT entry_id FROM text_log WHERE seq > ? OR seq IN (SELECT value FROM json_each(?)))"
     return Condition(sql, tuple(bookmark))
+
+
+def _not_misdated() -> Condition:
+    """Leaves out what a wrong clock dated a year ahead, which would be news every day of that year."""
+    ahead = times.stamp(times.now() + DIGEST_PERIOD)
+    return Condition("entry_id NOT IN (SELECT entry_id FROM text_log WHERE got_at >= ?)", (ahead,))
 
 
 def _name(reader: Reader, filters: Filters) -> str:

@@ -69,7 +69,7 @@ def make_digest(
     """Returns the digest, and the batch of entries that it shows. It does not move the bookmark."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
     if not resumes:
-        filters = replace(filters, since=filters.since or times.now() - DIGEST_PERIOD, since_last=False)
+        filters = replace(filters, since=filters.since or times.now() - DIGEST_PERIOD)
     period = "since the last digest" if resumes else f"since {filters.since:%Y-%m-%d %H:%M} UTC"
     batch = take_batch(db, Reader.DIGEST, filters, note)
     offered = candidates(
