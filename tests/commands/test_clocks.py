@@ -15,6 +15,42 @@ def set_clock(monkeypatch):
     return lambda **off: monkeypatch.setattr(times, "now", lambda: datetime.now(UTC) + timedelta(**off))
 
 
+def run_on_two_days(feedmill, set_clock, last):
+    for days in (last - 1, last):
+        set_clock(days=days)
+        feedmill("run")
+
+
+@pytest.mark.parametrize("runs", [0, 1, 3])
+def test_prune_ignores_a_leap_until_later_runs_confirm_it(feedmill, site, set_clock, runs):
+    feedmill.run(publish(site, "tides"))
+    for hours in range(runs):
+        set_clock(days=365, hours=hours)
+        feedmill("run")
+    for days in (365.2, 365.2, 366.5, 368):
+        set_clock(days=days)
+        assert "clock has leapt" in feedmill("prune", "--older-than", "90d", "--yes").out
+    assert column("SELECT count(*) FROM entries") == [1]
+    run_on_two_days(feedmill, set_clock, 370)
+    assert "clock" not in feedmill("prune", "--older-than", "90d", "--yes").out
+    assert column("SELECT count(*) FROM entries") == [0]
+
+
+def test_runs_that_are_far_apart_confirm_each_other(feedmill, site, set_clock):
+    for days, names in ((0, "a"), (100, "ba"), (200, "ba")):
+        set_clock(days=days)
+        feedmill.run(publish(site, *names))
+    feedmill("prune", "--older-than", "90d", "--yes")
+    assert column("SELECT title FROM entries") == ["Report on b"]
+
+
+@pytest.mark.parametrize("age", ["0d", f"{datetime.now(UTC) + timedelta(days=2):%Y-%m-%d}"])
+def test_a_date_needs_no_confirming(feedmill, site, set_clock, age):
+    feedmill.run(publish(site, "tides"))
+    set_clock(days=365)
+    assert feedmill("prune", "--older-than", age, "--yes", "--json").json["entries"] == 1
+
+
 @pytest.mark.parametrize("days", [365, 5])
 def test_a_clock_that_was_ahead_stops_neither_polls_nor_retries(feedmill, site, set_clock, days):
     url = publish(site, "tides")
@@ -34,12 +70,12 @@ def test_what_a_slow_clock_dated_is_not_pruned_as_old(feedmill, site, set_clock)
     set_clock(days=-500)
     for names in (["new", "old"], ["newer", "new", "old"]):
         feedmill.run(publish(site, *names))
-    set_clock()
+    run_on_two_days(feedmill, set_clock, 0)
     assert feedmill("prune", "--older-than", "90d", "--json").json["entries"] == 1
     assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 1
     assert column("SELECT title FROM entries ORDER BY id") == ["Report on new", "Report on newer"]
-    assert "Report on newer" in feedmill("digest").out
-    set_clock(days=91)
+    assert "Report on newer" in feedmill("digest", "--since", "2d").out
+    run_on_two_days(feedmill, set_clock, 91)
     assert feedmill("prune", "--older-than", "90d", "--yes", "--json").json["entries"] == 2
 
 
@@ -48,6 +84,6 @@ def test_a_leap_ahead_leaves_nothing_new_for_a_year(feedmill, site, set_clock, w
     for days, names in ((0, "a"), *((days, "ba") for days in wrong_days), (1, "cba")):
         set_clock(days=days)
         feedmill.run(publish(site, *names))
-    set_clock(days=40)
+    run_on_two_days(feedmill, set_clock, 40)
     assert "no new stories" in feedmill("digest").out
     assert feedmill("prune", "--older-than", "30d", "--yes", "--json").json["entries"] == 3

@@ -32,6 +32,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _prune(call: argparse.Namespace) -> int:
+    from feedmill.local.store.clock import confirmed_time
     from feedmill.reading.prune import find_old, prune
     from feedmill.text.periods import read_past
 
@@ -42,6 +43,14 @@ def _prune(call: argparse.Namespace) -> int:
     if before > now:
         raise BadInput(f"--older-than {call.older_than} is in the future; 0d deletes everything")
     with flags.database(call, for_writing=call.yes) as db:
+        confirmed = confirmed_time(db, now)
+        # `0d` and a date mean the same by any clock.
+        if before < now and (earlier := read_past(call.older_than, confirmed, "--older-than")) < before:
+            before = earlier
+            (say if call.json else print)(
+                f"The clock has leapt from {confirmed:%Y-%m-%d} to {now:%Y-%m-%d}, so ages count from the first date "
+                "until runs on two days confirm it. To prune sooner, give --older-than a date."
+            )
         old = prune(db, out_dir, before, say) if call.yes else find_old(db, out_dir, before)
 
     if call.json:

@@ -10,7 +10,7 @@ from pathlib import Path
 from feedmill import times
 from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.local.locks import RUNNING
-from feedmill.local.store.clock import first_misdated_entry, note_time
+from feedmill.local.store.clock import confirmed_time, first_misdated_entry, note_time
 from feedmill.local.store.crawls import CRAWL_FOLDER_NAME
 from feedmill.local.store.database import Database
 from feedmill.local.store.entries import forget_entries
@@ -59,7 +59,8 @@ def find_old(db: Database, out_dir: Path, before: datetime) -> Prunable:
 
 def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], None]) -> Prunable:
     with db.locks.hold(RUNNING, lambda: note(f"Waiting for another run on {db.path} to end")):
-        note_time(db, times.now())
+        if (now := confirmed_time(db, asked := times.now())) == asked:  # Only a run can confirm a leap.
+            note_time(db, now)
         old = find_old(db, out_dir, before)
         for start in range(0, len(old.entry_ids), _BATCH):
             with db.transaction() as connection:
@@ -69,7 +70,7 @@ def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], N
                 file.unlink(missing_ok=True)
             with contextlib.suppress(OSError):  # The user has put something there.
                 crawl.folder.rmdir()
-        forget_expired(db, times.now())
+        forget_expired(db, now)
         if old.entry_ids:
             catch_up_if_built(db, note)
             db.rows("DELETE FROM search_backlog WHERE entry_id NOT IN (SELECT id FROM entries)")

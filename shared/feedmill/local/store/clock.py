@@ -7,6 +7,9 @@ from feedmill.times import optional_stamp, read_stamp, stamp
 
 _LEAP = timedelta(days=1)
 _LEAP_KEPT = timedelta(days=30)
+# Longer than the wait between daily runs.
+_GAP = timedelta(hours=36)
+_CONFIRMED_AFTER = timedelta(days=1)
 
 
 def note_time(db: Database, now: datetime) -> None:
@@ -17,7 +20,9 @@ def note_time(db: Database, now: datetime) -> None:
             WHERE NOT EXISTS (SELECT 1 FROM clock)""",
             [stamp(now)],
         )
-        *stamps, behind_after_entry = connection.execute("SELECT * FROM clock").fetchone()
+        *stamps, behind_after_entry = connection.execute(
+            "SELECT latest, leapt_from, leapt_to, behind_after_entry FROM clock"
+        ).fetchone()
         latest, leapt_from, leapt_to = map(read_stamp, stamps)
         latest = latest or now
         if leapt_from and leapt_to and leapt_from <= now < leapt_to - _LEAP:  # It was the leap ahead that was wrong.
@@ -35,6 +40,19 @@ def note_time(db: Database, now: datetime) -> None:
             "UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, behind_after_entry = NULL",
             [stamp(max(now, latest)), optional_stamp(leapt_from), optional_stamp(leapt_to)],
         )
+
+
+def confirmed_time(db: Database, now: datetime) -> datetime:
+    """Returns `now`, or the time from which the clock has leapt ahead, if no run a day after the leap bears it out."""
+    ((*stamps,),) = db.rows(
+        """SELECT (SELECT leapt_from FROM clock), (SELECT leapt_to FROM clock), (SELECT latest FROM clock),
+            (SELECT max(last_checked_at) FROM feeds), (SELECT max(pulled_until) FROM pulls)"""
+    )
+    gap_from, gap_to, *runs = map(read_stamp, stamps)
+    latest = max(filter(None, runs), default=now)  # The old tools' runs and pulls count too.
+    if gap_from and gap_to and gap_to - gap_from > _GAP and latest < gap_to + _CONFIRMED_AFTER:
+        latest = gap_from
+    return latest if now - latest > _GAP else now
 
 
 def _least_leap(latest: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> timedelta:
