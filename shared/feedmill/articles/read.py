@@ -9,7 +9,7 @@ from w3lib.encoding import html_to_unicode
 
 from feedmill.articles.follow import link_on_page
 from feedmill.articles.kinds.html import read_html, read_plain
-from feedmill.articles.kinds.pdf import PDF_TYPE, is_pdf, read_pdf
+from feedmill.articles.kinds.pdf.reader import PDF_TYPE, is_pdf, read_pdf
 from feedmill.articles.kinds.transcript import has_cues, read_transcript
 from feedmill.articles.model import FeedHints, NextPage, PageReading, unsupported
 from feedmill.articles.pagination import join_pages, read_pager
