@@ -8,14 +8,16 @@ from enum import Enum, auto
 from w3lib.encoding import html_to_unicode
 
 from feedmill.articles.follow import link_on_page
+from feedmill.articles.kinds.cues import has_cues
 from feedmill.articles.kinds.html import read_html, read_plain
 from feedmill.articles.kinds.pdf.reader import PDF_TYPE, is_pdf, read_pdf
-from feedmill.articles.kinds.transcript import has_cues, read_transcript
+from feedmill.articles.kinds.transcript import is_json, read_json_transcript, read_transcript
 from feedmill.articles.model import FeedHints, NextPage, PageReading, unsupported
 from feedmill.articles.pagination import join_pages, read_pager
 from feedmill.articles.verdict import Draft, judge
 from feedmill.model import Article, Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
+from feedmill.text.decoding import to_utf8
 from feedmill.text.interstitials import refresh_target
 from feedmill.urls import page_of
 
@@ -98,8 +100,12 @@ def _refresh(result: Article | Failure, html: str, reply: Reply) -> str | None:
 def read_transcript_reply(reply: Reply, rules: PageRules, known_text: str = "") -> PageReading:
     """Reads and judges a transcript. Servers give these any type, so only their content tells."""
     kind, source = kind_of(replace(reply, content_type="text/plain" if reply.content_type == "text/plain" else ""))
-    if isinstance(kind, Failure) or kind is PageKind.PDF or reply.content_type.endswith("json"):
+    if isinstance(kind, Failure) or kind is PageKind.PDF:
         return PageReading(unsupported(reply.content_type))
+    if kind is not PageKind.HTML or is_json(source):  # Their labels are as often wrong as their types.
+        source = to_utf8(reply.body, reply.charset).decode()
+    if is_json(source) or (reply.content_type.endswith("json") and kind is not PageKind.CUES):
+        return PageReading(judge(read_json_transcript(source, rules), 0, known_text))
     hints, rules, is_html = FeedHints(reply.url), PageRules(rules.settings), kind is PageKind.HTML
     if is_html and isinstance(page := judge(read_html(source, reply, hints, _however_short(rules)), 0), Failure):
         return PageReading(page, refresh_target(source, reply.url))  # A wall is no transcript.

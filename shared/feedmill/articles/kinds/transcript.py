@@ -1,22 +1,19 @@
 """Turns an episode's transcript into paragraphs with speakers and without time codes."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from html import unescape
 
-from feedmill.articles.model import FeedHints
+from feedmill.articles.kinds.cues import has_cues, spoken_lines
+from feedmill.articles.model import FeedHints, unsupported
 from feedmill.articles.verdict import Draft, draft_of
-from feedmill.model import Extractor, Reply
+from feedmill.model import Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import Box, read_blocks
 from feedmill.text.plain import one_line, printable, run_on
 
 _TIME = r"(?:\d{1,2}:)?\d{1,3}:\d\d(?:[.,]\d{1,3})?"
-_CUES = re.compile(rf"\s*+(?:WEBVTT\b|(?:\d++\s*\n)?{_TIME} *--> *{_TIME})")
-_SRT_COMMA = re.compile(r"(?<=\d:\d\d),(?=\d{1,3}\s*(?:-->|$))", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[^\s>]*+)?\s++([^<>]{1,100})>")
-_CUE_MARKUP = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt|\d)(?:[\d\s.:][^<>]*+)?>|\{\\[^{}]*+\}")
 _NAME = r"(?![a-z])[^\W\d][\w.'’-]{0,30}(?: (?:(?![a-z])\w[\w.'’-]{0,30}|d[aei]|v[ao]n)){0,3}"
 _SPEAKER = re.compile(rf"\s*(?:>> *|- )?({_NAME})(?: ?:(?=\s|$)|：)")
 # "Ann: ", "[00:12] Ann: ", "Ann (00:12): ", "Ann  0:12" or a time alone. A time in a sentence is no code.
@@ -26,6 +23,9 @@ _OPENING = re.compile(
 )
 _CODE_IN_TEXT = re.compile(rf" ?\[{_TIME}\]")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*$")
+_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]')
+# Where each word is a segment, so is each comma.
+_PUNCTUATION = re.compile(r"[,.!?;:%。，！？]+")
 _PARAGRAPH_CHARS = 600
 # For a machine's transcript, which may have no full stops.
 _LONGEST_PARAGRAPH_CHARS = 1500
@@ -34,14 +34,27 @@ _Line = tuple[str, str]
 """Who speaks, if it says, and the words."""
 
 
-def has_cues(opening: str) -> bool:
-    """Whether it is WebVTT or SRT."""
-    return bool(_CUES.match(opening))
+def is_json(source: str) -> bool:
+    return bool(_JSON.match(source))
+
+
+def read_json_transcript(source: str, rules: PageRules) -> Draft | Failure:
+    """Reads the podcast namespace's JSON, whose segments may be words or sentences."""
+    try:
+        data = json.loads(source, strict=False)
+    except (ValueError, RecursionError):
+        data = None
+    segments = data.get("segments") if isinstance(data, dict) else data
+    lines = [_segment(each) for each in segments if isinstance(each, dict)] if isinstance(segments, list) else []
+    if not any(words for _, words in lines):
+        return unsupported("application/json")
+    return replace(draft_of(_paragraphs(lines), Extractor.TRANSCRIPT, rules.settings.text_format), may_be_short=True)
 
 
 def read_transcript(source: str, _reply: Reply, _hints: FeedHints, rules: PageRules, *, is_html: bool = False) -> Draft:
     """Reads WebVTT, SRT, HTML or text. With cues or speakers it is surely a transcript, however short."""
     source = printable(source).strip()
+    lines: list[_Line | None]
     if has_cues(source):
         lines = list(_cue_lines(source))
     elif is_html:
@@ -58,21 +71,16 @@ def _is_boilerplate(box: Box | None) -> bool:
     return box is not None
 
 
-def _cue_lines(source: str) -> Iterator[_Line | None]:
-    import webvtt
+def _segment(segment: dict[str, object]) -> _Line:
+    speaker, words = segment.get("speaker"), segment.get("body", segment.get("text"))
+    name = f"Speaker {speaker}" if isinstance(speaker, int) else speaker if isinstance(speaker, str) else ""
+    return one_line(name).rstrip(": "), str(words) if isinstance(words, str | int | float) else ""
 
-    # SRT is WebVTT but for its commas and its header, and the reader of WebVTT passes over a broken cue.
-    cues = "WEBVTT\n\n" + _SRT_COMMA.sub(".", source)
-    before: list[str] = []
-    for cue in webvtt.from_string(cues).captions:
-        rolled = before[-1:] == cue.lines[:1] and len(cue.lines) > 1  # Live captions show each line twice.
-        for line in cue.lines[rolled:]:
-            parts = ["", *_VOICE.split(line)]
-            for voice, said in zip(parts[::2], parts[1::2], strict=True):
-                words = unescape(_CUE_MARKUP.sub("", said))
-                named = None if voice else _SPEAKER.match(words)
-                yield (named[1], words[named.end() :]) if named else (unescape(voice).strip(), words)
-        before = cue.lines
+
+def _cue_lines(source: str) -> Iterator[_Line]:
+    for voice, words in spoken_lines(source):
+        named = None if voice else _SPEAKER.match(words)
+        yield (named[1], words[named.end() :]) if named else (voice, words)
 
 
 def _written_lines(paragraphs: Iterable[str]) -> Iterator[_Line | None]:
@@ -105,5 +113,5 @@ def _paragraphs(lines: Iterable[_Line | None]) -> Iterator[str]:
         if words and named != speaker:
             text, named = f"{speaker}: {words}", speaker
         elif words:
-            text = run_on(text, words)
+            text = text + words if _PUNCTUATION.fullmatch(words) else run_on(text, words)
     yield text
