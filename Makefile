@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
-COMMAND_ONLY := awscrt markdown-it-py mdurl pygments rich shtab
+COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab
 
 .PHONY: run test test-lowest lint quality invoke validate serve lock clean
 

@@ -26,9 +26,10 @@ from feedmill.reading.bookmarks import Reader, bookmark_lock, move_bookmark
 from feedmill.reading.digest.document import Digest, DigestOptions, make_digest
 from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterArguments, read_filters
+from feedmill.reading.opening import for_reading, reach_stack, stack_config
 from feedmill.reading.search import hits
 from feedmill.reading.search.hits import Hit
-from feedmill.reading.status.report import StatusReport, database_status
+from feedmill.reading.status.report import StatusReport, database_status, stack_status
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.settings import (
@@ -122,20 +123,20 @@ def search(
     *,
     limit: int = SEARCH_LIMIT,
     any: bool = False,
-    config: GivenPath = None,
+    stack: str | None = None, config: GivenPath = None,
     **filters: Unpack[FilterArguments],
 ) -> list[Hit]:
     """Returns the best matches, as `feedmill search` does. A limit of 0 means all."""
-    with for_reading(db, config) as (opened, _):
+    with for_reading(db, config, stack) as (opened, _):
         return hits.search(opened, query, read_filters(**filters), limit, takes_any=any).hits
 
 
 def entries(
-    db: GivenPath = None, *, with_failed: bool = False, config: GivenPath = None, **filters: Unpack[FilterArguments]
+    db: GivenPath = None, *, with_failed: bool = False, stack: str | None = None, config: GivenPath = None, **filters: Unpack[FilterArguments]
 ) -> Iterator[EntryView]:
     """Yields the entries that `feedmill export` writes. `since="last"` moves the bookmark after the last one."""
     chosen = read_filters(**filters)
-    with for_reading(db, config) as (opened, _), bookmark_lock(opened, Reader.EXPORT, chosen):
+    with for_reading(db, config, stack) as (opened, _), bookmark_lock(opened, Reader.EXPORT, chosen):
         batch = export_batch(opened, chosen, with_untried=with_failed)
         yield from (record.view for record in read_records(opened, batch.entry_ids) if record.text or with_failed)
         if chosen.since_last:
@@ -149,27 +150,22 @@ def digest(
     max_per_feed: int | None = None,
     excerpt_chars: int | None = None,
     by_folder: bool = False,
-    config: GivenPath = None,
+    stack: str | None = None, config: GivenPath = None,
     **filters: Unpack[FilterArguments],
 ) -> Digest:
     """Returns recent stories as one document, as `feedmill digest` does. Only `since="last"` moves its bookmark."""
     chosen, options = read_filters(**filters), DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder)
-    with for_reading(db, config) as (opened, rules), bookmark_lock(opened, Reader.DIGEST, chosen):
+    with for_reading(db, config, stack) as (opened, rules), bookmark_lock(opened, Reader.DIGEST, chosen):
         made, batch = make_digest(opened, chosen, options, rules)
         if chosen.since_last:
             move_bookmark(opened, batch)
     return made
 
 
-def status(db: GivenPath = None, *, config: GivenPath = None) -> StatusReport:
+def status(db: GivenPath = None, *, stack: str | None = None, config: GivenPath = None) -> StatusReport:
     """Returns what `feedmill status` reports."""
+    if stack is not None:  # A copy has no queues and no deliveries.
+        with reach_stack(stack, db) as remote:
+            return stack_status(remote, stack_config(config) or remote.rules())
     with for_reading(db, config) as (opened, rules):
         return database_status(opened, rules)
-
-
-@contextlib.contextmanager
-def for_reading(db: GivenPath, config: GivenPath) -> Iterator[tuple[Database, Rules]]:
-    """Opens the database, and reads its config. The MCP server uses it too; it is not public."""
-    rules = local_rules(config, db, {})
-    with open_database(database_of(db, rules)) as opened:
-        yield opened, rules

@@ -52,10 +52,12 @@ _SIGN_IN_ERRORS = (
 
 
 class Stack:
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], arn: str = "") -> None:
         """`values` are the stack's parameters and outputs, named as environment variables are."""
         self._config = read_config(values)
         self._queues = {name: Queue(values[variable]) for name, variable in _QUEUES.items()}
+        self.arn = arn
+        self.name = self._config.stack_name
         self.table_name = self._config.table.name
         self.subscriptions = DynamoFeeds(self._config)
         self.texts = DynamoTexts(self._config)
@@ -128,7 +130,9 @@ def open_stack(name: str) -> Stack:
     values |= {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
     values["PowertoolsServiceName"] = described["StackName"]
     try:
-        return Stack({re.sub(r"(?<=.)(?=[A-Z])", "_", key).upper(): value for key, value in values.items()})
+        return Stack(
+            {re.sub(r"(?<=.)(?=[A-Z])", "_", key).upper(): value for key, value in values.items()}, described["StackId"]
+        )
     except KeyError:
         raise BadInput(
             f"{one_line(name)} is not a feedmill stack, or is not fully deployed: it is {described['StackStatus']}."

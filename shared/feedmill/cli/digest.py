@@ -28,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     depth_help = f"the length of each excerpt (default: {USEFUL_EXCERPT_CHARS}, and more if room is left)"
     digest.add_argument("--excerpt-chars", type=count, metavar="N", help=depth_help)
     digest.add_argument("--by-folder", action="store_true", help="group the stories under their feeds' folders")
-    flags.add_db(digest)
+    flags.add_db(digest, or_stack=True)
     flags.add_config(digest)
     flags.add_json(digest)
     add_filters(digest, default_since="24h")
@@ -44,13 +44,13 @@ def add_commands(commands: Commands) -> None:
     export.add_argument("--format", type=str.lower, choices=formats, help="default: as --out's suffix says, else jsonl")
     export.add_argument("--out", metavar="PATH", help="a file, or for markdown a folder (default: stdout)")
     export.add_argument("--with-failed", action="store_true", help="include entries without text")
-    flags.add_db(export)
+    flags.add_db(export, or_stack=True)
     flags.add_config(export)
     add_filters(export, default_since="any time")
 
     summary = "let an agent search and read your articles, by MCP on stdio"
     serve = add_command(commands, "mcp", _serve, summary, example="feedmill mcp --db ~/feeds/feedmill.db")
-    flags.add_db(serve)
+    flags.add_db(serve, or_stack=True)
     flags.add_config(serve)
 
 
@@ -62,8 +62,7 @@ def _digest(call: argparse.Namespace) -> int:
         filters(call),
         DigestOptions(call.max_tokens, call.max_per_feed, call.excerpt_chars, call.by_folder),
     )
-    rules = flags.rules(call)
-    with flags.database(call) as db, bookmark_lock(db, Reader.DIGEST, chosen, say):
+    with flags.for_reading(call) as (db, rules), bookmark_lock(db, Reader.DIGEST, chosen, say):
         digest, batch = make_digest(db, chosen, layout, rules, say)
         if call.json:
             print_json(digest.as_json())
@@ -78,12 +77,13 @@ def _export(call: argparse.Namespace) -> int:
     from feedmill.reading.export import export
 
     out, chosen = flags.out_path(call), filters(call)
-    with flags.database(call) as db:
+    with flags.for_reading(call) as (db, _):
         done = export(db, chosen, ExportFormat(call.format or _format_of(out)), out, say, with_failed=call.with_failed)
     if out:
         say(f"Exported {counted(done.written, 'article')} to {out}")
     if done.without_text:
-        say(f"Left out {counted(done.without_text, 'entry', 'entries')} without text (`feedmill status` says why).")
+        left_out = counted(done.without_text, "entry", "entries")
+        say(f"Left out {left_out} without text ({flags.status_command(call)} says why).")
     return 0
 
 
@@ -97,8 +97,9 @@ def _serve(call: argparse.Namespace) -> int:
         from feedmill.mcp.server import build_server
     except ImportError as error:
         raise FeedmillError(f"MCP is an optional extra: `pip install '.[mcp]'` in a clone ({error})") from None
-    server = build_server(call.db, call.config)  # As given, so that it finds the config that a command would.
-    with flags.database(call):  # A wrong path is better told now than at the agent's first call.
+    server = build_server(call.db, call.config, call.stack)  # As given, to find the config that a command would.
+    # A wrong name is better told now than at the agent's first call. A first copy could outlast the agent's patience.
+    with flags.stack(call) if call.stack else flags.database(call):
         pass
     server.run()
     return 0

@@ -127,6 +127,20 @@ def database(call: argparse.Namespace, *, for_writing: bool = False) -> Iterator
         yield db
 
 
+@contextlib.contextmanager
+def for_reading(call: argparse.Namespace) -> Iterator[tuple["Database", "Rules"]]:
+    """Opens `--db`, or an up-to-date copy of `--stack`."""
+    from feedmill.reading import opening
+
+    with opening.for_reading(call.db, call.config, call.stack, say) as opened:
+        yield opened
+
+
+def status_command(call: argparse.Namespace) -> str:
+    """Returns the `status` command for a hint, with the call's stack."""
+    return f"`feedmill status --stack {call.stack}`" if call.stack else "`feedmill status`"
+
+
 def update_search_index(call: argparse.Namespace) -> None:
     """Updates the search index after a command has stored text, so that the next search need not wait."""
     from feedmill.reading.search.index import catch_up_if_built
@@ -138,17 +152,17 @@ def update_search_index(call: argparse.Namespace) -> None:
 def out_path(call: argparse.Namespace) -> Path | None:
     """Returns the path of `--out`, or None for stdout."""
     out = None if call.out in (None, "-") else user_path(call.out)
-    if out and out.exists() and (db := db_path(call)).exists() and out.samefile(db):
+    if out and out.exists() and not getattr(call, "stack", None) and (db := db_path(call)).exists() and out.samefile(db):
         raise BadInput(f"--out {out} is the database itself")
     return out
 
 
 @contextlib.contextmanager
 def stack(call: argparse.Namespace) -> Iterator["Stack"]:
-    from feedmill.aws.stack import explained, open_stack
+    from feedmill.reading.opening import reach_stack
 
-    with explained():
-        yield open_stack(call.stack)
+    with reach_stack(call.stack) as opened:
+        yield opened
 
 
 def add_filters(parser: Parser, *, default_since: str) -> None:

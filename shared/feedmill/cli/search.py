@@ -34,14 +34,14 @@ def add_commands(commands: Commands) -> None:
     search.add_argument("query", nargs="*", metavar="QUERY", help=_QUERY_HELP)
     search.add_argument("--any", action="store_true", help="rank the entries that have any of the words")
     search.add_argument("--limit", type=count, default=SEARCH_LIMIT, metavar="N", help="0: all (default: %(default)s)")
-    flags.add_db(search)
+    flags.add_db(search, or_stack=True)
     flags.add_config(search)
     flags.add_json(search)
     add_filters(search, default_since="any time")
 
     show = add_command(commands, "show", _show, "print one article", example="feedmill show 1")
     show.add_argument("id", metavar="ENTRY", help="its id, as search and digest give it, its key or its URL")
-    flags.add_db(show)
+    flags.add_db(show, or_stack=True)
     flags.add_config(show)
     flags.add_json(show)
 
@@ -53,7 +53,7 @@ def _search(call: argparse.Namespace) -> int:
     if call.query[1:] and (flag := next(filter(_FLAG.fullmatch, call.query), None)):
         raise BadInput(f"search has no flag {flag}; if that is part of the query, put the whole query in quotes")
     query, chosen = " ".join(call.query), filters(call)
-    with flags.database(call) as db:
+    with flags.for_reading(call) as (db, _):
         results = search(db, query, chosen, call.limit, say, takes_any=call.any)
     if call.json:
         print_json([hit.as_json() for hit in results.hits])
@@ -88,16 +88,16 @@ def _hits(results: "Results") -> Iterator[str]:
 def _show(call: argparse.Namespace) -> int:
     from feedmill.local.store.records import find_record
 
-    with flags.database(call) as db:
+    with flags.for_reading(call) as (db, _):
         record = find_record(db, call.id)
     if call.json:
         print_json(record.view.as_json())
     else:
-        print("\n".join(_article(record)))
+        print("\n".join(_article(record, flags.status_command(call))))
     return 0
 
 
-def _article(record: "Record") -> Iterator[str]:
+def _article(record: "Record", status: str) -> Iterator[str]:
     from feedmill.reading.stored_markdown import is_markdown, without_headline
     from feedmill.text.wording import NO_TITLE
 
@@ -111,7 +111,7 @@ def _article(record: "Record") -> Iterator[str]:
             yield from wrapped(f"> {line}".rstrip(), "> ")
     if record.partial:
         yield ""
-        yield styled("This text is partial; `feedmill status` says why.", Style.YELLOW)
+        yield styled(f"This text is partial; {status} says why.", Style.YELLOW)
     if not record.text:
         why = f"The page failed ({record.error})" if record.error else "The page has not been fetched yet"
         yield ""

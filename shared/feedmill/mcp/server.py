@@ -18,6 +18,7 @@ from feedmill.model import Json
 from feedmill.pipeline import single_pages
 from feedmill.reading.digest.document import DigestOptions, make_digest
 from feedmill.reading.filters import FilterArguments, read_filters
+from feedmill.reading.opening import for_reading
 from feedmill.settings import DIGEST_TOKENS, SEARCH_LIMIT
 from feedmill.text.plain import cut
 from feedmill.version import VERSION
@@ -51,8 +52,8 @@ class _StrictServer(MCPServer):
         return await super().call_tool(name, arguments, *others, **options)
 
 
-def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
-    """Builds the server. Each call opens the database and reads the config anew, since it outlives many runs."""
+def build_server(path: GivenPath, config: GivenPath = None, stack: str | None = None) -> MCPServer:
+    """Builds the server. It outlives many runs, so each call reads the config anew, and updates a stack's copy."""
     server = _StrictServer("feedmill", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
@@ -71,8 +72,8 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         """
         filters = _filters(since, feed, folder, None, exclude)
         with _as_tool_errors():
-            exact = api.search(query, path, limit=limit + 1, config=config, **filters)
-            hits = exact or api.search(query, path, limit=limit + 1, any=True, config=config, **filters)
+            exact = api.search(query, path, limit=limit + 1, stack=stack, config=config, **filters)
+            hits = exact or api.search(query, path, limit=limit + 1, any=True, stack=stack, config=config, **filters)
         found = {"hits": [hit.as_json() for hit in hits[:limit]], "has_more": len(hits) > limit}
         return {"note": _FELL_BACK, **found} if hits and not exact else found
 
@@ -82,7 +83,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         offset: Offset = 0,
     ) -> Json:
         """Read one article."""
-        with _as_tool_errors(), api.for_reading(path, config) as (db, _):
+        with _as_tool_errors(), for_reading(path, config, stack) as (db, _):
             article = find_record(db, str(id)).view.as_json()
         return _part(article, offset)
 
@@ -108,7 +109,7 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
         exclude: Exclude = None,
     ) -> str:
         """Recent stories, by default the last day's, as one markdown document within a budget of tokens."""
-        with _as_tool_errors(), api.for_reading(path, config) as (db, rules):
+        with _as_tool_errors(), for_reading(path, config, stack) as (db, rules):
             filters = read_filters(**_filters(since, feed, folder, match, exclude))
             made, _ = make_digest(db, filters, DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder), rules)
         return made.markdown
@@ -117,12 +118,12 @@ def build_server(path: GivenPath, config: GivenPath = None) -> MCPServer:
     def status() -> Json:
         """Whether feeds and articles are coming in, what fails and why, and what to do about it."""
         with _as_tool_errors():
-            return api.status(path, config=config).as_json()
+            return api.status(path, stack=stack, config=config).as_json()
 
     @server.tool(annotations=read_only)
     def feeds() -> Json:
         """The user's subscriptions, with the names and folders that the other tools' filters take."""
-        with _as_tool_errors(), api.for_reading(path, config) as (db, _):
+        with _as_tool_errors(), for_reading(path, config, stack) as (db, _):
             return {"feeds": [feed_view(feed).as_json() for feed in SqliteFeeds(db).feeds() if feed.is_active]}
 
     return server
