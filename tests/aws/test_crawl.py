@@ -62,7 +62,11 @@ def test_single_pages_are_saved_once_and_take_their_titles_from_the_page(aws, si
     first = aws.invoke("crawl", {"page_urls": [url, f"{url}?utm_source=x"]})
     aws.drain()
 
-    assert first == {"entry_ids": [aws.states()["Report on tides"]["entry_id"]], "pages_queued": 1}
+    assert first == {
+        "entry_ids": [aws.states()["Report on tides"]["entry_id"]],
+        "pages_queued": 1,
+        "pages_due_later": 0,
+    }
     assert aws.invoke("crawl", {"page_urls": [url]}) == {**first, "pages_queued": 0}
     assert aws.deliver("crawl", [record({"page_urls": [url, "ftp://a.test/"]})]) == []
     assert (len(aws.dead_letters("crawl")), feeds(aws), len(site.hits("/posts/tides"))) == (1, [], 1)

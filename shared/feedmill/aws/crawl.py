@@ -121,7 +121,9 @@ def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadl
     except OutOfTime:
         raise FeedmillError("There was no time to save all the pages. Call again: none is saved twice.") from None
     untried = [introduction(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
-    return {"entry_ids": [listed.entry_id for _, listed in saved], "pages_queued": send_events(config, untried, None)}
+    queued = send_events(config, untried, None)
+    entry_ids = [listed.entry_id or None for _, listed in saved]
+    return {"entry_ids": entry_ids, "pages_queued": queued, "pages_due_later": len(untried) - queued}
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class DeliveryCall:
     """Something is due for a destination."""
 
     destination: str
+    hops: int = 0
+    """How many runs of fulltext in a row have led to it."""
 
 
 def read_crawl_call(event: object) -> CrawlCall:
@@ -71,7 +73,8 @@ def read_fulltext_call(event: object) -> EntryEvent | DeliveryCall:
         if is_entry_id(str(event.get("entry_id"))):
             return EntryEvent(str(event["entry_id"]), event.get("crawl_id"))
         if isinstance(event.get("deliver"), str):
-            return DeliveryCall(event["deliver"])
+            hops = event.get("hops")
+            return DeliveryCall(event["deliver"], hops if isinstance(hops, int) else 0)
     raise BadInput("expected an object with the entry_id of a stored entry")
 
 
@@ -98,11 +101,10 @@ def entry_message(state: Row, crawl_id: str | None = None) -> QueueMessage:
     return QueueMessage(state["site"], json.dumps(event))
 
 
-def delivery_message(destination: str) -> QueueMessage:
+def delivery_message(destination: str, hops: int = 0) -> QueueMessage:
     """Makes a destination's event, in its own group, so that one function at a time calls it and no site waits."""
-    return QueueMessage(
-        f"deliver#{short_name(destination)}", json.dumps({"version": EVENT_VERSION, "deliver": destination})
-    )
+    event = {"version": EVENT_VERSION, "deliver": destination, **({"hops": hops} if hops else {})}
+    return QueueMessage(f"deliver#{short_name(destination)}", json.dumps(event))
 
 
 def _page_urls(value: object) -> list[str]:

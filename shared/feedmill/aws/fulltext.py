@@ -34,6 +34,9 @@ from feedmill.services import Services
 
 # An entry that is started just in time may wait for its site's turn, for its page and for its extraction.
 _RESERVE = 0.5
+# A batch that mixes our own message with entries leads to another such message. Lambda takes a chain of about 16 for
+# a loop, and drops the batch. Past this many, deliveries wait for dispatch, which starts a new chain.
+_MOST_HOPS = 8
 
 CRASHED = "function_crashed"
 
@@ -65,7 +68,9 @@ def _work_off(
     ):
         rounds = [threads.submit(_deliver, name, services, deadline) for name in destinations]
         broken = EntryBatch(named, services, texts, config, deadline).work_off()
-        config.entry_queue.send(map(events.delivery_message, sorted(texts.destinations_due)))
+        hops = 1 + max((call.hops for call in calls.values() if isinstance(call, DeliveryCall)), default=0)
+        if hops <= _MOST_HOPS:
+            config.entry_queue.send(events.delivery_message(name, hops) for name in sorted(texts.destinations_due))
         for each in rounds:
             each.result()
     return [message for message, event in named.items() if event.entry_id in broken]

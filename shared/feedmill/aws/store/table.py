@@ -16,6 +16,8 @@ Row = dict[str, Any]
 ABSENT = Attr("pk").not_exists()
 
 _KEYS_PER_BATCH = 100
+# A single write's error, and the reasons for which a transaction is cancelled through no fault of its own.
+_PASSING = {"TransactionConflictException", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
 
 
 class Key(NamedTuple):
@@ -65,7 +67,7 @@ class Table:
         steps: list[Any] = [{"Update": {"TableName": self.name, **_update(key, changes, only_if)}}]
         steps += [{"Put": {"TableName": self.name, "Item": _encoded(rows[at] | at._asdict())}} for at in rows]
         try:
-            clients.dynamodb().transact_write_items(TransactItems=steps)
+            _past_conflicts(clients.dynamodb().transact_write_items, TransactItems=steps)
         except ClientError as error:
             if any(each["Code"] == "ConditionalCheckFailed" for each in error.response.get("CancellationReasons", [])):
                 return False
@@ -74,7 +76,8 @@ class Table:
 
     def delete(self, key: Key) -> Row:
         """Deletes an item, and returns what it held."""
-        reply = clients.dynamodb().delete_item(TableName=self.name, Key=_encoded(key._asdict()), ReturnValues="ALL_OLD")
+        request = {"TableName": self.name, "Key": _encoded(key._asdict()), "ReturnValues": "ALL_OLD"}
+        reply = _past_conflicts(clients.dynamodb().delete_item, **request)
         return _decoded(reply.get("Attributes", {}))
 
     def query(
@@ -93,7 +96,7 @@ class Table:
 
     def _write(self, call: Any, request: Row, written: Row) -> Row | None:
         try:
-            reply = call(TableName=self.name, ReturnValuesOnConditionCheckFailure="ALL_OLD", **request)
+            reply = _past_conflicts(call, TableName=self.name, ReturnValuesOnConditionCheckFailure="ALL_OLD", **request)
         except ClientError as error:
             refusal: Any = error.response
             if refusal["Error"]["Code"] != "ConditionalCheckFailedException":
@@ -102,6 +105,24 @@ class Table:
             found, was_repeated = _decoded(refusal.get("Item", {})), refusal["ResponseMetadata"].get("RetryAttempts")
             return found if was_repeated and all(found.get(name) == written[name] for name in written) else None
         return _decoded(reply.get("Attributes", {}))
+
+
+def _past_conflicts(call: Any, **request: object) -> Any:
+    """Makes a write, and repeats it while a transaction on its item turns it away. botocore does not."""
+    replies = []
+
+    def write(requests: list[Any]) -> list[Any]:
+        try:
+            replies.append(call(**requests[0]))
+        except ClientError as error:
+            reasons = {each["Code"] for each in error.response.get("CancellationReasons", [])} - {"None"}
+            if not (reasons or {error.response["Error"]["Code"]}) <= _PASSING:
+                raise
+            return requests
+        return []
+
+    until_done(write, [request], "write an item that others kept writing")
+    return replies[0]
 
 
 def _update(key: Key, changes: Row, only_if: ConditionBase | None) -> Row:
