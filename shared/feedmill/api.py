@@ -1,6 +1,5 @@
 """The Python API. Import these names from `feedmill` itself."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from typing import Unpack
@@ -15,7 +14,6 @@ from feedmill.local.run import RunResult
 from feedmill.local.run import run as run_locally
 from feedmill.local.services import Progress
 from feedmill.local.store.crawls import DiskFolder
-from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.records import read_records
 from feedmill.model import Source
 from feedmill.pipeline import single_pages
@@ -31,7 +29,6 @@ from feedmill.reading.search import hits
 from feedmill.reading.search.hits import Hit
 from feedmill.reading.status.report import StatusReport, database_status, stack_status
 from feedmill.rules.config import Use
-from feedmill.rules.lookup import Rules
 from feedmill.settings import (
     CRAWLS_DIR,
     DIGEST_TOKENS,
@@ -123,7 +120,8 @@ def search(
     *,
     limit: int = SEARCH_LIMIT,
     any: bool = False,
-    stack: str | None = None, config: GivenPath = None,
+    stack: str | None = None,
+    config: GivenPath = None,
     **filters: Unpack[FilterArguments],
 ) -> list[Hit]:
     """Returns the best matches, as `feedmill search` does. A limit of 0 means all."""
@@ -132,7 +130,12 @@ def search(
 
 
 def entries(
-    db: GivenPath = None, *, with_failed: bool = False, stack: str | None = None, config: GivenPath = None, **filters: Unpack[FilterArguments]
+    db: GivenPath = None,
+    *,
+    with_failed: bool = False,
+    stack: str | None = None,
+    config: GivenPath = None,
+    **filters: Unpack[FilterArguments],
 ) -> Iterator[EntryView]:
     """Yields the entries that `feedmill export` writes. `since="last"` moves the bookmark after the last one."""
     chosen = read_filters(**filters)
@@ -150,7 +153,8 @@ def digest(
     max_per_feed: int | None = None,
     excerpt_chars: int | None = None,
     by_folder: bool = False,
-    stack: str | None = None, config: GivenPath = None,
+    stack: str | None = None,
+    config: GivenPath = None,
     **filters: Unpack[FilterArguments],
 ) -> Digest:
     """Returns recent stories as one document, as `feedmill digest` does. Only `since="last"` moves its bookmark."""

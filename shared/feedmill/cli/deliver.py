@@ -8,6 +8,7 @@ from feedmill.cli.terminal import print_json, print_row, say
 from feedmill.errors import BadInput
 
 _NO_DESTINATION = "no destination is set; add a [[deliver]] table to feedmill.toml, or name a file with --config"
+_NONE_PUSHED = "the stack has no destination; add a [[deliver]] table to its file, and `feedmill push --stack {}`"
 
 
 def add_commands(commands: Commands) -> None:
@@ -20,7 +21,7 @@ def add_commands(commands: Commands) -> None:
         example="feedmill deliver",
     )
     parser.add_argument("--test", action="store_true", help="send each destination a sample, and nothing else")
-    flags.add_db(parser)
+    flags.add_db(parser, or_stack=True)
     flags.add_json(parser)
     flags.add_config(parser)
     flags.add_web(parser)
@@ -33,11 +34,13 @@ def _deliver(call: argparse.Namespace) -> int:
     from feedmill.local.store.database import open_database
     from feedmill.rules.config import Use
 
-    rules = flags.rules(call, [Use.DELIVERIES])
+    if call.stack and not call.test:
+        raise BadInput("a stack sends what is waiting by itself; with --stack, deliver takes --test")
+    rules = flags.pushed_rules(call, [Use.DELIVERIES]) if call.stack else flags.rules(call, [Use.DELIVERIES])
     check_destinations(rules)
     if not rules.config.destinations:
         if call.test:
-            raise BadInput(_NO_DESTINATION)
+            raise BadInput(_NONE_PUSHED.format(call.stack) if call.stack else _NO_DESTINATION)
         say(f"Nothing was sent: {_NO_DESTINATION}")
     if call.test:
         results = deliver_samples(rules)

@@ -111,6 +111,16 @@ def rules(call: argparse.Namespace, uses: Collection["Use"] = (), **defaults: ob
     return found
 
 
+def pushed_rules(call: argparse.Namespace, uses: Collection["Use"]) -> "Rules":
+    """Returns the call's flags on top of its stack's config."""
+    if call.config:
+        raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
+    with stack(call) as opened:
+        found = dataclasses.replace(opened.rules(uses), flags=given(call))
+    found.check()
+    return found
+
+
 def db_path(call: argparse.Namespace) -> Path:
     from feedmill.local.store.database import database_path
 
@@ -152,7 +162,13 @@ def update_search_index(call: argparse.Namespace) -> None:
 def out_path(call: argparse.Namespace) -> Path | None:
     """Returns the path of `--out`, or None for stdout."""
     out = None if call.out in (None, "-") else user_path(call.out)
-    if out and out.exists() and not getattr(call, "stack", None) and (db := db_path(call)).exists() and out.samefile(db):
+    if (
+        out
+        and out.exists()
+        and not getattr(call, "stack", None)
+        and (db := db_path(call)).exists()
+        and out.samefile(db)
+    ):
         raise BadInput(f"--out {out} is the database itself")
     return out
 

@@ -1,6 +1,7 @@
 """`feedmill get`: prints, explains or saves the text of single pages."""
 
 import argparse
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ def add_commands(commands: Commands) -> None:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--explain", action="store_true", help="show the rules that applied, and each block as kept or dropped")
     mode("--save", action="store_true", help="store the pages as entries, each only once")
-    flags.add_db(parser)
+    flags.add_db(parser, or_stack=True)
     flags.add_fetch(parser)
 
 
@@ -46,7 +47,8 @@ def _get(call: argparse.Namespace) -> int:
 
     if not (call.save or call.db):
         del call.db  # So that the config is looked for here.
-    rules = flags.rules(call, tuple(Use) if call.save else [Use.REQUESTS])
+    uses = tuple(Use) if call.save else (Use.REQUESTS,)
+    rules = flags.rules(call, uses) if call.stack is None else flags.pushed_rules(call, uses)
     wanted = read_wanted(call.sources)
     if call.save:
         return _save(call, wanted, rules)
@@ -90,7 +92,8 @@ def _explained(page: "PageText", explanation: "Explanation") -> list[str]:
 
 def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") -> int:
     from feedmill.cli.progress import shown_progress
-    from feedmill.local.single_pages import save
+    from feedmill.local.single_pages import save, save_to_stack
+    from feedmill.rules.config import Use
     from feedmill.urls import is_web_url
 
     if files := [each for each in wanted if not isinstance(each, str)]:
@@ -99,20 +102,28 @@ def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") 
     for line in wanted:
         if not is_web_url(str(line)):
             say(f"not saved: {line} is not a valid http(s) URL")
-    path, counts = flags.db_path(call), Counter[str]()
-    with shown_progress() as progress:
-        for saved in save(path, urls, rules, progress):
+    counts = Counter[str]()
+    with shown_progress() as progress, contextlib.ExitStack() as held:
+        if call.stack:
+            services = held.enter_context(held.enter_context(flags.stack(call)).services(rules.flags, tuple(Use)))
+            results = save_to_stack(services, urls, progress)
+        else:
+            results = save(flags.db_path(call), urls, rules, progress)
+        for saved in results:
             counts.update(
                 ["new" if saved.is_new else "known", "ready" if saved.page.text else "without"]
                 if saved.id
                 else ["known"]
             )
             if call.json:
-                print(json.dumps({"id": int(saved.id) if saved.id else None, "key": saved.key, **asdict(saved.page)}))
-    flags.update_search_index(call)
+                entry_id = (saved.id if call.stack else int(saved.id)) if saved.id else None
+                print(json.dumps({"id": entry_id, "key": saved.key, **asdict(saved.page)}))
+    if not call.stack:
+        flags.update_search_index(call)
     if not call.json:
-        hint = " (`feedmill status` says why, and `feedmill run` tries again)" if counts["without"] else ""
+        retrier = "the stack" if call.stack else "`feedmill run`"
+        hint = f" ({flags.status_command(call)} says why, and {retrier} tries again)" if counts["without"] else ""
         print(f"Entries   {counts['new']:,} new, {counts['known']:,} known")
         print(f"Text      {counts['ready']:,} ready, {counts['without']:,} without{hint}")
-        print(f"Database  {path}")
+        print(f"Stack     {call.stack}" if call.stack else f"Database  {flags.db_path(call)}")
     return int(bool(counts["without"]) or len(urls) < len(wanted))

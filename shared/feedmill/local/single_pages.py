@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from feedmill.local.files import read_user_file, user_path
 from feedmill.local.fulltext import fetch_entries
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import open_database
+from feedmill.model import AddResult, NewEntry
+from feedmill.pipeline.due import is_due
+from feedmill.pipeline.fulltext.fetcher import Fetcher
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.single_pages import (
     Explanation,
@@ -29,7 +32,7 @@ from feedmill.pipeline.single_pages import (
     stored_text,
 )
 from feedmill.rules.lookup import Rules
-from feedmill.services import stateless_services
+from feedmill.services import Services, stateless_services
 from feedmill.text.decoding import to_utf8
 from feedmill.urls import is_web_url
 from feedmill.web.sites import site_of
@@ -93,11 +96,34 @@ def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> I
         now = times.now()
         saved = save_pages(services, urls, now)
         fetch_entries(db, rules, [listed.entry_id for _, listed in saved if listed.entry_id], progress)
+        yield from (_saved(services, *pair, now) for pair in saved)
+
+
+def save_to_stack(services: Services, urls: Sequence[str], progress: Progress) -> Iterator[Saved]:
+    """Stores them in a stack, and fetches from here those that are due. The stack makes up for what breaks off."""
+    now, texts = times.now(), services.stores.texts
+    saved, fetcher = save_pages(services, urls, now), Fetcher(services, progress.entry_done)
+
+    def fetch(entry_id: str) -> None:
+        entry = texts.entry(entry_id)
+        if entry and is_due(texts.content(entry_id), entry.refetch_at, services.rules, times.now()):
+            fetcher.fetch(entry)
+        else:
+            progress.entries_due(-1)
+
+    progress.entries_due(len(saved))
+    with Scheduler(services.rules.web.per_host) as scheduler:
         for entry, listed in saved:
-            row = services.stores.texts.content(listed.entry_id) if listed.entry_id else None
-            is_new = listed.listed_at == now and listed.is_untried
-            stored = services.stores.texts.entry(listed.entry_id) or entry
-            yield Saved(listed.entry_id, stored.key, is_new, stored_text(entry.item.heading.link, row, rules))
+            scheduler.add(site_of(entry.canonical_url), partial(fetch, listed.entry_id))
+    fetcher.finish()
+    return (_saved(services, *pair, now) for pair in saved)
+
+
+def _saved(services: Services, entry: NewEntry, listed: AddResult, now: datetime) -> Saved:
+    texts = services.stores.texts
+    page = stored_text(entry.item.heading.link, texts.content(listed.entry_id), services.rules)
+    is_new = listed.listed_at == now and listed.is_untried
+    return Saved(listed.entry_id, (texts.entry(listed.entry_id) or entry).key, is_new, page)
 
 
 def _wanted(source: str) -> Sequence[Wanted]:

@@ -16,6 +16,7 @@ from feedmill.model import EntryState, Feed, Json, Status
 from feedmill.reading.status.advice import StatusFacts, advise
 from feedmill.reading.status.counts import PARTIAL, Counts, EntryTally, entry_groups, latest_entry_at, tally_entries
 from feedmill.reading.status.health import FeedHealth, Health, health_of, is_of_interest
+from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.rules.lookup import Rules
 from feedmill.services import DeliveryStore, Subscriptions
 from feedmill.views import WAITING, View
@@ -87,6 +88,9 @@ class StatusReport(View):
 
 class StackSource(Protocol):
     @property
+    def name(self) -> str: ...
+
+    @property
     def subscriptions(self) -> Subscriptions: ...
 
     @property
@@ -106,7 +110,8 @@ def database_status(db: Database, rules: Rules) -> StatusReport:
 
 def stack_status(stack: StackSource, rules: Rules) -> StatusReport:
     feeds, entries = stack.subscriptions.feeds(), ((entry, 1) for entry in stack.entry_states(rules))
-    return _report(feeds, lambda feed: feed.new_entry_at, entries, stack.deliveries, stack.queue_depths(), rules)
+    report = _report(feeds, lambda feed: feed.new_entry_at, entries, stack.deliveries, stack.queue_depths(), rules)
+    return replace(report, advice=tuple(for_a_stack(line, stack.name) for line in report.advice))
 
 
 def _report(
