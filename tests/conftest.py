@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from feedmill.rules import secrets
 from support.command import Command
 from support.sides import side  # noqa: F401
 from support.sites import Site
@@ -46,6 +47,11 @@ def real_hosts():
 
     yield taken
     assert taken() == [], "the test reached for real hosts"
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_of_other_tests():
+    secrets._of_configs.clear()
 
 
 @pytest.fixture

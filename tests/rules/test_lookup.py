@@ -1,8 +1,5 @@
 """Which rules apply."""
 
-import re
-from urllib.parse import quote, quote_plus
-
 import pytest
 
 from feedmill.model import Feed, Source
@@ -69,23 +66,6 @@ def test_a_hosts_queries_apply_to_its_feeds_and_to_items_that_link_there():
     assert own.queries_for("https://b.example/") == ("sponsored", "trade")
     assert other.queries_for("https://ledger.example/a") == ("sponsored", "trade")
     assert other.queries_for("https://b.example/") == ("advert", "")
-
-
-@pytest.mark.parametrize("secret", [COOKIE, "0123456789abcdef", "Zq7/x+Yk01/abc"])
-@pytest.mark.parametrize(
-    "echoed",
-    [
-        str,
-        quote,
-        quote_plus,
-        lambda text: quote(text, safe=""),
-        lambda text: quote(quote_plus(text), safe=""),
-        lambda text: re.sub("%..", lambda escape: escape[0].lower(), quote_plus(text)),
-    ],
-)
-def test_a_secret_is_hidden_whole_or_in_part_however_it_is_escaped(secret, echoed):
-    hide = rules('[[rule]]\nhost = "a.example"\nheaders = { Cookie = "${V}" }').hide
-    assert hide(f"/in%20here?{echoed(secret)}&a=b") == "/in%20here?${V}&a=b"
 
 
 def test_a_rule_that_matches_no_feed_is_known():

@@ -1,9 +1,10 @@
+from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
 
 from feedmill.model import Source
-from feedmill.rules.config import Config, Rule
+from feedmill.rules.load import read_config
 from feedmill.rules.lookup import Rules
 from feedmill.web.errors import FetchError
 from support.sites import Answer, redirect
@@ -13,10 +14,9 @@ SECRET = "s3cr3t/t0ken+42"
 
 @pytest.fixture
 def access(site):
-    rule = Rule("rule 1", hosts=(site.host,), values={"headers": {"cookie": f"id={SECRET}; seen=1", "X-Name": "Zoë"}})
-    return Rules(
-        Config(rules=(rule,), variables={"TOKEN": SECRET}, secrets=frozenset({"TOKEN"})), {"allow_private_hosts": True}
-    ).access([Source("")])
+    toml = f'[[rule]]\nhost = "{site.host}"\nheaders = {{ cookie = "id=${{TOKEN}}; seen=1", X-Name = "Zoë" }}'
+    config = read_config(toml.encode(), "feedmill.toml", {"TOKEN": SECRET})
+    return Rules(config, {"allow_private_hosts": True}).access([Source("")])
 
 
 def test_they_go_to_their_host_alone_and_not_with_robots_txt(site, new_site, pages, access):
@@ -34,12 +34,12 @@ def test_a_cookie_that_is_set_on_the_way_joins_the_rules(site, pages, access):
 
 
 @pytest.mark.parametrize("echo", [SECRET, quote(SECRET, safe="")])
-def test_a_secret_that_is_echoed_is_in_no_part_of_the_reply(site, pages, access, raw, echo):
+def test_a_secret_that_is_echoed_is_only_in_the_address_that_links_are_resolved_against(site, pages, access, raw, echo):
     head = f"HTTP/1.1 200 {'x' * 90}{echo}\r\nETag: {echo}\r\nLast-Modified: {echo}\r\nContent-Type: a/{echo}\r\n\r\n"
     moved = site.put(f"/b?id={echo}", raw(head.encode()))
     reply = pages.feed(site.put("/a", redirect(moved, 301)), access=access)
-    assert (reply.status, reply.url, reply.moved_to) == (200, site.url("/b?id=${TOKEN}"), None)
-    assert "s3cr3t" not in repr(reply)
+    assert (reply.status, reply.url, reply.moved_to) == (200, moved, None)
+    assert "s3cr3t" not in repr(replace(reply, url=""))
 
 
 def test_nor_is_it_in_an_error_that_is_cut_short(site, pages, access):

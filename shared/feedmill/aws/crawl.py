@@ -222,9 +222,9 @@ class _Work:
         result = self._crawl.finish(reports)
         unwritten = {record["url"] for record in result.manifest["feeds"] if record["error"] == WRITE_MISMATCH}
         has_manifest = not result.summary.get("diagnostic", "").startswith(MANIFEST_LOST)
-        for feed in self.polls:
-            if feed.url in unwritten or not has_manifest:
-                self._note_fault(feed, Unfinished(f"{WRITE_MISMATCH}: {feed.url}"))
+        for feed, poll in self.polls.items():
+            if poll.report.source.url in unwritten or not has_manifest:
+                self._note_fault(feed, Unfinished(f"{WRITE_MISMATCH}: {poll.report.source.url}"))
         return result.summary
 
     def save(self, feed: Feed) -> None:

@@ -10,6 +10,7 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_json, print_row, say
+from feedmill.rules.secrets import hide_secrets, without_keys
 from feedmill.text.wording import counted
 from feedmill.urls import LISTING_PREFIX, address_of, is_listing, is_source_url
 
@@ -57,14 +58,14 @@ def _add(call: argparse.Namespace) -> int:
 
 
 def _remove(call: argparse.Namespace) -> int:
-    from feedmill.local.files import read_sources, user_path
+    from feedmill.local.files import read_list_file, user_path
     from feedmill.rules.feed_names import FeedNames, UnknownFeed
 
     with _subscriptions(call, writes=True) as subscriptions:
         names, found = FeedNames(subscriptions.feeds()), {}
         for given in call.sources:  # All are looked up first, so that an ambiguous name removes nothing.
             is_list = os.path.exists(user_path(given)) and not os.path.isdir(user_path(given))  # noqa: PTH110, PTH112
-            for name in [source.url for source in read_sources([given])] if is_list else [given]:
+            for name in [source.url for source in read_list_file(given)] if is_list else [given]:
                 try:
                     found[names.find_one(name).url] = name
                 except UnknownFeed as error:
@@ -83,7 +84,7 @@ def _remove(call: argparse.Namespace) -> int:
 
 def _list(call: argparse.Namespace) -> int:
     with _subscriptions(call) as subscriptions:
-        records = (_record(feed) for feed in subscriptions.feeds() if feed.is_active or call.all)
+        records = (hide_secrets(_record(feed), [feed]) for feed in subscriptions.feeds() if feed.is_active or call.all)
         if call.json:
             print_json(list(records))
         else:
@@ -99,10 +100,16 @@ def _export(call: argparse.Namespace) -> int:
     from feedmill.reading.export import atomic_output
 
     with _subscriptions(call) as subscriptions:
-        active = (feed for feed in subscriptions.feeds() if feed.is_active)
-        opml = write_opml(Source(_latest_url(feed), _name(feed), feed.domain, feed.folders) for feed in active)
+        active = [feed for feed in subscriptions.feeds() if feed.is_active]
+    sources = [
+        hide_secrets(Source(without_keys(_latest_url(feed)), _name(feed), feed.domain, feed.folders), [feed])
+        for feed in active
+    ]
     with atomic_output(flags.out_path(call)) as out:
-        out.write(opml.decode())
+        out.write(write_opml(sources).decode())
+    for feed, source in zip(active, sources, strict=True):
+        if feed.login or source.url != _latest_url(feed):
+            say(f"exported without its key or password: {hide_secrets(feed.url, [feed])}")
     return 0
 
 

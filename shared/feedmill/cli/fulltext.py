@@ -11,13 +11,14 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_row, say
 from feedmill.errors import BadInput, FeedmillError
+from feedmill.rules.secrets import hide_secrets
 from feedmill.settings import LIST_LIMIT, Selection, TextSettings
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
     from feedmill.pipeline.scope import Scope
     from feedmill.rules.lookup import Rules
-    from feedmill.services import Services, TextStore
+    from feedmill.services import Services, Subscriptions, TextStore
 
 _COLUMNS = "entry_id status chars retry next_retry_at http_status extractor fetched_at title url last_error"
 _BAD_CALLS_THAT_EXIT_1 = ("invalid_max_retries", "invalid_retry_backoff_minutes")
@@ -144,9 +145,10 @@ def _list_content(call: argparse.Namespace) -> int:
     from feedmill.model import Status
 
     limit = LIST_LIMIT if call.limit is None else Selection(limit=call.limit).limit  # The config's is for `sync`.
-    with _texts(call) as texts:
+    with _texts(call) as (texts, subscriptions):
         print_row(_COLUMNS.split())
-        for line in texts.content_lines(None if call.status == "all" else Status(call.status), limit):
+        lines = texts.content_lines(None if call.status == "all" else Status(call.status), limit)
+        for line in hide_secrets(list(lines), subscriptions.feeds()):
             print_row(astuple(line))
     return 0
 
@@ -165,15 +167,16 @@ def _services(call: argparse.Namespace) -> Iterator["Services"]:
 
 
 @contextlib.contextmanager
-def _texts(call: argparse.Namespace) -> Iterator["TextStore"]:
+def _texts(call: argparse.Namespace) -> Iterator[tuple["TextStore", "Subscriptions"]]:
+    from feedmill.local.store.feeds import SqliteFeeds
     from feedmill.local.store.texts import SqliteTexts
 
     if call.stack:
         with flags.stack(call) as stack:
-            yield stack.texts
+            yield stack.texts, stack.subscriptions
     else:
         with flags.database(call) as db:
-            yield SqliteTexts(db)
+            yield SqliteTexts(db), SqliteFeeds(db)
 
 
 def _print_fields(label: str, fields: Mapping[str, object]) -> None:

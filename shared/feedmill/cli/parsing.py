@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
-from feedmill.urls import hide_logins
+from feedmill.rules.secrets import safe_message
 
 Handler = Callable[[argparse.Namespace], int]
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
@@ -22,7 +22,7 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        super().error(hide_logins(message))
+        super().error(safe_message(message))
 
 
 def add_command(

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable
 from enum import IntEnum
 
+from feedmill.rules.secrets import safe_message
 from feedmill.text.plain import one_line
-from feedmill.urls import hide_logins
 
 _WIDEST = 100
 _NARROWEST = 40
@@ -16,7 +16,7 @@ _NARROWEST = 40
 
 def say(line: str) -> None:
     """Writes a line of progress, or an error, to stderr."""
-    sys.stderr.write(hide_logins(one_line(line)) + "\n")
+    sys.stderr.write(safe_message(one_line(line)) + "\n")
 
 
 def print_row(cells: Iterable[object]) -> None:

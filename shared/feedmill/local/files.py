@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from feedmill.errors import BadInput
+from feedmill.rules.secrets import check_whole
 from feedmill.settings import MAX_LIST_BYTES
 from feedmill.urls import is_source_url
 
@@ -59,7 +60,10 @@ def _name(file: BinaryIO, path: Path) -> None:
 
 
 def read_sources(given: Iterable[str]) -> list["Source"]:
-    return [source for each in given for source in _sources(each)]
+    sources = [source for each in given for source in _sources(each)]
+    for source in sources:
+        check_whole(source.url)
+    return sources
 
 
 def read_list_file(name: str) -> list["Source"]:

@@ -57,6 +57,7 @@ _changing = threading.Lock()
 
 class Locks:
     def __init__(self, database: Path) -> None:
+        self._database = database
         self._path = Path(f"{database.resolve()}.lock")
 
     def take(self, name: str, *, is_shared: bool = False) -> bool:
@@ -126,7 +127,8 @@ class Locks:
     def _file(self) -> Iterator[_File]:
         with _changing:
             if self._path not in _files:
-                _files[self._path] = _File(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666))
+                mode = self._database.stat().st_mode & 0o666 if self._database.exists() else 0o600
+                _files[self._path] = _File(os.open(self._path, os.O_RDWR | os.O_CREAT, mode))
             file = _files[self._path]
             try:
                 yield file

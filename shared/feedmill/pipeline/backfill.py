@@ -19,6 +19,7 @@ from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
 from feedmill.rules.feed_names import FeedNames
+from feedmill.rules.secrets import hide_secrets
 from feedmill.services import Services
 from feedmill.urls import LISTING_PREFIX, address_of, is_listing
 from feedmill.web.errors import FetchError
@@ -59,8 +60,8 @@ def backfill(
             count = _ENTRIES_AT_ONCE if limit is None else min(limit - totals.entries_new, _ENTRIES_AT_ONCE)
             _store(services, feed, [waiting.popleft() for _ in range(min(count, len(waiting)))], totals)
             if totals.entries_new == limit:
-                return replace(totals, reached_limit=True)
-    return totals
+                return hide_secrets(replace(totals, reached_limit=True), [feed])
+    return hide_secrets(totals, [feed])
 
 
 def _subscription(services: Services, name: str) -> Feed:
@@ -162,7 +163,7 @@ class _PastReader:
         self, url: str, job: Callable[..., BackfillPage], *, is_older: bool = False
     ) -> Iterator[tuple[BackfillPage, str]]:
         """Downloads a file and yields its parts, each with the hash of the body. A failure goes to `totals.faults`."""
-        self._note(f"Reading {address_of(url)} ({self.totals.entries_new:,} stored so far)")
+        self._note(f"Reading {hide_secrets(address_of(url), [self._feed])} ({self.totals.entries_new:,} stored so far)")
         try:
             with open_download(url, self._feed, self._services, wait=_LONGEST_CRAWL_DELAY) as download:
                 read_from = partial(read, job, download.reply, self._context, self._since)

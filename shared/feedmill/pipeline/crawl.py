@@ -13,9 +13,10 @@ from feedmill.errors import BadInput
 from feedmill.feeds.output import manifest, markdown
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome, FeedReport, WrittenFile
 from feedmill.model import Feed, Item, Json, Source
+from feedmill.rules.secrets import check_whole, hide_secrets, safe_message
 from feedmill.settings import CrawlSettings
 from feedmill.text.plain import one_line
-from feedmill.urls import address_of, hide_logins, is_source_url
+from feedmill.urls import address_of, is_source_url
 from feedmill.web.sites import site_of
 
 if TYPE_CHECKING:  # It loads the HTTP client, which checking the arguments does not need.
@@ -44,7 +45,8 @@ class Crawl:
         items_new: int | None = None,
     ) -> FeedReport:
         """Writes the items, if there are any, to `{slug}.md`, and returns the feed's report."""
-        source = Source(hide_logins(source.url), hide_logins(source.name) or slug, source.domain)
+        outcome, items = hide_secrets((outcome, items), [source])
+        source = Source(safe_message(source.url), safe_message(source.name) or slug, source.domain)
         if not items:
             return FeedReport(source, outcome, items_new=items_new)
         data, emitted = markdown.render(source, outcome.feed_type, items, self.settings, self.started)
@@ -100,7 +102,7 @@ def checked_feed_urls(value: object) -> list[str]:
     for url in value:
         if not isinstance(url, str) or not is_source_url(url.strip()):
             raise BadInput(f"feed-urls-malformed: {_shown(url)} is not an absolute http(s) URL")
-    return [url.strip() for url in value]
+    return [check_whole(url.strip()) for url in value]
 
 
 def checked_max_items(name: str, value: object) -> int:
@@ -118,4 +120,4 @@ def at_least_one(name: str, value: object) -> int:
 
 
 def _shown(value: object) -> str:
-    return one_line(hide_logins(json.dumps(value, ensure_ascii=False, default=str)))[:_SHOWN_CHARS]
+    return one_line(safe_message(json.dumps(value, ensure_ascii=False, default=str)))[:_SHOWN_CHARS]

@@ -30,11 +30,12 @@ from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.lookup import Rules
+from feedmill.rules.secrets import hide_secrets, safe_message
 from feedmill.rules.values import PageRules
 from feedmill.services import Services, StatelessServices, stateless_services
 from feedmill.settings import MAX_PAGE_SECONDS, MAX_URL_CHARS
 from feedmill.text.plain import one_line
-from feedmill.urls import canonical, hide_logins, is_web_url, login_of, url_to_ask, without_login, without_scheme
+from feedmill.urls import canonical, is_web_url, login_of, url_to_ask, without_login, without_scheme
 
 MAX_SAVED_AT_ONCE = 10_000
 
@@ -107,7 +108,7 @@ def explanation(fetched: FetchResult) -> Explanation:
     if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
         with contextlib.suppress(JobFailed):  # The fetch has reported that failure already.
             blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, fetched.rules)
-    return Explanation(fetched.rules.applied, tuple(ShownBlock(*block) for block in blocks))
+    return Explanation(fetched.rules.applied, tuple(ShownBlock(*hide_secrets(block)) for block in blocks))
 
 
 def stored_text(url: str, row: TextRow | None, rules: Rules) -> PageText:
@@ -121,7 +122,8 @@ def stored_text(url: str, row: TextRow | None, rules: Rules) -> PageText:
 
 
 def page_text(fetched: FetchResult) -> PageText:
-    attempt, result = fetched.attempt, fetched.attempt.result
+    attempt = hide_secrets(fetched.attempt)
+    result = attempt.result
     article = result if isinstance(result, Article) else None
     facts = article.facts if article else PageFacts()
     return PageText(
@@ -155,7 +157,7 @@ def page_entries(urls: Iterable[str]) -> list[NewEntry]:
     entries: dict[str, NewEntry] = {}
     for url in map(checked_url, urls):
         if login_of(url):
-            raise BadInput(f"{hide_logins(url)} has a password, which is not stored; send it by a rule's headers")
+            raise BadInput(f"{safe_message(url)} has a password, which is not stored; send it by a rule's headers")
         key, address = page_story_key(url), canonical(url)
         if key in entries and _differ_by_ref(url, entries[key].item.heading.link):
             address = url_to_ask(url)
@@ -169,7 +171,7 @@ def page_entries(urls: Iterable[str]) -> list[NewEntry]:
 
 def checked_url(url: str) -> str:
     if len(url) > MAX_URL_CHARS or not is_web_url(url.strip()):
-        raise BadInput(f"{hide_logins(one_line(url))[:_SHOWN_CHARS]!r} is not a valid http(s) URL")
+        raise BadInput(f"{safe_message(one_line(url))[:_SHOWN_CHARS]!r} is not a valid http(s) URL")
     return url.strip()
 
 

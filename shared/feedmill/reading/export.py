@@ -22,11 +22,11 @@ from feedmill.model import Json
 from feedmill.reading.atom import write_atom
 from feedmill.reading.bookmarks import Batch, Reader, bookmark_lock, move_bookmark, take_batch
 from feedmill.reading.filters import Filters, conditions
+from feedmill.rules.secrets import safe_message
 from feedmill.settings import ExportFormat, TextFormat
 from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
 from feedmill.text.plain import one_line
 from feedmill.text.wording import NO_TITLE
-from feedmill.urls import hide_logins
 
 _CSV_COLUMNS = (
     *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
@@ -109,7 +109,7 @@ def _check(out: Path | None, form: ExportFormat) -> None:
 
 def _title(filters: Filters) -> str:
     about = ", ".join([*filters.feeds, *filters.folders, *filters.match, *(f"not {each}" for each in filters.exclude)])
-    return hide_logins(one_line(f"feedmill: {about or 'all feeds'}"))
+    return safe_message(one_line(f"feedmill: {about or 'all feeds'}"))
 
 
 def _write_jsonl(records: Iterable[Record], out: TextIO) -> None:

@@ -1,8 +1,7 @@
 """A config file, once it has been read and checked."""
 
-import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
@@ -13,12 +12,6 @@ from feedmill.rules.values import Destination
 
 UNSET = "${unset}"
 """Stands for a target whose variable is not set, and matches nothing. Without it, the table would match everything."""
-
-# A shorter value may stand in any text by chance.
-_LEAST_CHARS = 6
-# A server may echo only a cookie's own value, or the token after "Bearer".
-_PART = re.compile(r"(?<=[= ])[\w.~%+/|-]{12,}(?==*(?:;|$))")
-_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9]*")
 
 
 class Use(Enum):
@@ -56,8 +49,8 @@ class Config:
     destinations: tuple[Destination, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The value of each `${NAME}` that was filled in."""
-    secrets: frozenset[str] = frozenset()
-    """The names of those that must be kept out of all that we store or show."""
+    recipients: Mapping[str, Set[tuple[object, ...]]] = field(default_factory=dict, repr=False)
+    """For each variable, the keys that use it, with the hosts, feeds and destinations that they send it to."""
 
 
 @cache
@@ -65,34 +58,3 @@ def built_in_rules() -> tuple[Rule, ...]:
     """Returns the rules of `built_in.toml`. A test checks them, which spares every start the checks' imports."""
     tables = tomllib.loads(Path(__file__).with_name("built_in.toml").read_text()).get("rule", [])
     return tuple(Rule(f"built-in rule for {table['host']}", (table.pop("host"),), values=table) for table in tables)
-
-
-class Secrets:
-    """Hides the values of `${NAME}` variables in what a server echoes."""
-
-    def __init__(self, values: Mapping[str, str]) -> None:
-        names = {
-            part: name
-            for name, value in values.items()
-            if len(value) >= _LEAST_CHARS
-            for part in (value, *_PART.findall(value))
-        }
-        self._longest_first = [
-            (names[part], max(_NEVER_ESCAPED.findall(part), key=len), "".join(map(_in_any_encoding, part)))
-            for part in sorted(names, key=len, reverse=True)
-        ]
-
-    def hide(self, text: str) -> str:
-        """Replaces each secret in the text by its `${NAME}`."""
-        for name, literal, pattern in self._longest_first:
-            if literal in text:  # Spares us compiling a pattern for each of a long file's secrets.
-                text = f"${{{name}}}".join(re.split(pattern, text))
-        return text
-
-
-def _in_any_encoding(char: str) -> str:
-    """Returns a pattern for the character: plain, percent-encoded, or encoded twice."""
-    if _NEVER_ESCAPED.fullmatch(char):
-        return char
-    escaped = "".join(f"%(?:25)?{byte:02x}" for byte in char.encode(errors="replace"))
-    return f"(?:(?i:{escaped})|{re.escape(char)}{'|[+]|%2[Bb]' * (char == ' ')})"

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from feedmill.errors import BadInput
 from feedmill.model import SAVED_PAGES, Feed, Source
+from feedmill.rules.secrets import hide_keys, safe_message
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, hide_logins, is_source_url, url_to_ask, without_login, without_scheme
 
@@ -97,8 +98,11 @@ def folders_of(feed: Feed | Source) -> set[str]:
 
 @lru_cache(maxsize=4096)
 def normalized(name: str) -> str:
-    """Drops what does not tell names apart: case, spacing, credentials, `page+`, the scheme, `www.` and a final `/`."""
-    bare = without_scheme(url_to_ask(address_of(hide_logins(one_line(name).strip()))))
+    """Drops what does not tell names apart: case, spacing, credentials, `page+`, the scheme, `www.` and a final `/`.
+
+    A key becomes its tag, so a URL names its feed as we show it, too.
+    """
+    bare = without_scheme(url_to_ask(address_of(hide_keys(hide_logins(one_line(name).strip())))))
     return " ".join(unicodedata.normalize("NFC", bare.casefold()).split()).removeprefix("www.").rstrip("/")
 
 
@@ -109,11 +113,13 @@ def _spaced_words(name: str) -> str:
 
 
 def _only(name: str, found: Sequence[Feed]) -> Feed:
-    shown = hide_logins(name.strip())
+    shown = safe_message(name.strip())
     if not found:
         raise UnknownFeed(f"no feed has the URL, name or title {shown!r}; `feedmill feeds list` shows them")
     if len(found) > 1:
-        raise BadInput(f"{shown!r} could be any of {_listed([feed.url for feed in found])}; give the URL of one")
+        raise BadInput(
+            f"{shown!r} could be any of {_listed([safe_message(feed.url) for feed in found])}; give the URL of one"
+        )
     return found[0]
 
 

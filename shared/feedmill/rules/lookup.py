@@ -9,8 +9,9 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from feedmill.model import Feed, Source
-from feedmill.rules.config import UNSET, Config, Rule, Secrets, built_in_rules
+from feedmill.rules.config import UNSET, Config, Rule, built_in_rules
 from feedmill.rules.feed_names import addresses, folders_of, is_in_folder, is_named, named_url, names_of, normalized
+from feedmill.rules.secrets import hide_secrets
 from feedmill.rules.values import Access, AccessTo, Destination, FeedRules, ItemFilter, PageRules
 from feedmill.settings import CrawlSettings, Selection, TextSettings, WebSettings
 from feedmill.urls import address_of, ascii_host, is_on_host, keeps_login
@@ -113,13 +114,6 @@ class Rules:
         }
         return [rule for rule in self.config.rules if rule.label not in used and _has_known_targets(rule)]
 
-    def hide(self, text: str) -> str:
-        return self._secrets.hide(text)
-
-    @cached_property
-    def _secrets(self) -> Secrets:
-        return Secrets({name: self.config.variables[name] for name in sorted(self.config.secrets)})
-
     def _values(self, rules: Iterable[Rule] = ()) -> dict[str, Any]:
         layers = [self.defaults, self.config.settings, *(rule.values for rule in rules), self.flags]
         return {key: value for layer in layers for key, value in layer.items()}
@@ -154,7 +148,7 @@ class Rules:
             user_agent=values.get("user_agent", self.web.user_agent),
             ignore_robots=values.get("ignore_robots", False),
             headers=tuple(pair for pair in headers.values() if pair[1]),
-            hide=self.hide,
+            hide=partial(hide_secrets, feeds=feeds),
         )
 
 

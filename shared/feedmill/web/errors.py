@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 from feedmill import times
 from feedmill.model import PAUSED_UNTIL
+from feedmill.rules.secrets import safe_message
 from feedmill.text.plain import one_line
-from feedmill.urls import hide_logins
 
 _MAX_CHARS = 200
 
@@ -85,7 +85,7 @@ def offline(why: str) -> FetchError:
 
 
 def invalid_url(url: str) -> FetchError:
-    shown = hide_logins(url.strip())
+    shown = safe_message(url.strip())
     return FetchError(FetchCause.INVALID_URL, f"invalid_url:{shown}", f"InvalidURL: {shown}")
 
 

@@ -2,13 +2,14 @@
 
 import base64
 from http.cookiejar import CookieJar
-from urllib.parse import unquote, unquote_plus, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 from urllib.request import Request
 
 from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPResponse
 
 from feedmill import urls
+from feedmill.rules.secrets import hide_secrets
 from feedmill.rules.values import AccessTo
 from feedmill.settings import MAX_REDIRECTS
 from feedmill.web import errors
@@ -37,23 +38,18 @@ class RedirectChain:
 
     @property
     def url(self) -> str:
-        """Returns the current URL, with secrets hidden so that it can be stored."""
-        return self.hide(self.target.url) if self.redirects else self.target.url
+        """Returns the current URL. Links are resolved against it, so no secret in it is hidden."""
+        return self.target.url
 
     @property
     def moved_to(self) -> str | None:
         """Returns where permanent redirects led, unless they came back to the start, as after setting a cookie."""
         if self._moved_to and self._first.wire_url not in (self._moved_to.wire_url, self.target.wire_url):
-            return self._moved_to.url if self.hide(self._moved_to.url) == self._moved_to.url else None
+            return self._moved_to.url if hide_secrets(self._moved_to.url) == self._moved_to.url else None
         return None
 
     def hide(self, text: str) -> str:
-        """Hides the rules' secrets in a text, even where a server has escaped them for a URL."""
-        text = self.access.hide(text)
-        for plain in (unquote(text), unquote_plus(text)):
-            if (hidden := self.access.hide(plain)) != plain:
-                return hidden
-        return text
+        return self.access.hide(text)
 
     def headers(self) -> dict[str, str]:
         headers = CaseInsensitiveDict({"User-Agent": _as_utf8(self.access.user_agent), **self._headers})

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from feedmill.model import Item, Source
+from feedmill.rules.secrets import key_tags, safe_message
 from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
 from feedmill.text.escaping import markdown_body, markdown_line
 from feedmill.text.plain import cut, one_line
 from feedmill.text.wording import NO_TITLE
 from feedmill.times import iso
-from feedmill.urls import address_of, hide_logins, without_scheme
+from feedmill.urls import address_of, without_scheme
 
 FULL_ITEM_CHARS = 1500
 # Callers take a file of 200 bytes or fewer for a broken write.
@@ -68,11 +69,14 @@ def _line(text: str) -> str:
 
 
 def url_slug(url: str) -> str:
-    return _trimmed(re.sub(r"[\W_]+", "-", without_scheme(hide_logins(address_of(url))).lower()))
+    shown = safe_message(address_of(url))
+    slug = _trimmed(re.sub(r"[\W_]+", "-", without_scheme(shown).lower()))
+    tag = "".join(key_tags(shown)[:1])  # It must survive the cut, or feeds that differ by key would share a file.
+    return slug if tag in slug else f"{slug[: MAX_SLUG_CHARS - len(tag) - 1]}-{tag}"
 
 
 def name_slug(name: str) -> str:
-    return _trimmed(re.sub(r"[\W_]", "-", hide_logins(name).lower()))
+    return _trimmed(re.sub(r"[\W_]", "-", safe_message(name).lower()))
 
 
 def unique(slugs: Iterable[str]) -> list[str]:

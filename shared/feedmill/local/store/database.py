@@ -97,6 +97,9 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
     """Opens and upgrades the file. Only crawling makes a new one, and needs all the columns of `entries`."""
     if for_crawling:
         path.parent.mkdir(parents=True, exist_ok=True)
+        # It holds credentials. SQLite gives its log and index the same mode.
+        with contextlib.suppress(FileExistsError):
+            path.resolve().touch(0o600, exist_ok=False)
     elif not path.exists():
         raise _no_entries(path)
     is_read_only = path.exists() and not all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))

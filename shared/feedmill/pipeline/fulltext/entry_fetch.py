@@ -9,6 +9,7 @@ from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Fail
 from feedmill.pipeline import jobs
 from feedmill.pipeline.fulltext.page_fetch import TOP_BYTES, FetchedPage, PageFetcher, job_failure
 from feedmill.pipeline.workers import JobFailed, in_worker
+from feedmill.rules.secrets import hide_secrets
 from feedmill.rules.values import PageRules, TextSource
 from feedmill.settings import MAX_PAGE_SECONDS
 from feedmill.urls import host_of, page_of, without_login
@@ -63,18 +64,19 @@ class EntryFetch:
         return FetchResult(replace(refused, result=attempt.result), self._rules)
 
     def _result_of(self, gather: Callable[[], Candidates]) -> FetchResult:
-        hide = self._pages.services.rules.hide
         try:
             result = choose(replace(gather(), stored=self._pages.row), self._entry, self._rules)
         except JobFailed as failed:
-            result = job_failure(failed, self._url, hide)
+            result = job_failure(failed, self._url)
         reply = self._fetched.reply if self._fetched else None
-        result = replace(result, notice=result.notice and hide(result.notice))
-        if isinstance(result, Article):  # A page may echo the headers that it was sent.
-            result = within_limit(_hidden(result, hide) if reply and reply.had_rule_headers else result)
         is_transcript = result.extractor is Extractor.TRANSCRIPT and self._entry.item.transcript_url
         final_url = reply.url if reply and not is_transcript else None  # Digests cite it, and want the episode.
-        return FetchResult(Attempt(self._url, result, final_url, reply.status if reply else None), self._rules, reply)
+        attempt = Attempt(self._url, result, final_url, reply.status if reply else None)
+        # A page may echo what it was sent. One that the user named is no subscription, so its parameters are no keys.
+        attempt = hide_secrets(attempt, () if self._pages.given_url else self._pages.feeds)
+        if isinstance(attempt.result, Article):
+            attempt = replace(attempt, result=within_limit(attempt.result))
+        return FetchResult(attempt, self._rules, reply)
 
     def _gather(self) -> Candidates:
         transcript = None
@@ -192,8 +194,3 @@ class EntryFetch:
     def _feed_text(self, page_text: str, reply: Reply | None) -> FeedText | None:
         top = reply.body[:TOP_BYTES] if reply else b""
         return in_worker(MAX_PAGE_SECONDS, jobs.read_feed_text, self._hints, self._rules, page_text, top)
-
-
-def _hidden(article: Article, hide: Callable[[str], str]) -> Article:
-    facts = {name: hide(value) for name, value in vars(article.facts).items() if isinstance(value, str)}
-    return replace(article, text=hide(article.text), facts=replace(article.facts, **facts))  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ from feedmill.model import Article, Failure, FailureKind, Notice, Reply, TextRow
 from feedmill.pipeline import jobs
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.rules.lookup import Feeds
+from feedmill.rules.secrets import safe_message
 from feedmill.rules.values import PageRules
 from feedmill.services import StatelessServices
 from feedmill.settings import MAX_PAGE_SECONDS
@@ -89,7 +90,7 @@ class PageFetcher:
         try:
             return in_worker(MAX_PAGE_SECONDS, job, reply, *arguments)
         except JobFailed as failed:
-            return PageReading(job_failure(failed, reply.url, self.services.rules.hide))
+            return PageReading(job_failure(failed, reply.url))
 
     def _page_or_pdf(self, url: str) -> Wanted:
         return Wanted.PAGE_OR_PDF if self.rules(url).pdf else Wanted.PAGE
@@ -122,10 +123,12 @@ class PageFetcher:
         )
 
 
-def job_failure(failed: JobFailed, url: str, hide: Callable[[str], str]) -> Failure:
+def job_failure(failed: JobFailed, url: str) -> Failure:
     if not isinstance(failed, WorkerBug):
         return Failure(f"extraction_failed:{failed}")
-    logging.getLogger("feedmill").error("A bug in feedmill broke off %s\n%s", one_line(url), hide(failed.traceback))
+    logging.getLogger("feedmill").error(
+        safe_message(f"A bug in feedmill broke off {one_line(url)}\n{failed.traceback}")
+    )
     return Failure(f"internal_error:{failed}", kind=FailureKind.OUR_BUG)
 
 

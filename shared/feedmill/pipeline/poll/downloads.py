@@ -14,6 +14,7 @@ from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Feed, Reply
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
+from feedmill.rules.secrets import safe_message
 from feedmill.services import StatelessServices
 from feedmill.settings import MAX_FEED_SECONDS
 from feedmill.text.plain import one_line
@@ -81,7 +82,9 @@ def read(job: Callable[..., T], reply: Reply, *arguments: object) -> T:
     try:
         return in_worker(MAX_FEED_SECONDS, job, reply, *arguments)
     except WorkerBug as fault:
-        logging.getLogger("feedmill").error("A bug in feedmill broke off reading %s\n%s", reply.url, fault.traceback)
+        logging.getLogger("feedmill").error(
+            safe_message(f"A bug in feedmill broke off reading {reply.url}\n{fault.traceback}")
+        )
         error = f"InternalError: a bug in feedmill ({fault}), and no fault of the site's"
         raise NotRead(outcome.failed(one_line(error)), is_our_fault=True) from None
     except JobFailed as failure:

@@ -18,6 +18,7 @@ from feedmill.reading.status.counts import PARTIAL, Counts, EntryTally, entry_gr
 from feedmill.reading.status.health import FeedHealth, Health, health_of, is_of_interest
 from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.rules.lookup import Rules
+from feedmill.rules.secrets import hide_secrets
 from feedmill.services import DeliveryStore, Subscriptions
 from feedmill.views import WAITING, View
 
@@ -129,7 +130,8 @@ def _report(
     behind = tuple(replace(each, name=each.name.removeprefix(BUILT_IN_MARK)) for each in found.backlogs)
     last_poll_at = max(filter(None, (each.feed.checked_at for each in healths)), default=None)
     counts = _feed_counts(healths), _entry_counts(found.tally)
-    return StatusReport(last_poll_at, *counts, behind, queues, tuple(advise(found)))
+    report = StatusReport(last_poll_at, *counts, behind, queues, tuple(advise(found)))
+    return hide_secrets(report, [each.feed for each in healths])
 
 
 def _feed_counts(healths: list[FeedHealth]) -> FeedCounts:
