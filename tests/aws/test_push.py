@@ -1,10 +1,17 @@
+import io
+import zlib
+from itertools import count
 from pathlib import Path
 
 import pytest
+from botocore.exceptions import ClientError
 
 from feedmill.aws import clients
-from feedmill.errors import BadInput
+from feedmill.aws.store.keys import CONFIG_KEY
+from feedmill.errors import BadInput, FeedmillError
+from feedmill.rules.config import Use
 from support.sites import Answer
+from support.stack import refusal
 from support.writing import publish
 
 SECRET = "session=hunter2-hunter2"
@@ -12,6 +19,15 @@ SECRET = "session=hunter2-hunter2"
 
 def cookie_rule(site, variable="COOKIE"):
     return f'[[rule]]\nhost = "{site.host}"\nheaders = {{ Cookie = "${{{variable}}}" }}\n'
+
+
+def parameters():
+    return clients.ssm().get_parameters_by_path(Path="/feedmill", Recursive=True, WithDecryption=True)["Parameters"]
+
+
+def sent(aws):
+    """The headers that a function would now send, by host."""
+    return {rule.hosts[0]: rule.values["headers"] for rule in aws.open().rules(tuple(Use)).config.rules}
 
 
 def test_a_value_reaches_its_site_and_is_kept_only_as_a_secure_string(aws, site, feedmill, monkeypatch, wire, logs):
@@ -29,7 +45,7 @@ def test_a_value_reaches_its_site_and_is_kept_only_as_a_secure_string(aws, site,
     assert {hit.headers["Cookie"] for path in ("/feed.xml", "/posts/tides") for hit in site.hits(path)} == {SECRET}
     assert {call.operation for call in wire.calls if "hunter2" in str(call)} == {"PutParameter"}
     assert "hunter2" not in str([done.out, done.err, summary, logs])
-    stored = clients.ssm().get_parameter(Name=f"/feedmill/{aws.name}/COOKIE", WithDecryption=True)["Parameter"]
+    (stored,) = parameters()
     assert (stored["Type"], stored["Value"]) == ("SecureString", SECRET)
 
 
@@ -40,8 +56,7 @@ def test_a_push_removes_the_values_that_it_no_longer_names_and_no_other_stacks(a
 
     assert aws.push(cookie_rule(site, "NEW"), NEW=SECRET, UNUSED="x").variables_removed == ["OLD"]
     assert aws.push("").variables_removed == ["NEW"]
-    left = clients.ssm().get_parameters_by_path(Path="/feedmill", Recursive=True)["Parameters"]
-    assert [each["Name"] for each in left] == [other]
+    assert [each["Name"] for each in parameters()] == [other]
 
 
 def test_a_warm_function_has_a_change_within_five_minutes_and_looks_no_more_often(aws, site, wait, wire, monkeypatch):
@@ -108,3 +123,151 @@ def test_a_forced_sync_applies_a_new_rule_to_one_feeds_entries(aws, site, feedmi
 
     shorter = {title[-1] for title, state in aws.states().items() if state["content_length"] < lengths[title]}
     assert shorter == {"b", "c"}
+
+
+RULE = '[[rule]]\nhost = "a.example"\nheaders = { Cookie = "${TOKEN}" }\n'
+HOOK = '[[deliver]]\nname = "team"\nto = "https://hooks.example/in"\nsecret = "${SIGN}"\n'
+OLD, NEW = {"a.example": {"Cookie": "old"}}, {"b.example": {"Cookie": "new"}}
+
+
+def push_new(aws):
+    return aws.push(RULE.replace("a.example", "b.example"), TOKEN="new")
+
+
+def test_a_dry_run_shows_the_change_and_writes_nothing(aws, feedmill, wire, monkeypatch):
+    aws.push(RULE + HOOK, TOKEN="old", SIGN="signature")
+    monkeypatch.setenv("TOKEN", SECRET)
+    Path("feedmill.toml").write_text(RULE + "every = '1h'\n")
+    wire.calls.clear()
+
+    done = feedmill("push", "--stack", aws.name, "--dry-run")
+
+    shown = {"+every = '1h'", '-name = "team"', "Destinations removed: team", "Variables with a new value: TOKEN"}
+    assert shown | {"Variables removed: SIGN"} <= set(done.out.splitlines())
+    assert "hunter2" not in done.out + done.err
+    assert all(call.operation.startswith(("Get", "Describe")) for call in wire.calls)
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "is_pushed"), [([], None, False), (["--yes"], None, True), ([], "\n", False), ([], "y\n", True)]
+)
+def test_a_removal_needs_a_yes(aws, feedmill, monkeypatch, flags, typed, is_pushed):
+    aws.push(RULE + HOOK, TOKEN="old", SIGN="signature")
+    Path("feedmill.toml").write_text(RULE)
+    monkeypatch.setattr("sys.stdin", keyboard := io.StringIO(typed or "y\n"))
+    keyboard.isatty = lambda: typed is not None
+
+    assert feedmill("push", "--stack", aws.name, *flags).code == (0 if is_pushed else 2)
+    assert feedmill("config", "--stack", aws.name).out == (RULE if is_pushed else RULE + HOOK)
+    assert len(parameters()) == (1 if is_pushed else 2)
+
+
+def test_an_unset_variable_keeps_its_value_only_for_the_same_recipients(aws):
+    aws.push(RULE + HOOK, TOKEN="old", SIGN="signature")
+    for change in [
+        ('"a.example"', '"b.example"'),
+        ('"a.example"', '["a.example", "b.example"]'),
+        ('"a.example"', '"http://a.example"'),
+        ("host =", "feed ="),
+        ("hooks.example", "other.example"),
+        ("/in", "/in?${TOKEN}"),
+        ("[[rule]]", 'user_agent = "${TOKEN}"\n[[rule]]'),
+    ]:
+        with pytest.raises(BadInput, match="is not set here"):
+            aws.push((RULE + HOOK).replace(*change))
+
+    assert aws.push(f"min_chars = 5\n{HOOK}{RULE}every = '1h'", TOKEN=" ").variables_kept == ["SIGN", "TOKEN"]
+    assert sent(aws) == OLD
+
+
+@pytest.mark.parametrize("is_carried_out", [False, True])
+def test_whichever_call_fails_a_push_takes_effect_whole_or_not_at_all(aws, wire, is_carried_out):
+    for failing in count():
+        aws.push(RULE, TOKEN="old")
+        assert len(parameters()) == 1
+        numbers = count()
+
+        def answer(call, send, numbers=numbers, failing=failing):
+            if next(numbers) != failing:
+                return send()
+            if is_carried_out:
+                send()
+            raise refusal()
+
+        wire.answer = answer
+        try:
+            expected = push_new(aws) and NEW
+        except ClientError:
+            expected = OLD
+        wire.answer = None
+        assert sent(aws) == expected
+        if next(numbers) <= failing:
+            break
+    assert failing > 5
+
+
+def test_a_function_that_is_reading_the_old_file_gets_all_of_the_new_one(aws, wire):
+    aws.push(RULE, TOKEN="old")
+
+    def answer(call, send):
+        if call.operation == "GetParameters":
+            wire.answer = None
+            push_new(aws)
+        return send()
+
+    wire.answer = answer
+    assert sent(aws) == NEW
+
+
+def test_of_two_pushes_at_once_one_is_refused(aws, wire):
+    aws.push(RULE, TOKEN="old")
+
+    def answer(call, send):
+        if call.operation == "PutItem":
+            wire.answer = None
+            push_new(aws)
+        return send()
+
+    wire.answer = answer
+    with pytest.raises(FeedmillError, match="Another push"):
+        aws.push(RULE, TOKEN="third")
+    assert sent(aws) == NEW
+
+
+WRITTEN = """# It's "9f8e7d6c5b4a3928" until May.
+[[rule]]
+host = "a.example"
+skip = "hunter2"
+headers = { Cookie = 'sid=9f8e7d6c5b4a3928', "X-Pin" = 20481, X-Word = "hunter2", X-None = "" }
+[[rule]]
+host = "b.example"
+[rule.headers]
+Cookie = '''sid=a1b2c3d4e5f6; edition=${EDITION}'''
+[[deliver]]
+name = "team"
+to = "https://hooks.example/T0/x7Kq2mZp9Lw4"
+secret = "open\\u0020sesame"
+"""
+
+
+@pytest.mark.parametrize("is_from_0_2", [False, True])
+def test_written_secrets_stay_out_of_the_table_and_the_printed_file_can_be_pushed(aws, feedmill, is_from_0_2):
+    if is_from_0_2:
+        row = {"name": "feedmill.toml", "path": f"/feedmill/{aws.name}/", "variables": "EDITION", "version": 1}
+        aws.config.table.put(CONFIG_KEY, {**row, "data": zlib.compress(WRITTEN.encode())})
+        clients.ssm().put_parameter(Name=row["path"] + "EDITION", Value="en", Type="SecureString")
+    else:
+        aws.push(WRITTEN, EDITION="en")
+    printed = feedmill("config", "--stack", aws.name).out
+    Path("feedmill.toml").write_text(printed)
+    done = feedmill("push", "--stack", aws.name)
+
+    assert (done.code, zlib.decompress(aws.config.table.get(CONFIG_KEY)["data"]).decode()) == (0, printed)
+    assert [each for each in ("9f8e", "20481", "a1b2", "x7Kq", "sesame") if each in printed + done.err] == []
+    assert (printed.count("hunter2"), printed.count("\n")) == (1, WRITTEN.count("\n"))
+    assert sent(aws) == {
+        "a.example": {"Cookie": "sid=9f8e7d6c5b4a3928", "X-Pin": "20481", "X-Word": "hunter2", "X-None": ""},
+        "b.example": {"Cookie": "sid=a1b2c3d4e5f6; edition=en"},
+    }
+    (hook,) = aws.open().rules(tuple(Use)).config.destinations
+    assert (hook.to, hook.secret) == ("https://hooks.example/T0/x7Kq2mZp9Lw4", "open sesame")

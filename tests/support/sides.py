@@ -67,7 +67,7 @@ class OnAws(Side):
 
     def configure(self, toml):
         Path("pushed.toml").write_text(toml)
-        done = self("push", "--config", "pushed.toml")
+        done = self("push", "--config", "pushed.toml", "--yes")
         assert done.code == 0, done.err
         self.wait(minutes=5)
 

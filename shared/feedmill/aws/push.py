@@ -1,22 +1,29 @@
 """Checks a config file for a stack, and stores it there."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from difflib import unified_diff
+
+from botocore.exceptions import BotoCoreError, ClientError
 
 from feedmill import times
+from feedmill.aws.clients import Unfinished
 from feedmill.aws.config import StackConfig
-from feedmill.aws.services import forget_rules, fresh_rules
+from feedmill.aws.services import forget_rules
 from feedmill.aws.store import attributes, due, pushed_config
 from feedmill.aws.store.feeds import DynamoSubscriptions
+from feedmill.aws.store.pushed_config import PushedFile
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.texts import changed_states
 from feedmill.deliveries import send
 from feedmill.deliveries.kinds import BUILT_IN_MARK
 from feedmill.errors import BadInput
 from feedmill.pipeline.due import next_poll_at, next_try_at
+from feedmill.rules.config import Config
 from feedmill.rules.load import read_config
 from feedmill.rules.lookup import Rules
+from feedmill.rules.written_secrets import without_secrets
 
 # A text and what is owed for it are one transaction, of at most 100 items. A destination may be owed two.
 _MAX_DESTINATIONS = 40
@@ -24,31 +31,101 @@ _MAX_DESTINATIONS = 40
 
 @dataclass(frozen=True)
 class Pushed:
+    """What a push stores, and how that differs from what the stack has. It holds no variable's value."""
+
     rules: int
     destinations: list[str]
+    destinations_removed: list[str]
     variables: list[str]
+    variables_added: list[str]
+    variables_changed: list[str]
+    variables_kept: list[str]
+    """They are unset here, and keep the stack's value."""
     variables_removed: list[str]
+    diff: list[str]
     warnings: list[str]
 
 
-def push(config: StackConfig, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
+Approve = Callable[[Pushed], bool]
+"""Sees what will change, and says whether to go on."""
+
+
+def push(config: StackConfig, data: bytes, name: str, environment: Mapping[str, str], approve: Approve) -> Pushed:
+    """Replaces the stack's file and values, wholly or not at all."""
+    before = pushed_config.read_file(config.table)
+    # Listed before the switch, these cannot be the values of a push that comes after ours.
+    stale = pushed_config.read_parameters(config.stack_name)
+    old_text, old_values, old = _present(before, stale)
+    given = {key: value for key, value in environment.items() if value.strip()}
+
     warnings: list[str] = []
-    rules = Rules(read_config(data, name, environment, warn=warnings.append), defaults=config.settings)
+    read_config(data, name, old_values | given, warn=warnings.append)  # Its errors name the lines as they are written.
+    text, written = without_secrets(data)
+    given |= written
+    new = read_config(text.encode(), name, old_values | given)
+    rules, old_rules = Rules(new, defaults=config.settings), Rules(old, defaults=config.settings)
     _refuse_what_a_stack_cannot_do(rules, name)
     if rules.web.allow_private_hosts != config.settings.get("allow_private_hosts", False):
         warnings.append(f"{name}: ignoring allow_private_hosts, which only the parameter AllowPrivateHosts sets")
-    values = rules.config.variables
-    file = pushed_config.PushedFile(name, data, f"/feedmill/{config.stack_name}/", tuple(sorted(values)))
-    before = fresh_rules(config, uses=())
-    removed = pushed_config.save_file(config.table, file, values)
-    forget_rules()
+
+    values, names = new.variables, [each.name for each in new.destinations]
+    kept = sorted(values.keys() - given.keys())
+    if moved := [each for each in kept if new.recipients[each] != old.recipients.get(each)]:
+        problem = f"{moved[0]} is not set here, and this file changes the hosts or destinations that it goes to"
+        raise BadInput(f"{name}: {problem}. Set it, and push again.", "invalid_config")
+    retries = {(each.text.max_retries, each.asks_for_retries) for each in (rules, old_rules)}
+    needs_revival = len(retries) > 1 or bool(before and before.needs_revival)
+    path = pushed_config.new_path(config.stack_name)
+    file = PushedFile(name, text.encode(), path, tuple(sorted(values)), needs_revival)
+    pushed_config.check(file, values)
+    pushed = Pushed(
+        rules=len(new.rules),
+        destinations=names,
+        destinations_removed=[each.name for each in old.destinations if each.name not in names],
+        variables=sorted(values),
+        variables_added=sorted(values.keys() - old_values.keys()),
+        variables_changed=sorted(key for key, value in values.items() if old_values.get(key, value) != value),
+        variables_kept=kept,
+        variables_removed=sorted(old_values.keys() - values.keys()),
+        diff=list(unified_diff(old_text.splitlines(), text.splitlines(), config.stack_name, name, lineterm="")),
+        warnings=warnings,
+    )
+    if approve(pushed):
+        pushed_config.save_file(config.table, file, values, before)
+        forget_rules()
+        try:
+            _follow_up(config, file, rules, stale)
+        except (BotoCoreError, ClientError, Unfinished) as error:
+            warnings.append(f"The push took effect, but tidying up after it failed ({error}). Push again to finish.")
+    return pushed
+
+
+def pushed_text(config: StackConfig) -> str:
+    return _present(pushed_config.read_file(config.table), {})[0]
+
+
+def _present(file: PushedFile | None, parameters: Mapping[str, str]) -> tuple[str, dict[str, str], Config]:
+    """Returns the stack's text, values and config. Release 0.2 left written secrets in the text."""
+    if file is None:
+        return "", {}, Config()
+    without_values = read_config(file.data, file.name, {}, uses=())
+    text, values = without_secrets(file.data)
+    values |= {name: parameters[file.path + name] for name in file.variables if file.path + name in parameters}
+    try:
+        return text, values, read_config(text.encode(), file.name, values, uses=())
+    except BadInput:  # A value that was changed by hand must not block the push that mends it.
+        return text, values, without_values
+
+
+def _follow_up(config: StackConfig, file: PushedFile, rules: Rules, stale: Collection[str]) -> None:
+    """Does what the new file calls for. Any later push finishes what this leaves undone."""
     for destination in rules.config.destinations:
         send.resume(DynamoSites(config), destination)
     _reschedule_feeds(config, rules, times.now())
-    if (before.text.max_retries, before.asks_for_retries) != (rules.text.max_retries, rules.asks_for_retries):
+    if file.needs_revival:
         _revive_entries(config, rules, times.now())
-    names = [each.name for each in rules.config.destinations]
-    return Pushed(len(rules.config.rules), names, list(file.variables), removed, warnings)
+        pushed_config.note_revival(config.table, file)
+    pushed_config.remove_parameters(stale)
 
 
 def _refuse_what_a_stack_cannot_do(rules: Rules, name: str) -> None:

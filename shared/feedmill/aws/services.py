@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from feedmill import times
-from feedmill.aws import event_bus, telemetry
+from feedmill.aws import event_bus
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import pushed_config
@@ -32,9 +32,7 @@ def stack_rules(config: StackConfig, flags: Mapping[str, object] | None = None) 
     now, kept = times.now(), _kept.get(config.table)
     if kept is None or not kept[0] <= now < kept[0] + _FRESH_FOR:
         kept = _kept[config.table] = now, _read(config.table, tuple(Use))
-    rules = Rules(kept[1], flags or {}, config.settings)
-    telemetry.hide_in_logs(rules.hide)
-    return rules
+    return Rules(kept[1], flags or {}, config.settings)
 
 
 def fresh_rules(config: StackConfig, uses: Collection[Use]) -> Rules:
@@ -47,12 +45,12 @@ def forget_rules() -> None:
 
 
 def _read(table: Table, uses: Collection[Use]) -> file_config.Config:
-    file = pushed_config.read_file(table)
+    file, values = pushed_config.read_with_values(table) if uses else (pushed_config.read_file(table), {})
     if file is None:
         return file_config.Config()
     from feedmill.rules.load import read_config
 
-    read = read_config(file.data, file.name, pushed_config.read_values(file) if uses else {}, uses)
+    read = read_config(file.data, file.name, values, uses)
     # Whoever may push a file may not thereby open the stack's network.
     return replace(read, settings={key: it for key, it in read.settings.items() if key != "allow_private_hosts"})
 

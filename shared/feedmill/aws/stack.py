@@ -16,7 +16,7 @@ from feedmill import times
 from feedmill.aws import clients, events
 from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig, read_config
-from feedmill.aws.push import Pushed, push
+from feedmill.aws.push import Approve, Pushed, push, pushed_text
 from feedmill.aws.queues import Queue
 from feedmill.aws.services import fresh_rules, stack_services
 from feedmill.aws.store import attributes, due
@@ -90,8 +90,11 @@ class Stack:
         """Queues the failures that are due, or every entry that has been tried, and counts them."""
         return queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
 
-    def push(self, data: bytes, name: str, environment: Mapping[str, str]) -> Pushed:
-        return push(self._config, data, name, environment)
+    def push(self, data: bytes, name: str, environment: Mapping[str, str], approve: Approve = lambda _: True) -> Pushed:
+        return push(self._config, data, name, environment, approve)
+
+    def pushed_text(self) -> str:
+        return pushed_text(self._config)
 
     def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]:
         """Lists each entry that has changed since then, with the time of its last change, earliest first."""

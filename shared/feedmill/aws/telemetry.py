@@ -3,7 +3,7 @@
 import enum
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
@@ -11,15 +11,14 @@ from aws_lambda_powertools.logging.types import LogRecord
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from feedmill.aws.deadline import Context
+from feedmill.rules.secrets import safe_message
 
 _NAMESPACE = "feedmill"
 
 
 class _Formatter(LambdaPowertoolsFormatter):
-    hide: Callable[[str], str] = str
-
     def serialize(self, log: LogRecord) -> str:
-        hidden = {name: self.hide(value) if isinstance(value, str) else value for name, value in log.items()}
+        hidden = {name: safe_message(value) if isinstance(value, str) else value for name, value in log.items()}
         return self.json_serializer(hidden)
 
 
@@ -46,10 +45,6 @@ def begin(context: Context) -> None:
     library = logging.getLogger("feedmill")
     library.addHandler(log.registered_handler)
     library.propagate = False  # Lambda's own handler would print each line again, with its secrets.
-
-
-def hide_in_logs(hide: Callable[[str], str]) -> None:
-    _formatter.hide = hide
 
 
 def measure(values: Mapping[Metric, int]) -> None:

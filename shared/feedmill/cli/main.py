@@ -7,19 +7,33 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from feedmill.cli import backfill, deliver, digest, feeds, fulltext, get, prune, run, search, snapshots, stack, status
+from feedmill.cli import (
+    backfill,
+    deliver,
+    digest,
+    feeds,
+    fulltext,
+    get,
+    prune,
+    push,
+    run,
+    search,
+    snapshots,
+    stack,
+    status,
+)
 from feedmill.cli.parsing import Commands, Parser, add_command
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
-_MODULES = (run, status, search, digest, get, feeds, backfill, deliver, prune, stack, snapshots, fulltext)
+_MODULES = (run, status, search, digest, get, feeds, backfill, deliver, prune, push, stack, snapshots, fulltext)
 _COMMANDS_BY_JOB = {
     "every day": "run status search show digest get",
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
     "upkeep": "sync prune completion",
-    "an AWS stack": "push pull",
+    "an AWS stack": "push config pull",
     "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
 }
 # With Python's 700, a tenth of a run's own time goes to collections that find nothing.
