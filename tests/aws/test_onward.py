@@ -143,6 +143,20 @@ def test_the_archive_has_exports_lines_in_a_folder_for_each_day(deploy, site, wa
     assert not exported
 
 
+def test_a_text_that_the_index_shows_late_is_still_archived(deploy, site, wait, monkeypatch):
+    aws = deploy(EnableArchive="true")
+    aws.crawl(publish(site, "late"))
+    aws.drain()
+    wait(minutes=2)
+    aws.crawl(publish(site, "prompt", "late"))
+    aws.drain()
+    late, listed = aws.states()["Report on late"]["entry_id"], archive.changed_states
+    with monkeypatch.context() as lagging:
+        lagging.setattr(archive, "changed_states", lambda *it: (row for row in listed(*it) if row["entry_id"] != late))
+        assert aws.invoke("archive", {})["rows"] == 1
+    assert [aws.invoke("archive", {})["rows"] for _ in range(2)] == [1, 0]
+
+
 def test_only_a_new_text_is_archived_again(deploy, site, feedmill, tmp_path):
     aws = deploy(EnableArchive="true")
     aws.crawl(publish(site, "a", "b"))

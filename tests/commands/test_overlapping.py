@@ -1,6 +1,9 @@
 """Runs that overlap on one database."""
 
+import contextlib
+import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -8,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import feedmill as api
-from feedmill.local.locks import Locks
+from feedmill.local import locks as locking
+from feedmill.local.locks import RUNNING, Locks
 from feedmill.local.store.database import open_database
 from feedmill.local.store.due import untried
 from feedmill.local.store.feeds import SqliteFeeds
@@ -100,3 +104,65 @@ def test_a_run_can_write_while_it_reads_though_another_has_written(feedmill, sit
 def test_a_limit_per_host_may_be_of_any_size(feedmill, site):
     feedmill.run(publish(site, "tides"), "--per-host", 2**62)
     assert ready_titles() == ["Report on tides"]
+
+
+@pytest.fixture
+def suspend(monkeypatch):
+    """Has another process take some locks, and then suspends it as Ctrl-Z does."""
+    monkeypatch.setattr(locking, "_SILENT_SECONDS", 0.3)
+    monkeypatch.setattr(locking, "_SECONDS_BETWEEN_BEATS", 0.02)
+    script = """import pathlib, sys
+from feedmill.local.locks import Locks
+print(all(map(Locks(pathlib.Path("feedmill.db")).take, sys.argv[1:])), flush=True)
+input()"""
+    with contextlib.ExitStack() as holders:
+
+        def start(*names):
+            call = [sys.executable, "-c", script, *names]
+            holder = holders.enter_context(subprocess.Popen(call, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+            holders.callback(holder.kill)
+            assert holder.stdout.readline() == b"True\n"
+            holder.send_signal(signal.SIGSTOP)
+            return holder
+
+        yield start
+
+
+def test_a_suspended_runs_requests_hold_up_no_others(feedmill, site, suspend):
+    suspend(*(f"request to {site.host} {slot}" for slot in ("gate", 0, 1)))
+    feedmill.run(publish(site, "tides"))
+    assert ready_titles() == ["Report on tides"]
+
+
+def test_what_a_suspended_run_holds_stays_due(feedmill, site, suspend):
+    Path("feedmill.toml").write_text(f'[[deliver]]\nname = "hook"\nto = "{site.put("/in", Answer())}"')
+    feedmill("feeds", "add", url := publish(site, "tides"))
+    holder = suspend("feed 1", f"pages at {site.host}", "deliver hook")
+    feedmill.run(publish(site, "locks", path="/other"))
+    for call, code in [(["run", url], 1), (["sync"], 0), (["deliver"], 1)]:
+        done = feedmill(*call)
+        assert (done.code, "suspended" in done.out + done.err) == (code, True)
+    holder.kill()
+    holder.wait()
+    feedmill("run")
+    assert (len(ready_titles()), len(site.hits("/in"))) == (2, 2)
+
+
+def test_pruning_and_running_do_not_wait_for_each_other_when_suspended(feedmill, site, suspend):
+    feedmill.run(publish(site, "tides"))
+    suspend(RUNNING)
+    for done in (feedmill("run"), feedmill("prune", "--older-than", "9d", "--yes")):
+        assert (done.code, "suspended" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize(("longest_wait", "code"), [(60, 0), (0.2, 1)])
+def test_prune_waits_for_a_run_that_is_awake_but_not_for_ever(feedmill, site, monkeypatch, longest_wait, code):
+    feedmill.run(publish(site, "tides"))
+    monkeypatch.setattr(locking, "_SILENT_SECONDS", 1.5)
+    monkeypatch.setattr(locking, "_MAX_WAIT_SECONDS", longest_wait)
+    locks = Locks(Path("feedmill.db"))
+    assert locks.take(RUNNING, is_shared=True)
+    (run := threading.Timer(3, locks.release, [RUNNING])).start()
+    done = feedmill("prune", "--older-than", "9d", "--yes")
+    run.join()
+    assert (done.code, "Waiting for another run" in done.err) == (code, True)

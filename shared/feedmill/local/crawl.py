@@ -7,7 +7,7 @@ from pathlib import Path
 
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome
 from feedmill.local.fulltext import TextWork
-from feedmill.local.locks import SiteLocks
+from feedmill.local.locks import STUCK, LockTimeout, SiteLocks
 from feedmill.local.services import Progress
 from feedmill.local.store import crawls
 from feedmill.local.store.database import Database
@@ -40,7 +40,7 @@ def crawl(
         with SiteLocks(db.locks, scheduler) as site_locks, scheduler:
             for index, feed, slug, site in feed_jobs(feeds):
                 if not isinstance(feed, Feed):
-                    polls.refuse(index, feed)
+                    polls.refuse(index, feed, invalid_url(feed.url).description)
                 elif index < len(named):
                     scheduler.add(site, partial(polls.poll, index, feed, slug, is_named=True))
                 else:
@@ -57,6 +57,12 @@ class _Polls:
     feed_hosts: set[str]
 
     def poll(self, index: int, selected: Feed, slug: str, *, is_named: bool) -> None:
+        try:
+            self._poll(index, selected, slug, is_named)
+        except LockTimeout:
+            self.refuse(index, selected.source, f"Locked: {STUCK}")
+
+    def _poll(self, index: int, selected: Feed, slug: str, is_named: bool) -> None:
         store = self.poller.services.stores.feeds
         with self.db.locks.hold(f"feed {selected.id}"):
             feed = store.feed(selected.url) or selected
@@ -73,10 +79,8 @@ class _Polls:
     def leave(self) -> None:
         self.progress.feed_left()
 
-    def refuse(self, index: int, source: Source) -> None:
-        report = self.poller.crawl.report(
-            source, "", FeedOutcome(error=invalid_url(source.url).description), items_new=0
-        )
+    def refuse(self, index: int, source: Source, error: str) -> None:
+        report = self.poller.crawl.report(source, "", FeedOutcome(error=error), items_new=0)
         crawls.note_report(self.db, self.poller.crawl, index, report)
         self.progress.feed_done(report)
 

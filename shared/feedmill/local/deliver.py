@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from feedmill.deliveries.send import Sent, check, drop_unclaimed, send_due, send_sample
+from feedmill.local.locks import STUCK, LockTimeout
 from feedmill.local.store.database import Database
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.rules.lookup import Rules
@@ -36,10 +37,12 @@ def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -
 
 def deliver_all(db: Database, services: Services, note: Callable[[str], None]) -> dict[str, Sent]:
     def send(destination: Destination) -> Sent:
-        with db.locks.hold(
-            _lock_name(destination), partial(note, f"Waiting for a run that sends to {destination.name}")
-        ):
-            return send_due(services, destination, everything=True)
+        on_wait = partial(note, f"Waiting for a run that sends to {destination.name}")
+        try:
+            with db.locks.hold(_lock_name(destination), on_wait):
+                return send_due(services, destination, everything=True)
+        except LockTimeout:
+            return Sent(error=STUCK)
 
     return _to_each(services.rules, send)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from feedmill import times
 from feedmill.articles.model import page_url
-from feedmill.local.locks import SiteLocks
+from feedmill.local.locks import STUCK, SiteLocks
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.due import requested, select, untried
@@ -24,6 +24,7 @@ from feedmill.pipeline.scope import Scope
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services
 from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, Selection
+from feedmill.text.wording import counted
 from feedmill.web.sites import site_of
 
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -97,11 +98,15 @@ class TextWork:
         self._scheduler.wait()
 
     def wait_for_other_runs(self, *, is_forced: bool = False) -> None:
-        """Waits until every entry that was begun is done, by us or by them."""
+        """Waits until every entry that was begun is done, by us or by them. If they are stuck, it stays due."""
         self._scheduler.wait()
         if self.left:
             self._progress.note("Waiting for another run, which is at the same sites")
+        began = time.monotonic()
         while self.left:
+            if not self._site_locks.is_worth_waiting(began):
+                self._progress.note(f"Left {counted(len(self.left), 'entry', 'entries')}: {STUCK}")
+                return
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             self.begin(self._take_back_left(), is_forced=is_forced)
             self._scheduler.wait()

@@ -1,6 +1,8 @@
 """Named locks between the threads and processes that work on one database.
 
-Each name is a byte of an empty file beside it. The system lets go of a dead process's bytes, so no lock needs a lease.
+Each name is a byte far past the end of a file beside it. The system lets go of a dead process's bytes, so no lock needs
+a lease. A suspended process keeps them. So a holder keeps changing its lock's heartbeat in the file, and nobody waits
+for a lock whose heartbeat has stopped.
 """
 
 import contextlib
@@ -11,15 +13,22 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
 
+from feedmill.errors import FeedmillError
 from feedmill.pipeline.scheduler import Job, Scheduler
 
 _SECONDS_BETWEEN_TRIES = 0.02
+_SECONDS_BETWEEN_BEATS = 0.5
+_SILENT_SECONDS = 5.0
+# A holder may be awake and still never finish, as when nobody reads its output.
+_MAX_WAIT_SECONDS = 3600.0
+_HEARTBEATS = 65_536
+_HEARTBEAT_BYTES = 4
 _ALONE = -1
 # Several runs' threads together stay below it, so a higher count needs no more names.
 _MOST_HOLDERS = 256
@@ -42,6 +51,12 @@ else:
 RUNNING = "running"
 """The lock that every run shares, and that `prune` takes alone."""
 
+STUCK = "another command holds a lock, and is suspended or stuck. Resume it (`fg`) or end it; the work stays due"
+
+
+class LockTimeout(FeedmillError):
+    """We stopped waiting for a lock."""
+
 
 @dataclass
 class _File:
@@ -49,6 +64,29 @@ class _File:
 
     descriptor: int
     holders: dict[int, int] = field(default_factory=dict)
+    is_beating: bool = False
+
+    def beat(self, byte: int) -> None:
+        with contextlib.suppress(OSError):  # On a full disk, others only give up sooner.
+            self._seek(byte)
+            os.write(self.descriptor, os.urandom(_HEARTBEAT_BYTES // 2).hex().encode())
+
+    def heartbeat(self, byte: int) -> bytes:
+        self._seek(byte)
+        return os.read(self.descriptor, _HEARTBEAT_BYTES)
+
+    def keep_beating(self) -> None:
+        """Runs in a thread until the file is closed."""
+        while True:
+            time.sleep(_SECONDS_BETWEEN_BEATS)
+            with _changing:
+                if not self.holders:
+                    return
+                for byte in self.holders:
+                    self.beat(byte)
+
+    def _seek(self, byte: int) -> None:
+        os.lseek(self.descriptor, byte % _HEARTBEATS * _HEARTBEAT_BYTES, os.SEEK_SET)
 
 
 _files: dict[Path, _File] = {}
@@ -59,6 +97,7 @@ class Locks:
     def __init__(self, database: Path) -> None:
         self._database = database
         self._path = Path(f"{database.resolve()}.lock")
+        self._heard: dict[int, tuple[bytes, float]] = {}
 
     def take(self, name: str, *, is_shared: bool = False) -> bool:
         """Takes the lock, or returns False at once if it is held, in this process or another."""
@@ -74,6 +113,11 @@ class Locks:
                     return False
                 raise
             file.holders[byte] = holders + 1 if is_shared else _ALONE
+            file.beat(byte)
+            if not file.is_beating:
+                with contextlib.suppress(RuntimeError):  # The first job that needs a thread reports it.
+                    threading.Thread(target=file.keep_beating, daemon=True).start()
+                    file.is_beating = True
             return True
 
     def release(self, name: str) -> None:
@@ -83,6 +127,17 @@ class Locks:
                 file.holders[byte] = holders - 1
             else:
                 _set(file.descriptor, byte, is_shared=holders != _ALONE, is_held=False)
+
+    def is_worth_waiting(self, names: Collection[str], since: float) -> bool:
+        """Whether any of the locks' holders is awake, and a wait that began at this monotonic time may go on."""
+        now, latest = time.monotonic(), float("-inf")
+        with self._file() as file:
+            for byte in map(_byte_of, names):
+                heartbeat = file.heartbeat(byte)
+                if byte not in self._heard or self._heard[byte][0] != heartbeat:
+                    self._heard[byte] = heartbeat, now
+                latest = max(latest, self._heard[byte][1])
+        return now - latest < _SILENT_SECONDS and now - since < _MAX_WAIT_SECONDS
 
     @contextlib.contextmanager
     def if_free(self, name: str) -> Iterator[bool]:
@@ -96,32 +151,42 @@ class Locks:
 
     @contextlib.contextmanager
     def hold(self, name: str, on_wait: Callable[[], None] = lambda: None, *, is_shared: bool = False) -> Iterator[None]:
-        """Waits for it."""
-        held = self._wait_for_any([name], on_wait, is_shared)
-        try:
+        """Waits for the lock. Raises `LockTimeout` if its holder is suspended, or takes too long."""
+        with self._any_of([name], on_wait, is_shared) as is_ours:
+            if not is_ours:
+                raise LockTimeout(f"{self._path.with_suffix('')}: {STUCK}", "locked")
             yield
-        finally:
-            self.release(held)
 
     @contextlib.contextmanager
     def hold_one_of(self, name: str, count: int) -> Iterator[None]:
-        """Holds one of so many slots. Takers queue one by one, or a busy process would never let another in."""
-        names = [f"{name} {number}" for number in range(min(count, _MOST_HOLDERS))]
-        with self.hold(f"{name} gate"):
-            held = self._wait_for_any(names, lambda: None, is_shared=False)
-        try:
-            yield
-        finally:
-            self.release(held)
+        """Holds one of so many slots, or goes on without if suspended runs have them all, since those use none.
 
-    def _wait_for_any(self, names: list[str], on_wait: Callable[[], None], is_shared: bool) -> str:
-        has_waited = False
+        Takers queue one by one, or a busy process would never let another in.
+        """
+        names = [f"{name} {number}" for number in range(min(count, _MOST_HOLDERS))]
+        with contextlib.ExitStack() as slot:
+            with self._any_of([f"{name} gate"]):
+                slot.enter_context(self._any_of(names))
+            yield
+
+    @contextlib.contextmanager
+    def _any_of(
+        self, names: list[str], on_wait: Callable[[], None] = lambda: None, is_shared: bool = False
+    ) -> Iterator[bool]:
+        """Waits for one of the locks while that is worth it, and says whether we hold one."""
+        began, has_waited = time.monotonic(), False
         while not (held := next((name for name in names if self.take(name, is_shared=is_shared)), None)):
+            if not self.is_worth_waiting(names, began):
+                break
             if not has_waited:
                 on_wait()
             has_waited = True
             time.sleep(_SECONDS_BETWEEN_TRIES)
-        return held
+        try:
+            yield bool(held)
+        finally:
+            if held:
+                self.release(held)
 
     @contextlib.contextmanager
     def _file(self) -> Iterator[_File]:
@@ -149,7 +214,13 @@ class SiteLocks:
         self._scheduler = scheduler
         self._jobs: Counter[str] = Counter()
         self._held: set[str] = set()
+        self._taken: set[str] = set()
         self._changing = threading.Lock()
+
+    def is_worth_waiting(self, since: float) -> bool:
+        """Whether to wait for the other runs that have had a job's site since this was last asked."""
+        taken, self._taken = self._taken, set()
+        return self._locks.is_worth_waiting(taken, since)
 
     def add(self, kind: str, site: str, job: Job, if_taken: Job) -> None:
         """Schedules a job for a site. `if_taken` is called in its place if another run has that site's lock."""
@@ -171,6 +242,8 @@ class SiteLocks:
         with self._changing:
             if is_ours := lane in self._held or self._locks.take(lane):
                 self._held.add(lane)
+            else:
+                self._taken.add(lane)
         try:
             (job if is_ours else if_taken)()
         finally:
