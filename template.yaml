@@ -803,6 +803,8 @@ Resources:
             - { Name: partial, Type: boolean }
             - { Name: final_url, Type: string }
             - { Name: content_hash, Type: string }
+            - { Name: revision, Type: int }
+            - { Name: revised_at, Type: string }
             - { Name: error, Type: string }
             - { Name: summary, Type: string }
             - { Name: text, Type: string }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -182,6 +182,16 @@ class Correction:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """A known item whose title, body or `updated` may have changed."""
+
+    spellings: tuple[NewEntry, ...]
+    """The item under each story key that it may have been stored under."""
+    is_sure: bool
+    """False if the feed's memory is too old to tell."""
+
+
+@dataclass(frozen=True)
 class AddResult:
     """What a store made of a `NewEntry`."""
 
@@ -198,7 +208,7 @@ class AddResult:
     is_replaceable: bool = False
     """Another feed gave it first, and it lacks its whole text."""
     is_replaced: bool = False
-    """It has just taken this feed's item."""
+    """It has just taken this feed's fuller or edited item."""
 
     @property
     def is_due(self) -> bool:
@@ -223,6 +233,14 @@ class PageOverrides:
     published_at: datetime | None = None
 
 
+class EditSign(StrEnum):
+    """How plainly a feed has said that an article was edited."""
+
+    DOUBTFUL = "doubtful"
+    """Such as a new `updated` on many items at once."""
+    CLEAR = "clear"
+
+
 @dataclass(frozen=True)
 class Entry(NewEntry):
     """A stored entry: the item as its feed gave it, and what we have learned since. Its text is in a `TextRow`."""
@@ -235,6 +253,10 @@ class Entry(NewEntry):
     """The feed whose fuller item has replaced the first feed's, if one has."""
     refetch_at: datetime | None = None
     """When it is to be fetched again, whatever its row says."""
+    edit_sign: EditSign | None = None
+    """Set if that refetch is for a change in a feed's item."""
+    edits: int = 0
+    """How often its feed has changed the item's words."""
 
     @property
     def url(self) -> str:
@@ -395,6 +417,15 @@ class TextRow:
     commentary_author: str | None = None
     faulty_release: str | None = None
     """The release whose bug broke off the last try. The entry is due again under any other."""
+    revision: int = 1
+    revision_at: datetime | None = None
+    """When we got this revision, if that was not at the first try."""
+    reading: str | None = None
+    """A hash of the release and rules that made the text. None if release 0.2 or another tool did."""
+    refetch_wait: timedelta = timedelta()
+    """How long after this try the next edit is fetched, at the earliest."""
+    told_to: tuple[str, ...] = ()
+    """The destinations that any of its revisions has matched."""
 
     @property
     def error_code(self) -> str:
@@ -409,8 +440,19 @@ class TextRow:
         return not self.retry_count or (self.last_error or "").startswith(_ERRORS_OF_WAITING)
 
 
+@dataclass(frozen=True)
+class Revision:
+    """An article as it was at one time. The attributes are the JSON's keys."""
+
+    revision: int
+    title: str
+    text: str
+    got_at: datetime
+
+
 class DeliveryType(StrEnum):
     READY = "entry.ready"
+    UPDATED = "entry.updated"
     FAILED = "entry.failed"
     RETRACTED = "entry.retracted"
 
@@ -459,6 +501,8 @@ class Effects:
 
     overrides: PageOverrides = PageOverrides()
     messages: Sequence[Message] = ()
+    past_revisions: Sequence[Revision] = ()
+    """To be kept. Beyond the first and the latest `KEPT_REVISIONS`, the store drops the oldest."""
     refetch_seen: datetime | None = None
     """The entry's `refetch_at` when the try began. A request that has come since then stays."""
     refetch_at: datetime | None = None

@@ -24,6 +24,7 @@ from feedmill.model import (
     Message,
     NewEntry,
     Refusal,
+    Revision,
     Source,
     Status,
     TextRow,
@@ -84,8 +85,11 @@ class FeedStore(Subscriptions, Protocol):
         They are untried again.
         """
 
+    def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
+        """Return the id that this entry has, or would have, if it is stored."""
+
     def replace_item(self, entry: Entry) -> None:
-        """Store this entry's `item`, `item_feed_url` and `refetch_at`, and drop what its page overrode."""
+        """Store all that a feed can change in an entry: its item, link and overrides, and its request for a refetch."""
 
     def save_names(self, feed: Feed) -> None:
         """Save the feed's `title`, `site_url` and `moved_to`, ahead of the rest of its poll."""
@@ -101,6 +105,9 @@ class TextStore(Protocol):
         """Return the entry's row with its text, or None if it has not been tried."""
 
     def save_content(self, entry_id: str, content: TextRow, effects: Effects = Effects()) -> None: ...
+
+    def past_revisions(self, entry_id: str) -> list[Revision]:
+        """List the revisions before the one in the entry's row, oldest first."""
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""

@@ -52,6 +52,8 @@ class EntryFacts(View):
     partial: bool
     final_url: str | None
     content_hash: str | None
+    revision: int
+    revised_at: datetime | None
 
     def facts(self) -> dict[str, Any]:
         """Returns the fields that every kind of view of an entry has."""
@@ -100,6 +102,8 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
         partial=bool(text and content and content.partial),
         final_url=_url(content.final_url) if content else None,
         content_hash=(content.text_hash or sha256(text)) if content and text else None,
+        revision=content.revision if content else 1,
+        revised_at=_revised_at(content) if content else None,
         error=_line(hide_logins(content.last_error or "")) if content and status == Status.FAILED else None,
         summary=printable(item.summary or ("" if text else _body_text(item.body_html))) or None,
         text=text or None,
@@ -119,6 +123,10 @@ def feed_view(feed: Feed | Source) -> FeedView:
 def has_own_page(entry: Entry) -> bool:
     """Whether the canonical URL names the entry. If not, its link may need a fragment that this URL lacks."""
     return is_web_url(entry.canonical_url) and not entry.shares_page
+
+
+def _revised_at(row: TextRow) -> datetime | None:
+    return row.revision_at.replace(microsecond=0) if row.revision > 1 and row.revision_at else None
 
 
 def _number(its_id: str) -> int:

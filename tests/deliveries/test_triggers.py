@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedmill.deliveries.kinds import EVENT_BUS
-from feedmill.deliveries.triggers import deliveries_for
+from feedmill.deliveries.triggers import news_for
 from feedmill.model import Entry, Heading, Item, Source, Status, TextRow
 from feedmill.rules.values import Destination
 
@@ -19,9 +19,8 @@ EDITED = replace(READY, text="High water at one")
 
 def types(before, after, entry=ENTRY, is_taken_back=False, **table):
     destination = Destination("hook", "https://hooks.example", **table)
-    deliveries = deliveries_for([destination], entry, FEEDS, before, after, is_taken_back=is_taken_back)
-    assert deliveries == sorted(deliveries, key=lambda delivery: delivery.id)
-    return " ".join(delivery.type.removeprefix("entry.") for delivery in deliveries)
+    news = news_for([destination], entry, FEEDS, before, after, is_taken_back=is_taken_back)
+    return " ".join(kind.removeprefix("entry.") for each in news for kind in each.types)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +34,7 @@ def types(before, after, entry=ENTRY, is_taken_back=False, **table):
         (FAILED, READY, "ready"),
         (READY, READY, ""),
         (READY, EDITED, ""),
+        (READY, replace(EDITED, revision=2), "updated"),
         (READY, replace(READY, last_error="timeout", retry_count=1), ""),
         (replace(READY, partial="timeout"), EDITED, "ready"),
         (READY, FAILED, "retracted failed"),
@@ -63,14 +63,14 @@ def test_backfill_is_no_news():
     ],
 )
 def test_the_event_bus_hears_of_every_change_of_text_even_in_backfill(before, after, expected):
-    deliveries = deliveries_for([EVENT_BUS], replace(ENTRY, is_backfill=True), FEEDS, before, after)
-    assert [delivery.type for delivery in deliveries] == expected
+    (news,) = news_for([EVENT_BUS], replace(ENTRY, is_backfill=True), FEEDS, before, after)
+    assert news.types == expected
 
 
 def test_a_match_is_on_the_text_or_else_the_summary():
     assert [types(None, row, match="noon") for row in (READY, EDITED, FAILED)] == ["ready", "", ""]
     assert types(None, FAILED, match="spring") == "failed"
-    assert types(EDITED, READY, match="noon") == "ready"
+    assert [types(EDITED, replace(READY, revision=number), match="noon") for number in (1, 2)] == ["", "ready"]
     assert [types(row, FAILED, match="noon") for row in (READY, EDITED)] == ["retracted", ""]
 
 

@@ -139,7 +139,7 @@ def test_only_the_newest_entries_are_tracked():
 
 def test_a_memory_from_a_later_release_is_not_misread():
     with pytest.raises(LaterFormat):
-        FeedMemory(b"\0\3")
+        FeedMemory(b"\0\4")
 
 
 def warning(title="Flood", guid="w2", day=25, **item_fields):

@@ -58,4 +58,4 @@ def test_the_memory_stays_bounded_however_long_a_feed_lives():
         packed_memory = poll(
             [made(n, 0, GUIDS["own"], LINKS["own"], True, True) for n in range(start, start + 20)], packed_memory
         ).packed_memory
-    assert len(packed_memory) == 8 + 20 * 24 + (20 * 4 + SPARE_HASHES) * HASH_BYTES
+    assert len(packed_memory) == 12 + 20 * (24 + 7) + (20 * 4 + SPARE_HASHES) * HASH_BYTES

@@ -84,7 +84,8 @@ def _may_replace_page(
         return True
     # Under a headline, a few lines may as well be a remark on another site's article, or what a paid one gives away.
     may_have_more = failure.kind is FailureKind.LOCKED or (found.is_elsewhere and failure.kind is FailureKind.TEMPORARY)
-    return feed.extent is Extent.POST and not stored and (_is_no_article(entry) or not may_have_more)
+    is_its_own = not stored or (entry.edit_sign is not None and stored.extractor == Extractor.FEED)
+    return feed.extent is Extent.POST and is_its_own and (_is_no_article(entry) or not may_have_more)
 
 
 def _may_be_a_remark(failure: Failure, found: Candidates, entry: Entry, stored: TextRow | None) -> bool:

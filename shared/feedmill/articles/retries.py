@@ -58,6 +58,9 @@ def after_attempt(
         updated_at=now,
         notice=_code(attempt.result.notice),
     )
+    if row:
+        history = {name: getattr(row, name) for name in ("revision", "revision_at", "refetch_wait", "told_to")}
+        tried = replace(tried, **history)
     if isinstance(attempt.result, Article):
         ready, state = _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
         if attempt.result.may_be_completed:

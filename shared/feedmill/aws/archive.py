@@ -86,7 +86,8 @@ def _unarchived(config: StackConfig, changes: Iterator[Row]) -> Iterator[Row]:
 
 
 def _has_new_text(state: Row) -> bool:
-    return state.get("content_hash") not in (None, state.get("archived_hash"))
+    archived = [state.get("archived_hash"), state.get("archived_revision")]
+    return "content_hash" in state and [state["content_hash"], state.get("text_revision")] != archived
 
 
 def _in_files(waiting: Iterator[Row]) -> Iterator[list[Row]]:
@@ -109,20 +110,21 @@ def _day(state: Row) -> str:
 def _carry_out(plan: Row, config: StackConfig) -> int:
     """Returns the number of rows."""
 
-    def mark(entry_id: str, text_hash: str) -> None:
-        config.table.update(entry_key(entry_id), {"archived_hash": text_hash}, Attr("pk").exists())
+    def mark(entry_id: str, archived: Row) -> None:
+        config.table.update(entry_key(entry_id), archived, Attr("pk").exists())
 
-    hashes = {}
+    marks: dict[str, Row] = {}
     with ThreadPoolExecutor(_THREADS) as threads:
         packed = io.BytesIO()
         with gzip.open(packed, "wt", _GZIP_LEVEL, encoding="utf-8", errors="replace") as lines:
             for view in _views(plan["entry_ids"].split(), config, threads):
                 print(json.dumps(view.as_json(), ensure_ascii=False), file=lines)
-                hashes[str(view.id)] = view.content_hash
+                revision = view.revision if view.revision > 1 else None
+                marks[str(view.id)] = {"archived_hash": view.content_hash, "archived_revision": revision}
         config.bucket.write(plan["file"], packed.getvalue())
-        list(threads.map(mark, hashes, hashes.values()))
+        list(threads.map(mark, marks, marks.values()))
     config.table.update(ARCHIVE_KEY, {"file": None, "entry_ids": None}, Attr("revision").eq(plan["revision"]))
-    return len(hashes)
+    return len(marks)
 
 
 def _views(entry_ids: Sequence[str], config: StackConfig, threads: ThreadPoolExecutor) -> Iterator[EntryView]:

@@ -23,6 +23,7 @@ class DestinationKind:
     batch_size: Callable[[int], int] = lambda _: 1
     """How many entries go in one request, when so many are waiting."""
     types: tuple[DeliveryType, ...] = tuple(DeliveryType)
+    """Those that it gets unless its `types` says otherwise."""
     wants_latest_only: bool = False
     """Of an entry's waiting messages."""
     mirrors_table: bool = False
@@ -35,13 +36,14 @@ def _publish(services: StatelessServices, _: Destination, messages: Sequence[Mes
     return services.event_bus(messages)
 
 
+_ALL_BUT_UPDATES = (DeliveryType.READY, DeliveryType.FAILED, DeliveryType.RETRACTED)
 _WEBHOOK = DestinationKind(webhook.check, webhook.post)
-_CHAT = DestinationKind(chat.services_of, chat.notify, chat.batch_size, wants_latest_only=True)
+_CHAT = DestinationKind(chat.services_of, chat.notify, chat.batch_size, _ALL_BUT_UPDATES, wants_latest_only=True)
 _EVENTS = DestinationKind(
     check=lambda _: None,
     send=_publish,
     batch_size=lambda _: 10,
-    types=(DeliveryType.READY, DeliveryType.RETRACTED),
+    types=(DeliveryType.READY, DeliveryType.UPDATED, DeliveryType.RETRACTED),
     wants_latest_only=True,
     mirrors_table=True,
 )

@@ -11,7 +11,7 @@ from feedmill.views import entry_view
 
 def entry_json(stores: Stores, entry: Entry, row: TextRow, kind: DeliveryType) -> Json:
     """Describes the entry for a message. Word of a failure or a retraction has no text."""
-    if kind is not DeliveryType.READY:
+    if kind in (DeliveryType.FAILED, DeliveryType.RETRACTED):
         row = replace(row, status=Status.FAILED, text=None, next_retry_at=None)
     return entry_view(entry, [stores.feeds.feed(url) or Source(url) for url in entry.feed_urls], row).as_json()
 

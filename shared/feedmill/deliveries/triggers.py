@@ -1,12 +1,12 @@
 """Decides which messages each destination gets when an entry changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from feedmill import times
 from feedmill.deliveries.kinds import destinations_of, kind_of
 from feedmill.deliveries.messages import entry_json
-from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Message, Status, TextRow
+from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Message, PageOverrides, Status, TextRow
 from feedmill.rules.lookup import Feeds, is_for
 from feedmill.rules.values import Destination
 from feedmill.services import Services, Stores
@@ -16,21 +16,37 @@ from feedmill.views import entry_view
 
 _ID_DIGITS = 20
 _ERRORS_OF_PAUSES = ("http_error", "site_paused")
-_ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY)
+_ORDER = (DeliveryType.RETRACTED, DeliveryType.FAILED, DeliveryType.READY, DeliveryType.UPDATED)
 _NO_WORDS = dict.fromkeys(["text", "summary", "commentary"])
 
 
+@dataclass(frozen=True)
+class News:
+    """What one change of an entry means to one destination."""
+
+    destination: Destination
+    types: list[DeliveryType]
+    has_entry: bool
+    """It has the entry's text from now on, and so hears of revisions."""
+
+
 def messages_for_try(
-    services: Services, entry: Entry, before: TextRow | None, after: TextRow, *, is_taken_back: bool
-) -> list[Message]:
-    """Makes the messages that a try calls for. `entry` has the try's overrides."""
+    services: Services,
+    entry: Entry,
+    overrides: PageOverrides,
+    before: TextRow | None,
+    after: TextRow,
+    *,
+    is_taken_back: bool,
+) -> tuple[TextRow, list[Message]]:
+    """Makes the messages that a try calls for, and notes in its row which destinations have the entry."""
     if not (destinations := destinations_of(services)):
-        return []
+        return after, []
     latest = services.stores.texts.entry(entry.id) or entry  # Another feed may list it by now.
-    entry = replace(entry, listings=latest.listings)
-    feeds = services.feeds_of(entry)
-    deliveries = deliveries_for(destinations, entry, feeds, before, after, is_taken_back=is_taken_back)
-    return _messages(services.stores, destinations, deliveries, entry, after)
+    feeds = services.feeds_of(entry := replace(entry, listings=latest.listings))
+    news = news_for(destinations, entry, feeds, before, after, overrides, is_taken_back=is_taken_back)
+    after = replace(after, told_to=tuple(each.destination.name for each in news if each.has_entry))
+    return after, _messages(services.stores, news, entry.with_overrides(overrides), after)
 
 
 def deliver_for_new_listing(services: Services, feed: Feed, listed: AddResult) -> None:
@@ -43,44 +59,57 @@ def deliver_for_new_listing(services: Services, feed: Feed, listed: AddResult) -
     if entry and row:
         others = [other for other in services.feeds_of(entry) if other.url != feed.url]
         unaware = [each for each in narrow if others and not is_for(each, others)]
-        for message in _messages(stores, unaware, deliveries_for(unaware, entry, [feed], None, row), entry, row):
+        for message in _messages(stores, news_for(unaware, entry, [feed], None, row), entry, row):
             stores.deliveries.add(message)
 
 
-def deliveries_for(
+def news_for(
     destinations: Sequence[Destination],
     entry: Entry,
     feeds: Feeds,
     before: TextRow | None,
     after: TextRow,
+    overrides: PageOverrides = PageOverrides(),
     *,
     is_taken_back: bool = False,
-) -> list[Delivery]:
+) -> list[News]:
     """Decides what each destination hears of a change of row. `is_taken_back` says that the old text was a wall."""
     chosen = [
         each for each in destinations if is_for(each, feeds) and (kind_of(each).mirrors_table or not entry.is_backfill)
     ]
     if not chosen:
         return []
-    old, new = entry_view(entry, feeds, before), entry_view(entry, feeds, after)
+    old, new = entry_view(entry, feeds, before), entry_view(entry.with_overrides(overrides), feeds, after)
     old_words, new_words = old.document(), new.document()
     is_taken_back = bool(old.text) and (is_taken_back or not new.text)
-    is_made_whole = old.partial and not new.partial
+    is_revised = bool(old.text) and new.revision > old.revision
+    is_first_text = not old.text or is_taken_back or (old.partial and not new.partial and old.text != new.text)
 
-    deliveries = []
+    news = []
     for destination in chosen:
         kind, query = kind_of(destination), read_query(destination.match) if destination.match else None
-        had_text = bool(old.text) and (query is None or query.matches(old_words))
         is_match = query is None or query.matches(new_words)
-        is_told_again = is_taken_back or (old.text != new.text and (is_made_whole or kind.mirrors_table))
+        had_entry = bool(before and old.text) and (
+            destination.name in after.told_to
+            or (_is_unrecorded(destination, entry, before) and (query is None or query.matches(old_words)))
+        )
+        is_replaced = kind.mirrors_table and old.text != new.text and not is_revised
+        is_ready = is_match and bool(new.text) and (is_first_text or is_replaced or (is_revised and not had_entry))
         is_called_for = {
-            DeliveryType.RETRACTED: had_text and is_taken_back,
+            DeliveryType.RETRACTED: had_entry and is_taken_back,
             DeliveryType.FAILED: is_match and _has_failed(after) and not _has_failed(before),
-            DeliveryType.READY: is_match and new.text and (not had_text or is_told_again),
+            DeliveryType.READY: is_ready,
+            DeliveryType.UPDATED: had_entry and is_revised,
         }
-        types = [each for each in _ORDER if is_called_for[each] and each in kind.types]
-        deliveries += [_new_delivery(destination.name, entry.id, each, after) for each in types]
-    return deliveries
+        types = [each for each in _ORDER if is_called_for[each] and each in (destination.types or kind.types)]
+        news.append(News(destination, types, has_entry=is_ready or (had_entry and not is_taken_back)))
+    return news
+
+
+def _is_unrecorded(destination: Destination, entry: Entry, row: TextRow | None) -> bool:
+    """Whether it may have had the entry though the row does not say so: from release 0.2, or by a later listing."""
+    is_narrow = bool(destination.feeds or destination.folders)
+    return row is None or row.reading is None or (is_narrow and len(entry.listings) > 1)
 
 
 def _has_failed(row: TextRow | None) -> bool:
@@ -98,9 +127,13 @@ def _new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Text
     return Delivery(its_id, destination, entry_id, kind, created_at=when, due_at=when)
 
 
-def _messages(
-    stores: Stores, destinations: Sequence[Destination], deliveries: Sequence[Delivery], entry: Entry, row: TextRow
-) -> list[Message]:
-    said = {kind: entry_json(stores, entry, row, kind) for kind in {each.type for each in deliveries}}
-    mirrors = {each.name for each in destinations if kind_of(each).mirrors_table}
-    return [Message(each, said[each.type] | (_NO_WORDS if each.destination in mirrors else {})) for each in deliveries]
+def _messages(stores: Stores, news: Sequence[News], entry: Entry, row: TextRow) -> list[Message]:
+    said = {kind: entry_json(stores, entry, row, kind) for kind in {kind for each in news for kind in each.types}}
+    return [
+        Message(
+            _new_delivery(each.destination.name, entry.id, kind, row),
+            said[kind] | (_NO_WORDS if kind_of(each.destination).mirrors_table else {}),
+        )
+        for each in news
+        for kind in each.types
+    ]

@@ -18,14 +18,16 @@ from feedmill.feeds.item_keys import (
     normal_page,
     without_repeats,
 )
-from feedmill.feeds.memory import MAX_TRACKED, FeedMemory, TrackedEntry, repeated
-from feedmill.model import AddResult, Correction, Heading, Item, NewEntry
+from feedmill.feeds.memory import MAX_TRACKED, FeedMemory, Fingerprint, TrackedEntry, repeated
+from feedmill.model import AddResult, Correction, Entry, Heading, Item, NewEntry
 from feedmill.settings import MAX_URL_CHARS
 from feedmill.text.plain import sha256
 from feedmill.urls import address_of, canonical, is_web_url, url_to_ask
 
 # A store may have cut a title.
 _COMPARED_TITLE_CHARS = 100
+# When more items than this have only a new `updated`, the site was rebuilt, and the older ones are passed over.
+_MAX_DOUBTFUL_EDITS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +49,24 @@ class NewItem:
 
 
 @dataclass(frozen=True)
+class EditedItem:
+    """A known item that differs from the last reply's, or may."""
+
+    spellings: list[NewItem]
+    """The item under each story key that it may have been stored under."""
+    is_sure: bool
+
+
+@dataclass(frozen=True)
 class Recognition:
-    """What a reply holds that the feed's memory does not: new items, and known ones whose link has changed."""
+    """What a reply holds that the feed's memory does not: new items, and known ones that have changed."""
 
     new_items: list[NewItem]
     corrections: list[Correction]
+    edits: dict[int, EditedItem]
+    """By index, the newest first."""
     packed_memory_without: Callable[[Iterable[int]], bytes] = field(repr=False)
-    """Packs the memory with this reply added, less the new items at these indexes, which so stay new."""
+    """Packs the memory with this reply added, less the items at these indexes, which so stay new or edited."""
 
     @property
     def packed_memory(self) -> bytes:
@@ -93,12 +106,18 @@ class _Comparison:
         is_home = (keys.address if differs_only_by_ref else keys.page) in self._homes
         is_shared = is_home or keys.address in self._repeated_addresses or f"page\n{keys.address}" in self.memory
         if is_shared or not keys.page:
-            return NewItem(keys.index, sha256(f"{self._feed_url}\n{self._ids(keys)[0]}"), has_own_guid, bool(keys.page))
+            return self.new_item_without_page(keys)
         key = address_story_key(keys.address) if differs_only_by_ref else page_story_key(keys.page)
         return NewItem(keys.index, key, has_own_guid, shares_page=False, differs_only_by_ref=differs_only_by_ref)
 
+    def new_item_without_page(self, keys: ItemKeys) -> NewItem:
+        key = sha256(f"{self._feed_url}\n{self._ids(keys)[0]}")
+        return NewItem(keys.index, key, keys.guid not in self._shared_guids, shares_page=bool(keys.page))
+
     def track(self, keys: ItemKeys, link: str, story_key: str) -> TrackedEntry:
         guid = "" if keys.guid in self._shared_guids else keys.guid_id
+        if not guid and keys.link in self._shared_links and keys.title and keys.date:
+            guid = f"likeness\n{keys.link_title_date}"  # Its story key is made from a body, which an edit changes.
         story = "" if keys.content_id in self._shared_ids else keys.content_id
         return TrackedEntry.of(guid, story, url_to_ask(link), story_key)
 
@@ -126,6 +145,7 @@ def recognise(
     site_url: str,
     *,
     body_digest: Callable[[int], str] = lambda _: "",
+    edit_signs: Callable[[int], tuple[str, str]] = lambda _: ("", ""),
 ) -> Recognition:
     memory, bodies = FeedMemory(packed_memory), Bodies(read_items)
     all_keys = _all_keys(headings, bodies, body_digest)
@@ -137,14 +157,26 @@ def recognise(
         comparison, [keys for keys in newest_first if keys.index in known], headings
     )
 
+    fingerprints = {keys.index: _fingerprint(keys, *edit_signs(keys.index)) for keys in all_keys}
+    edits = {}
+    if edited := _edited([keys for keys in newest_first if keys.index in known], fingerprints, memory):
+        fresh = _Comparison(all_keys, bodies, FeedMemory(b""), feed_url, site_url)
+        story_keys = {id_: each.key.hex() for each in still_tracked for id_ in each.ids}
+        for keys in edited:
+            tracked = _under_tracked_key(fresh.new_item(keys), comparison.track(keys, "", ""), story_keys)
+            spellings = [tracked] if tracked else [fresh.new_item(keys), comparison.new_item_without_page(keys)]
+            edits[keys.index] = EditedItem(spellings, is_sure=bool(memory.fingerprints))
+
     def packed_memory_without(indexes: Iterable[int]) -> bytes:
-        left_out = set(indexes) - known
+        unread = set(indexes)
+        left_out = unread - known
         taken = [keys for keys in newest_first if keys.index in new_items and keys.index not in left_out][:MAX_TRACKED]
         tracked = [comparison.track(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
         ids = chain.from_iterable(comparison.to_remember(keys) for keys in all_keys if keys.index not in left_out)
-        return memory.packed_with(ids, [each for each in (*tracked, *still_tracked) if each.ids])
+        read = {fingerprint for index, fingerprint in fingerprints.items() if index not in unread}
+        return memory.packed_with(ids, [each for each in (*tracked, *still_tracked) if each.ids], read)
 
-    return Recognition(list(new_items.values()), corrections, packed_memory_without)
+    return Recognition(list(new_items.values()), corrections, edits, packed_memory_without)
 
 
 def recognise_for_backfill(
@@ -169,10 +201,8 @@ def recognise_for_backfill(
     new_items = []
     for keys in all_keys:
         new_item = fresh.new_item(keys)
-        stored_key = next((story_keys[id_] for id_ in polled.track(keys, "", "").ids if id_ in story_keys), None)
-        if stored_key and polled.is_known(keys):
-            # Only the key's start is remembered, and a store compares no more than that.
-            new_items.append(replace(new_item, story_key=stored_key + new_item.story_key[len(stored_key) :]))
+        if polled.is_known(keys) and (tracked := _under_tracked_key(new_item, polled.track(keys, "", ""), story_keys)):
+            new_items.append(tracked)
         elif not polled.has_moved_unseen(keys):
             new_items.append(new_item)
     return new_items
@@ -190,6 +220,27 @@ def address_story_key(address: str) -> str:
 
 def _all_keys(headings: Sequence[Heading], bodies: Bodies, body_digest: Callable[[int], str]) -> list[ItemKeys]:
     return without_repeats((keys_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
+
+
+def _fingerprint(keys: ItemKeys, other_bodies: str, updated: str) -> Fingerprint:
+    return Fingerprint.of(f"{keys.title}\n{keys.digest}\n{other_bodies}", updated)
+
+
+def _edited(known: Sequence[ItemKeys], fingerprints: dict[int, Fingerprint], memory: FeedMemory) -> list[ItemKeys]:
+    """Picks the known items whose fingerprint is new. With an older memory, any of the latest may be edited."""
+    changed = [keys for keys in known if fingerprints[keys.index] not in memory.fingerprints]
+    old_words = {each.words for each in memory.fingerprints}
+    return [
+        keys
+        for rank, keys in enumerate(changed)
+        if rank < _MAX_DOUBTFUL_EDITS or (old_words and fingerprints[keys.index].words not in old_words)
+    ]
+
+
+def _under_tracked_key(item: NewItem, its: TrackedEntry, story_keys: dict[bytes, str]) -> NewItem | None:
+    """Gives the item the story key that a poll gave it. Only its start is remembered, and stores compare no more."""
+    start = next((story_keys[id_] for id_ in its.ids if id_ in story_keys), None)
+    return replace(item, story_key=start + item.story_key[len(start) :]) if start else None
 
 
 def _track_links(
@@ -242,6 +293,13 @@ def as_another_entry(entry: NewEntry, added: AddResult, feed_url: str) -> NewEnt
     # Stores also look an entry up by its guid, and with none by its page.
     has_own_guid = entry.has_own_guid and not _has_guid(entry.item, earlier.guid)
     return replace(entry, story_key=key, has_own_guid=has_own_guid, shares_page=entry.shares_page or not has_own_guid)
+
+
+def is_same_item(new: NewEntry, stored: Entry) -> bool:
+    """Whether a known item is the one that this entry was made from, and not another at the same address."""
+    heading, earlier = new.item.heading, stored.item.heading
+    has_other_guid = new.has_own_guid and normal_guid(earlier.guid) and not _has_guid(new.item, earlier.guid)
+    return not has_other_guid or heading.title == earlier.title
 
 
 def _is_another_item(entry: NewEntry, earlier: Heading) -> bool:

@@ -1,6 +1,7 @@
 """Packs and reads a feed's memory: short hashes of the ids of the items that it has shown, latest first.
 
-The packed form is a header, the recent entries whose links are tracked, and the hashes. Version 1 tracked none.
+The packed form is a header, the recent entries whose links are tracked, a fingerprint of each item in the last reply,
+and the hashes. Version 1 tracked no entries, and versions 1 and 2 had no fingerprints.
 """
 
 import struct
@@ -10,14 +11,15 @@ from hashlib import blake2b
 from itertools import chain, islice
 from typing import NamedTuple
 
-MEMORY_VERSION = 2
+MEMORY_VERSION = 3
 HASH_BYTES = 6
 # Enough for some 250 entries that have left the feed. Stores know the older ones by their story keys.
 SPARE_HASHES = 1200
 MAX_TRACKED = 100
 
-# The version, the capacity in hashes, and since version 2 how many tracked entries follow.
-_HEADERS = {1: struct.Struct(">HI"), 2: struct.Struct(">HIH")}
+# The version, the capacity in hashes, and how many tracked entries and fingerprints follow.
+_HEADERS = {1: struct.Struct(">HI"), 2: struct.Struct(">HIH"), 3: struct.Struct(">HIHI")}
+_FINGERPRINT = struct.Struct("4s3s")
 _TRACKED_HASH_BYTES = 4
 _KEY_BYTES = 12
 _TRACKED = struct.Struct(f"{_TRACKED_HASH_BYTES}s" * 3 + f"{_KEY_BYTES}s")
@@ -48,6 +50,18 @@ class TrackedEntry(NamedTuple):
 _NO_ID = bytes(_TRACKED_HASH_BYTES)
 
 
+class Fingerprint(NamedTuple):
+    """Short hashes that change when an item is edited."""
+
+    words: bytes
+    """Of its title and body."""
+    updated: bytes
+
+    @classmethod
+    def of(cls, words: str, updated: str) -> "Fingerprint":
+        return cls(short_hash(words)[:4], short_hash(updated)[:3])
+
+
 class FeedMemory:
     """Answers whether an id was seen before this reply, and packs the memory for the next one."""
 
@@ -57,9 +71,11 @@ class FeedMemory:
         if self.version > MEMORY_VERSION:
             raise LaterFormat
         header = _HEADERS[self.version]
-        _, self._capacity, *tracked = header.unpack_from(packed or bytes(header.size))
-        first_hash = header.size + sum(tracked) * _TRACKED.size
-        self.tracked = list(map(TrackedEntry._make, _TRACKED.iter_unpack(packed[header.size : first_hash])))
+        _, self._capacity, tracked, fingerprints = (*header.unpack_from(packed or bytes(header.size)), 0, 0)[:4]
+        first_fingerprint = header.size + tracked * _TRACKED.size
+        first_hash = first_fingerprint + fingerprints * _FINGERPRINT.size
+        self.tracked = list(map(TrackedEntry._make, _TRACKED.iter_unpack(packed[header.size : first_fingerprint])))
+        self.fingerprints = set(map(Fingerprint._make, _FINGERPRINT.iter_unpack(packed[first_fingerprint:first_hash])))
         starts = range(first_hash, len(packed), HASH_BYTES)
         self._hashes = dict.fromkeys(packed[start : start + HASH_BYTES] for start in starts)
         self._shared: list[str] = []
@@ -78,19 +94,20 @@ class FeedMemory:
         self._shared += (f"shared {kind}\n{value}" for value in sorted(found))
         return found | {""}
 
-    def packed_with(self, ids: Iterable[str], tracked: Sequence[TrackedEntry]) -> bytes:
+    def packed_with(self, ids: Iterable[str], tracked: Sequence[TrackedEntry], fingerprints: set[Fingerprint]) -> bytes:
         """Packs the memory with these added. It never shrinks, so a cut-off reply cannot make old items new again."""
         added = dict.fromkeys(short_hash(id_) for group in (self._shared, ids) for id_ in group)
         keys = {entry.key for entry in tracked}
         others = (entry for entry in self.tracked if entry.key not in keys)
         kept = [*tracked, *others][: min(max(len(tracked), len(self.tracked)), MAX_TRACKED)]
-        if added.keys() <= self._hashes.keys() and set(kept) == set(self.tracked) and self.version == MEMORY_VERSION:
+        is_same = (set(kept), fingerprints, MEMORY_VERSION) == (set(self.tracked), self.fingerprints, self.version)
+        if is_same and added.keys() <= self._hashes.keys():
             return self._packed
         capacity = max(self._capacity, len(added) + SPARE_HASHES)
-        header = _HEADERS[MEMORY_VERSION].pack(MEMORY_VERSION, capacity, len(kept))
+        header = _HEADERS[MEMORY_VERSION].pack(MEMORY_VERSION, capacity, len(kept), len(fingerprints))
         hashes = islice(chain(added, (digest for digest in self._hashes if digest not in added)), capacity)
         # `join` would take 80 bytes for each hash.
-        return bytes(chain(header, *(_TRACKED.pack(*entry) for entry in kept), chain.from_iterable(hashes)))
+        return bytes(chain(header, chain.from_iterable(chain(*kept, *sorted(fingerprints), hashes))))
 
 
 def repeated(values: Iterable[str]) -> set[str]:

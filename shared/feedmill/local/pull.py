@@ -12,7 +12,7 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Correction, Effects, Entry, Feed, Status, TextRow
-from feedmill.services import Subscriptions
+from feedmill.services import Subscriptions, TextStore
 
 # The stack's index lags behind its table, and its writers' clocks differ.
 _OVERLAP = timedelta(minutes=10)
@@ -26,6 +26,9 @@ class Remote(Protocol):
 
     @property
     def subscriptions(self) -> Subscriptions: ...
+
+    @property
+    def texts(self) -> TextStore: ...
 
     def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]: ...
 
@@ -44,7 +47,7 @@ class PullResult:
 
 def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> PullResult:
     started, entries_before = times.now(), _last_entry_id(db)
-    copier = _Copier(db)
+    copier = _Copier(db, remote)
     for feed in remote.subscriptions.feeds():
         copier.copy_feed(feed)
     row = db.row("SELECT pulled_until FROM pulls WHERE table_name = ?", [remote.table_name])
@@ -72,8 +75,9 @@ def _last_entry_id(db: Database) -> int:
 
 
 class _Copier:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, remote: Remote) -> None:
         self._db = db
+        self._remote = remote
         self._subscriptions = SqliteFeeds(db)
         self._texts = SqliteTexts(db)
         self.feeds: dict[str, Feed] = {}
@@ -98,15 +102,17 @@ class _Copier:
             self._subscriptions.correct_links(feed, [correction], times.now())
         if not listed.entry_id:  # It was pruned here.
             return False
-        held = self._texts.entry(listed.entry_id) if entry.item_feed_url else None
-        if held and held.item_feed_url != entry.item_feed_url:
+        held = self._texts.entry(listed.entry_id) if entry.item_feed_url or entry.edits else None
+        if held and (held.item_feed_url, held.edits, held.title) != (entry.item_feed_url, entry.edits, entry.title):
             self._subscriptions.replace_item(replace(entry, id=held.id, refetch_at=None))
         if theirs is None:
             return False
         ours = self._texts.content(listed.entry_id)
         if ours and not _supersedes(theirs, ours):
             return False
-        self._texts.save_content(listed.entry_id, theirs, Effects(entry.overrides))
+        is_revised = theirs.revision > (ours.revision if ours else 1)
+        past = self._remote.texts.past_revisions(entry.id) if is_revised else []
+        self._texts.save_content(listed.entry_id, theirs, Effects(entry.overrides, past_revisions=past))
         return theirs.status is Status.READY and theirs.text_hash != (ours and ours.text_hash)
 
     def _feed(self, url: str) -> Feed:

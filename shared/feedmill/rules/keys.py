@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from feedmill.errors import BadInput
+from feedmill.model import DeliveryType
 from feedmill.rules.values import TextSource
 from feedmill.settings import MAX_EVERY, MIN_EVERY, TextFormat
 from feedmill.text.periods import read_span
@@ -137,6 +138,12 @@ def _name(value: object) -> str:
     return name
 
 
+def _types(value: object) -> tuple[DeliveryType, ...]:
+    names = [name for text in texts(value) for name in re.split(r"[,\s]+", text)]
+    read = _one_of(DeliveryType)
+    return tuple(read(name if "." in name else f"entry.{name}") for name in names or [""])
+
+
 def _address(value: object) -> str:
     if not re.match(r"[a-z][a-z0-9+]*://", address := _line(value), re.IGNORECASE):
         raise ValueError("an http(s) URL, or an Apprise URL")
@@ -195,6 +202,7 @@ DELIVER: dict[str, ValueReader] = {
     "to": _address,
     "secret": _line,
     "match": _query,
+    "types": _types,
     "feed": _targets,
     "folder": _targets,
 }

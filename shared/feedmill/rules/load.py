@@ -154,6 +154,7 @@ class _Toml:
             values.get("match") or None,
             values.get("feed", ()),
             values.get("folder", ()),
+            values.get("types", ()),
         )
 
     def _values(self, table_id: _TableId, table: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
 
+from feedmill.model import DeliveryType
 from feedmill.settings import USER_AGENT, TextSettings
 from feedmill.urls import is_on_host
 
@@ -95,6 +96,8 @@ class Destination:
     match: str | None = None
     feeds: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
+    types: tuple[DeliveryType, ...] = ()
+    """The messages that it wants. If it names none, its kind decides."""
 
     @property
     def is_webhook(self) -> bool:

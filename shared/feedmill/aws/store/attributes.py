@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from feedmill.aws.store.keys import DueKind, cut
 from feedmill.aws.store.table import Row
 from feedmill.model import (
     BodySource,
     ContentLine,
+    EditSign,
     Entry,
     Feed,
     Heading,
@@ -17,6 +18,7 @@ from feedmill.model import (
     NewEntry,
     PageFacts,
     PageOverrides,
+    Revision,
     Status,
     TextRow,
 )
@@ -101,6 +103,11 @@ def content_row(content: TextRow) -> Row:
         notice=content.notice,
         commentary_author=content.commentary_author,
         faulty_release=content.faulty_release,
+        text_revision=content.revision if content.revision > 1 else None,  # `revision` counts the state's writes.
+        revision_at=optional_stamp(content.revision_at),
+        reading=content.reading,
+        refetch_wait_seconds=int(content.refetch_wait.total_seconds()) or None,
+        told_to="\n".join(content.told_to) or None,
     ) | {"commentary": content.commentary and cut(content.commentary, _MAX_COMMENTARY_BYTES)}
 
 
@@ -147,6 +154,11 @@ def read_content(state: Row, text_item: Row | None = None, text: str | None = No
         commentary=state.get("commentary"),
         commentary_author=state.get("commentary_author"),
         faulty_release=state.get("faulty_release"),
+        revision=state.get("text_revision", 1),
+        revision_at=read_stamp(state.get("revision_at")),
+        reading=state.get("reading"),
+        refetch_wait=timedelta(seconds=state.get("refetch_wait_seconds", 0)),
+        told_to=tuple(state.get("told_to", "").splitlines()),
     )
 
 
@@ -248,7 +260,19 @@ def read_entry(state: Row, item_data: bytes, later_listings: Sequence[Row] = ())
         ),
         item_feed_url=state.get("item_feed_url", ""),
         refetch_at=read_refetch_at(state),
+        edit_sign=EditSign(state["edit_sign"]) if "edit_sign" in state else None,
+        edits=state.get("edits", 0),
     )
+
+
+def encode_revision(past: Revision) -> bytes:
+    record = {"revision": past.revision, "title": past.title, "text": past.text, "got_at": stamp(past.got_at)}
+    return json.dumps(record, ensure_ascii=False).encode(errors="replace")
+
+
+def read_revision(data: bytes) -> Revision:
+    record = json.loads(data)
+    return Revision(record["revision"], record["title"], record["text"], datetime.fromisoformat(record["got_at"]))
 
 
 def _cut(**values: object) -> Row:

@@ -40,7 +40,8 @@ def entry_due_from(state: Row, time: datetime | None, faulty_release: str | None
 
 def refetch(state: Row, time: datetime) -> Row:
     """Returns the attributes that ask for an entry to be fetched again."""
-    return {**entry_due_from(state, time), "refetch_at": times.exact_stamp(time)}
+    due_at = min(time, times.read_stamp(state.get("next_retry_at")) or time)
+    return {**entry_due_from(state, due_at), "refetch_at": times.exact_stamp(time)}
 
 
 def has_come(due_at: str, now: datetime) -> bool:

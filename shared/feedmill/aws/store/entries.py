@@ -15,14 +15,14 @@ from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, PageOverrides, Status, TextRow
+from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, Status, TextRow
 from feedmill.web.sites import site_of
 
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4
 _OF_TRIES = [
     *attributes.content_row(TextRow(Status.FAILED, "", times.LONG_AGO, times.LONG_AGO, times.LONG_AGO)),
-    *("changed_shard", "changed_at", "open_tries", "refetch_at"),
+    *("changed_shard", "changed_at", "open_tries", "refetch_at", "edit_sign"),
 ]
 
 
@@ -77,12 +77,16 @@ def replace_item(config: StackConfig, entry: Entry) -> None:
     """Stores the new item and the request for a refetch together. A try that is under way loses its failure."""
     while state := config.table.get(entry_key(entry.id)):
         changes = {
-            **attributes.overrides_row(PageOverrides(entry.item.heading.title)),
-            "item_feed_url": entry.item_feed_url,
+            **introduction(state["feed_url"], entry),
+            **attributes.overrides_row(replace(entry.overrides, title=entry.title)),
+            "item_feed_url": entry.item_feed_url or None,
+            "edits": entry.edits or None,
             "revision": state["revision"] + 1,
         }
         if entry.refetch_at:
-            changes |= due.refetch(state, entry.refetch_at) | due.leased(0, entry.refetch_at)
+            changes |= due.refetch(state, entry.refetch_at) | {"edit_sign": entry.edit_sign}
+            if entry.refetch_at <= times.now() and not entry.is_backfill:
+                changes |= due.leased(0, entry.refetch_at)  # The crawl is about to send its event.
         item = dict([_item(config, entry, state.get("ttl"))])
         if config.table.update_and_put(entry_key(entry.id), changes, Attr("revision").eq(state["revision"]), item):
             return

@@ -123,6 +123,9 @@ class DynamoFeeds(DynamoSubscriptions):
     def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         return list(filter(None, (correct_link(self.config, feed, correction, now) for correction in corrections)))
 
+    def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
+        return keys.entry_id_of(entry.story_key)
+
     def replace_item(self, entry: Entry) -> None:
         replace_item(self.config, entry)
 

@@ -22,6 +22,7 @@ MAX_STRING_BYTES = 16_000
 STATE = "state"
 ITEM = "item"
 LISTING = "listing#"
+PAST_TEXT = "text-before#"
 
 CONFIG_KEY = Key("stack", "config")
 SENT_KEY = Key("stack", "sent")
@@ -88,6 +89,10 @@ def entry_key(entry_id: str, part: str = STATE) -> Key:
 def text_key(entry_id: str, text_hash: str) -> Key:
     """Names a text by its hash, so that a late writer cannot put its text behind a newer state."""
     return entry_key(entry_id, f"text#{text_hash}")
+
+
+def revision_key(entry_id: str, revision: int) -> Key:
+    return entry_key(entry_id, f"{PAST_TEXT}{revision:06}")
 
 
 def site_key(name: str, part: str) -> Key:

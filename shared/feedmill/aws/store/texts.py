@@ -15,7 +15,8 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.deliveries import message_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
-from feedmill.model import ContentLine, Effects, Entry, Status, TextRow
+from feedmill.model import ContentLine, Effects, Entry, Revision, Status, TextRow
+from feedmill.settings import KEPT_REVISIONS
 from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
@@ -60,6 +61,8 @@ class DynamoTexts:
             return
         if content.text is not None and content.text_hash:
             self._save_text(before, content)
+        for past in effects.past_revisions:
+            self._save_revision(before, past)
         after = self._revise(before, content, effects)
         # Text is still welcome if the result that came in between was a failure.
         while after and content.status is Status.READY and after.get("status") != Status.READY:
@@ -69,6 +72,10 @@ class DynamoTexts:
             for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
                 if unused:
                     self._table.delete(text_key(entry_id, unused))
+
+    def past_revisions(self, entry_id: str) -> list[Revision]:
+        rows = self._table.query(KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").begins_with(keys.PAST_TEXT))
+        return [attributes.read_revision(data) for row in rows if (data := self._bucket.unpack(row))]
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         key = keys.claim_key(fingerprint)
@@ -102,6 +109,7 @@ class DynamoTexts:
             **{name: value for name, value in attributes.overrides_row(effects.overrides).items() if value is not None},
             **due.entry_due_from(state, due_at, content.faulty_release),
             "refetch_at": refetch_at and times.exact_stamp(refetch_at),
+            "edit_sign": refetch_at and state.get("edit_sign"),
             "changed_shard": keys.shard_of(DueKind.ENTRY, state["entry_id"]),
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,
@@ -114,6 +122,15 @@ class DynamoTexts:
         if self._table.update_and_put(key, changes, is_unchanged, items):
             self.destinations_due.update(message.delivery.destination for message in effects.messages)
         return self._table.get(key)
+
+    def _save_revision(self, state: Row, past: Revision) -> None:
+        entry_id = state["entry_id"]
+        packed = self._bucket.pack(f"entries/{entry_id}/revision-{past.revision}", attributes.encode_revision(past))
+        row = {"version": ITEM_VERSION, "ttl": state.get("ttl"), **packed}
+        self._table.put(keys.revision_key(entry_id, past.revision), row)
+        surplus = past.revision + 1 - KEPT_REVISIONS
+        if surplus > 1 and (s3_key := self._table.delete(keys.revision_key(entry_id, surplus)).get("s3_key")):
+            self._bucket.delete(s3_key)
 
     def _save_text(self, state: Row, content: TextRow) -> None:
         assert content.text is not None

@@ -9,14 +9,15 @@ from urllib.parse import urlsplit
 from feedmill.feeds import recency
 from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.discovery import page_links_of
-from feedmill.feeds.identity import recognise, recognise_for_backfill
+from feedmill.feeds.identity import EditedItem, recognise, recognise_for_backfill
 from feedmill.feeds.kinds import seen_links
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PageLinks, PollContext, PollResult, is_skipped
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, FeedOutcome, outcome_of
 from feedmill.feeds.parsing.model import ParsedFeed
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
-from feedmill.model import Heading, Item, NewEntry, Reply
+from feedmill.model import Edit, Heading, Item, NewEntry, Reply
+from feedmill.rules.values import FeedRules
 from feedmill.settings import MAX_FEED_SECONDS
 
 _EMPTY_BODY_BYTES = 40
@@ -61,7 +62,13 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
     marks = cut_off_memory if seen_links.is_packed(memory.marks) else memory.marks
     headings = _whole_headings(parsed)
     recognition = recognise(
-        headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
+        headings,
+        parsed.items,
+        marks,
+        context.feed.url,
+        parsed.site_url,
+        body_digest=parsed.body_digest,
+        edit_signs=parsed.edit_signs,
     )
     new_items = {new_item.index: new_item for new_item in recognition.new_items}
 
@@ -75,10 +82,10 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
         sure, newest = _first_choice(dates, list(new_items), len(headings), bool(marks), context)
     indexes = recency.newest_first(dates, sorted({*sure, *newest.indexes}))
     taken = _take(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
+    edited = _take(parsed, list(recognition.edits), replace(context, rules=FeedRules()))
+    unread = [*taken.unread, *edited.unread]
 
-    updated: bytes | None = (
-        recognition.packed_memory_without(taken.unread) if taken.unread else recognition.packed_memory
-    )
+    updated: bytes | None = recognition.packed_memory_without(unread)
     if updated and parsed.is_cut_off and (cut_off_memory or not marks):
         updated = None if memory.adopted_until else seen_links.pack(seen_links.Format.CUT_OFF_FEED, {}, updated)
     left = 0 if memory.adopted_until else len(new_items) - len(indexes) + taken.left
@@ -91,7 +98,8 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
         parsed.ttl_seconds,
         entry_gap_seconds(dates),
         recognition.corrections,
-        has_more=bool(taken.unread),
+        [_as_edit(recognition.edits[index], item) for index, item in edited.items.items()],
+        has_more=bool(unread),
     )
 
 
@@ -119,6 +127,10 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, start: 
         len(indexes) - len(taken.unread) if taken.unread else None,
         has_dates=any(dates),
     )
+
+
+def _as_edit(edited: EditedItem, item: Item) -> Edit:
+    return Edit(tuple(spelling.as_entry(item) for spelling in edited.spellings), edited.is_sure)
 
 
 def _next_wordpress_page(url: str) -> str:

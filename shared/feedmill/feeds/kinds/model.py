@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from feedmill.feeds.output.manifest import FeedOutcome
-from feedmill.model import Correction, Feed, Item, Memory, NewEntry
+from feedmill.model import Correction, Edit, Feed, Item, Memory, NewEntry
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
 from feedmill.text.query import Document, read_query
@@ -50,6 +50,7 @@ class PollResult:
     ttl_seconds: int = 0
     entry_gap_seconds: int = 0
     corrections: list[Correction] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
     has_more: bool = False
     """Whether there were more new items than one poll can take."""
     notice: str | None = None

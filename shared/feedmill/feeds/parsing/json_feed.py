@@ -74,6 +74,7 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
         headings=tuple(_heading(entry(span), url) for span in members.items),
         read_item=lambda index, heading: _item(entry(members.items[index]), heading, author, url),
         body_digest=lambda index: _body_digest(entry(members.items[index])),
+        edit_signs=lambda index: ("", _text(entry(members.items[index]), "date_modified")),
     )
 
 

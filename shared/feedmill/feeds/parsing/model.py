@@ -24,6 +24,11 @@ MAX_SUMMARY_CHARS = 100_000
 TOO_MANY_ITEMS = f"only the first {MAX_FEED_ITEMS:,} items were read"
 
 _BODY_START = re.compile(rb"<((?:\w{1,20}+:)?(?:description|summary|content|encoded))(?:\s[^<>]*+)?(?<!/)>")
+_OTHER_BODY_START = re.compile(
+    rb"<((?:\w{1,20}+:)?(?:body|full[\w-]{4,8}+|(?:content|article|story)[\w-]{4,8}+))(?:\s[^<>]*+)?(?<!/)>", re.I
+)
+# Not `dc:date`, which is most often the date of publication.
+_SIGN_OF_EDIT = re.compile(rb"<(?:\w{1,20}+:)?(?:(?:updated|modified)(?:\s[^<>]*+)?>([^<]*+)|transcript\s)")
 # A body may link to its own page, whose address may change.
 _ADDRESS = re.compile(rb"h(?:ttps?:|ref=\S)[^\s\"'<>\]]*+")
 _EMPTY_BODY = re.compile(rb"\s*+(?:<!\[CDATA\[\s*+\]\]>\s*+)?")
@@ -95,15 +100,24 @@ class ParsedFeed:
     )
     body_digest: Callable[[int], str] = field(default=lambda _: "", repr=False, compare=False)
     """Hashes the body of the item at an index, far quicker than reading it. The hash is empty if it has no body."""
+    edit_signs: Callable[[int], tuple[str, str]] = field(default=lambda _: ("", ""), repr=False, compare=False)
+    """Returns what else an edit may change in that item: a hash of its rarer bodies, and its `updated` as written."""
 
     def items(self, indexes: Sequence[int]) -> list[Item]:
         """Reads the items at these indexes of `headings` whole. The others cost nothing."""
         return [bounded(self.read_item(index, self.headings[index])) for index in indexes]
 
 
-def xml_body_digest(data: bytes, item: slice) -> str:
+def xml_edit_signs(data: bytes, item: slice) -> tuple[str, str]:
+    signs = list(_SIGN_OF_EDIT.finditer(data, item.start, item.stop))
+    has_transcript = any(sign[1] is None for sign in signs)
+    updated = b" ".join(sign[1].strip() for sign in signs if sign[1]).decode(errors="replace")
+    return f"{xml_body_digest(data, item, _OTHER_BODY_START)} {has_transcript}", updated
+
+
+def xml_body_digest(data: bytes, item: slice, body_start: re.Pattern[bytes] = _BODY_START) -> str:
     bodies, index = [], item.start
-    while (start := _BODY_START.search(data, index, item.stop)) and (
+    while (start := body_start.search(data, index, item.stop)) and (
         (index := data.find(b"</" + start[1] + b">", start.end(), item.stop)) >= 0
     ):
         bodies.append(data[start.end() : index])

@@ -8,7 +8,7 @@ from feedmill.feeds.parsing.fast_headings import Unsure, fast_headings
 from feedmill.feeds.parsing.fields import HEADING_NAMES, Fields, heading_of
 from feedmill.feeds.parsing.item_spans import FeedSpans, spans_of
 from feedmill.feeds.parsing.json_feed import parse_json
-from feedmill.feeds.parsing.model import TOO_MANY_ITEMS, ParsedFeed, xml_body_digest
+from feedmill.feeds.parsing.model import TOO_MANY_ITEMS, ParsedFeed, xml_body_digest, xml_edit_signs
 from feedmill.feeds.parsing.tokenizer import Start, Token, fields_in, read_tokens
 from feedmill.model import Heading, Item, Reply
 from feedmill.text.decoding import to_utf8
@@ -66,6 +66,7 @@ def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
         headings=headings,
         read_item=read_item,
         body_digest=lambda index: xml_body_digest(spans.data, spans.items[index]),
+        edit_signs=lambda index: xml_edit_signs(spans.data, spans.items[index]),
     )
 
 

@@ -16,7 +16,7 @@ from feedmill.urls import host_of, without_scheme
 
 
 def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> AddResult:
-    entry_id = _find(db, feed, entry)
+    entry_id = find_entry(db, feed, entry)
     if entry_id is not None:
         listed_at = _list_again(db, feed, entry_id, now)
         is_untried, is_replaceable = db.execute(
@@ -54,12 +54,14 @@ def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> 
 
 
 def replace_item(db: sqlite3.Connection, entry: Entry) -> None:
-    columns = _item_columns(entry)
+    shown = {"title": entry.title, "author": entry.author, "published_at": optional_stamp(entry.published_at)}
+    columns = _item_columns(entry) | {name: value or None for name, value in shown.items()}
     changes = ", ".join(f"{name} = :{name}" for name in columns)
     if db.execute(f"UPDATE entries SET {changes} WHERE id = :id", {**columns, "id": entry.id}).rowcount:
-        _save_details(db, int(entry.id), entry, entry.item_feed_url)
+        _save_details(db, int(entry.id), entry, item_feed_url=entry.item_feed_url or None, edits=entry.edits)
         if entry.refetch_at:
-            db.execute("INSERT OR REPLACE INTO refetches VALUES (?, ?)", [entry.id, exact_stamp(entry.refetch_at)])
+            request = [entry.id, exact_stamp(entry.refetch_at), entry.edit_sign]
+            db.execute("INSERT OR REPLACE INTO refetches VALUES (?, ?, ?)", request)
 
 
 def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
@@ -100,7 +102,7 @@ def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | Non
     return Heading(guid, title=said.get("title", ""), date=read_stamp(said.get("published")))
 
 
-def _find(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
+def find_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | None:
     page = without_scheme(entry.canonical_url) if entry.canonical_url and not entry.shares_page else None
     row = db.execute(
         f"""SELECT entry_id AS id FROM ({WITH_KEY})
@@ -188,7 +190,7 @@ def _item_columns(entry: NewEntry) -> dict[str, object]:
     }
 
 
-def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, item_feed_url: str = "") -> None:
+def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, **more: object) -> None:
     item = entry.item
     details = {
         "entry_id": entry_id,
@@ -201,7 +203,7 @@ def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, item_f
         "body_html": item.body_html,
         "is_media": item.is_media,
         "is_bare_link": item.is_bare_link,
-        "item_feed_url": item_feed_url or None,
+        **more,
     }
     db.execute(f"INSERT OR REPLACE INTO entry_details {_values(details)}", details)
 

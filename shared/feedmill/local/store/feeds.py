@@ -8,7 +8,7 @@ from datetime import datetime
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.local.store.entries import add_entry, correct_link, replace_item
+from feedmill.local.store.entries import add_entry, correct_link, find_entry, replace_item
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import login_of, with_login, without_login
@@ -92,6 +92,10 @@ class SqliteFeeds:
     def correct_links(self, feed: Feed, corrections: Sequence[Correction], now: datetime) -> list[AddResult]:
         with self.db.transaction() as db:
             return [listed for correction in corrections if (listed := correct_link(db, feed, correction))]
+
+    def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
+        with self.db.transaction() as db:
+            return str(entry_id) if (entry_id := find_entry(db, feed, entry)) else None
 
     def replace_item(self, entry: Entry) -> None:
         with self.db.transaction() as db:

@@ -21,7 +21,7 @@ from feedmill.views import EntryView, entry_view, has_own_page
 _ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
         story_key, adopted_key, shares_page, enclosure_url, got_at AS fetched_at, status, extractor, final_url,
         c.content_hash, last_error, retry_count, next_retry_at, page_language, page_canonical_url, text_format,
-        partial_cause, commentary, commentary_author,
+        partial_cause, commentary, commentary_author, revision, revision_at,
         CASE status WHEN 'ready' THEN content_text END AS content_text,
         CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html
     FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id

@@ -4,9 +4,21 @@ import json
 import re
 import sqlite3
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
-from feedmill.model import BodySource, Entry, Heading, Item, Listing, PageFacts, PageOverrides, Status, TextRow
+from feedmill.model import (
+    BodySource,
+    EditSign,
+    Entry,
+    Heading,
+    Item,
+    Listing,
+    PageFacts,
+    PageOverrides,
+    Status,
+    TextRow,
+)
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.times import LONG_AGO, read_stamp
@@ -59,6 +71,8 @@ def read_entry(row: sqlite3.Row, listings: Sequence[Listing] = ()) -> Entry:
         ),
         item_feed_url=get("item_feed_url") or "",
         refetch_at=read_stamp(get("refetch_at")),
+        edit_sign=EditSign(row["edit_sign"]) if get("edit_sign") else None,
+        edits=get("edits") or 0,
     )
 
 
@@ -96,6 +110,11 @@ def read_text_row(row: sqlite3.Row) -> TextRow | None:
         commentary=get("commentary"),
         commentary_author=get("commentary_author"),
         faulty_release=get("faulty_release"),
+        revision=get("revision") or 1,
+        revision_at=read_stamp(get("revision_at")),
+        reading=get("reading"),
+        refetch_wait=timedelta(seconds=get("refetch_wait_seconds") or 0),
+        told_to=tuple((get("told_to") or "").splitlines()),
     )
 
 

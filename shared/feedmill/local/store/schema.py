@@ -79,6 +79,10 @@ _TABLES = [
         created_at TEXT NOT NULL, due_at TEXT NOT NULL, tries INTEGER NOT NULL DEFAULT 0, last_error TEXT)""",
     # Entries that are to be fetched again, whatever their rows say.
     f"TABLE refetches (entry_id {_ENTRY} PRIMARY KEY, due_at TEXT NOT NULL)",
+    # Those before the one in `entry_content`.
+    f"""TABLE revisions (
+        entry_id {_ENTRY}, revision INTEGER NOT NULL, title TEXT NOT NULL, text TEXT NOT NULL, got_at TEXT NOT NULL,
+        PRIMARY KEY (entry_id, revision))""",
     # One row, kept by `clock.py`.
     "TABLE clock (latest TEXT NOT NULL, leapt_from TEXT, leapt_to TEXT, behind_after_entry INTEGER)",
 ]
@@ -90,12 +94,16 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(["page_title", "page_author", "page_published_at", "page_language"], "TEXT"),
         **dict.fromkeys(["page_canonical_url", "text_format", "partial_cause", "notice"], "TEXT"),
         **dict.fromkeys(["commentary", "commentary_author", "faulty_release"], "TEXT"),
+        **dict.fromkeys(["revision_at", "reading", "told_to"], "TEXT"),
+        **dict.fromkeys(["revision", "refetch_wait_seconds"], "INTEGER"),
     },
     "entry_details": {
         "transcript_url": "TEXT",
         "item_feed_url": "TEXT",
+        "edits": "INTEGER",
         **dict.fromkeys(["is_media", "is_bare_link", "is_backfill"], "INTEGER NOT NULL DEFAULT 0"),
     },
+    "refetches": {"edit_sign": "TEXT"},
     "deliveries": {"entry_json": "TEXT"},
     "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT"},
 }
@@ -129,6 +137,9 @@ _INDEXES_AND_TRIGGERS = [
         BEGIN {_LOG_TEXT} END""",
     f"""TRIGGER log_changed_text AFTER UPDATE ON entry_content
         WHEN NEW.content_text IS NOT OLD.content_text OR NEW.status IS NOT OLD.status BEGIN {_LOG_TEXT} END""",
+    # A revision may differ only in its title.
+    f"""TRIGGER log_revision AFTER UPDATE OF revision ON entry_content
+        WHEN NEW.revision > coalesce(OLD.revision, 1) BEGIN {_LOG_TEXT} END""",
     # We cannot have got a text after its last fetch, if another tool sets that back.
     """TRIGGER log_earlier_fetch AFTER UPDATE OF fetched_at ON entry_content WHEN NEW.fetched_at < OLD.fetched_at
         BEGIN UPDATE text_log SET got_at = min(got_at, NEW.fetched_at) WHERE entry_id = NEW.entry_id; END""",

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.rows import read_entry, read_text_row
-from feedmill.model import ContentLine, Effects, Entry, Listing, Status, TextRow
+from feedmill.model import ContentLine, Effects, Entry, Listing, Revision, Status, TextRow
+from feedmill.settings import KEPT_REVISIONS
 from feedmill.times import LONG_AGO, exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import without_login
 
@@ -23,7 +25,7 @@ class SqliteTexts:
 
     def entry(self, entry_id: str) -> Entry | None:
         row = self.db.row(
-            """SELECT e.*, d.*, adopted_key, due_at AS refetch_at
+            """SELECT e.*, d.*, adopted_key, due_at AS refetch_at, edit_sign
             FROM whole_entries e LEFT JOIN adopted_keys a ON a.entry_id = id
             LEFT JOIN entry_details d ON d.entry_id = id LEFT JOIN refetches r ON r.entry_id = id WHERE id = ?""",
             [entry_id],
@@ -80,6 +82,11 @@ class SqliteTexts:
             "commentary": content.commentary,
             "commentary_author": content.commentary_author,
             "faulty_release": content.faulty_release,
+            "revision": content.revision,
+            "revision_at": optional_stamp(content.revision_at),
+            "reading": content.reading,
+            "refetch_wait_seconds": int(content.refetch_wait.total_seconds()),
+            "told_to": "\n".join(content.told_to) or None,
         }
         with self.db.transaction() as db:
             # Selected from `entries`, since another tool may have deleted the entry while we fetched it.
@@ -96,11 +103,23 @@ class SqliteTexts:
                     db.execute(f"UPDATE entries SET {column} = nullif(?, '') WHERE id = ?", [value, entry_id])
             for message in effects.messages:
                 SqliteDeliveries(self.db).add(message)
+            for past in effects.past_revisions:
+                db.execute(
+                    "INSERT OR REPLACE INTO revisions SELECT id, ?, ?, ?, ? FROM entries WHERE id = ?",
+                    [past.revision, past.title, past.text, stamp(past.got_at), entry_id],
+                )
+                surplus = "DELETE FROM revisions WHERE entry_id = ? AND revision BETWEEN 2 AND ?"
+                db.execute(surplus, [entry_id, content.revision - KEPT_REVISIONS])
             if effects.refetch_seen:
-                seen = [entry_id, exact_stamp(effects.refetch_seen)]
-                answered = db.execute("DELETE FROM refetches WHERE entry_id = ? AND due_at = ?", seen).rowcount
-                if answered and effects.refetch_at:
-                    db.execute("INSERT INTO refetches VALUES (?, ?)", [entry_id, exact_stamp(effects.refetch_at)])
+                seen, its = [entry_id, exact_stamp(effects.refetch_seen)], "WHERE entry_id = ?1 AND due_at = ?2"
+                if effects.refetch_at:
+                    db.execute(f"UPDATE refetches SET due_at = ?3 {its}", [*seen, exact_stamp(effects.refetch_at)])
+                else:
+                    db.execute(f"DELETE FROM refetches {its}", seen)
+
+    def past_revisions(self, entry_id: str) -> list[Revision]:
+        rows = self.db.rows("SELECT * FROM revisions WHERE entry_id = ? ORDER BY revision", [entry_id])
+        return [Revision(r["revision"], r["title"], r["text"], datetime.fromisoformat(r["got_at"])) for r in rows]
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         claim = [fingerprint, entry_id]

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from feedmill import times
-from feedmill.articles import retries
+from feedmill.articles import retries, revisions
 from feedmill.articles.model import page_url
 from feedmill.deliveries.triggers import messages_for_try
 from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
@@ -138,7 +138,7 @@ class Fetcher:
         self, entry: Entry, row: TextRow | None, finish_by: datetime | None = None, patient: bool = False
     ) -> EntryFetch:
         pages = PageFetcher(self._services, self._services.feeds_of(entry), row, finish_by, patient)
-        return EntryFetch(entry, pages, partial(self._is_home, entry))
+        return EntryFetch(revisions.with_latest_title(entry), pages, partial(self._is_home, entry))
 
     def _is_home(self, entry: Entry, url: str) -> bool:
         """Whether a URL is on the site of the feed that gave the entry's item."""
@@ -155,18 +155,23 @@ class Fetcher:
     def _save(
         self, entry: Entry, row: TextRow | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
     ) -> None:
-        now, result = times.now(), attempt.result
         before = retries.without_text(row) if row and is_taken_back else row
-        temporary = retries.temporary_failures(entry, row, rules, now)
+        now, result = times.now(), revisions.unless_removed(attempt.result, before, rules)
+        attempt, temporary = replace(attempt, result=result), retries.temporary_failures(entry, row, rules, now)
         content, state = retries.after_attempt(before, attempt, rules.settings, now, temporary)
-        content = retries.with_commentator(content, row, entry)
         overrides = retries.overrides_from(result, entry) if isinstance(result, Article) else PageOverrides()
-        messages = messages_for_try(
-            self._services, entry.with_overrides(overrides), row, content, is_taken_back=is_taken_back
+        found = revisions.compare(entry, before, content, overrides.title, rules)
+        if isinstance(result, Failure) and result.wait_until:  # The new title waits for the new text.
+            found = revisions.Comparison(content, None)
+        content, refetch_at = revisions.after_refetch(entry, found, result)
+        if state in (State.READY_UPDATED, State.READY_UNCHANGED) and before:
+            state = State.READY_UPDATED if found.past or content.text != before.text else State.READY_UNCHANGED
+        content, overrides = retries.with_commentator(content, row, entry), replace(overrides, title=found.title)
+        content, messages = messages_for_try(
+            self._services, entry, overrides, row, content, is_taken_back=is_taken_back
         )
-        # A refetch that the site postponed is still to be made.
-        refetch_at = result.wait_until if entry.refetch_at and isinstance(result, Failure) else None
-        effects = Effects(overrides, messages, None if is_taken_back else entry.refetch_at, refetch_at)
+        past = [found.past] if found.past else []
+        effects = Effects(overrides, messages, past, None if is_taken_back else entry.refetch_at, refetch_at)
         self._store.save_content(entry.id, content, effects)
         self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
 

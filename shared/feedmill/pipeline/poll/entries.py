@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from feedmill.feeds.identity import as_another_entry
-from feedmill.model import AddResult, BodySource, Entry, Feed, Item, NewEntry, Source
+from feedmill.model import AddResult, BodySource, Entry, Feed, Item, NewEntry, PageOverrides, Source
 from feedmill.services import Stores
 from feedmill.urls import address_of
 from feedmill.web.sites import site_of
@@ -50,7 +50,11 @@ def _take_fuller_item(stores: Stores, feed: Feed, new: NewEntry, added: AddResul
     )
     item = replace(item, heading=heading, resolved_guid=old.resolved_guid)
     story_key = entry.story_key or new.story_key  # Another tool may have stored the entry a moment ago.
-    stores.feeds.replace_item(replace(entry, story_key=story_key, item=item, item_feed_url=feed.url, refetch_at=now))
+    stores.feeds.replace_item(
+        replace(
+            entry, story_key=story_key, item=item, overrides=PageOverrides(), item_feed_url=feed.url, refetch_at=now
+        )
+    )
     return replace(added, is_replaced=True)
 
 

@@ -12,6 +12,7 @@ from feedmill.feeds.kinds.model import PollContext
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
 from feedmill.model import AddResult, Correction, Feed, Heading, Item, NewEntry
 from feedmill.pipeline.crawl import Crawl
+from feedmill.pipeline.poll.edits import store_edits
 from feedmill.pipeline.poll.entries import Stored, store_entries
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source
 from feedmill.services import Services
@@ -25,7 +26,7 @@ class Poll:
     feed: Feed
     marks: bytes | None = None
     entries: Stored = field(default_factory=list)
-    """With those whose link was corrected, of which only the link is given."""
+    """With the edited ones that are due, and those whose link was corrected, of which only the link is given."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Poller:
         report = self.crawl.report(feed.source, slug, outcome, written, items_new=len(items))
         feed = replace(feed, moved_to=moved_to, new_entry_at=now if items else min(feed.new_entry_at or now, now))
         entries += self._correct(feed, result.corrections, now)
+        entries += store_edits(services.stores, feed, result.edits, now)
         return Poll(report, _after_success(replace(context, feed=feed), answer), result.packed_memory, entries)
 
     def _read(self, feed: Feed, now: datetime) -> tuple[PollContext, SourceResult, str | None]:

@@ -56,7 +56,8 @@ class Candidate:
             lines.append(f"- link: {link or 'none'}" + (f" ({names})" if names else ""))
         date = f"{first.published_at:%Y-%m-%d}" if first.published_at else "no date"
         mark = ", summary only" if not first.content_hash else ", partial text" if first.partial else ""
-        lines.append(f"- published: {date}, id {first.id}{mark}")
+        corrected = f", corrected {first.revised_at:%Y-%m-%d}" if first.revised_at else ""
+        lines.append(f"- published: {date}, id {first.id}{mark}{corrected}")
         return "\n" + markdown_line("\n".join(lines)) + "\n"
 
     @property
