@@ -274,3 +274,14 @@ def test_the_date_is_the_pages_or_else_the_files(text, day):
 
 def test_a_declared_language_is_read():
     assert facts(catalog="/Lang (en-GB)").language == "en-GB"
+
+
+def test_a_cell_that_recurs_on_the_pages_of_a_table_stays():
+    tables = [[(72, 700, f"Counts of {bird}"), (300, 600, "0.25", 8)] for bird in ("gulls", "terns", "geese")]
+    prose = [column([each]) for each in PROSE]
+    assert " ".join(texts(*prose, *tables)).count("0.25") == 3
+
+
+def test_no_sentence_runs_on_past_a_heading():
+    lines = [(72, 700, OPENING[0]), (72, 688, OPENING[1]), (72, 650, "Counting", 14), (72, 630, "eBird has the rest.")]
+    assert texts(lines) == [" ".join(OPENING), "Counting", "eBird has the rest."]

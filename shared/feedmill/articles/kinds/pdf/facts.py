@@ -75,7 +75,7 @@ def _blocks(lines: Sequence[Line]) -> list[list[Line]]:
 
 def _prominence(block: Sequence[Line], size: float) -> float:
     """Says how much a block looks like the title. A journal's name or a label may be larger, but has fewer words."""
-    if block[0].size < _LARGER * size or len(block) > _TITLE_LINES:
+    if block[0].size < _LARGER * size or len(block) > _TITLE_LINES or any("@" in line.text for line in block):
         return 0
     words = sum(len(_letters(line.text)) for line in block) / 6
     return float(block[0].size * min(words, _TITLE_WORDS) ** 0.35)

@@ -112,15 +112,23 @@ def _without_side_heads(pages: Sequence[list[Line]]) -> list[list[Line]]:
     """Drops what stands beside the text, or runs across it, at the same place on many pages."""
     keys = [[_repeat_keys(line, number) for line in page] for number, page in enumerate(pages)]
     counts = Counter(key for page_keys in keys for key in set().union(*page_keys))
-    size, least, kept = body_size(line for page in pages for line in page), max(2, len(pages) / 3), []
-    for page, page_keys in zip(pages, keys, strict=True):
-        repeats = {
-            line for line, its in zip(page, page_keys, strict=True) if max(map(counts.__getitem__, its)) >= least
-        }
-        body = [line for line in page if not (line in repeats or line.is_turned) and line.is_sized_as(size)]
-        left, right = min((it.left for it in body), default=-inf), max((it.right for it in body), default=inf)
-        heads = {line for line in repeats if line.is_turned or line.right < left or line.left > right}
-        kept.append([line for line in page if line not in heads])
+    least = max(2, min(len(pages), 3), len(pages) / 3)
+    repeats = {
+        line
+        for page, page_keys in zip(pages, keys, strict=True)
+        for line, its_keys in zip(page, page_keys, strict=True)
+        if any(counts[key] >= least for key in its_keys)
+    }
+    size = body_size(line for page in pages for line in page)
+    bodies = [[it for it in page if it.is_sized_as(size) and not (it.is_turned or it in repeats)] for page in pages]
+    frames = [(min(it.left for it in body), max(it.right for it in body)) if body else (-inf, inf) for body in bodies]
+    # A page that is mostly a table has too little text to show its frame. Left and right pages may differ.
+    usual = [tuple(map(median_high, zip(*frames[side::2], strict=True))) for side in (0, 1)]
+    kept = []
+    for number, page in enumerate(pages):
+        edges = (*frames[number], *usual[number % 2])
+        outside = {line for line in page if line.is_turned or line.right < min(edges) or line.left > max(edges)}
+        kept.append([line for line in page if not (line in outside and line in repeats)])
     return kept
 
 
@@ -241,6 +249,8 @@ def _rest_of(block: list[Line], blocks: list[list[Line]], start: int) -> int | N
             continue
         first, is_running_text = other[0], len(other) > 1 and _is_prose(other[0])
         if not _is_inset(first, last):
+            if before[0].size > (1 + _OTHER_SIZE) * last.size and 0 < before[-1].base - first.base < 3 * first.size:
+                return None  # A heading has begun a new section.
             is_rest = first.text[0].islower() and (is_running_text or _SENTENCE_END.search(first.text))
             # A note in the text's own size is known by its place, at the end of a column.
             if is_rest and (not passed or first.base > before[-1].base):
