@@ -39,8 +39,8 @@ def test_a_video_or_an_episode_is_media(inner, is_media):
         (["application/json", "text/html", "application/x-subrip", "text/vtt"], "3"),
         (["text/plain", "application/srt"], "1"),
         (["text/plain", "text/html"], "1"),
-        (["application/json", "text/plain"], "1"),
-        (["application/json"], None),
+        (["text/plain", "application/json"], "1"),
+        (["application/pdf"], None),
     ],
 )
 def test_the_transcript_that_we_read_best_is_chosen(kinds, chosen):

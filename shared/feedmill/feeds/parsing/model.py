@@ -37,7 +37,7 @@ _DIGEST_BYTES = 8
 _PLAYABLE_KIND = re.compile("audio|video|flash|mpegurl", re.IGNORECASE)
 _PLAYABLE_URL = re.compile(r"\.(mp[34]|m4[av]|og[agv]|opus|webm|mov|m3u8)(\?|$)", re.IGNORECASE)
 # The best first: captions name their speakers in a standard way.
-_TRANSCRIPT_KINDS = [re.compile(kind, re.IGNORECASE) for kind in ("vtt", "srt|subrip", "html?", "plain|txt")]
+_TRANSCRIPT_KINDS = [re.compile(kind, re.IGNORECASE) for kind in ("vtt", "srt|subrip", "json", "html?", "plain|txt")]
 
 
 def bounded(item: Item) -> Item:
