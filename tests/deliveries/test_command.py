@@ -200,17 +200,32 @@ def test_a_chat_that_drips_does_not_keep_the_command_from_ending(chat, site):
     assert (done.returncode, done.stdout) == (1, b"chat: 0 sent (timeout)\n")
 
 
-@pytest.mark.parametrize(("words", "count"), [("Harbour news ", 40), ("Новости порта ", 40), ("🚢", 40), ("🚢", 1)])
+@pytest.mark.parametrize(("words", "count"), [("Harbour news ", 40), ("Новости порта ", 15), ("🚢", 8), ("🚢", 1)])
 def test_a_notice_fits_ntfy_in_bytes(feedmill, site, words, count):
     site.put("/", Answer("{}"))
     configure(f'[[deliver]]\nname = "phone"\nto = "{site.url("/news?mode=private").replace("http:", "ntfy:")}"')
     items = (item(f"{n} {words * 150}"[:150], site.url(f"/{n}"), description=words * 500) for n in range(count))
-    feedmill.run(site.put("/feed", rss(*items)))
-    (request,) = site.hits("/")
-    message = json.loads(request.body)["message"]
-    assert site.url("/") in message
-    assert len(message.encode()) < 4096
-    assert len(request.body) < 8192
+    feedmill.run(site.put("/feed", rss(*items)), "--max-items-per-feed", count)
+    messages = [json.loads(request.body)["message"] for request in site.hits("/")]
+    assert "".join(messages).count(site.url("/")) == count
+    assert max(len(message.encode()) for message in messages) < 4096
+    assert max(len(request.body) for request in site.hits("/")) < 8192
+
+
+def test_a_flood_past_five_lists_is_counted_and_no_list_comes_twice(feedmill, site):
+    def answer(request):
+        if len(site.hits("/")) == 2:
+            return Answer(status=500)
+        accepted.append(json.loads(request.body)["message"])
+        return Answer("{}")
+
+    accepted = []
+    site.put("/", answer)
+    configure(f'[[deliver]]\nname = "phone"\nto = "{site.url("/news?mode=private").replace("http:", "ntfy:")}"')
+    feedmill.run(site.put("/feed", rss(*(item(f"{n:02} {'🚢' * 150}", site.url(f"/{n}")) for n in range(15)))))
+    assert feedmill("deliver").out == "phone: 13 sent\n"
+    links = [line for line in "\n".join(accepted).splitlines() if line.startswith("http")]
+    assert (len(links), len(set(links)), accepted[-1].endswith("and 3 more")) == (12, 12, True)
 
 
 def test_without_the_extra_the_error_names_it(feedmill, chat, monkeypatch):

@@ -4,7 +4,8 @@ import json
 import re
 import threading
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -20,7 +21,7 @@ from feedmill.urls import is_web_url
 if TYPE_CHECKING:
     from apprise import Apprise
 
-# More entries than this are a flood.
+# More entries than this are a flood, which is sent as at most so many lists.
 _MAX_SINGLES = 5
 _TITLE_CHARS = 200
 _EXCERPT_CHARS = 400
@@ -40,21 +41,30 @@ def batch_size(waiting: int) -> int:
 
 
 def notify(services: StatelessServices, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
-    """Sends one notification, with one entry's excerpt or with a list of several."""
-    chats = services_of(destination)
-    title, body = _worded(messages, destination, chats)
+    """Sends one entry's excerpt, or lists several entries in as few notifications as will hold them."""
+    chats, accepted = services_of(destination), frozenset[str]()
+    for title, body, told in _notifications(messages, destination, chats):
+        if refusal := _send(chats, title, body, min(services.rules.web.timeout, MAX_SECONDS)):
+            return replace(refusal, accepted=accepted)
+        accepted |= {message.delivery.id for message in told}
+    return None
+
+
+def _send(chats: "Apprise", title: str, body: str, seconds: float) -> Refusal | None:
     results: list[object] = []
     # Apprise cannot break off a request, and its own timeout leaves a thread that keeps the process from ending.
     sender = threading.Thread(target=lambda: results.append(chats.notify(body, title, body_format="text")), daemon=True)
     sender.start()
-    sender.join(min(services.rules.web.timeout, MAX_SECONDS))
+    sender.join(seconds)
     if sender.is_alive():
         return Refusal("timeout", is_down=True, is_slow=True)
     return None if any(results) else Refusal("notify_failed")
 
 
-def _worded(messages: Sequence[Message], destination: Destination, chats: "Apprise") -> tuple[str, str]:
-    """Returns a title and a body that fit each of the services, even one that counts bytes."""
+def _notifications(
+    messages: Sequence[Message], destination: Destination, chats: "Apprise"
+) -> Iterator[tuple[str, str, Sequence[Message]]]:
+    """Yields titles and bodies that fit each service, even one that counts bytes, with the messages that they tell."""
     is_ntfy = any(chat.service_name == _NTFY for chat in chats)
     room = min(_NTFY_BYTES if is_ntfy else _MAX_BYTES, *(chat.body_maxlen for chat in chats)) - _SPARE_BYTES
 
@@ -65,11 +75,13 @@ def _worded(messages: Sequence[Message], destination: Destination, chats: "Appri
     title = _fitted(title, min(room // 2, *(chat.title_maxlen or room for chat in chats)), lambda it: len(it.encode()))
     room -= size(title)
     if len(messages) > 1:
-        return title, _list(messages, room, size)
+        for body, told in _lists(messages, room, size):
+            yield title, body, told
+        return
     entry = messages[0].entry
     link = link if size(link := _link(entry["url"])) <= room else ""
     excerpt = _fitted(_inert(cut(entry["text"] or entry["summary"] or "", _EXCERPT_CHARS)), room - size(link), size)
-    return title, "\n\n".join(filter(None, [link, excerpt])) or title
+    yield title, "\n\n".join(filter(None, [link, excerpt])) or title, messages
 
 
 def _fitted(text: str, room: int, size: Callable[[str], int]) -> str:
@@ -92,15 +104,21 @@ def services_of(destination: Destination) -> "Apprise":
     return services
 
 
-def _list(messages: Sequence[Message], room: int, size: Callable[[str], int]) -> str:
-    shown: list[str] = []
-    for message in messages:
-        lines = f"{_title(message)}\n{_link(message.entry['url'])}".rstrip() + "\n\n"
-        if size(lines) <= room:
-            room -= size(lines)
-            shown.append(lines)
-    left = len(messages) - len(shown)
-    return ("".join(shown) + (f"and {left:,} more" if left else "")).rstrip()
+def _lists(messages: Sequence[Message], room: int, size: Callable[[str], int]) -> Iterator[tuple[str, list[Message]]]:
+    """Yields lists of titles and links. The last that is allowed counts the entries for which it has no room."""
+    body, told, number = "", list[Message](), 1
+    for index, message in enumerate(messages):
+        title, link = _title(message), _link(message.entry["url"])
+        link = f"\n{link}" if link and size(link) < room else ""
+        lines = f"{_fitted(title, room - size(link), size)}{link}\n\n"
+        if told and size(body + lines) > room:
+            if number == _MAX_SINGLES:
+                yield f"{body}and {len(messages) - index:,} more", [*told, *messages[index:]]
+                return
+            yield body.rstrip(), told
+            body, told, number = "", [], number + 1
+        body, told = body + lines, [*told, message]
+    yield body.rstrip(), told
 
 
 def _title(message: Message) -> str:

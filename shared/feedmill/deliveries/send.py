@@ -118,6 +118,7 @@ class _Round:
             for delivery in deliveries:
                 if delivery.entry_id not in left:
                     self.store.remove(delivery)
+                    self.held.discard(delivery.entry_id)
             self.sent = replace(self.sent, count=self.sent.count + len(messages) - len(left))
             if refusal:
                 self._postpone([each for each in deliveries if each.entry_id in left], refusal)
@@ -144,10 +145,11 @@ class _Round:
 
     def _together(self, group: list[Thread], is_for_people: bool) -> Iterator[tuple[list[Delivery], list[Message]]]:
         """Yields one request for several entries. If it is refused for a second time, its halves follow."""
-        refusals, latest = self.refusals, (_latest(thread, is_for_people=is_for_people) for thread in group)
+        latest = (_latest(thread, is_for_people=is_for_people) for thread in group)
         yield [delivery for thread in group for delivery in thread], self._messages(latest)
-        if self.refusals > refusals and len(group) > 1 and group[0][0].tries:
-            mixed, middle = random.sample(group, len(group)), len(group) // 2
+        left = [thread for thread in group if thread[0].entry_id in self.held]
+        if len(left) > 1 and left[0][0].tries:
+            mixed, middle = random.sample(left, len(left)), len(left) // 2
             for half in (mixed[:middle], mixed[middle:]):
                 if self.refusals < _MAX_REFUSED_PARTS:
                     yield from self._together(half, is_for_people)
