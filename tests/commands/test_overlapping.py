@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ import pytest
 import feedmill as api
 from feedmill.local import locks as locking
 from feedmill.local.locks import RUNNING, Locks
+from feedmill.local.store import database
 from feedmill.local.store.database import open_database
 from feedmill.local.store.due import untried
 from feedmill.local.store.feeds import SqliteFeeds
@@ -166,3 +168,15 @@ def test_prune_waits_for_a_run_that_is_awake_but_not_for_ever(feedmill, site, mo
     done = feedmill("prune", "--older-than", "9d", "--yes")
     run.join()
     assert (done.code, "Waiting for another run" in done.err) == (code, True)
+
+
+def test_a_writer_that_never_ends_is_waited_for_once(feedmill, site, monkeypatch):
+    feedmill.run(publish(site, "tides"))
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0.1)
+    with open_database(Path("feedmill.db")) as db, contextlib.closing(sqlite3.connect("feedmill.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        done = feedmill("run")
+        with pytest.raises(sqlite3.OperationalError):
+            db.rows("DELETE FROM origins")
+        assert db.row("PRAGMA busy_timeout")[0] == 0
+    assert (done.code, "suspended" in done.err) == (1, True)

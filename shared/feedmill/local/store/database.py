@@ -10,7 +10,7 @@ from pathlib import Path
 
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.local.files import user_path
-from feedmill.local.locks import Locks
+from feedmill.local.locks import STUCK, Locks
 from feedmill.local.store import schema
 from feedmill.local.store.adopted import give_keys
 from feedmill.settings import DATABASE, OLD_DATABASE
@@ -50,7 +50,7 @@ class Database:
             return schema.columns(self._connection, "entries")
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        with self._lock:
+        with self._using():
             return self._connection.execute(sql, parameters).fetchall()
 
     def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
@@ -70,13 +70,24 @@ class Database:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Opens a transaction. One that is opened within another is a part of it."""
-        with self._lock:
+        with self._using():
             if self._connection.in_transaction:
                 yield self._connection
                 return
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
+
+    @contextlib.contextmanager
+    def _using(self) -> Iterator[None]:
+        """Holds the connection. Once a wait for another writer has failed, our other threads do not each repeat it."""
+        with self._lock:
+            try:
+                yield
+            except sqlite3.OperationalError as error:
+                if _is_busy(error):
+                    self._connection.execute("PRAGMA busy_timeout = 0")
+                raise
 
     def work_on_a_copy(self) -> None:
         """Switches to a temporary copy, for a read-only file whose tables or index must be brought up to date."""
@@ -112,11 +123,15 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
             _prepare(database, connection)
             yield database
     except sqlite3.Error as error:
-        raise FeedmillError(f"{path}: {error}", "sqlite_error") from error
+        raise FeedmillError(f"{path}: {error}{f'; {STUCK}' if _is_busy(error) else ''}", "sqlite_error") from error
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 
 
 def _connect(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection = sqlite3.connect(uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     if uri.endswith(_LOG_WITHOUT_INDEX):
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     connection.row_factory = sqlite3.Row
