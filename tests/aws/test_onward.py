@@ -16,7 +16,7 @@ from feedmill.aws import archive
 from feedmill.views import EntryView
 from support.sites import Answer
 from support.stack import Death, refusal
-from support.writing import page, paragraphs, publish
+from support.writing import item, page, paragraphs, publish, rss
 
 
 def hook(name, receiver):
@@ -88,6 +88,22 @@ def test_each_ready_text_gives_one_event_though_the_bus_refuses_at_first(deploy,
     (text,) = [item for item in aws.items() if detail["text_key"].items() <= item.items()]
     assert (detail["version"], detail["stack"], detail["title"]) == (1, aws.name, "Report on tides")
     assert paragraphs("Report on tides")[-1] in text["content_text"]
+
+
+def test_a_correction_is_an_event_and_a_row_of_the_archive(deploy, site, wire, wait):
+    aws, received = deploy(EnableEvents="true", EnableArchive="true"), listen_for_events()
+    refused = {"FailedEntryCount": 1, "Entries": [{"ErrorCode": "ThrottlingException"}]}
+    for title, is_refused in [("Report on tides", True), ("Report on spring tides", False), ("On neap tides", False)]:
+        wire.answer = lambda call, send, no=is_refused: refused if no and call.operation == "PutEvents" else send()
+        wait(minutes=10)
+        aws.crawl(site.put("/feed", rss(item(title, site.put("/tides", page("Report on tides"))))))
+        aws.drain()
+        aws.invoke("archive", {})
+
+    events = [(event["detail-type"], event["detail"]["title"]) for event in received()]
+    assert events == [("entry.ready", "Report on spring tides"), ("entry.updated", "On neap tides")]
+    rows = [json.loads(gzip.decompress(data)) for data in aws.files("archive/").values()]
+    assert sorted(row["revision"] for row in rows) == [1, 2, 3]
 
 
 def test_a_large_message_waits_in_the_bucket_until_it_is_delivered(aws, site, new_site, wait):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # More entries than this are a flood, which is sent as at most so many lists.
 _MAX_SINGLES = 5
+_PREFIXES = {DeliveryType.RETRACTED: "Text taken back: ", DeliveryType.UPDATED: "Corrected: "}
 _TITLE_CHARS = 200
 _EXCERPT_CHARS = 400
 _MAX_BYTES = 20_000
@@ -123,7 +124,7 @@ def _lists(messages: Sequence[Message], room: int, size: Callable[[str], int]) -
 
 def _title(message: Message) -> str:
     title = _inert(cut(message.entry["title"], _TITLE_CHARS)) or NO_TITLE
-    return f"Text taken back: {title}" if message.delivery.type is DeliveryType.RETRACTED else title
+    return _PREFIXES.get(message.delivery.type, "") + title
 
 
 def _link(url: str) -> str:

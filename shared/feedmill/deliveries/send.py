@@ -193,7 +193,10 @@ class _Round:
 
 def _latest(thread: Thread, *, is_for_people: bool) -> Delivery:
     """Picks an entry's latest message. People must hear first of all that a text which they saw was taken back."""
-    return thread[0] if is_for_people and thread[0].type is DeliveryType.RETRACTED else thread[-1]
+    if is_for_people and thread[0].type is DeliveryType.RETRACTED:
+        return thread[0]
+    is_first_word = thread[-1].type is DeliveryType.UPDATED and any(each.type is DeliveryType.READY for each in thread)
+    return replace(thread[-1], type=DeliveryType.READY) if is_first_word else thread[-1]
 
 
 def _is_outdated(delivery: Delivery, later: Sequence[Delivery]) -> bool:
