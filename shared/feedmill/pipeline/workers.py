@@ -10,6 +10,7 @@ import contextlib
 import os
 import pickle
 import queue
+import select
 import subprocess
 import sys
 import time
@@ -23,11 +24,17 @@ T = TypeVar("T")
 # A process keeps the memory that its largest job took, so one that had a large job is replaced.
 _LARGE_JOB_BYTES = 5_000_000
 _LONG_JOB_SECONDS = 1.0
+# What a worker may take on a laptop, and for each byte of its input. On Lambda it is half of the function's memory.
+_MEMORY_BYTES = 400_000_000
+_LEAST_MEMORY_BYTES = 150_000_000
+_MEMORY_PER_INPUT_BYTE = 8
+_FULL_SHARE = 0.85
+_MILLIS_BETWEEN_LOOKS = 25
 _INPUT_TOO_LARGE_ERRORS = ("MemoryError", "RecursionError")
 
 
 class JobFailed(Exception):
-    """The input was too much for its parser. The message is `timeout`, `crashed` or an exception's name."""
+    """The input was too much for its parser. The message is `timeout`, `out_of_memory`, `crashed` or an exception."""
 
 
 class WorkerBug(JobFailed):
@@ -42,6 +49,7 @@ class _Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self.sent_bytes = 0
+        self.is_swollen = False
 
     def started(self, *imports: str) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
@@ -59,10 +67,35 @@ class _Worker:
         process = self.started()
         assert process.stdin is not None
         assert process.stdout is not None
-        self.sent_bytes = 0
+        self.sent_bytes, self.is_swollen = 0, False
         pickle.dump(request, self)  # Straight into the pipe, which spares a copy of a large body.
         process.stdin.flush()
+        if sys.platform != "win32":
+            answer = select.poll()
+            answer.register(process.stdout, select.POLLIN)
+            while not answer.poll(_MILLIS_BETWEEN_LOOKS):
+                self._check_memory(process.pid)
         return pickle.load(process.stdout)
+
+    def _check_memory(self, pid: int) -> None:
+        """Raises if the job takes more than its share, or is the largest in a function that is nearly full.
+
+        We watch from outside: macOS ignores a limit that is set, and a parser that meets one may cut its text short.
+        """
+        import psutil
+
+        size = int(os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", 0)) * 2**20
+        share = max(size // 2, _LEAST_MEMORY_BYTES) if size else _MEMORY_BYTES
+        with contextlib.suppress(psutil.Error):  # It has just ended.
+            used = psutil.Process(pid).memory_info().rss
+            self.is_swollen = used > share / 2
+            is_over = used > share + _MEMORY_PER_INPUT_BYTE * self.sent_bytes
+            if size and self.is_swollen and not is_over:
+                workers = [child.memory_info().rss for child in psutil.Process().children() if child.pid != pid]
+                total = used + sum(workers) + psutil.Process().memory_info().rss
+                is_over = total > _FULL_SHARE * size and used >= max(workers, default=0)
+            if is_over:
+                raise JobFailed("out_of_memory")
 
     def write(self, data: bytes) -> None:
         assert self._process is not None
@@ -131,7 +164,7 @@ def in_worker(seconds: float, job: Callable[..., T], *arguments: object) -> T:
             if isinstance(interruption, EOFError | BrokenPipeError | pickle.UnpicklingError):
                 raise JobFailed("timeout" if time.monotonic() - started >= seconds else "crashed") from None
             raise
-        if worker.sent_bytes > _LARGE_JOB_BYTES:
+        if worker.sent_bytes > _LARGE_JOB_BYTES or worker.is_swollen:
             worker.stop()
     finally:
         _idle.put(worker)
