@@ -1,10 +1,11 @@
 PYTHON ?= python3
+NEWEST ?= 3.15
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
 COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab
 
-.PHONY: run test test-lowest lint quality invoke validate serve lock clean
+.PHONY: run test test-lowest test-newest lint quality invoke validate serve lock clean
 
 # The main job, on FEEDS="URL-or-file ..." if given, else on a sample site served on loopback.
 run: .venv/installed
@@ -19,6 +20,13 @@ test-lowest: $(BIN)/uv
 	$(COMPILE) pyproject.toml --all-extras --python .venv-lowest --resolution lowest-direct -o .venv-lowest/floors.txt
 	$(BIN)/uv pip install -q --python .venv-lowest -r .venv-lowest/floors.txt --group dev -e .
 	.venv-lowest/bin/pytest -q $(or $(TESTS),-n auto)
+
+# The same with the locked versions on the newest Python, and no compiler. NEWEST is a version or a path.
+test-newest: $(BIN)/uv
+	$(BIN)/uv venv -q --clear --python $(NEWEST) .venv-newest
+	$(BIN)/uv pip install -q --python .venv-newest --only-binary :all: -r requirements/dev.txt
+	$(BIN)/uv pip install -q --python .venv-newest --no-deps -e .
+	.venv-newest/bin/pytest -q $(or $(TESTS),-n auto)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -45,13 +53,14 @@ serve: .venv/installed
 # Add UPGRADE=--upgrade to move to the latest versions.
 lock: $(BIN)/uv
 	$(COMPILE) $(UPGRADE) pyproject.toml --all-extras --group dev --universal --python-version 3.11 -o requirements/dev.txt
-	echo aws-sam-cli | $(COMPILE) $(UPGRADE) - --universal --python-version 3.11 -o requirements/sam.txt
+	printf 'aws-sam-cli\npydantic>=2.14; python_version >= "3.15"' | \
+		$(COMPILE) $(UPGRADE) - --universal --python-version 3.11 -o requirements/sam.txt
 	echo awslambdaric | $(COMPILE) $(UPGRADE) - --universal --python-version 3.11 -o requirements/emulator.txt
 	$(COMPILE) pyproject.toml -c requirements/dev.txt --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
 		$(addprefix --no-emit-package ,$(COMMAND_ONLY)) -o layers/feedmill/requirements.txt
 
 clean:
-	rm -rf .venv .venv-lowest .venv-sam .aws-sam sample-run
+	rm -rf .venv .venv-lowest .venv-newest .venv-sam .aws-sam sample-run
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "feedmill needs Python 3.11 or later: make PYTHON=...")'
