@@ -7,7 +7,7 @@ from typing import Any
 from dev import template
 from feedmill.aws import clients
 
-_PATTERN = {"source": ["feedmill"], "detail-type": ["entry.ready"]}
+_PATTERN = {"source": ["feedmill"]}
 
 
 def listen_for_events() -> Callable[[], list[Any]]:
