@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -45,7 +45,7 @@ class Feed:
 
     id: str
     url: str
-    """As given, less any credentials, so it is safe to show."""
+    """As given, less any login. It may hold a key, so it is shown only through `hide_secrets`."""
     login: str = ""
     """The `user:password` that was in the URL, still percent-encoded."""
     name: str = ""
@@ -73,6 +73,8 @@ class Feed:
     """Failed polls in a row."""
     notice: str | None = None
     """A `Notice` from the last poll."""
+    echoed: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)
+    """The config's secrets that its items hold, each as the fields of a `Secret`."""
 
     @property
     def error_code(self) -> str:

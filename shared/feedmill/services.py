@@ -92,7 +92,7 @@ class FeedStore(Subscriptions, Protocol):
         """Store all that a feed can change in an entry: its item, link and overrides, and its request for a refetch."""
 
     def save_names(self, feed: Feed) -> None:
-        """Save the feed's `title`, `site_url` and `moved_to`, ahead of the rest of its poll."""
+        """Save the feed's `title`, `site_url`, `moved_to` and `echoed`, ahead of the rest of its poll."""
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         """Save a poll's outcome, with the feed's new memory if that changed. Never revives an unsubscribed feed."""

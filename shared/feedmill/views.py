@@ -1,6 +1,6 @@
 """An entry as others get it: in JSON, in Python and in a delivery. The attributes are the JSON's keys.
 
-No string holds a control code or a login.
+No string holds a control code, a login or a secret.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from feedmill.model import SAVED_PAGES, Entry, Feed, Json, Source, Status, TextRow
+from feedmill.rules.secrets import hide_secrets
 from feedmill.text.plain import one_line, printable, sha256
 from feedmill.text.query import Document
 from feedmill.times import stamp
@@ -86,7 +87,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
     text = printable(content.text or "") if content and content.status is Status.READY else ""
     item = entry.item
     status = Status.READY.value if text else WAITING if content is None or content.is_waiting else Status.FAILED.value
-    return EntryView(
+    view = EntryView(
         id=_number(entry.id) or entry.id,
         key=entry.key,
         title=one_line(entry.title),
@@ -110,6 +111,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
         commentary=(printable(content.commentary or "") or None) if content else None,
         commentary_author=_line(content.commentary_author) if content else None,
     )
+    return hide_secrets(view, feeds)
 
 
 def feed_view(feed: Feed | Source) -> FeedView:
@@ -117,7 +119,7 @@ def feed_view(feed: Feed | Source) -> FeedView:
     title = "Saved pages" if url == SAVED_PAGES else feed.title if isinstance(feed, Feed) else None
     names = map(one_line, [*(name for path in feed.folders for name in path.split("\t")), feed.domain])
     name = hide_logins(one_line(feed.name or title or "")) or url
-    return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
+    return hide_secrets(FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names)))), [feed])
 
 
 def has_own_page(entry: Entry) -> bool:

@@ -81,7 +81,7 @@ def _work_off(inbox: Inbox, config: StackConfig, deadline: Deadline) -> None:
     for message, call in inbox.read(events.read_crawl_call).items():
         try:
             if call.is_scheduled:
-                scheduled[message] = call.feed_urls
+                scheduled[message] = [*map(keys.feed_id_of, call.feed_urls), *call.feed_ids]
             elif (call.is_snapshot or call.page_urls) and deadline.is_near():
                 inbox.fail(message)  # Nothing in the table would bring it back.
             else:
@@ -92,11 +92,11 @@ def _work_off(inbox: Inbox, config: StackConfig, deadline: Deadline) -> None:
             log.exception("crawl broke off", extra={"message_id": message.id})
             inbox.fail(message)
     # A message that comes again may hold the feed that brought the function down. It takes no other with it twice.
-    fresh = {message: urls for message, urls in scheduled.items() if not message.is_repeat}
+    fresh = {message: ids for message, ids in scheduled.items() if not message.is_repeat}
     inbox.fail(*_poll_due(fresh, config, deadline, _THREADS))
-    for message, urls in scheduled.items():
+    for message, ids in scheduled.items():
         if message.is_repeat:
-            inbox.fail(*_poll_due({message: urls}, config, deadline, threads=1))
+            inbox.fail(*_poll_due({message: ids}, config, deadline, threads=1))
 
 
 def _poll_due(
@@ -104,14 +104,15 @@ def _poll_due(
 ) -> list[Received]:
     """Polls those feeds of the batches that are still due, and returns the messages that failed."""
     try:
-        feeds = DynamoSubscriptions(config).waiting([url for urls in batches.values() for url in urls], times.now())
+        feeds = DynamoSubscriptions(config).waiting([each for ids in batches.values() for each in ids], times.now())
         if not feeds:
             return []
         faults = poll_feeds(feeds, stack_rules(config), config, deadline, threads, is_scheduled=True).faults
     except Exception:
         log.exception("crawl broke off")
         return list(batches)
-    return [message for message, urls in batches.items() if not faults.keys().isdisjoint(urls)]
+    failed = set(map(keys.feed_id_of, faults))
+    return [message for message, ids in batches.items() if not failed.isdisjoint(ids)]
 
 
 def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadline: Deadline) -> Json:

@@ -1,15 +1,17 @@
 """What the functions are called with, and what they send each other."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from feedmill.aws.queues import QueueMessage
 from feedmill.aws.store.feeds import check_length
-from feedmill.aws.store.keys import cut, is_entry_id, short_name
+from feedmill.aws.store.keys import cut, feed_id_of, is_entry_id, short_name
 from feedmill.aws.store.table import Row
 from feedmill.errors import BadInput
+from feedmill.model import Source
+from feedmill.rules.secrets import hide_secrets, safe_message
 
 EVENT_VERSION = 1
 
@@ -29,6 +31,8 @@ class CrawlCall:
     is_snapshot: bool = False
     is_scheduled: bool = False
     """It names subscriptions that were due, and makes none."""
+    feed_ids: Sequence[str] = ()
+    """Due subscriptions whose URLs have a key, which a message must not hold."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,10 @@ def read_crawl_call(event: object) -> CrawlCall:
     _check_version(event)
     is_snapshot = _flag(event, "snapshot")
     pages = [] if event.get("page_urls") is None else _page_urls(event["page_urls"])
-    feeds = [] if pages and not event.get("feed_urls") else checked_feed_urls(event.get("feed_urls"))
+    ids = list(map(str, event["feed_ids"])) if isinstance(event.get("feed_ids"), list) else []
+    if ids and not (_flag(event, "scheduled") and all(map(is_entry_id, ids))):
+        raise BadInput("feed-urls-malformed: only dispatch sets feed_ids")
+    feeds = [] if (pages or ids) and not event.get("feed_urls") else checked_feed_urls(event.get("feed_urls"))
     if len(feeds) > MAX_FEEDS_PER_CALL:
         raise BadInput(f"feed-urls-malformed: one call takes {MAX_FEEDS_PER_CALL:,} URLs, and this has {len(feeds):,}")
     if pages and is_snapshot:
@@ -64,7 +71,7 @@ def read_crawl_call(event: object) -> CrawlCall:
         check_length(url)
     checks = {"days": at_least_one, "max_items_per_feed": checked_max_items, "max_body_chars": at_least_one}
     options = {name: check(name, event[name]) for name, check in checks.items() if event.get(name) is not None}
-    return CrawlCall(feeds, pages, options, is_snapshot, _flag(event, "scheduled") and not (is_snapshot or pages))
+    return CrawlCall(feeds, pages, options, is_snapshot, _flag(event, "scheduled") and not (is_snapshot or pages), ids)
 
 
 def read_fulltext_call(event: object) -> EntryEvent | DeliveryCall:
@@ -86,16 +93,20 @@ def feed_messages(site: str, urls: Iterable[str]) -> Iterator[QueueMessage]:
             batches.append([])
         batches[-1].append(url)
     for batch in batches:
-        yield QueueMessage(site, json.dumps({"version": EVENT_VERSION, "scheduled": True, "feed_urls": batch}))
+        plain = [url for url in batch if safe_message(url) == url]
+        ids = [feed_id_of(url) for url in batch if url not in plain]
+        event = {"version": EVENT_VERSION, "scheduled": True, "feed_urls": plain, **({"feed_ids": ids} if ids else {})}
+        yield QueueMessage(site, json.dumps(event))
 
 
 def entry_message(state: Row, crawl_id: str | None = None) -> QueueMessage:
     """Makes an entry's event. Only its id is needed; the rest is for whoever reads a dead letter."""
+    url, feed_url = hide_secrets((state["source_url"], state["feed_url"]), [Source(state["feed_url"])])
     event = {
         "version": EVENT_VERSION,
         "entry_id": state["entry_id"],
-        "url": cut(state["source_url"], _URL_BYTES_IN_EVENT),
-        "feed_url": cut(state["feed_url"], _URL_BYTES_IN_EVENT),
+        "url": cut(url, _URL_BYTES_IN_EVENT),
+        "feed_url": cut(feed_url, _URL_BYTES_IN_EVENT),
         "crawl_id": crawl_id,
     }
     return QueueMessage(state["site"], json.dumps(event))

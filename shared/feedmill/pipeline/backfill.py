@@ -19,7 +19,7 @@ from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
 from feedmill.rules.feed_names import FeedNames
-from feedmill.rules.secrets import hide_secrets
+from feedmill.rules.secrets import hide_secrets, with_echoes
 from feedmill.services import Services
 from feedmill.urls import LISTING_PREFIX, address_of, is_listing
 from feedmill.web.errors import FetchError
@@ -55,6 +55,8 @@ def backfill(
     reader = _PastReader(services, feed, since, note)
     totals = reader.totals
     for entries in reader.pages():
+        if (noted := with_echoes(feed, entries)) != feed:
+            services.stores.feeds.save_names(feed := noted)
         waiting = deque(entries)
         while waiting:
             count = _ENTRIES_AT_ONCE if limit is None else min(limit - totals.entries_new, _ENTRIES_AT_ONCE)

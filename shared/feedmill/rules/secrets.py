@@ -89,6 +89,13 @@ def key_tags(url: str) -> list[str]:
     return [found[2] for found in _PARAMETER.finditer(url) if _TAG.fullmatch(found[2])]
 
 
+def with_echoes(feed: "Feed", said: object) -> "Feed":
+    """Notes in a feed which of the config's secrets it has repeated, so that they stay hidden without the config."""
+    unnoted = [secret for secret in _of_configs.copy().values() if secret not in feed.echoed]
+    text = repr(said) if unnoted else ""
+    return replace(feed, echoed=(*feed.echoed, *(each for each in unnoted if _hidden(text, [each]) != text)))
+
+
 def check_whole(url: str) -> str:
     """Refuses a feed's URL that was copied from our output, since its site would get a tag for a key."""
     if key_tags(url):

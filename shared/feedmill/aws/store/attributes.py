@@ -46,7 +46,7 @@ def poll_row(feed: Feed) -> Row:
         error=feed.error,
         failures=feed.failures,
         notice=feed.notice,
-    )
+    ) | ({"echoed": json.dumps(feed.echoed)} if feed.echoed else {})
 
 
 def read_feed(row: Row) -> Feed:
@@ -74,6 +74,7 @@ def read_feed(row: Row) -> Feed:
         error=row.get("error"),
         failures=row.get("failures", 0),
         notice=row.get("notice"),
+        echoed=tuple(map(tuple, json.loads(row.get("echoed", "[]")))),
     )
 
 

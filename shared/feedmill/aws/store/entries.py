@@ -15,7 +15,8 @@ from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, Status, TextRow
+from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
+from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of
 
 _ENTRIES_AT_ONCE = 100
@@ -96,7 +97,8 @@ def introduction(feed_url: str, entry: NewEntry) -> Row:
     """Returns the part of an entry's state that its event is made from."""
     url = page_url(entry.canonical_url, entry.item.heading.link)
     site = keys.short_name(site_of(url) or "no-site")
-    return {"entry_id": entry_id_of(entry.story_key), "source_url": cut(url), "site": site, "feed_url": feed_url}
+    shown = cut(hide_secrets(url, [Source(feed_url)]))
+    return {"entry_id": entry_id_of(entry.story_key), "source_url": shown, "site": site, "feed_url": feed_url}
 
 
 def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:

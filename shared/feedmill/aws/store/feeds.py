@@ -16,6 +16,7 @@ from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, feed_id_of, feed
 from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
+from feedmill.rules.secrets import safe_message
 from feedmill.settings import CLOCK_SLACK
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, login_of, without_login
@@ -62,9 +63,9 @@ class DynamoSubscriptions:
             rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(DueKind.FEED, shard)))
             yield from map(attributes.read_feed, rows)
 
-    def waiting(self, urls: Sequence[str], now: datetime) -> list[Feed]:
+    def waiting(self, feed_ids: Sequence[str], now: datetime) -> list[Feed]:
         """Returns those feeds of a queued batch that have been neither removed nor polled since it was sent."""
-        keys = list(dict.fromkeys(feed_key(feed_id_of(url)) for url in urls))
+        keys = list(dict.fromkeys(map(feed_key, feed_ids)))
         found = self.config.table.get_many(keys)
         rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
         return [attributes.read_feed(row) for row in rows if row.get("sends") or due.has_come(row["due_at"], now)]
@@ -79,7 +80,7 @@ class DynamoSubscriptions:
 
 def check_length(url: str) -> None:
     if cut(url) != url:
-        shown = one_line(without_login(url))[:80]
+        shown = one_line(safe_message(url))[:80]
         raise BadInput(f"feed-urls-malformed: {shown}… is over {keys.MAX_STRING_BYTES:,} bytes, or is not text")
 
 
@@ -131,7 +132,7 @@ class DynamoFeeds(DynamoSubscriptions):
 
     def save_names(self, feed: Feed) -> None:
         row = attributes.poll_row(feed)
-        names = {name: row[name] for name in ("title", "site_url", "moved_to")}
+        names: Row = {name: row[name] for name in ("title", "site_url", "moved_to", "echoed") if name in row}
         self.config.table.update(feed_key(feed.id), names, Attr("pk").exists())
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:

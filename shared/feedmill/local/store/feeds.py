@@ -104,7 +104,10 @@ class SqliteFeeds:
     def save_names(self, feed: Feed) -> None:
         with self.db.transaction() as db:
             db.execute("UPDATE feeds SET feed_title = :title, site_url = :site_url WHERE id = :id", vars(feed))
-            db.execute("UPDATE feed_state SET moved_to = :moved_to WHERE feed_id = :id", vars(feed))
+            db.execute(
+                "UPDATE feed_state SET moved_to = ?, echoed = coalesce(?, echoed) WHERE feed_id = ?",
+                [feed.moved_to, _echoed(feed), feed.id],
+            )
 
     def save_poll(self, feed: Feed, marks: bytes | None) -> None:
         values = {
@@ -114,6 +117,7 @@ class SqliteFeeds:
             "exact_success_at": feed.success_at and exact_stamp(feed.success_at),
             "new_entry_at": optional_stamp(feed.new_entry_at),
             "due_at": optional_stamp(feed.due_at),
+            "echoed": _echoed(feed),
         }
         with self.db.transaction() as db:
             db.execute(
@@ -127,7 +131,8 @@ class SqliteFeeds:
             db.execute(
                 """UPDATE feed_state SET moved_to = :moved_to, body_hash = :body_hash, ttl_seconds = :ttl_seconds,
                     entry_gap_seconds = :entry_gap_seconds, success_at = :exact_success_at,
-                    new_entry_at = :new_entry_at, due_at = :due_at, failures = :failures, notice = :notice
+                    new_entry_at = :new_entry_at, due_at = :due_at, failures = :failures, notice = :notice,
+                    echoed = coalesce(:echoed, echoed)
                 WHERE feed_id = :id""",
                 values,
             )
@@ -138,6 +143,10 @@ class SqliteFeeds:
         """Finds a feed by its own URL, else by the one that it has moved to."""
         row = self.db.row(f"{_FEEDS} WHERE shown_url = ?1 OR moved_to = ?1 ORDER BY shown_url != ?1, id", [url])
         return _feed(row) if row else None
+
+
+def _echoed(feed: Feed) -> str | None:
+    return json.dumps(feed.echoed) if feed.echoed else None
 
 
 def _feed(row: sqlite3.Row) -> Feed:
@@ -165,4 +174,5 @@ def _feed(row: sqlite3.Row) -> Feed:
         error=row["last_error"],
         failures=row["failures"],
         notice=row["notice"],
+        echoed=tuple(map(tuple, json.loads(row["echoed"] or "[]"))),
     )

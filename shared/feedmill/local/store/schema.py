@@ -105,7 +105,7 @@ _ADDED_COLUMNS = {
     },
     "refetches": {"edit_sign": "TEXT"},
     "deliveries": {"entry_json": "TEXT"},
-    "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT"},
+    "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT", "echoed": "TEXT"},
 }
 
 _LOG_TEXT = """DELETE FROM text_log WHERE entry_id = NEW.entry_id;

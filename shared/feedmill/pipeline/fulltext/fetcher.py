@@ -15,6 +15,7 @@ from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failur
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.poll.entries import home_sites
+from feedmill.rules.secrets import hide_secrets
 from feedmill.rules.values import PageRules
 from feedmill.services import Services
 from feedmill.settings import OUTAGE_SITES
@@ -184,7 +185,9 @@ class Fetcher:
         other = self._store.entry(other_id) if other_id else None
         if other is None or (entry.title and other.title == entry.title):
             return found
-        other_url = without_login(page_url(other.canonical_url, other.url))
+        other_url = hide_secrets(
+            without_login(page_url(other.canonical_url, other.url)), self._services.feeds_of(other)
+        )
         if other_url in (attempt.source_url, attempt.final_url):  # Two links to one article.
             return found
         held = self._store.content(other.id)

@@ -15,6 +15,7 @@ from feedmill.pipeline.crawl import Crawl
 from feedmill.pipeline.poll.edits import store_edits
 from feedmill.pipeline.poll.entries import Stored, store_entries
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source
+from feedmill.rules.secrets import hide_secrets, with_echoes
 from feedmill.services import Services
 
 
@@ -37,7 +38,8 @@ class Poller:
     def poll(self, stored: Feed, slug: str) -> Poll:
         now, services = times.now(), self.services
         context, answer, moved_to = self._read(stored, now)
-        feed, result = context.feed, answer.result
+        result = answer.result
+        feed = with_echoes(context.feed, (context.feed.url, moved_to, replace(result, packed_memory=None)))
         if not answer.is_source:
             report = self.crawl.report(feed.source, slug, result.outcome, items_new=0)
             return Poll(report, _after_failure(context, answer))
@@ -130,7 +132,7 @@ def _after_failure(context: PollContext, answer: SourceResult) -> Feed:
         checked_at=now,
         due_at=answer.wait_until or due_at,
         http_status=reply.status if reply else None,
-        error=answer.result.outcome.error,
+        error=hide_secrets(answer.result.outcome.error, [feed]),
         failures=failures,
         notice=answer.result.notice,
     )
