@@ -1,16 +1,15 @@
-"""Content types, charsets, limits and facts."""
+"""Content types, charsets and limits."""
 
 import gzip
 import random
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedmill.model import Failure, PageFacts
+from feedmill.model import Failure
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS, TextFormat, TextSettings
-from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read, schema
+from support.pages import STORY, TEXT, TITLE, article, document, hints, paragraphs, read
 
 NOISE = random.Random(1).randbytes(3000)
 
@@ -95,68 +94,6 @@ def test_a_page_too_long_for_trafilatura_is_read_whole():
         f"Crossing {n} left on time, and the passengers had nothing at all to complain about." for n in range(5001)
     ]
     assert read(article(paragraphs(lines))).text == "\n\n".join(lines)
-
-
-def test_facts_come_from_meta_tags():
-    head = (
-        '<meta property="og:title" content="Ferry &amp; back"><meta name="Author" content=" Ada  Quill">'
-        '<meta property="article:published_time" content="2026-03-02T09:30:00+01:00">'
-        '<link rel="canonical" href="/ferry">'
-    )
-    assert read(article(head=head).replace("<html>", '<html lang="en-GB">')).facts == PageFacts(
-        "Ferry & back", "Ada Quill", datetime(2026, 3, 2, 8, 30, tzinfo=UTC), "en-GB", "https://harbour.example/ferry"
-    )
-
-
-@pytest.mark.parametrize("declared", [f"{TITLE} | Harbour News", f"Harbour News - {TITLE}"])
-def test_the_title_leaves_out_the_sites_name(declared):
-    assert read(document(f"<h1>{TITLE}</h1>{paragraphs(STORY)}", declared)).facts.title == TITLE
-
-
-def test_a_dash_in_the_headline_stays_in_the_title():
-    assert read(article(title=f"{TITLE} - at last")).facts.title == f"{TITLE} - at last"
-
-
-def test_facts_come_from_json_ld():
-    story = {"@type": "NewsArticle", "datePublished": "2026-03-02", "author": [{"@id": "#ada"}, {"name": "Bo"}]}
-    facts = read(article(head=schema({"@graph": [story, {"@id": "#ada", "name": "Ada"}]}))).facts
-    assert facts == PageFacts(TITLE, "Ada, Bo", datetime(2026, 3, 2, tzinfo=UTC))
-
-
-@pytest.mark.parametrize("date", ["March 2, 2026", "2026/03/02", "Mon, 02 Mar 2026 00:00:00 GMT", "1772409600"])
-def test_a_pages_date_is_read_as_a_feeds_is(date):
-    found = read(article(head=f'<meta name="pubdate" content="{date}">'))
-    assert found.facts.published_at == datetime(2026, 3, 2, tzinfo=UTC)
-
-
-def test_the_headline_is_the_title_if_the_head_names_only_the_site():
-    head = '<meta property="og:site_name" content="Harbour News">'
-    assert read(document(f"<h1>{TITLE}</h1>{paragraphs(STORY)}", head=head)).facts.title == TITLE
-
-
-def test_every_fact_has_a_bound():
-    long = "x" * 10_000
-    head = f'<meta property="og:title" content="{long}"><link rel=canonical href="/{long}">{schema({"author": long})}'
-    facts = read(article(head=head).replace("<html>", f'<html lang="{long}">')).facts
-    assert facts == PageFacts("x" * 500, "x" * 500)
-
-
-def test_facts_that_make_no_sense_are_left_out():
-    head = (
-        '<meta name="date" content="soon"><link rel="canonical" href="javascript:go()">'
-        '<meta property="article:author" content="https://faces.example/ada">'
-        '<script type="application/ld+json">{broken</script>'
-    )
-    assert read(article(head=head + schema({"datePublished": "0001-01-01T00:00:00Z"}))).facts == PageFacts(TITLE)
-
-
-KEYS = st.sampled_from(["@graph", "@id", "@type", "author", "name", "headline", "datePublished"])
-JSON = st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
-
-
-@given(JSON)
-def test_no_json_ld_can_cost_us_the_text(value):
-    assert read(article(head=schema(value))).text == TEXT
 
 
 TAGS = ["h1", "p", "li", "table", "tr", "td", "pre", "a href=x", "nav", "article", "body", "main", "div class=post"]

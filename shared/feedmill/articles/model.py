@@ -32,6 +32,9 @@ class FeedHints:
     is_media: bool = False
     is_self_post: bool = False
     """On an aggregator, a post whose link leads back to itself."""
+    is_title_a_guess: bool = False
+    has_author: bool = False
+    has_date: bool = False
 
 
 def page_url(canonical_url: str, url: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from http import HTTPStatus
 
 from feedmill import times
+from feedmill.articles.facts.language import with_language
 from feedmill.articles.model import FeedHints
 from feedmill.errors import BadInput
 from feedmill.feeds.identity import address_story_key, page_story_key
@@ -100,7 +101,7 @@ def read_saved_file(services: StatelessServices, name: str, body: bytes) -> Fetc
     reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, jobs.own_address, reply))
     rules = pages.rules(reply.url)
     result = pages.read(jobs.read_reply, reply, FeedHints(reply.url), rules).result
-    return FetchResult(Attempt(name, result), rules, reply)
+    return FetchResult(Attempt(name, with_language(result) if isinstance(result, Article) else result), rules, reply)
 
 
 def explanation(fetched: FetchResult) -> Explanation:

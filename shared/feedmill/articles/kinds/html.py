@@ -3,10 +3,12 @@
 from dataclasses import replace
 from html import escape
 
-from feedmill.articles.facts import page_facts
+from feedmill.articles.facts.page import page_facts
+from feedmill.articles.facts.site import site_names
+from feedmill.articles.facts.title import Headline, read_headline
 from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.images import blocks_with_images
-from feedmill.articles.html.page import parse
+from feedmill.articles.html.page import Page, parse
 from feedmill.articles.html.page_data import text_in_data
 from feedmill.articles.html.selectors import ChosenText, found_choice, given_choice, ruled_choice, tree_of
 from feedmill.articles.model import FeedHints, wrong_page
@@ -15,7 +17,7 @@ from feedmill.articles.walls.detection import belongs_to_entry, find_wall
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.articles.walls.paywall import PAID_PREVIEW, is_preview, may_be_paid
 from feedmill.articles.walls.signs import WallKind
-from feedmill.model import Article, Extractor, Failure, Notice, Reply
+from feedmill.model import Article, Extractor, Failure, Notice, PageFacts, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat
 from feedmill.text.blocks import TooManyElements, plain_text
@@ -34,7 +36,7 @@ def read_plain(source: str, reply: Reply, hints: FeedHints, _rules: PageRules) -
     if wall := find_wall(reply, evidence):
         return wrong_page(wall, Extractor.HTML_PARSER)
     text = printable(source)
-    article = Article(text, Extractor.HTML_PARSER, page_facts(page, reply.url), belongs_to_entry(evidence))
+    article = Article(text, Extractor.HTML_PARSER, PageFacts(), belongs_to_entry(evidence))
     return Draft(article, text, evidence)
 
 
@@ -59,14 +61,39 @@ def read_html(source: str, reply: Reply, hints: FeedHints, rules: PageRules) -> 
     if wall := find_wall(reply, evidence):
         return wrong_page(wall, choice.body.extractor, notice)
 
+    headline = read_headline(page, _indexes_in(page, choice), site_names(page, reply.url), hints.title)
+    if hints.is_title_a_guess or not hints.title:
+        choice = _under(headline, page, choice, hints, rules)
+        evidence = Evidence(choice.page, choice.body, hints) if choice.body is not evidence.body else evidence
     indexes, base = _with_headline(choice, rules), resolve(reply.url, page.declared.get("base", ""))
     blocks = [choice.page.blocks[index] for index in indexes]
     text = written = write(blocks, rules.settings.text_format, base)
     if indexes and rules.images and rules.settings.text_format is TextFormat.MARKDOWN:
         written = write(blocks := blocks_with_images(choice, indexes), TextFormat.MARKDOWN, base)
-    facts, partial = page_facts(page, reply.url), PAID_PREVIEW if is_preview(page, choice.blocks) else None
+    facts = page_facts(page, reply.url, headline, _indexes_in(page, choice), source, hints)
+    partial = PAID_PREVIEW if is_preview(page, choice.blocks) else None
     article = Article(written, choice.body.extractor, facts, belongs_to_entry(evidence), partial, notice=notice)
     return Draft(article, text, evidence, blocks, base, page.blocks, is_selected)
+
+
+def _indexes_in(page: Page, choice: ChosenText) -> list[int]:
+    """Returns where the text stands in the whole page. Under a rule it is from another reading of that page."""
+    if choice.page is page:
+        return choice.body.indexes
+    texts = {block.text for block in choice.blocks}
+    return [index for index, block in enumerate(page.blocks) if block.text in texts]
+
+
+def _under(headline: Headline, page: Page, choice: ChosenText, hints: FeedHints, rules: PageRules) -> ChosenText:
+    """Puts the text under the page's own headline. With no title to go by, the site's name may have passed for it."""
+    had = None if choice.body.headline is None else choice.page.blocks[choice.body.headline].text
+    wanted = None if headline.at is None else page.blocks[headline.at].text
+    if had == wanted or (wanted is None and had and had not in site_names(page, hints.url)):
+        return choice
+    if wanted and choice.page is page:
+        return found_choice(page, replace(hints, title=wanted), rules)
+    index = next((index for index, block in enumerate(choice.page.blocks) if block.text == wanted), None)
+    return replace(choice, body=replace(choice.body, headline=index))
 
 
 def _is_shell(choice: ChosenText, hints: FeedHints, reply: Reply) -> bool:

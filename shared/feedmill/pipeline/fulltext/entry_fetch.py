@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from feedmill.articles.choose_text import choose, lacking, may_matter, within_limit
+from feedmill.articles.facts.language import with_language
 from feedmill.articles.model import Candidates, FeedHints, FeedText, NextPage, PageReading, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, FailureKind, Reply, Status
 from feedmill.pipeline import jobs
@@ -52,6 +53,10 @@ class EntryFetch:
             entry.item.body_source,
             known_text,
             entry.item.is_media,
+            is_title_a_guess=entry.item.is_bare_link,
+            # The author of a link blog's item did not write the page.
+            has_author=bool(entry.item.author) and not entry.item.is_bare_link and is_home(self._url),
+            has_date=bool(entry.item.heading.date) and not entry.item.is_bare_link,
         )
 
     def find(self) -> FetchResult:
@@ -75,7 +80,7 @@ class EntryFetch:
         # A page may echo what it was sent. One that the user named is no subscription, so its parameters are no keys.
         attempt = hide_secrets(attempt, () if self._pages.given_url else self._pages.feeds)
         if isinstance(attempt.result, Article):
-            attempt = replace(attempt, result=within_limit(attempt.result))
+            attempt = replace(attempt, result=with_language(within_limit(attempt.result)))
         return FetchResult(attempt, self._rules, reply)
 
     def _gather(self) -> Candidates:

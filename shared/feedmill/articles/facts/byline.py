@@ -1,0 +1,148 @@
+"""Reads the author and the date from the short lines around an article's headline, and just after its text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from feedmill import times
+from feedmill.articles.html.body.measures import holds, outwards, prose
+from feedmill.articles.html.page import Page
+from feedmill.text.blocks import Block, BlockKind
+from feedmill.text.blocks.model import BREAK
+from feedmill.text.dates import read_date
+from feedmill.text.plain import one_line
+
+_ELSEWHERE = {
+    *("comment", "comments", "commentlist", "respond", "reply", "related", "recommended", "sidebar", "nav"),
+    *("caption", "figcaption", "credit", "blockquote", "pre", "form", "menu"),
+}
+_ABOVE, _BELOW, _AFTER = 3, 10, 6
+_MAX_LINE_CHARS = 200
+
+_DATE = re.compile(
+    r"""(?<![\d./-])(?: [12]\d{3}\ ?(?P<sign>[-/.])\ ?\d\d?\ ?(?P=sign)\ ?\d\d?
+        | \d\d?(?:\.\ ?\d\d?\.\ ?|[/-]\d\d?[/-])[12]\d{3}
+        | [12]\d{3}\ ?[年년]\ ?\d\d?\ ?[月월]\ ?\d\d?\ ?[日일] | \d\d\.\d\d\.\d\d(?![\d.])
+        | \d\d?(?:\.|st|nd|rd|th|er|º)?\ ?(?:de\ |of\ )?[^\s\d,.:/|-]{3,12}[.,]?\ (?:de\ )?[12]\d{3}(?!\d)
+        | [A-Z][a-z]{2,8}\.?\ \d\d?(?:st|nd|rd|th)?,?\ [12]\d{3}(?!\d) )""",
+    re.VERBOSE,
+)
+_UPDATED = re.compile(
+    "updat|modifi|edited|aktualis|geändert|mis à jour|actualiz|atualiz|aggiorn|обновл|更新|수정", re.IGNORECASE
+)
+_BY = re.compile(
+    r"(?:^|[\d|·•/,–—]\s*|\s-\s|(?i:posted|written|published|words|story|text|eingestellt|geschrieben|verfasst"
+    r"|veröffentlicht|écrit|publié|escrito|publicado|scritto|uhr|[ap]m)\s)"
+    r"(?:(?i:by|von|par|por|door|av|af|di)[:|\s]|By(?=[A-Z])"
+    r"|(?i:authors?|autor(?:in|en|a)?|auteure?|autore|автор|(?:本文|文章)?作者|著者|撰文|글쓴이|작성자)\s*[:：]\s*)"
+)
+_NAME_END = re.compile(r"\s(?:(?i:on|in|at|for)|am|um|le|el|il|für|[-–—]|//?)(?![^\s|])|[|·•(\[@:]|\s\d")
+_GLUED = re.compile(r"(?<=\w)\0+(?=\w)")
+_AUTHOR_PAGE = re.compile(
+    r"/(?:authors?|autor(?:en|es|in)?|auteurs?|autore|writers?|contributors?|by)/[^/?#]|[?&]author="
+)
+_AUTHOR_BOXES = {"author", "authors", "byline", "autor", "auteur", "writer"}
+_JOINT = re.compile(r",|&|\s(?:and|und|et|y|e|en|og|och)\s")
+_PARTICLES = {"von", "van", "de", "der", "den", "da", "di", "del", "la", "le", "du", "dos", "bin", "al", "zu"}
+_MAX_NAME_WORDS = 5
+
+
+def byline_indexes(page: Page, body: Sequence[int], headline: int | None) -> list[int]:
+    """Returns the blocks that may tell who wrote the article and when, the likeliest first."""
+    if not body:
+        return []
+    blocks, top = page.blocks, body[0] if headline is None else headline
+    first = next((index for index in body if index > top and prose(blocks[index])), body[-1])
+    around = {*outwards(blocks[top].box), *outwards(blocks[body[len(body) // 2]].box)}
+    # Beyond the box that holds both headline and text is the site's header, which may show today's date.
+    shared = next((box for box in outwards(blocks[top].box) if holds(box, first) and box.tag != "body"), None)
+    start = min(shared.start if shared else top, top - (top > 0 and blocks[top - 1].kind is BlockKind.HEADING))
+
+    def is_own(index: int) -> bool:
+        block = blocks[index]
+        boxes = takewhile(lambda box: box not in around, outwards(block.box))
+        return len(block.text) <= _MAX_LINE_CHARS and not any(
+            box.tag in _ELSEWHERE or box.tag == "article" or page.names.get(box, set()) & _ELSEWHERE for box in boxes
+        )
+
+    def is_before_other_things(index: int) -> bool:
+        return index < len(blocks) and (index <= max(top, body[-1]) or blocks[index].kind is not BlockKind.HEADING)
+
+    below = list(takewhile(is_before_other_things, range(top + (headline is not None), top + _BELOW)))
+    above = range(top - 1, max(top - _ABOVE, start) - 1, -1)
+    after = takewhile(is_before_other_things, range(max(body[-1] - 1, top + 1), body[-1] + _AFTER))
+    near = [*below[:_ABOVE], *above, *below[_ABOVE:], *range(max(first - _ABOVE, top + 1), first), *after]
+    return [index for index in dict.fromkeys(near) if is_own(index) and not _is_sentence(blocks[index])]
+
+
+def _is_sentence(block: Block) -> bool:
+    return bool(prose(block)) and block.text.endswith((".", "!", "?", "。", ":", "”", '"'))
+
+
+def byline_date(page: Page, indexes: Sequence[int]) -> datetime | None:
+    """Returns the first date in the lines. That of an update counts only if there is no other."""
+    found = (each for index in indexes for each in _dates_in(page, index))
+    updated = None
+    for date, is_update in found:
+        if date and date < times.now() + timedelta(days=1):  # A later one is an event's.
+            if not is_update:
+                return date
+            updated = updated or date
+    return updated
+
+
+def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:
+    text = page.blocks[index].text
+    is_update = bool(_UPDATED.search(re.split(r"\d", text)[0]))
+    yield from ((read_date(time), is_update) for at, time in page.times if at == index)
+    for found in _DATE.finditer(text):
+        yield (
+            read_date(_plain_date(found[0], page.declared.get("lang", ""))),
+            bool(_UPDATED.search(text[: found.start()])),
+        )
+
+
+def _plain_date(written: str, language: str) -> str:
+    """Puts a date in figures into a form that has one reading. The page's language tells if the day comes first."""
+    figures = re.findall(r"\d+", written)
+    if len(figures) != 3:
+        return written
+    if len(figures[0]) == 4:
+        return "{}-{:0>2}-{:0>2}".format(*figures)
+    is_day_first = "." in written or language.lower() not in ("", "en", "en-us", "en-ca", "en-ph")
+    return "{}.{}.{}".format(*figures[:2], f"20{figures[2]}"[-4:]) if is_day_first else written
+
+
+def byline_authors(page: Page, indexes: Sequence[int]) -> Iterator[str]:
+    """Yields what each line gives as the author: links to authors' pages, the words after "by", or a box so named."""
+    for block in (page.blocks[index] for index in indexes):
+        linked = [run.text.strip(" ,") for run in block.runs if run.link and _AUTHOR_PAGE.search(run.link)]
+        if names := [name for name in map(one_line, linked) if is_name(name, is_marked=True)]:
+            yield ", ".join(dict.fromkeys(names))
+        # Styling may be all that parts a name from the words beside it.
+        line = _DATE.sub("|", _GLUED.sub("|", "\0".join(run.text for run in block.runs)).replace("\0", ""))
+        line = " ".join(line.replace(BREAK, "|").split())
+        by = _BY.search(line)
+        name = _NAME_END.split(line[by.end() if by else 0 :].lstrip("| "))[0].strip(" ,;*")
+        follows_by = by and "©" not in line and is_name(name, is_marked=not line.endswith("."))
+        is_full_name = " " in name and not name.isupper() and is_name(name)
+        if follows_by or (is_full_name and not by and _is_in_author_box(page, block)):
+            yield name
+
+
+def _is_in_author_box(page: Page, block: Block) -> bool:
+    boxes = takewhile(lambda box: box.end - box.start <= _ABOVE, outwards(block.box))
+    return any(page.names[box] & _AUTHOR_BOXES or "author" in box.attributes.get("itemprop", "") for box in boxes)
+
+
+def is_name(text: str, *, is_marked: bool = False) -> bool:
+    """Whether the text looks like one or more names. One that is marked as a name may be a nickname in lower case."""
+    names = [name.split() for name in _JOINT.split(text)]
+    if sum(map(str.isalpha, text)) < 2 or _UPDATED.search(text) or any(len(name) > _MAX_NAME_WORDS for name in names):
+        return False
+    return all(
+        (is_marked and len(name) == 1) or word in _PARTICLES or (word[0].isalpha() and not word[0].islower())
+        for name in names
+        for word in name
+    )

@@ -1,0 +1,140 @@
+"""Reads a page's title, author, date, language and canonical link: from its head if it can, else from its byline."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from html import escape, unescape
+from itertools import chain, islice
+
+from feedmill import times
+from feedmill.articles.facts.byline import byline_authors, byline_date, byline_indexes, is_name
+from feedmill.articles.facts.language import language_tag
+from feedmill.articles.facts.site import SiteNames, site_names
+from feedmill.articles.facts.title import Headline
+from feedmill.articles.html.page import AUTHOR_TAGS, Page
+from feedmill.articles.model import FeedHints
+from feedmill.model import PageFacts
+from feedmill.text.dates import read_date
+from feedmill.text.plain import one_line
+from feedmill.urls import is_web_url, resolve, without_login
+
+_DATES = (
+    *("article:published_time", "og:article:published_time", "og:published_time", "datepublished", "parsely-pub-date"),
+    *("citation_publication_date", "citation_date", "dc.date.issued", "dcterms.issued", "dcterms.created", "dc.date"),
+    *("pubdate", "publish-date", "publish_date", "publishdate", "sailthru.date", "date"),
+)
+_LANGUAGES = ("lang", "og:locale", "citation_language", "dc.language", "content-language")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?")
+_NO_NAME = re.compile(r"://|@|\[at\]|^www\.|\w\.(?:com|org|net)\b|^\W*$|^\d+$|\{\{")
+_NO_ARTICLE = re.compile("Comment|Image|WebSite|Answer")
+_DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
+_NO_PUBLICATION = re.compile("modif|updat|image|expir|revis", re.IGNORECASE)
+_AUTHOR_MARK = re.compile(
+    r"""<(?![^<>]{0,400}?(?i:button|follow))\w+\s[^<>]{0,200}?"""
+    r"""(?:class|rel|itemprop)=["']?[\w -]{0,100}?(?:[Aa]uthor|[Bb]yline)"""
+)
+_MARKED_CHARS = 600
+_MAX_MARKS = 200
+_MAX_DATES = 20
+_MAX_AUTHORS = 20
+_MAX_CHARS = 500
+_MAX_URL_CHARS = 2000
+
+
+def page_facts(
+    page: Page, url: str, headline: Headline, body: Sequence[int], source: str, hints: FeedHints
+) -> PageFacts:
+    """`body` has the indexes of the text's blocks. What the feed has told is not looked for beyond the head."""
+    declared, site = page.declared.get, site_names(page, url)
+    author, date = _declared_author(page, site), _declared_date(page)
+    lacks_author, lacks_date = not (author or hints.has_author), not (date or hints.has_date)
+    lines = byline_indexes(page, body, headline.at) if lacks_author or lacks_date else []
+    if lacks_author:
+        names = chain(
+            byline_authors(page, lines), _by_trafilatura(source, [page.blocks[index].text for index in lines])
+        )
+        author = next((name for name in names if name not in site), None)
+    if lacks_date:
+        date = byline_date(page, lines) or _by_htmldate(page, url)
+    link = one_line(declared("canonical") or declared("og:url") or "")
+    canonical = without_login(resolve(url, link))
+    languages = (language_tag(declared(name, "")) for name in _LANGUAGES)
+    return PageFacts(
+        title=headline.text,
+        author=author and one_line(author[:_MAX_CHARS]),
+        published_at=date,
+        language=next(filter(None, languages), None),
+        canonical_url=canonical if link and is_web_url(canonical) and len(canonical) <= _MAX_URL_CHARS else None,
+    )
+
+
+def _declared_date(page: Page) -> datetime | None:
+    dates = [date for schema in page.schemas if isinstance(date := schema.get("datePublished"), str)][:_MAX_DATES]
+    dates += filter(None, map(page.declared.get, _DATES))
+    dates.sort(key=lambda date: not _ISO_DATE.fullmatch(date))  # Reading an odd form may load a large library.
+    return next(filter(None, map(read_date, map(unescape, dates))), None)
+
+
+def _declared_author(page: Page, site: SiteNames) -> str | None:
+    """Returns the authors in the head. The site's name is none, unless it is said to be a person's."""
+    in_tags = [[name for name in page.authors.get(tag, [])[:_MAX_AUTHORS] if name not in site] for tag in AUTHOR_TAGS]
+    for found in (in_tags[0], _schema_authors(page, site), *in_tags[1:]):
+        names = [re.sub("^[Bb]y ", "", name) for name in map(one_line, found) if not _NO_NAME.search(name)]
+        if names:
+            return ("; " if any("," in name for name in names) else ", ").join(dict.fromkeys(names))
+    return None
+
+
+def _schema_authors(page: Page, site: SiteNames) -> Iterator[str]:
+    """Yields the authors in JSON-LD. Each is a name, an object with a name, or a reference to such an object."""
+    by_id = {str(schema["@id"]): schema for schema in page.schemas if "@id" in schema}
+    articles = (schema for schema in page.schemas if not _NO_ARTICLE.search(str(schema.get("@type"))))
+    authors: object = next((schema["author"] for schema in articles if schema.get("author")), [])
+    for given in authors[:_MAX_AUTHORS] if isinstance(authors, list) else [authors]:
+        author = {**by_id.get(str(given.get("@id")), {}), **given} if isinstance(given, dict) else {"name": given}
+        if isinstance(name := author.get("name"), str):
+            is_person = "Person" in str(author.get("@type")) and " " in name
+            if is_person or name not in site:
+                yield unescape(name)
+
+
+def _by_trafilatura(source: str, lines: Sequence[str]) -> Iterator[str]:
+    """Yields the author that trafilatura finds in the markup of the byline. On a whole page it may take a commenter."""
+    shown = " ".join(lines)
+    for mark in islice(chain(re.finditer("uthor", source), re.finditer("yline", source)), _MAX_MARKS) if lines else ():
+        start = source.rfind("<", max(mark.start() - _MARKED_CHARS, 0), mark.start())
+        if start < 0 or not _AUTHOR_MARK.match(markup := source[start : start + _MARKED_CHARS]):
+            continue
+        first_words = unescape(re.sub("<[^<>]*>?", "\n", markup)).strip().partition("\n")[0].strip()
+        if len(first_words) > 2 and first_words in shown and is_name(first_words, is_marked=True):
+            from trafilatura import extract_metadata
+
+            found = extract_metadata(f"<html><body>{markup}</body></html>", extensive=False).author or ""
+            if found.casefold() == first_words.casefold():
+                yield first_words
+            return
+
+
+def _by_htmldate(page: Page, url: str) -> datetime | None:
+    """Asks htmldate of the address and the head. In the rest of a page it may take a comment's date, or today's."""
+    tags = [(name, value) for name, value in page.declared.items() if name != "time" and _DAY.match(value)]
+    head = "".join(
+        f'<meta {kind}="{escape(name)}" content="{escape(value)}">'
+        for name, value in tags
+        for kind in ("name", "property", "itemprop")
+        if not _NO_PUBLICATION.search(name)
+    )
+    if "datePublished" in (data := json.dumps(page.schemas)):
+        head += f'<script type="application/ld+json">{data}</script>'
+    if not (head or _DAY.search(url)):
+        return None
+    from htmldate import find_date
+
+    html = f"<html><head>{head}</head><body><p>.</p></body></html>"
+    return read_date(
+        find_date(
+            html, extensive_search=False, original_date=True, url=url, max_date=times.iso(times.now())[:10] + "T23:59"
+        )
+        or ""
+    )
