@@ -150,6 +150,8 @@ class Item:
     transcript_url: str = ""
     is_bare_link: bool = False
     """From a sitemap, a listing page or the user. Its title and date are guesses, which the page overrules."""
+    language: str = ""
+    """As the item or its feed declares it."""
 
 
 @dataclass(frozen=True)
@@ -563,6 +565,8 @@ class Reply:
     paused_until: datetime | None = None
     """Set if this reply paused its site."""
     had_rule_headers: bool = False
+    language: str = ""
+    """The Content-Language header."""
     """The request that it answers carried headers from a rule."""
 
     @property

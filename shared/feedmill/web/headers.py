@@ -38,6 +38,7 @@ def reply_without_body(url: str, response: HTTPResponse, hide: Callable[[str], s
         last_modified=sendable(last_modified) if hide(last_modified) == last_modified else None,
         max_age_seconds=_max_age(headers.get("Cache-Control", "")),
         is_challenge=_first(headers, "CF-Mitigated").lower() == "challenge",
+        language=hide(headers.get("Content-Language", ""))[:_MAX_LABEL_CHARS],
     )
 
 

@@ -19,6 +19,7 @@ from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
 from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of
 
+_FEED_ITEM_VERSION = 2  # Version 1 has no language.
 _ENTRIES_AT_ONCE = 100
 _THREADS = 4
 _OF_TRIES = [
@@ -123,7 +124,7 @@ def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> 
 def _item(config: StackConfig, entry: NewEntry, ttl: int | None) -> tuple[Key, Row]:
     entry_id = entry_id_of(entry.story_key)
     packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_item(entry))
-    return entry_key(entry_id, keys.ITEM), {"version": ITEM_VERSION, "ttl": ttl, **packed}
+    return entry_key(entry_id, keys.ITEM), {"version": _FEED_ITEM_VERSION, "ttl": ttl, **packed}
 
 
 def _stored(config: StackConfig, state: Row) -> Entry | None:

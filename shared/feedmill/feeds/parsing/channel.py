@@ -1,7 +1,7 @@
 """Reads what an RSS or Atom feed says of itself, outside its items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from feedmill.feeds.parsing.fields import Fields, link_of, named, rebased, title_of
@@ -13,6 +13,7 @@ from feedmill.feeds.parsing.tokenizer import Start, Token, children, fields_in, 
 _CONTAINERS = frozenset({"rss", "rdf:rdf", "channel", "feed"})
 _NAMES = frozenset({"title", "dc:title", "link", "generator", "ttl", "sy:updateperiod", "sy:updatefrequency"})
 _AUTHORS = ("dc:creator", "author", "dc:author", "itunes:author")
+_LANGUAGES = ("language", "dc:language")
 _PERSON = ("name", "email")
 _RSS_TYPES = {"0.91": "rss091u", "0.92": "rss092", "0.93": "rss093", "0.94": "rss094"}
 _ATOM_TYPES = {"0.1": "atom01", "0.2": "atom02", "0.3": "atom03"}
@@ -38,6 +39,7 @@ class Channel:
     namespaces: dict[str, str]
     author: str
     """In Atom, the author of each entry that names none."""
+    language: str
 
 
 def channel_of(spans: FeedSpans, url: str) -> Channel:
@@ -61,7 +63,14 @@ def channel_of(spans: FeedSpans, url: str) -> Channel:
         base=base,
         namespaces={n[6:]: uri for tag in tags[::-1] for n, uri in tag.attributes.items() if n.startswith("xmlns:")},
         author=byline(authors_of(tokens), MAX_INHERITED_AUTHOR_CHARS) if is_atom else "",
+        language=language_in(tokens, *(tag.attributes for tag in tags[:2] if tag.name in _CONTAINERS)),
     )
+
+
+def language_in(tokens: Sequence[Token], *around: Mapping[str, str]) -> str:
+    """Returns the language that a feed or an item declares, by an element or by `xml:lang` among these attributes."""
+    said = [field.text for field in named(fields_in(tokens, _LANGUAGES, _CONTAINERS), _LANGUAGES)]
+    return next(filter(None, map(str.strip, [*said, *(each.get("xml:lang", "") for each in around)])), "")
 
 
 def authors_of(tokens: Sequence[Token]) -> list[str]:

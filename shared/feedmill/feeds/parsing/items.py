@@ -12,7 +12,7 @@ from typing import Any
 
 from feedparser.api import StrictFeedParser
 
-from feedmill.feeds.parsing.channel import Channel, authors_of
+from feedmill.feeds.parsing.channel import Channel, authors_of, language_in
 from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
 from feedmill.feeds.parsing.model import MediaFile, byline, enclosure_of, transcript_of
 from feedmill.feeds.parsing.text import (
@@ -72,6 +72,8 @@ def item_of(
         enclosure_url=enclosure.url,
         is_media=enclosure.is_playable or any(tag.name in _SIGNS_OF_MEDIA for tag in tags),
         transcript_url=transcript_of(_files(tags, base, lambda tag: tag.name == "podcast:transcript")),
+        language=language_in(tokens, *(tag.attributes for tag in tags if _is_content(tag)), attributes)
+        or channel.language,
     )
     summary = longest(map(_passage, read(_SUMMARIES)))
     if not summary.text:

@@ -64,6 +64,7 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
     if "jsonfeed.org" not in version and not any(_ITEM_KEYS & entry(span).keys() for span in members.items):
         return ParsedFeed(malformed=members.fault or "JSON, but not a JSON Feed")
     author = byline(_authors(members.about), MAX_INHERITED_AUTHOR_CHARS)
+    language = _text(members.about, "language")
     return ParsedFeed(
         feed_type="json11" if "1.1" in version else "json1",
         malformed=members.fault,
@@ -72,7 +73,7 @@ def parse_json(data: bytes, url: str) -> ParsedFeed:
         site_url=_url(members.about, "home_page_url", url),
         older_url=_url(members.about, "next_url", url),
         headings=tuple(_heading(entry(span), url) for span in members.items),
-        read_item=lambda index, heading: _item(entry(members.items[index]), heading, author, url),
+        read_item=lambda index, heading: _item(entry(members.items[index]), heading, author, language, url),
         body_digest=lambda index: _body_digest(entry(members.items[index])),
         edit_signs=lambda index: ("", _text(entry(members.items[index]), "date_modified")),
     )
@@ -132,7 +133,7 @@ def _heading(entry: Object, url: str) -> Heading:
     return Heading(guid, absolute_url(url, link), link, plain_title(_text(entry, "title")), date)
 
 
-def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
+def _item(entry: Object, heading: Heading, feed_author: str, feed_language: str, url: str) -> Item:
     enclosure = enclosure_of(
         [MediaFile(_url(file, "url", url), _text(file, "mime_type")) for file in _values(entry, "attachments")]
     )
@@ -144,6 +145,7 @@ def _item(entry: Object, heading: Heading, feed_author: str, url: str) -> Item:
         categories=distinct_lines(tag for tag in _values(entry, "tags") if isinstance(tag, str)),
         enclosure_url=enclosure.url,
         is_media=enclosure.is_playable,
+        language=_text(entry, "language") or feed_language,
     )
     contents = [html_passage(_text(entry, "content_html")), plain_passage(_text(entry, "content_text"))]
     return with_text(item, plain_passage(_text(entry, "summary")), longest(contents))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from feedmill.model import Heading, Item
 from feedmill.settings import MAX_ELEMENT_CHARS, MAX_FEED_ITEMS, MAX_URL_CHARS
-from feedmill.text.plain import cut, sha256
+from feedmill.text.plain import cut, one_line, sha256
 
 MAX_GUID_CHARS = 2000
 MAX_AUTHOR_CHARS = 1000
@@ -32,6 +32,7 @@ _SIGN_OF_EDIT = re.compile(rb"<(?:\w{1,20}+:)?(?:(?:updated|modified)(?:\s[^<>]*
 # A body may link to its own page, whose address may change.
 _ADDRESS = re.compile(rb"h(?:ttps?:|ref=\S)[^\s\"'<>\]]*+")
 _EMPTY_BODY = re.compile(rb"\s*+(?:<!\[CDATA\[\s*+\]\]>\s*+)?")
+_MAX_LANGUAGE_CHARS = 100
 _DIGEST_BYTES = 8
 
 _PLAYABLE_KIND = re.compile("audio|video|flash|mpegurl", re.IGNORECASE)
@@ -50,6 +51,7 @@ def bounded(item: Item) -> Item:
         categories=tuple(category[:MAX_CATEGORY_CHARS] for category in item.categories[:MAX_CATEGORIES]),
         enclosure_url=bounded_url(item.enclosure_url),
         transcript_url=bounded_url(item.transcript_url),
+        language=one_line(item.language[:_MAX_LANGUAGE_CHARS]),
         summary=cut(item.summary, MAX_SUMMARY_CHARS),
         body=item.body[:MAX_ELEMENT_CHARS],
         body_html=item.body_html[:MAX_ELEMENT_CHARS],

@@ -203,6 +203,7 @@ def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, **more
         "body_html": item.body_html,
         "is_media": item.is_media,
         "is_bare_link": item.is_bare_link,
+        "feed_language": item.language or None,
         **more,
     }
     db.execute(f"INSERT OR REPLACE INTO entry_details {_values(details)}", details)

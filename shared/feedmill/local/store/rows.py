@@ -54,6 +54,7 @@ def read_entry(row: sqlite3.Row, listings: Sequence[Listing] = ()) -> Entry:
         is_media=bool(get("is_media")),
         transcript_url=get("transcript_url") or "",
         is_bare_link=bool(get("is_bare_link")),
+        language=get("feed_language") or "",
     )
     return Entry(
         story_key=get("story_key") or get("adopted_key") or "",

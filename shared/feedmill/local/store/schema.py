@@ -99,6 +99,7 @@ _ADDED_COLUMNS = {
     },
     "entry_details": {
         "transcript_url": "TEXT",
+        "feed_language": "TEXT",
         "item_feed_url": "TEXT",
         "edits": "INTEGER",
         **dict.fromkeys(["is_media", "is_bare_link", "is_backfill"], "INTEGER NOT NULL DEFAULT 0"),

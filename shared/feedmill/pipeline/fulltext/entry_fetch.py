@@ -80,8 +80,15 @@ class EntryFetch:
         # A page may echo what it was sent. One that the user named is no subscription, so its parameters are no keys.
         attempt = hide_secrets(attempt, () if self._pages.given_url else self._pages.feeds)
         if isinstance(attempt.result, Article):
-            attempt = replace(attempt, result=with_language(within_limit(attempt.result)))
+            attempt = replace(attempt, result=self._with_language(within_limit(attempt.result), reply))
         return FetchResult(attempt, self._rules, reply)
+
+    def _with_language(self, article: Article, reply: Reply | None) -> Article:
+        """A feed's language is that of its own texts, and not of the pages that it links to on other sites."""
+        if not reply or article.extractor is Extractor.FEED:
+            return with_language(article, self._entry.item.language)
+        is_own = article.extractor is Extractor.TRANSCRIPT or (self._is_home(reply.url) and not article.is_linked)
+        return with_language(article, reply.language, self._entry.item.language if is_own else "")
 
     def _gather(self) -> Candidates:
         transcript = None
