@@ -137,3 +137,8 @@ def test_what_was_stored_unhidden_is_hidden_when_it_is_read(feedmill, site, secr
         secrets._of_configs.clear()
         done = feedmill(*call.split())
         assert (call, done.code, secret in done.out) == (call, 0, False)
+
+
+def test_a_saved_pages_parameters_are_no_keys(feedmill, site):
+    url = site.put(f"/sheet?key={KEY}", page("Report on tides"))
+    assert json.loads(feedmill("get", url, "--save", "--json").out)["final_url"] == url

@@ -52,6 +52,16 @@ def test_a_secret_is_hidden_however_it_is_escaped(header, written, value, secret
     assert {hide_secrets(f"/in%20here?{encode(secret)}&a=b") for encode in ENCODINGS} == {"/in%20here?${V}&a=b"}
 
 
+def test_flags_lists_and_schemes_are_no_secrets():
+    configure("Cookie", "auth=1; sid=12; regions=world,united-kingdom")
+    configure("Authorization", "Negotiate sesameopen")
+    assert hide_secrets("Negotiate /united-kingdom?auth=1&sid=12 sesameopen").split() == [
+        "Negotiate",
+        "/united-kingdom?auth=1&sid=12",
+        "${Authorization}",
+    ]
+
+
 def test_a_secret_that_is_written_in_the_file_is_hidden_too():
     configure("Cookie", "session=correct-horse-battery; x=s%3A9f8e7d6c5b4a")
     assert hide_secrets("correct-horse-battery, s:9f8e7d6c5b4a") == "${Cookie}, ${Cookie}"

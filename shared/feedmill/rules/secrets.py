@@ -27,7 +27,7 @@ _KEY_NAME = re.compile(
     r"|(.*(api|access|app|auth|client|feed|licen[sc]e|member|pass|private|rss|secret|subscription|user).?)?key",
     re.IGNORECASE,
 )
-_SESSION_NAME = re.compile(r".*(sess(ion)?.?(id)?|sid)|bearer|basic|cookie", re.IGNORECASE)
+_SESSION_NAME = re.compile(r".*(sess(ion)?.?(id)?|sid)|bearer|basic", re.IGNORECASE)
 # In a message, the punctuation after a URL is no part of it.
 _PARAMETER = re.compile(r"""(?<=[?&;])([\w.-]{1,60})=([^&#\s"<>]*[^&#\s"<>'`.,:;)\]])""")
 _PAIR = re.compile(r'(?:([^\s;&,="]+)=(?=[^=;\s])|(?i:(bearer|basic|token)) +)?"?([^\s;&,]*[^\s;&,"])')
@@ -38,6 +38,7 @@ _ADDRESS = re.compile(r"(https?://)?([a-z0-9-]{1,24}\.)+([a-z]{2,12}|\d{1,3})(:\
 _LETTER_BESIDE_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z][a-z]?[A-Z\d])")
 _NO_WORD = re.compile(r"\d{14}|\S{26}|(?i:[b-dfgj-np-tv-xz]{7})|(?=[A-Za-z\d]{12})[A-Za-z]+(\d{5}|\d+[A-Za-z])")
 _LEAST_CHARS = 8
+_LEAST_CHARS_BY_NAME = 6
 _UNGUESSABLE_CHARS = 16
 _SLOW_HASH_ROUNDS = 50_000
 
@@ -107,9 +108,12 @@ def secrets_in(name: str, text: str, mask: str) -> Iterator[Secret]:
     """Finds the secrets in the value of a header or a setting. Of a cookie's values, only some are."""
     for found in _PAIR.finditer(text):
         label = f"{found[1]}=" if found[1] else f"{found[2]} " if found[2] else ""
-        its_name = found[1] or found[2] or name
+        is_last_word = not found[1] and found.end() == len(text)
+        its_name = found[1] or found[2] or ("session" if name.lower() == "cookie" and found[0] == text else name)
         is_named = bool(_KEY_NAME.fullmatch(its_name) or _SESSION_NAME.fullmatch(its_name))
-        yield from _forms(found[3], mask, label, is_named=is_named, is_certain=name.lower() == "authorization")
+        is_certain = is_last_word and name.lower() == "authorization"
+        if len(found[3]) >= _LEAST_CHARS_BY_NAME:  # A link may well have `auth=1` or `sid=12` too.
+            yield from _forms(found[3], mask, label, is_named=is_named, is_certain=is_certain)
 
 
 def secrets_in_url(url: str, mask: str) -> Iterator[Secret]:

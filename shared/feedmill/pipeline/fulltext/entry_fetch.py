@@ -78,7 +78,7 @@ class EntryFetch:
         final_url = reply.url if reply and not is_transcript else None  # Digests cite it, and want the episode.
         attempt = Attempt(self._url, result, final_url, reply.status if reply else None)
         # A page may echo what it was sent. One that the user named is no subscription, so its parameters are no keys.
-        attempt = hide_secrets(attempt, () if self._pages.given_url else self._pages.feeds)
+        attempt = hide_secrets(attempt, [feed for feed in self._pages.feeds if feed.url in self._entry.feed_urls])
         if isinstance(attempt.result, Article):
             attempt = replace(attempt, result=self._with_language(within_limit(attempt.result), reply))
         return FetchResult(attempt, self._rules, reply)
