@@ -18,7 +18,7 @@ BODY = paragraphs(STORY)
 SITE = '<meta property="og:site_name" content="Harbour News">'
 COMMENTS = (
     '<div id="comments"><div class="comment-meta">By <a class="author" href="/author/bo">Bo Stern</a> '
-    '<time datetime="2025-04-01">1 April 2025</time></div><p>Well said.</p></div>'
+    '<time itemprop="datePublished" datetime="2025-04-01">1 April 2025</time></div><p>Well said.</p></div>'
 )
 
 
@@ -186,6 +186,8 @@ def test_a_paper_has_all_its_authors():
         ],
         ("Updated 9 April 2026</p><p>Published 2 March 2026", ""),
         ("02/03/2026", "fr"),
+        ('<span itemprop="datePublished" content="2026-03-02">Monday</span>', ""),
+        ("Share</p><p>" * 12 + "2 March 2026", ""),
     ],
 )
 def test_the_date_is_read_from_the_byline(line, lang):

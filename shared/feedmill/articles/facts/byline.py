@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import takewhile
+from html import unescape
+from itertools import chain, islice, takewhile
 
 from feedmill import times
 from feedmill.articles.html.body.measures import holds, outwards, prose
@@ -17,7 +18,9 @@ _ELSEWHERE = {
     *("comment", "comments", "commentlist", "respond", "reply", "related", "recommended", "sidebar", "nav"),
     *("caption", "figcaption", "credit", "blockquote", "pre", "form", "menu"),
 }
-_ABOVE, _BELOW, _AFTER = 3, 10, 6
+_ABOVE, _BELOW, _AFTER, _FAR = 3, 10, 6, 25
+_MAX_LABEL_CHARS = 25
+_MAX_TIMES = 4
 _MAX_LINE_CHARS = 200
 
 _DATE = re.compile(
@@ -42,6 +45,12 @@ _GLUED = re.compile(r"(?<=\w)\0+(?=\w)")
 _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in)?|auteurs?|autore|writers?|contributors?|by)/[^/?#]|[?&]author="
 )
+_AUTHOR_MARK = re.compile(
+    r"""<(?![^<>]{0,400}?(?i:button|follow))\w+\s[^<>]{0,200}?"""
+    r"""(?:class|rel|itemprop)=["']?[\w -]{0,100}?(?:[Aa]uthor|[Bb]yline)"""
+)
+_MARKED_CHARS = 600
+_MAX_MARKS = 200
 _AUTHOR_BOXES = {"author", "authors", "byline", "autor", "auteur", "writer"}
 _JOINT = re.compile(r",|&|\s(?:and|und|et|y|e|en|og|och)\s")
 _PARTICLES = {"von", "van", "de", "der", "den", "da", "di", "del", "la", "le", "du", "dos", "bin", "al", "zu"}
@@ -73,7 +82,15 @@ def byline_indexes(page: Page, body: Sequence[int], headline: int | None) -> lis
     above = range(top - 1, max(top - _ABOVE, start) - 1, -1)
     after = takewhile(is_before_other_things, range(max(body[-1] - 1, top + 1), body[-1] + _AFTER))
     near = [*below[:_ABOVE], *above, *below[_ABOVE:], *range(max(first - _ABOVE, top + 1), first), *after]
+    # Farther off, only a line that is little more than a date will do.
+    far = [*range(top - 1, max(top - _BELOW, start) - 1, -1), *range(top + 1, min(top + _FAR, body[-1]))]
+    near += [index for index in far if _is_dateline(blocks[index])]
     return [index for index in dict.fromkeys(near) if is_own(index) and not _is_sentence(blocks[index])]
+
+
+def _is_dateline(block: Block) -> bool:
+    found = block.kind is BlockKind.PARAGRAPH and len(block.text) < _MAX_LINE_CHARS and _DATE.search(block.text)
+    return bool(found and len(block.text) - len(found[0]) <= _MAX_LABEL_CHARS)
 
 
 def _is_sentence(block: Block) -> bool:
@@ -95,7 +112,8 @@ def byline_date(page: Page, indexes: Sequence[int]) -> datetime | None:
 def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:
     text = page.blocks[index].text
     is_update = bool(_UPDATED.search(re.split(r"\d", text)[0]))
-    yield from ((read_date(time), is_update) for at, time in page.times if at == index)
+    for time in [time for at, time in page.times if at == index][:_MAX_TIMES]:
+        yield read_date(time), is_update
     for found in _DATE.finditer(text):
         yield (
             read_date(_plain_date(found[0], page.declared.get("lang", ""))),
@@ -114,21 +132,39 @@ def _plain_date(written: str, language: str) -> str:
     return "{}.{}.{}".format(*figures[:2], f"20{figures[2]}"[-4:]) if is_day_first else written
 
 
-def byline_authors(page: Page, indexes: Sequence[int]) -> Iterator[str]:
+def byline_authors(page: Page, indexes: Sequence[int], source: str) -> Iterator[str]:
     """Yields what each line gives as the author: links to authors' pages, the words after "by", or a box so named."""
     for block in (page.blocks[index] for index in indexes):
         linked = [run.text.strip(" ,") for run in block.runs if run.link and _AUTHOR_PAGE.search(run.link)]
-        if names := [name for name in map(one_line, linked) if is_name(name, is_marked=True)]:
+        if names := [name for name in map(one_line, linked) if _is_name(name, is_marked=True)]:
             yield ", ".join(dict.fromkeys(names))
         # Styling may be all that parts a name from the words beside it.
         line = _DATE.sub("|", _GLUED.sub("|", "\0".join(run.text for run in block.runs)).replace("\0", ""))
         line = " ".join(line.replace(BREAK, "|").split())
         by = _BY.search(line)
         name = _NAME_END.split(line[by.end() if by else 0 :].lstrip("| "))[0].strip(" ,;*")
-        follows_by = by and "©" not in line and is_name(name, is_marked=not line.endswith("."))
-        is_full_name = " " in name and not name.isupper() and is_name(name)
+        follows_by = by and "©" not in line and _is_name(name, is_marked=not line.endswith("."))
+        is_full_name = " " in name and not name.isupper() and _is_name(name)
         if follows_by or (is_full_name and not by and _is_in_author_box(page, block)):
             yield name
+    yield from _by_trafilatura(source, [page.blocks[index].text for index in indexes])
+
+
+def _by_trafilatura(source: str, lines: Sequence[str]) -> Iterator[str]:
+    """Yields the author that trafilatura finds in the markup of the byline. On a whole page it may take a commenter."""
+    shown = " ".join(lines)
+    for mark in islice(chain(re.finditer("uthor", source), re.finditer("yline", source)), _MAX_MARKS) if lines else ():
+        start = source.rfind("<", max(mark.start() - _MARKED_CHARS, 0), mark.start())
+        if start < 0 or not _AUTHOR_MARK.match(markup := source[start : start + _MARKED_CHARS]):
+            continue
+        first_words = unescape(re.sub("<[^<>]*>?", "\n", markup)).strip().partition("\n")[0].strip()
+        if len(first_words) > 2 and first_words in shown and _is_name(first_words, is_marked=True):
+            from trafilatura import extract_metadata
+
+            found = extract_metadata(f"<html><body>{markup}</body></html>", extensive=False).author or ""
+            if found.casefold() == first_words.casefold():
+                yield first_words
+            return
 
 
 def _is_in_author_box(page: Page, block: Block) -> bool:
@@ -136,7 +172,7 @@ def _is_in_author_box(page: Page, block: Block) -> bool:
     return any(page.names[box] & _AUTHOR_BOXES or "author" in box.attributes.get("itemprop", "") for box in boxes)
 
 
-def is_name(text: str, *, is_marked: bool = False) -> bool:
+def _is_name(text: str, *, is_marked: bool = False) -> bool:
     """Whether the text looks like one or more names. One that is marked as a name may be a nickname in lower case."""
     names = [name.split() for name in _JOINT.split(text)]
     if sum(map(str.isalpha, text)) < 2 or _UPDATED.search(text) or any(len(name) > _MAX_NAME_WORDS for name in names):

@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from html import escape, unescape
-from itertools import chain, islice
 
 from feedmill import times
-from feedmill.articles.facts.byline import byline_authors, byline_date, byline_indexes, is_name
 from feedmill.articles.facts.language import language_tag
 from feedmill.articles.facts.site import SiteNames, site_names
 from feedmill.articles.facts.title import Headline
@@ -30,12 +28,10 @@ _NO_NAME = re.compile(r"://|@|\[at\]|^www\.|\w\.(?:com|org|net)\b|^\W*$|^\d+$|\{
 _NO_ARTICLE = re.compile("Comment|Image|WebSite|Answer")
 _DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
 _NO_PUBLICATION = re.compile("modif|updat|image|expir|revis", re.IGNORECASE)
-_AUTHOR_MARK = re.compile(
-    r"""<(?![^<>]{0,400}?(?i:button|follow))\w+\s[^<>]{0,200}?"""
-    r"""(?:class|rel|itemprop)=["']?[\w -]{0,100}?(?:[Aa]uthor|[Bb]yline)"""
-)
-_MARKED_CHARS = 600
-_MAX_MARKS = 200
+_MICRODATA_DATE = re.compile(r"""date(?:Published|Created)["' ](?!\s*:)""")
+_VALUE = re.compile(r"""\s(?:content|datetime|title)=["']([^"']+)""")
+_COMMENTS = re.compile(r"""schema\.org/(?:User)?Comment|id=["']?comments?\b""")
+_MAX_TAG_CHARS = 600
 _MAX_DATES = 20
 _MAX_AUTHORS = 20
 _MAX_CHARS = 500
@@ -49,14 +45,14 @@ def page_facts(
     declared, site = page.declared.get, site_names(page, url)
     author, date = _declared_author(page, site), _declared_date(page)
     lacks_author, lacks_date = not (author or hints.has_author), not (date or hints.has_date)
-    lines = byline_indexes(page, body, headline.at) if lacks_author or lacks_date else []
-    if lacks_author:
-        names = chain(
-            byline_authors(page, lines), _by_trafilatura(source, [page.blocks[index].text for index in lines])
-        )
-        author = next((name for name in names if name not in site), None)
-    if lacks_date:
-        date = byline_date(page, lines) or _by_htmldate(page, url)
+    if lacks_author or lacks_date:
+        from feedmill.articles.facts import byline  # Its patterns take a while to compile.
+
+        lines = byline.byline_indexes(page, body, headline.at)
+        if lacks_author:
+            author = next((name for name in byline.byline_authors(page, lines, source) if name not in site), None)
+        if lacks_date:
+            date = byline.byline_date(page, lines) or _microdata_date(source) or _by_htmldate(page, url)
     link = one_line(declared("canonical") or declared("og:url") or "")
     canonical = without_login(resolve(url, link))
     languages = (language_tag(declared(name, "")) for name in _LANGUAGES)
@@ -71,9 +67,24 @@ def page_facts(
 
 def _declared_date(page: Page) -> datetime | None:
     dates = [date for schema in page.schemas if isinstance(date := schema.get("datePublished"), str)][:_MAX_DATES]
-    dates += filter(None, map(page.declared.get, _DATES))
+    in_text = {time for _, time in page.times}  # It may be a comment's.
+    dates += [
+        date
+        for name in _DATES
+        if (date := page.declared.get(name)) and (name != "datepublished" or date not in in_text)
+    ]
     dates.sort(key=lambda date: not _ISO_DATE.fullmatch(date))  # Reading an odd form may load a large library.
     return next(filter(None, map(read_date, map(unescape, dates))), None)
+
+
+def _microdata_date(source: str) -> datetime | None:
+    """Reads the date that microdata or RDFa gives above the comments, on an element of any kind."""
+    found = _MICRODATA_DATE.search(source)
+    if not found or _COMMENTS.search(source, 0, found.start()):
+        return None
+    start = max(source.rfind("<", 0, found.start()), 0)
+    value = _VALUE.search(source[start : start + _MAX_TAG_CHARS].partition(">")[0])
+    return read_date(value[1]) if value else None
 
 
 def _declared_author(page: Page, site: SiteNames) -> str | None:
@@ -99,26 +110,10 @@ def _schema_authors(page: Page, site: SiteNames) -> Iterator[str]:
                 yield unescape(name)
 
 
-def _by_trafilatura(source: str, lines: Sequence[str]) -> Iterator[str]:
-    """Yields the author that trafilatura finds in the markup of the byline. On a whole page it may take a commenter."""
-    shown = " ".join(lines)
-    for mark in islice(chain(re.finditer("uthor", source), re.finditer("yline", source)), _MAX_MARKS) if lines else ():
-        start = source.rfind("<", max(mark.start() - _MARKED_CHARS, 0), mark.start())
-        if start < 0 or not _AUTHOR_MARK.match(markup := source[start : start + _MARKED_CHARS]):
-            continue
-        first_words = unescape(re.sub("<[^<>]*>?", "\n", markup)).strip().partition("\n")[0].strip()
-        if len(first_words) > 2 and first_words in shown and is_name(first_words, is_marked=True):
-            from trafilatura import extract_metadata
-
-            found = extract_metadata(f"<html><body>{markup}</body></html>", extensive=False).author or ""
-            if found.casefold() == first_words.casefold():
-                yield first_words
-            return
-
-
 def _by_htmldate(page: Page, url: str) -> datetime | None:
     """Asks htmldate of the address and the head. In the rest of a page it may take a comment's date, or today's."""
-    tags = [(name, value) for name, value in page.declared.items() if name != "time" and _DAY.match(value)]
+    in_text = {time for _, time in page.times}
+    tags = [(name, value) for name, value in page.declared.items() if _DAY.match(value) and value not in in_text]
     head = "".join(
         f'<meta {kind}="{escape(name)}" content="{escape(value)}">'
         for name, value in tags
