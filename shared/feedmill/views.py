@@ -136,8 +136,8 @@ def _number(its_id: str) -> int:
     return int(its_id) if its_id.isdecimal() and len(its_id) < len(str(2**63)) else 0
 
 
-def _subscription_order(feed: Feed | Source) -> int:
-    return _number(feed.id) if isinstance(feed, Feed) else 0
+def _subscription_order(feed: Feed | Source) -> tuple[bool, int]:
+    return feed.url == SAVED_PAGES, _number(feed.id) if isinstance(feed, Feed) else 0
 
 
 def _body_text(html: str) -> str:

@@ -34,7 +34,7 @@ from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services
 from feedmill.settings import Selection
-from feedmill.text.plain import one_line
+from feedmill.text.plain import one_line, sha256
 
 _QUEUES = {
     "feeds": "FEED_QUEUE_URL",
@@ -54,24 +54,24 @@ _SIGN_IN_ERRORS = (
 class Stack:
     def __init__(self, values: Mapping[str, str], arn: str = "") -> None:
         """`values` are the stack's parameters and outputs, named as environment variables are."""
-        self._config = read_config(values)
+        self.config = read_config(values)
         self._queues = {name: Queue(values[variable]) for name, variable in _QUEUES.items()}
         self.arn = arn
-        self.name = self._config.stack_name
-        self.table_name = self._config.table.name
-        self.subscriptions = DynamoFeeds(self._config)
-        self.texts = DynamoTexts(self._config)
-        self.deliveries = DynamoDeliveries(self._config.table, self._config.bucket)
-        self.sites = DynamoSites(self._config)
+        self.name = self.config.stack_name
+        self.table_name = self.config.table.name
+        self.subscriptions = DynamoFeeds(self.config)
+        self.texts = DynamoTexts(self.config)
+        self.deliveries = DynamoDeliveries(self.config.table, self.config.bucket)
+        self.sites = DynamoSites(self.config)
 
     def rules(self, uses: Collection[Use] = ()) -> Rules:
         """Reads the pushed file, over the parameters. With no use, no variable's value is read."""
-        return fresh_rules(self._config, uses)
+        return fresh_rules(self.config, uses)
 
     def services(
         self, flags: Mapping[str, object], uses: Collection[Use] = (Use.REQUESTS,)
     ) -> AbstractContextManager[Services]:
-        return stack_services(self._config, replace(self.rules(uses), flags=flags))
+        return stack_services(self.config, replace(self.rules(uses), flags=flags))
 
     def queue_depths(self) -> dict[str, int]:
         return {name: queue.depth() for name, queue in self._queues.items()}
@@ -79,7 +79,7 @@ class Stack:
     def entry_states(self, rules: Rules) -> Iterator[EntryState]:
         """Lists every entry, in no order."""
         now = times.now()
-        for state in chain(changed_states(self._config.table), self._untried_states()):
+        for state in chain(changed_states(self.config.table), self._untried_states()):
             row, first_seen_at = attributes.read_content(state), datetime.fromisoformat(state["first_seen_at"])
             due_at = next_try_at(row, attributes.read_refetch_at(state), rules, now)
             yield EntryState(state["source_url"], first_seen_at, row, due_at is not None and "due_at" in state)
@@ -88,21 +88,21 @@ class Stack:
         self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
     ) -> int:
         """Queues the failures that are due, or every entry that has been tried, and counts them."""
-        return queue_entries(self._config, replace(self.rules(), flags=flags), selection, scope, now)
+        return queue_entries(self.config, replace(self.rules(), flags=flags), selection, scope, now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str], approve: Approve = lambda _: True) -> Pushed:
-        return push(self._config, data, name, environment, approve)
+        return push(self.config, data, name, environment, approve)
 
     def pushed_text(self) -> str:
-        return pushed_text(self._config)
+        return pushed_text(self.config)
 
-    def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]:
-        """Lists each entry that has changed since then, with the time of its last change, earliest first."""
-        for state in changed_states(self._config.table, since):
-            yield state["entry_id"], datetime.fromisoformat(state["changed_at"])
+    def changes(self, since: datetime | None) -> Iterator[tuple[str, str, datetime]]:
+        """Lists each entry that has changed since then, with its mark and the time of that change, earliest first."""
+        for state in changed_states(self.config.table, since):
+            yield state["entry_id"], self._mark(state), datetime.fromisoformat(state["changed_at"])
 
-    def untried(self) -> Iterator[str]:
-        return (state["entry_id"] for state in self._untried_states())
+    def untried(self) -> Iterator[tuple[str, str, None]]:
+        return ((state["entry_id"], self._mark(state), None) for state in self._untried_states())
 
     def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None:
         """Reads an entry and its row, or returns None if it has expired, in whole or in part."""
@@ -111,9 +111,13 @@ class Stack:
             return None
         return found[0], content
 
+    def _mark(self, state: Row) -> str:
+        """Returns a hash that changes whenever the entry does."""
+        return sha256(repr((self.arn, sorted(state.items()))))[:16]
+
     def _untried_states(self) -> Iterator[Row]:
         """Finds the untried entries in the due index. Keeping them out of the index of changes saves two writes."""
-        table = self._config.table
+        table = self.config.table
         waiting = chain(due.find_due(table, DueKind.ENTRY, None), due.find_due(table, DueKind.BACKFILL, None))
         for found in chunks(waiting, _AT_ONCE):
             yield from (state for state in table.get_many(map(key_of, found)).values() if "status" not in state)

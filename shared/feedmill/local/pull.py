@@ -30,9 +30,9 @@ class Remote(Protocol):
     @property
     def texts(self) -> TextStore: ...
 
-    def changes(self, since: datetime | None) -> Iterator[tuple[str, datetime]]: ...
+    def changes(self, since: datetime | None) -> Iterator[tuple[str, str, datetime]]: ...
 
-    def untried(self) -> Iterator[str]: ...
+    def untried(self) -> Iterator[tuple[str, str, None]]: ...
 
     def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None: ...
 
@@ -52,20 +52,23 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> Pu
         copier.copy_feed(feed)
     row = db.row("SELECT pulled_until FROM pulls WHERE table_name = ?", [remote.table_name])
     cursor = times.read_stamp(row[0]) if row else None
-    changes: Iterator[tuple[str, datetime | None]] = chain(
-        remote.changes(cursor and cursor - _OVERLAP), ((entry_id, None) for entry_id in remote.untried())
-    )
+    changes = chain[tuple[str, str, datetime | None]](remote.changes(cursor and cursor - _OVERLAP), remote.untried())
+    is_held = "SELECT 1 FROM pulled_marks WHERE key = ? AND mark = ?"
     read = texts = 0
     with ThreadPoolExecutor(_THREADS) as threads:
         while some := list(islice(changes, _ENTRIES_AT_ONCE)):
-            entries = list(threads.map(remote.stored_entry, (entry_id for entry_id, _ in some)))
+            marks = {key: mark for key, mark, _ in some if not db.row(is_held, [key, mark])}
+            entries = list(filter(None, threads.map(remote.stored_entry, marks)))
             with db.transaction():
-                texts += sum(copier.copy_entry(*entry) for entry in entries if entry)
-                if latest := max(filter(None, (time for _, time in some)), default=None):
+                texts += sum(copier.copy_entry(*entry) for entry in entries)
+                for entry, _ in entries:
+                    db.rows("INSERT OR REPLACE INTO pulled_marks VALUES (?, ?)", [entry.id, marks[entry.id]])
+                if latest := max(filter(None, (time for _, _, time in some)), default=None):
                     until = times.stamp(min(latest, started))
                     db.rows("INSERT OR REPLACE INTO pulls VALUES (?, ?)", [remote.table_name, until])
-            read += len(some)
-            on_progress(read)
+            if marks:
+                read += len(some)
+                on_progress(read)
     ((entries_new,),) = db.rows("SELECT count(*) FROM entries WHERE id > ?", [entries_before])
     return PullResult(len(copier.feeds), entries_new, texts)
 
@@ -89,6 +92,8 @@ class _Copier:
             if theirs.checked_at and (ours.checked_at is None or ours.checked_at <= theirs.checked_at):
                 kept = {name: getattr(ours, name) for name in ("id", "etag", "last_modified", "body_hash")}
                 self._subscriptions.save_poll(replace(theirs, **kept), None)
+            elif theirs.title and not ours.title:  # Another tool named it, before an upload.
+                self._subscriptions.save_names(replace(theirs, id=ours.id))
             if not theirs.is_active:
                 self._subscriptions.unsubscribe(theirs.url, times.now())
         self.feeds[theirs.url] = ours

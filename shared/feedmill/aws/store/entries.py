@@ -14,13 +14,14 @@ from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
+from feedmill.aws.store.known import UPLOADED_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
 from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
 from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of
 
 _FEED_ITEM_VERSION = 2  # Version 1 has no language.
-_ENTRIES_AT_ONCE = 100
+_ENTRIES_AT_ONCE = 99  # With one more key, a full batch of reads.
 _THREADS = 4
 _OF_TRIES = [
     *attributes.content_row(TextRow(Status.FAILED, "", times.LONG_AGO, times.LONG_AGO, times.LONG_AGO)),
@@ -31,10 +32,12 @@ _OF_TRIES = [
 def add_entries(
     config: StackConfig, feed: Feed, entries: Sequence[NewEntry], now: datetime, deadline: Deadline | None
 ) -> list[AddResult]:
-    def add(entry: NewEntry, state: Row | None) -> AddResult:
+    def add(entry: NewEntry, state: Row | AddResult | None) -> AddResult:
+        if isinstance(state, AddResult):  # It was pruned before an upload.
+            return state
         state = state or _create(config, feed, entry, now)
         is_first = state["feed_url"] == feed.url
-        listed_at = state["first_seen_at"] if is_first else _list(config.table, state, feed, now)
+        listed_at = state["first_seen_at"] if is_first else list_again(config.table, state, feed, now)
         is_known = is_first and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
         earlier = _stored_heading(config, state) if is_known and "item_feed_url" not in state else None
         is_replaceable = not is_first and (state.get("status") != Status.READY or "partial" in state)
@@ -47,8 +50,11 @@ def add_entries(
                 raise OutOfTime
             keys = [entry_key(entry_id_of(entry.story_key)) for entry in chunk]
             # Reading is far cheaper than a refused write, and lets a poll that broke off catch up quickly.
-            states = config.table.get_many(keys)
-            listed += threads.map(add, chunk, map(states.get, keys))
+            states = config.table.get_many([*keys, UPLOADED_KEY])
+            unknown = [entry for entry, key in zip(chunk, keys, strict=True) if key not in states]
+            recalled = recall(config.table, feed, unknown) if UPLOADED_KEY in states else {}
+            found = (states.get(key) or recalled.get(entry.story_key) for entry, key in zip(chunk, keys, strict=True))
+            listed += threads.map(add, chunk, found)
     return listed
 
 
@@ -64,7 +70,7 @@ def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: d
         return None
     item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
     entry = replace(entry, item=item, canonical_url=correction.canonical_url)
-    config.table.put(*_item(config, entry, state.get("ttl")))
+    config.table.put(*item_of(config, entry, state.get("ttl")))
     changes = {
         **dict.fromkeys(_OF_TRIES),
         **introduction(feed.url, entry),
@@ -89,7 +95,7 @@ def replace_item(config: StackConfig, entry: Entry) -> None:
             changes |= due.refetch(state, entry.refetch_at) | {"edit_sign": entry.edit_sign}
             if entry.refetch_at <= times.now() and not entry.is_backfill:
                 changes |= due.leased(0, entry.refetch_at)  # The crawl is about to send its event.
-        item = dict([_item(config, entry, state.get("ttl"))])
+        item = dict([item_of(config, entry, state.get("ttl"))])
         if config.table.update_and_put(entry_key(entry.id), changes, Attr("revision").eq(state["revision"]), item):
             return
 
@@ -102,26 +108,28 @@ def introduction(feed_url: str, entry: NewEntry) -> Row:
     return {"entry_id": entry_id_of(entry.story_key), "source_url": shown, "site": site, "feed_url": feed_url}
 
 
-def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:
-    entry_id = entry_id_of(entry.story_key)
-    ttl = keys.ttl(now + config.text_retention) if config.text_retention else None
-    config.table.put(*_item(config, entry, ttl))
-    state = {
+def new_state(config: StackConfig, feed_url: str, entry: NewEntry, now: datetime) -> Row:
+    return {
         "version": ITEM_VERSION,
-        "ttl": ttl,
-        **introduction(feed.url, entry),
+        "ttl": keys.ttl(now + config.text_retention) if config.text_retention else None,
+        **introduction(feed_url, entry),
         "title": cut(entry.item.heading.title),
         "first_seen_at": times.exact_stamp(now),
         "revision": 0,
         "is_backfill": entry.is_backfill or None,
     }
+
+
+def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:
+    state = new_state(config, feed.url, entry, now)
+    config.table.put(*item_of(config, entry, state["ttl"]))
     state |= due.entry_due_from(state, now)
     if not entry.is_backfill:
         state |= due.leased(0, now)  # The crawl is about to send its event.
-    return _put_unless_there(config.table, entry_key(entry_id), state)
+    return _put_unless_there(config.table, entry_key(entry.key), state)
 
 
-def _item(config: StackConfig, entry: NewEntry, ttl: int | None) -> tuple[Key, Row]:
+def item_of(config: StackConfig, entry: NewEntry, ttl: int | None) -> tuple[Key, Row]:
     entry_id = entry_id_of(entry.story_key)
     packed = config.bucket.pack(f"entries/{entry_id}/item", attributes.encode_item(entry))
     return entry_key(entry_id, keys.ITEM), {"version": _FEED_ITEM_VERSION, "ttl": ttl, **packed}
@@ -137,16 +145,17 @@ def _stored_heading(config: StackConfig, state: Row) -> Heading | None:
     return replace(entry.item.heading, link="", written_link="") if entry else None
 
 
-def _list(table: Table, state: Row, feed: Feed, now: datetime) -> str:
+def list_again(table: Table, state: Row, feed: Feed, now: datetime) -> str:
     """Lists another feed's entry for this feed too, and says when that was first done."""
     entry_id = state["entry_id"]
     listing = {"version": ITEM_VERSION, "ttl": state.get("ttl"), "feed_url": feed.url}
     key = entry_key(entry_id, keys.LISTING + feed.id)
     listed_at: str = _put_unless_there(table, key, {**listing, "listed_at": times.exact_stamp(now)})["listed_at"]
     stamp = times.stamp(times.now())
-    # The new time is for `pull` to see.
-    if not table.update(entry_key(entry_id), {"has_listings": True, "changed_at": stamp}, Attr("changed_at").lt(stamp)):
-        table.update(entry_key(entry_id), {"has_listings": True}, Attr("pk").exists())
+    # The new time and the feed's id are for `pull` to see.
+    mark = {"has_listings": True, "last_listed_by": feed.id}
+    if not table.update(entry_key(entry_id), {**mark, "changed_at": stamp}, Attr("changed_at").lt(stamp)):
+        table.update(entry_key(entry_id), mark, Attr("pk").exists())
     return listed_at
 
 

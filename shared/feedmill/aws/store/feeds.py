@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from math import inf
 
 from boto3.dynamodb.conditions import Attr, ConditionBase
 from boto3.dynamodb.conditions import Key as KeyName
@@ -30,8 +31,8 @@ class DynamoSubscriptions:
     config: StackConfig
 
     def subscribe(self, source: Source, now: datetime) -> Feed:
-        table, row = self.config.table, _subscription(source)
-        feed_id = self._id_of(row["url"])
+        table, row = self.config.table, subscription_row(source)
+        feed_id = self.id_of_url(row["url"])
         if feed_id != feed_id_of(row["url"]):  # It goes by its first URL, and credentials belong to that one.
             row = {name: value for name, value in row.items() if name not in ("url", "site", "login")}
         is_idle = Attr("due_at").not_exists()
@@ -46,11 +47,11 @@ class DynamoSubscriptions:
         sources = {feed_key(feed_id_of(without_login(url))): Source(url) for url in urls}
         for key in sources.keys() - self.config.table.get_many(sources).keys():
             self.config.table.put(
-                key, {**_subscription(sources[key]), **due.due_from(DueKind.FEED, key.sk, now)}, ABSENT
+                key, {**subscription_row(sources[key]), **due.due_from(DueKind.FEED, key.sk, now)}, ABSENT
             )
 
     def unsubscribe(self, url: str, now: datetime) -> bool:
-        feed_id = self._id_of(without_login(url))
+        feed_id = self.id_of_url(without_login(url))
         return self.config.table.update(feed_key(feed_id), retired(feed_id), IS_ACTIVE) is not None
 
     def reschedule(self, feed: Feed, due_at: datetime) -> None:
@@ -59,9 +60,10 @@ class DynamoSubscriptions:
         self.config.table.update(feed_key(feed.id), {"due_at": times.stamp(due_at)}, is_unchanged)
 
     def feeds(self) -> Iterator[Feed]:
-        for shard in keys.SHARDS:
-            rows = self.config.table.query(KeyName("pk").eq(keys.shard_name(DueKind.FEED, shard)))
-            yield from map(attributes.read_feed, rows)
+        """Lists uploaded feeds first, in the laptop's order, which a pulled copy then has too."""
+        shards = (KeyName("pk").eq(keys.shard_name(DueKind.FEED, shard)) for shard in keys.SHARDS)
+        rows = (row for shard in shards for row in self.config.table.query(shard))
+        return map(attributes.read_feed, sorted(rows, key=lambda row: row.get("laptop_id", inf)))
 
     def waiting(self, feed_ids: Sequence[str], now: datetime) -> list[Feed]:
         """Returns those feeds of a queued batch that have been neither removed nor polled since it was sent."""
@@ -70,7 +72,7 @@ class DynamoSubscriptions:
         rows = [found[key] for key in keys if "due_at" in found.get(key, {})]
         return [attributes.read_feed(row) for row in rows if row.get("sends") or due.has_come(row["due_at"], now)]
 
-    def _id_of(self, url: str) -> str:
+    def id_of_url(self, url: str) -> str:
         """Returns the id of the feed that has this URL or has moved to it, else the id that a new one gets."""
         own, moved = feed_key(feed_id_of(url)), keys.moved_key(url)
         found = self.config.table.get_many([own, moved])
@@ -84,7 +86,7 @@ def check_length(url: str) -> None:
         raise BadInput(f"feed-urls-malformed: {shown}… is over {keys.MAX_STRING_BYTES:,} bytes, or is not text")
 
 
-def _subscription(source: Source) -> Row:
+def subscription_row(source: Source) -> Row:
     check_length(source.url)
     url = without_login(source.url)
     given = {"login": login_of(source.url), "name": cut(source.name), "domain": cut(source.domain)}
@@ -116,7 +118,8 @@ class DynamoFeeds(DynamoSubscriptions):
         return Feed(keys.feed_id_of(SAVED_PAGES), SAVED_PAGES, is_active=False)
 
     def memory(self, feed: Feed) -> Memory:
-        return Memory(self.config.bucket.unpack(self.config.table.get(keys.memory_key(feed.id))) or b"")
+        row = self.config.table.get(keys.memory_key(feed.id)) or {}
+        return Memory(self.config.bucket.unpack(row) or b"", times.read_stamp(row.get("adopted_until")))
 
     def add_entries(self, feed: Feed, entries: Sequence[NewEntry], now: datetime) -> list[AddResult]:
         return add_entries(self.config, feed, entries, now, self.deadline)

@@ -1,7 +1,7 @@
 """Reads entries, and reads and writes their text, in DynamoDB."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from operator import itemgetter
@@ -59,10 +59,7 @@ class DynamoTexts:
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
         if before is None:
             return
-        if content.text is not None and content.text_hash:
-            self._save_text(before, content)
-        for past in effects.past_revisions:
-            self._save_revision(before, past)
+        self.save_texts(before, content, effects.past_revisions)
         after = self._revise(before, content, effects)
         # Text is still welcome if the result that came in between was a failure.
         while after and content.status is Status.READY and after.get("status") != Status.READY:
@@ -72,6 +69,13 @@ class DynamoTexts:
             for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
                 if unused:
                     self._table.delete(text_key(entry_id, unused))
+
+    def save_texts(self, state: Row, content: TextRow, past_revisions: Iterable[Revision]) -> None:
+        """Stores a row's texts. They count once the entry's state names them."""
+        if content.text is not None and content.text_hash:
+            self._save_text(state, content)
+        for past in past_revisions:
+            self._save_revision(state, past)
 
     def past_revisions(self, entry_id: str) -> list[Revision]:
         rows = self._table.query(KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").begins_with(keys.PAST_TEXT))

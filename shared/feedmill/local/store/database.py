@@ -104,8 +104,13 @@ class Database:
 
 
 @contextlib.contextmanager
-def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool = False) -> Iterator[Database]:
-    """Opens and upgrades the file. Only crawling makes a new one, and needs all the columns of `entries`."""
+def open_database(
+    path: Path, *, for_crawling: bool = False, for_writing: bool = False, as_copy: bool = False
+) -> Iterator[Database]:
+    """Opens and upgrades the file. Only crawling makes a new one, and needs all the columns of `entries`.
+
+    `as_copy` leaves the file as it is, and reads a temporary copy, which no run changes meanwhile.
+    """
     if for_crawling:
         path.parent.mkdir(parents=True, exist_ok=True)
         # It holds credentials. SQLite gives its log and index the same mode.
@@ -113,7 +118,9 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
             path.resolve().touch(0o600, exist_ok=False)
     elif not path.exists():
         raise _no_entries(path)
-    is_read_only = path.exists() and not all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))
+    is_read_only = as_copy or (
+        path.exists() and not all(os.access(it, os.W_OK) for it in (path, path.resolve().parent))
+    )
     if is_read_only and (for_crawling or for_writing):  # A try would leave a read-only log, which blocks later writes.
         raise FeedmillError(f"{path} or its folder is read-only, and this command writes to it", "sqlite_error")
     try:
@@ -121,6 +128,8 @@ def open_database(path: Path, *, for_crawling: bool = False, for_writing: bool =
         with contextlib.closing(Database(path, connection, is_read_only=is_read_only)) as database:
             _check(connection, path, for_crawling)
             _prepare(database, connection)
+            if as_copy:
+                database.work_on_a_copy()
             yield database
     except sqlite3.Error as error:
         raise FeedmillError(f"{path}: {error}{f'; {STUCK}' if _is_busy(error) else ''}", "sqlite_error") from error

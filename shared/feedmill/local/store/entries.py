@@ -1,12 +1,12 @@
 """Writes entries to SQLite so that the old tools find them, and finds those that the old tools wrote."""
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
+from feedmill.feeds.old_keys import dedupe_key_of, identities, key_hash, own_page_key
 from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.rows import as_feed_said
 from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
@@ -25,11 +25,11 @@ def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime
             [entry_id, int(feed.id)],
         ).fetchone()
         return AddResult(str(entry_id), listed_at, bool(is_untried), _earlier(db, feed, entry_id), bool(is_replaceable))
-    if _was_pruned(db, _dedupe_key(feed, entry)):
+    if _was_pruned(db, dedupe_key_of(feed, entry)):
         return AddResult("", None, is_untried=False)
     if _was_pruned(db, entry.story_key):
         return AddResult(
-            "", None, False, Heading() if _was_pruned(db, _own_page_key(feed.id, entry.story_key)) else None
+            "", None, False, Heading() if _was_pruned(db, own_page_key(feed.id, entry.story_key)) else None
         )
     return AddResult(str(_insert(db, feed, entry, now)), now, is_untried=True)
 
@@ -73,18 +73,14 @@ def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
             [entry_id],
         ).fetchall():
             keys = [dedupe_key, story_key or (url and page_story_key(url))]
-            keys += [_own_page_key(feed_id, story_key)] if story_key and str(dedupe_key).startswith("guid:") else []
-            db.executemany("INSERT OR IGNORE INTO pruned_keys VALUES (?)", [[_key_hash(key)] for key in keys if key])
+            keys += [own_page_key(feed_id, story_key)] if story_key and str(dedupe_key).startswith("guid:") else []
+            db.executemany("INSERT OR IGNORE INTO pruned_keys VALUES (?)", [[key_hash(key)] for key in keys if key])
         db.execute("DELETE FROM entry_content WHERE entry_id = ?", [entry_id])
         db.execute("DELETE FROM entries WHERE id = ?", [entry_id])
 
 
 def _was_pruned(db: sqlite3.Connection, key: str) -> bool:
-    return db.execute("SELECT 1 FROM pruned_keys WHERE key_hash = ?", [_key_hash(key)]).fetchone() is not None
-
-
-def _own_page_key(feed_id: object, story_key: str) -> str:
-    return f"feed:{feed_id}:{story_key}"
+    return db.execute("SELECT 1 FROM pruned_keys WHERE key_hash = ?", [key_hash(key)]).fetchone() is not None
 
 
 def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | None:
@@ -114,8 +110,8 @@ def find_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | Non
         LIMIT 1""",
         {
             "key_start": entry.key,
-            "dedupe_key": _dedupe_key(feed, entry),
-            "guid": _identities(feed, entry).get("guid"),
+            "dedupe_key": dedupe_key_of(feed, entry),
+            "guid": identities(feed, entry).get("guid"),
             "page": page,
         },
     ).fetchone()
@@ -140,7 +136,7 @@ def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime
 
 
 def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> int:
-    dedupe_key = _dedupe_key(feed, entry)
+    dedupe_key = dedupe_key_of(feed, entry)
     columns = {
         **_item_columns(entry),
         "dedupe_key": dedupe_key,
@@ -156,7 +152,7 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
     db.execute("INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?)", [entry_id, feed.id, exact_stamp(now)])
     db.executemany(
         "INSERT OR IGNORE INTO entry_identities (entry_id, key_type, key_value, created_at) VALUES (?, ?, ?, ?)",
-        [[entry_id, kind, value, stamp(now)] for kind, value in _identities(feed, entry).items()],
+        [[entry_id, kind, value, stamp(now)] for kind, value in identities(feed, entry).items()],
     )
     return entry_id
 
@@ -211,25 +207,3 @@ def _save_details(db: sqlite3.Connection, entry_id: int, entry: NewEntry, **more
 
 def _values(columns: Iterable[str]) -> str:
     return f"({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
-
-
-def _identities(feed: Feed, entry: NewEntry) -> dict[str, str]:
-    """Returns the old tool's lookup keys, less any that other entries carry too."""
-    keys: dict[str, str] = {}
-    if entry.has_own_guid:
-        guid = entry.item.resolved_guid or entry.item.heading.guid
-        keys |= {"guid": f"{feed.url}:{guid}", "legacy_guid": f"guid:{guid}"}
-    if entry.canonical_url and not entry.shares_page:
-        keys["canonical_url"] = entry.canonical_url
-    return keys
-
-
-def _dedupe_key(feed: Feed, entry: NewEntry) -> str:
-    keys = _identities(feed, entry)
-    if "guid" in keys:
-        return f"guid:{keys['guid']}"
-    return f"url:{keys['canonical_url']}" if keys else f"hash:{entry.story_key}"
-
-
-def _key_hash(key: str) -> bytes:
-    return hashlib.blake2b(key.encode(), digest_size=12).digest()

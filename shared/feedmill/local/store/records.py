@@ -11,7 +11,7 @@ from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.rows import read_entry, read_text_row, text_of
-from feedmill.model import KEY_DIGITS, Extractor, Feed, Status, TextRow
+from feedmill.model import KEY_DIGITS, SAVED_PAGES, Extractor, Feed, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.urls import canonical, hide_logins, is_web_url, page_of, without_login
@@ -27,8 +27,8 @@ _ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_
     FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id
         LEFT JOIN text_log l ON l.entry_id = e.id LEFT JOIN adopted_keys a ON a.entry_id = e.id
     WHERE e.id = ?"""
-_FEED_URLS = """SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
-    WHERE id IN (SELECT feed_id FROM listings WHERE entry_id = ?) ORDER BY id"""
+_FEED_URLS = f"""SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
+    WHERE id IN (SELECT feed_id FROM listings WHERE entry_id = ?) ORDER BY shown_url = '{SAVED_PAGES}', id"""
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,8 @@ _TABLES = [
         seq INTEGER PRIMARY KEY AUTOINCREMENT, entry_id INTEGER NOT NULL UNIQUE, got_at TEXT NOT NULL,
         text_hash TEXT)""",
     "TABLE pulls (table_name TEXT PRIMARY KEY, pulled_until TEXT NOT NULL) WITHOUT ROWID",
+    # What each entry of a stack was like when it was last pulled, so that it is not read again.
+    "TABLE pulled_marks (key TEXT PRIMARY KEY, mark TEXT NOT NULL) WITHOUT ROWID",
     # Where `--since last` resumes: after `seq`, and at the earlier ones in `owed`, a JSON array.
     "TABLE bookmarks (reader TEXT PRIMARY KEY, seq INTEGER NOT NULL, owed TEXT NOT NULL)",
     # Other tools' SQLite may lack FTS5, so triggers only note what the search index has yet to take in.

@@ -1,0 +1,32 @@
+"""What an upload tells a stack of entries that their story keys would not find: pruned ones, and the old tools'."""
+
+from collections.abc import Sequence
+
+from feedmill.aws.store.keys import entry_key, feed_key
+from feedmill.aws.store.table import Key, Row, Table
+from feedmill.feeds.old_keys import dedupe_key_of, key_hash, own_page_key
+from feedmill.model import AddResult, Feed, Heading, NewEntry
+
+UPLOADED_KEY = Key("stack", "uploaded")
+"""Only a stack that has this item has any of the others."""
+
+
+def known_key(hashed: bytes) -> Key:
+    """Names an item that has the entry's id, or none if the entry was pruned."""
+    return Key(f"known#{hashed.hex()}", "known")
+
+
+def recall(table: Table, feed: Feed, entries: Sequence[NewEntry]) -> dict[str, Row | AddResult]:
+    """Returns, by story key, the state of each entry that has another id, and the result for each pruned one."""
+    asked = [[known_key(key_hash(key)) for key in (dedupe_key_of(feed, each), each.story_key)] for each in entries]
+    found = table.get_many(key for pair in asked for key in pair)
+    recalled: dict[str, Row | AddResult] = {}
+    for entry, (by_old_key, by_story) in zip(entries, asked, strict=True):
+        if by_old_key in found:
+            entry_id = found[by_old_key].get("entry_id")
+            recalled[entry.story_key] = (entry_id and table.get(entry_key(entry_id))) or AddResult("", None, False)
+        elif by_story in found:
+            laptop_id = (table.get(feed_key(feed.id)) or {}).get("laptop_id")
+            was_its_own = table.get(known_key(key_hash(own_page_key(laptop_id, entry.story_key))))
+            recalled[entry.story_key] = AddResult("", None, False, Heading() if was_its_own else None)
+    return recalled
