@@ -169,7 +169,9 @@ Resources:
       PointInTimeRecoverySpecification:
         PointInTimeRecoveryEnabled: true
       SSESpecification:
-        SSEEnabled: true
+        # Still encrypted, with a key that AWS owns. `true` needs a KMS key that a new account may not have yet.
+        # CloudFormation changes this in place, but an update that removes it can fail.
+        SSEEnabled: false
 
   Bucket:
     Type: AWS::S3::Bucket
