@@ -70,7 +70,7 @@ Parameters:
     Type: Number
     Default: 0
     MinValue: 0
-    Description: How long an entry and its text stay in the table. 0 means for ever.
+    Description: How long a new entry and its text stay in the table. 0 means for ever.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -111,7 +111,6 @@ Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDashboard: !Equals [!Ref EnableDashboard, "true"]
   ExpiresCrawls: !Not [!Equals [!Ref CrawlRetentionDays, 0]]
-  ExpiresText: !Not [!Equals [!Ref TextRetentionDays, 0]]
 
 Globals:
   Function:
@@ -190,7 +189,7 @@ Resources:
       OwnershipControls:
         Rules:
           - ObjectOwnership: BucketOwnerEnforced
-      LifecycleConfiguration:
+      LifecycleConfiguration: # None for entries/, whose objects dispatch removes once their entry has expired.
         Rules:
           - Id: robots
             Status: Enabled
@@ -202,13 +201,6 @@ Resources:
               Status: Enabled
               Prefix: crawls/
               ExpirationInDays: !Ref CrawlRetentionDays
-            - !Ref AWS::NoValue
-          - !If
-            - ExpiresText
-            - Id: entries
-              Status: Enabled
-              Prefix: entries/
-              ExpirationInDays: !Ref TextRetentionDays
             - !Ref AWS::NoValue
 
   BucketPolicy:
@@ -308,6 +300,7 @@ Resources:
       Environment:
         Variables:
           FEED_URLS: !Ref FeedUrls
+          TEXT_RETENTION_DAYS: !Ref TextRetentionDays
       Events:
         Tick:
           Type: ScheduleV2
@@ -420,6 +413,12 @@ Resources:
               - Effect: Allow
                 Action: [sqs:SendMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt EntryQueue.Arn
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: s3:DeleteObject # For what an expired entry leaves.
+                Resource: !Sub ${Bucket.Arn}/entries/*
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt DispatchLogs.Arn
@@ -750,9 +749,6 @@ Resources:
           - Effect: Allow
             Action: s3:PutObject
             Resource: !Sub ${Bucket.Arn}/archive/*
-          - Effect: Allow
-            Action: s3:ListBucket # Without it, S3 answers 403 for a key that is not there.
-            Resource: !GetAtt Bucket.Arn
 
   ArchiveDatabase:
     Type: AWS::Glue::Database

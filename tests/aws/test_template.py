@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from datetime import timedelta
 from unittest.mock import Mock
 
 import boto3
@@ -46,6 +47,8 @@ def needed(call):
         return f"events:{call.operation}", f"arn:aws:events:{PLACE}:event-bus/default"
     if call.operation == "TransactWriteItems":  # It needs the actions of its parts, which are also used singly.
         return "dynamodb:PutItem", f"arn:aws:dynamodb:{PLACE}:table/{request['TransactItems'][1]['Put']['TableName']}"
+    if call.operation == "ListObjectsV2":
+        return "s3:ListBucket", f"arn:aws:s3:::{request['Bucket']}"
     if call.service == "s3":
         return f"s3:{call.operation}", f"arn:aws:s3:::{request['Bucket']}/{request['Key']}"
     if call.service == "sqs":
@@ -99,6 +102,8 @@ def use_every_feature(aws, site, monkeypatch):
     walls = [item(title, site.put(f"/{title}", f"<p>{'Nothing to see. ' * 400}</p>")) for title in ("Alpha", "Omega")]
     site.put("/old.xml", redirect(site.put("/walls.xml", rss(*walls)), 301))
     hook = f'name = "hook"\nto = "{site.put("/hook", "")}"\nsecret = "${{KEY}}"\nfeed = "{site.url("/other.xml")}"'
+    monkeypatch.setattr("feedmill.aws.store.sweep._LEAST_AGE", timedelta(0))
+    aws.config.bucket.write(f"entries/{'0' * 24}/item", b"of an entry that has expired")
     aws.push(f"[[deliver]]\n{hook}", KEY="a secret")
     aws.tick()
     for function in QUEUES:
@@ -124,7 +129,8 @@ def test_each_role_allows_the_calls_that_its_function_makes_and_no_other_action(
             made[aws.running.replace("archive", "dispatch")].add(needed(call))
         return send()
 
-    with deployed(FeedUrls=site.url("/old.xml"), EnableEvents="true", EnableArchive="true") as aws:
+    options = {"EnableEvents": "true", "EnableArchive": "true", "TextRetentionDays": 10}
+    with deployed(FeedUrls=site.url("/old.xml"), **options) as aws:
         wire.answer = note
         use_every_feature(aws, site, monkeypatch)
         for function, calls in made.items():

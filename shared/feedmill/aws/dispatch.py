@@ -16,6 +16,7 @@ from feedmill.aws.store import due
 from feedmill.aws.store.feeds import DynamoSubscriptions
 from feedmill.aws.store.keys import DueKind
 from feedmill.aws.store.sent_feeds import SentFeeds
+from feedmill.aws.store.sweep import sweep
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.telemetry import Metric, log
 from feedmill.urls import hide_logins, is_source_url
@@ -63,6 +64,8 @@ def dispatch(config: StackConfig, context: Context) -> dict[str, int]:
     due_times = (times.read_stamp(rows[0]["due_at"]) or now for rows in chain(feeds.values(), entries.values()))
     telemetry.measure({Metric.OVERDUE_SECONDS: int((now - min([now, *due_times])).total_seconds())})
     log.info("dispatched", extra=queued)
+    if not end.is_near():
+        sweep(config, now, end)
     return queued
 
 

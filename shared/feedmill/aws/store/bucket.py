@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from datetime import datetime
 
 from botocore.exceptions import ClientError
 
@@ -32,6 +33,11 @@ class Bucket:
             if error.response["Error"]["Code"] == "NoSuchKey":
                 return None
             raise
+
+    def written_at(self, prefix: str, after: str, limit: int) -> dict[str, datetime]:
+        """Lists the next keys in order, each with the time when it was last written."""
+        reply = clients.s3().list_objects_v2(Bucket=self.name, Prefix=prefix, StartAfter=after or prefix, MaxKeys=limit)
+        return {each["Key"]: each["LastModified"] for each in reply.get("Contents", [])}
 
     def delete(self, key: str) -> None:
         clients.s3().delete_object(Bucket=self.name, Key=key)

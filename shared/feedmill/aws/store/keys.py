@@ -27,6 +27,7 @@ PAST_TEXT = "text-before#"
 CONFIG_KEY = Key("stack", "config")
 SENT_KEY = Key("stack", "sent")
 ARCHIVE_KEY = Key("stack", "archive")
+SWEEP_KEY = Key("stack", "sweep")
 
 _ID_DIGITS = 24
 _PLAIN_NAME = re.compile(r"[\x21-\x7e]{1,100}")
