@@ -25,11 +25,14 @@ from feedmill.reading.digest.document import Digest, DigestOptions, make_digest
 from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterArguments, read_filters
 from feedmill.reading.opening import for_reading, reach_stack, stack_config
+from feedmill.reading.passages import Passage
 from feedmill.reading.search import hits
+from feedmill.reading.search.ask import best_passages
 from feedmill.reading.search.hits import Hit
 from feedmill.reading.status.report import StatusReport, database_status, stack_status
 from feedmill.rules.config import Use
 from feedmill.settings import (
+    ASK_LIMIT,
     CRAWLS_DIR,
     DIGEST_TOKENS,
     SEARCH_LIMIT,
@@ -42,8 +45,8 @@ from feedmill.settings import (
 )
 from feedmill.views import EntryView
 
-__all__ = ["CrawlResult", "Digest", "EntryView", "Hit", "PageText", "RunResult", "StatusReport", "SyncResult"]
-__all__ += ["crawl", "digest", "entries", "get", "run", "search", "status", "sync"]
+__all__ = ["CrawlResult", "Digest", "EntryView", "Hit", "PageText", "Passage", "RunResult", "StatusReport"]
+__all__ += ["SyncResult", "ask", "crawl", "digest", "entries", "get", "run", "search", "status", "sync"]
 
 _Path = str | os.PathLike[str]
 
@@ -115,18 +118,34 @@ def get(
 
 
 def search(
-    query: str,
+    query: str = "",
     db: GivenPath = None,
     *,
     limit: int = SEARCH_LIMIT,
+    offset: int = 0,
     any: bool = False,
     stack: str | None = None,
     config: GivenPath = None,
     **filters: Unpack[FilterArguments],
 ) -> list[Hit]:
-    """Returns the best matches, as `feedmill search` does. A limit of 0 means all."""
+    """Returns the best matches, as `feedmill search` does, or with no query the newest. A limit of 0 means all."""
     with for_reading(db, config, stack) as (opened, _):
-        return hits.search(opened, query, read_filters(**filters), limit, takes_any=any).hits
+        return hits.search(opened, query, read_filters(**filters), limit, takes_any=any, offset=offset).hits
+
+
+def ask(
+    question: str,
+    db: GivenPath = None,
+    *,
+    limit: int = ASK_LIMIT,
+    max_tokens: int | None = None,
+    stack: str | None = None,
+    config: GivenPath = None,
+    **filters: Unpack[FilterArguments],
+) -> list[Passage]:
+    """Returns the passages that best answer a question, as `feedmill ask` does."""
+    with for_reading(db, config, stack) as (opened, _):
+        return best_passages(opened, question, read_filters(**filters), limit, max_tokens)
 
 
 def entries(
@@ -142,8 +161,7 @@ def entries(
     with for_reading(db, config, stack) as (opened, _), bookmark_lock(opened, Reader.EXPORT, chosen):
         batch = export_batch(opened, chosen, with_untried=with_failed)
         yield from (record.view for record in read_records(opened, batch.entry_ids) if record.text or with_failed)
-        if chosen.since_last:
-            move_bookmark(opened, batch)
+        move_bookmark(opened, batch)
 
 
 def digest(
@@ -161,8 +179,7 @@ def digest(
     chosen, options = read_filters(**filters), DigestOptions(max_tokens, max_per_feed, excerpt_chars, by_folder)
     with for_reading(db, config, stack) as (opened, rules), bookmark_lock(opened, Reader.DIGEST, chosen):
         made, batch = make_digest(opened, chosen, options, rules)
-        if chosen.since_last:
-            move_bookmark(opened, batch)
+        move_bookmark(opened, batch)
     return made
 
 

@@ -25,6 +25,7 @@ LIST_LIMIT = 100
 CHARS_PER_TOKEN = 4
 KEPT_REVISIONS = 20
 SEARCH_LIMIT = 20
+ASK_LIMIT = 10
 DIGEST_TOKENS = 8000
 DIGEST_PERIOD = timedelta(days=1)
 USEFUL_EXCERPT_CHARS = 240
@@ -95,6 +96,7 @@ class ExportFormat(StrEnum):
     CSV = "csv"
     MARKDOWN = "markdown"
     ATOM = "atom"
+    PASSAGES = "passages"
 
 
 @dataclass(frozen=True, kw_only=True)

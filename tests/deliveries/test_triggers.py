@@ -7,6 +7,7 @@ from feedmill.deliveries.kinds import EVENT_BUS
 from feedmill.deliveries.triggers import news_for
 from feedmill.model import Entry, Heading, Item, Source, Status, TextRow
 from feedmill.rules.values import Destination
+from feedmill.settings import TextFormat
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 ENTRY = Entry("", Item(Heading(link="https://news.example/1", title="Tides"), summary="A spring tide"), id="1")
@@ -72,6 +73,19 @@ def test_a_match_is_on_the_text_or_else_the_summary():
     assert types(None, FAILED, match="spring") == "failed"
     assert [types(EDITED, replace(READY, revision=number), match="noon") for number in (1, 2)] == ["", "ready"]
     assert [types(row, FAILED, match="noon") for row in (READY, EDITED)] == ["retracted", ""]
+
+
+def test_a_match_does_not_see_markdowns_addresses():
+    row = replace(READY, text="It [said so](https://a.example/zeppelin) before.", text_format=TextFormat.MARKDOWN)
+    assert [types(None, row, match=query) for query in ("zeppelin", '"so before"')] == ["", "ready"]
+
+
+def test_an_alert_says_which_words_matched_and_where():
+    destination = Destination("hook", "https://hooks.example", match='tide* ("at noon" OR dusk) url:news -moon')
+    (news,) = news_for([destination], ENTRY, FEEDS, None, READY)
+    places = {term["words"]: term["in"] for term in news.matched["terms"]}
+    assert places == {"tide*": ["title"], "at noon": ["text"], "news": ["url"]}
+    assert news.matched["snippet"] == "High water at noon"
 
 
 def test_a_feed_or_a_folder_narrows_it():

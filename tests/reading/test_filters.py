@@ -208,6 +208,7 @@ def test_a_slow_reader_does_not_set_the_bookmark_back(shelf, exported):
         ["search", "--max_tokens", "5", "tides"],
         ["search", "tides", "--Since=7d"],
         ["search", "--langauge=en"],
+        ["ask", "why?", "--langauge", "en"],
         ["digest", "--langauge", "en"],
         ["export", "--langauge", "en"],
     ],
@@ -216,3 +217,32 @@ def test_an_unknown_flag_is_an_error_and_no_part_of_the_query(feedmill, shelf, c
     done = feedmill(*call)
     assert done.code == 2
     assert next(each for each in call if each.startswith("--")) in done.err
+
+
+def test_until_goes_by_the_same_time_as_since(feedmill, shelf, exported):
+    for title, hours_ago in (("Old otters", 100), ("Middle otters", 60), ("New otters", 1)):
+        shelf.add(title, hours_ago=hours_ago)
+    assert exported("--until", "2d") == ["Old otters", "Middle otters"]
+    assert shelf.found("otters", "--since", "3d", "--until", "2d") == ["Middle otters"]
+    assert {each["title"] for each in feedmill("ask", "otter", "--until", "3d", "--json").json} == {"Old otters"}
+    assert titles_in(feedmill("digest", "--until", "2d").out) == ["Middle otters"]
+    assert feedmill("export", "--since", "2d", "--until", "3d").code == 2
+
+
+def test_what_until_leaves_out_comes_in_the_next_batch(shelf, exported):
+    shelf.add("New")
+    shelf.add("Old", hours_ago=100)
+    assert exported("--since", "last", "--until", "2d") == ["Old"]
+    assert exported("--since", "last") == ["New"]
+
+
+def test_language_goes_by_what_an_entry_states_or_else_by_its_words(feedmill, shelf, exported):
+    shelf.add("English")
+    shelf.add("Told", "Die Fähre fährt im Winter nur noch zweimal am Tag, weil der Hafen umgebaut wird. " * 4)
+    stated = shelf.add("Stated", "Kurz.")
+    feedmill("status")
+    sql("UPDATE entry_content SET page_language = 'de-AT' WHERE entry_id = ?", stated)
+    assert exported("--language", "DE", "--since", "last") == ["Told", "Stated"]
+    assert len(exported("--since", "last")) == 3
+    assert shelf.found("fahre", "--language", "en", "--language", "fr") == []
+    assert feedmill("search", "--language", "German").code == 2

@@ -27,7 +27,7 @@ def test_an_agent_searches_and_reads_over_stdio(shelf, tmp_path):
         )
         async with Client(server) as client:
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"search", "show", "digest", "status", "feeds", "get"}
+            assert {tool.name for tool in tools} == {"search", "ask", "show", "digest", "status", "feeds", "get"}
             assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
             shelf.add("Otters", "They swim at dusk.")
             (hit,) = (await client.call_tool("search", {"query": "dusk"})).structured_content["hits"]
@@ -45,6 +45,12 @@ def test_an_agents_digest_leaves_the_users_last_alone(feedmill, shelf):
     assert titles_in(feedmill("digest", "--since", "last").out) == ["Otters"]
 
 
+def test_an_agent_asks_a_question(shelf):
+    shelf.add("River", "Otters swim at dusk.")
+    (passage,) = call("ask", question="when does an otter swim?", language="").structured_content["passages"]
+    assert passage["text"] == "Otters swim at dusk."
+
+
 def test_a_long_text_comes_in_parts_that_add_up(shelf):
     text = "A sentence of some length.\n\n" * 2000 + "The end."
     entry_id = shelf.add("Long", text)
@@ -58,7 +64,7 @@ def test_an_agent_is_told_what_was_wrong_with_its_call(shelf):
     assert (result.is_error, "no feed has" in result.content[0].text) == (True, True)
 
 
-@pytest.mark.parametrize("tool", ["search", "show", "get", "digest", "status", "feeds"])
+@pytest.mark.parametrize("tool", ["search", "ask", "show", "get", "digest", "status", "feeds"])
 def test_an_unknown_argument_is_an_error(shelf, tool):
     result = call(tool, langauge="en")
     assert (result.is_error, "no argument 'langauge'" in result.content[0].text) == (True, True)

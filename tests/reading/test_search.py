@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import feedmill as library
 from feedmill.reading.search import hits, index
 from support.command import column, sql
 from support.old_tools import four_column_database, old_entry
@@ -299,3 +300,19 @@ def test_unwanted_brackets_alone_find_all_else(shelf, query):
     for title in ("Otters", "Seals", "Gulls"):
         shelf.add(title)
     assert shelf.found(query) == ["Gulls"]
+
+
+def test_with_no_words_it_lists_the_newest_page_by_page(shelf):
+    for title, hours_ago in (("Second", 2), ("Backdated", 0), ("Third", 3), ("First", 1)):
+        shelf.add(title, hours_ago=hours_ago)
+    sql("UPDATE entries SET published_at = '2001-01-01T00:00:00Z' WHERE title = 'Backdated'")
+    sql("UPDATE entries SET published_at = '2999-01-01T00:00:00Z' WHERE title = 'Third'")
+    assert shelf.found() == ["First", "Second", "Third", "Backdated"]
+    assert [hit.title for hit in library.search(limit=2, offset=1)] == ["Second", "Third"]
+
+
+def test_an_entry_with_no_title_shows_its_address(feedmill, shelf):
+    shelf.add("", "Otters swim.", url="https://a.example/1")
+    for call in (["search", "otters"], ["show", 1], ["ask", "otters"], ["digest"]):
+        assert any(line.lstrip("#1 ") == "https://a.example/1" for line in feedmill(*call).out.splitlines()), call
+    assert "<title>https://a.example/1</title>" in feedmill("export", "--format", "atom").out

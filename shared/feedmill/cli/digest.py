@@ -37,7 +37,7 @@ def add_commands(commands: Commands) -> None:
         commands,
         "export",
         _export,
-        "write articles as JSON lines, CSV, markdown files or an Atom feed",
+        "write articles as JSON lines, CSV, markdown files, an Atom feed or passages",
         example="feedmill export --since last >> articles.jsonl\nfeedmill export --format atom --out full.xml",
     )
     formats = [form.value for form in ExportFormat]

@@ -152,7 +152,7 @@ def status_command(call: argparse.Namespace) -> str:
 
 
 def update_search_index(call: argparse.Namespace) -> None:
-    """Updates the search index after a command has stored text, so that the next search need not wait."""
+    """Updates the indexes after a command has stored text, so that the next query need not wait."""
     from feedmill.reading.search.index import catch_up_if_built
 
     with database(call) as db:
@@ -182,23 +182,25 @@ def stack(call: argparse.Namespace) -> Iterator["Stack"]:
 
 
 def add_filters(parser: Parser, *, default_since: str) -> None:
-    group = parser.add_argument_group("filters (all but --since may be repeated)")
+    group = parser.add_argument_group("filters (all but the times may be repeated)")
     since_help = f"text that we got since then: 24h, 7d, a date, or last (default: {default_since})"
     group.add_argument("--since", metavar="WHEN", help=since_help)
+    group.add_argument("--until", metavar="WHEN", help="text that we got before then")
     for flag, metavar, help_text in (
         ("--feed", "FEED", FEED_HELP),
         ("--folder", "NAME", "a list's third column, or an OPML folder with those within it"),
         ("--match", "QUERY", "only entries that match this search query"),
         ("--exclude", "QUERY", "no entries that match this search query"),
+        ("--language", "CODE", "only entries in this language, such as en or de"),
     ):
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=help_text)
     _let_queries_start_with_a_dash(parser)
 
 
 def filters(call: argparse.Namespace) -> "Filters":
-    from feedmill.reading.filters import read_filters
+    from feedmill.reading.filters import FilterArguments, read_filters
 
-    return read_filters(since=call.since, feed=call.feed, folder=call.folder, match=call.match, exclude=call.exclude)
+    return read_filters(**{name: getattr(call, name) for name in FilterArguments.__annotations__})
 
 
 def _let_queries_start_with_a_dash(parser: Parser) -> None:

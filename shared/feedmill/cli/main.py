@@ -29,7 +29,7 @@ from feedmill.version import VERSION
 
 _MODULES = (run, status, search, digest, get, feeds, backfill, deliver, prune, push, stack, snapshots, fulltext)
 _COMMANDS_BY_JOB = {
-    "every day": "run status search show digest get",
+    "every day": "run status search ask show digest get",
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
     "upkeep": "sync prune completion",

@@ -1,4 +1,4 @@
-"""`feedmill search` and `feedmill show`."""
+"""`feedmill search`, `ask` and `feedmill show`."""
 
 import argparse
 import re
@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 from feedmill.cli import flags
 from feedmill.cli.flags import add_filters, filters
-from feedmill.cli.parsing import Commands, add_command, count
+from feedmill.cli.parsing import Commands, add_command, count, positive
 from feedmill.cli.terminal import Style, marked, print_json, say, styled, wrapped
 from feedmill.errors import BadInput
-from feedmill.settings import SEARCH_LIMIT
+from feedmill.settings import ASK_LIMIT, CHARS_PER_TOKEN, SEARCH_LIMIT
+from feedmill.text.wording import shown_title
 
 if TYPE_CHECKING:
     from feedmill.local.store.records import Record
     from feedmill.reading.search.hits import Results
     from feedmill.views import EntryFacts
 
-_FLAG = re.compile(r"--[a-z][a-z-]*(=.*)?")
+_FLAG = re.compile(r"--[^\W\d_][\w-]*(=.*)?")
 _QUERY_HELP = 'words, "a phrase", this OR that, -without, prefix*, (brackets), title: author: category: url:'
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")
 
@@ -28,7 +29,7 @@ def add_commands(commands: Commands) -> None:
         "search",
         _search,
         "search titles and full text",
-        details="An entry must have every word. Case and accents do not matter.",
+        details="An entry must have every word. Case and accents do not matter. With no words, it lists the newest.",
         example="feedmill search tide tables\nfeedmill search '\"spring tide\" OR neap -moon harb*' --since 7d --json",
     )
     search.add_argument("query", nargs="*", metavar="QUERY", help=_QUERY_HELP)
@@ -38,6 +39,23 @@ def add_commands(commands: Commands) -> None:
     flags.add_config(search)
     flags.add_json(search)
     add_filters(search, default_since="any time")
+
+    ask = add_command(
+        commands,
+        "ask",
+        _ask,
+        "print the passages that best answer a question, each with its source",
+        details="The question is ordinary words, in any language. It writes no answer itself.",
+        example='feedmill ask "who won at the Brit Awards?"\nfeedmill ask "why do tides lag?" --max-tokens 2000',
+    )
+    ask.add_argument("question", nargs="+", metavar="QUESTION")
+    ask.add_argument("--limit", type=count, default=ASK_LIMIT, metavar="N", help="0: all (default: %(default)s)")
+    budget_help = f"the budget, at {CHARS_PER_TOKEN} characters a token (default: no limit)"
+    ask.add_argument("--max-tokens", type=positive, metavar="N", help=budget_help)
+    flags.add_db(ask, or_stack=True)
+    flags.add_config(ask)
+    flags.add_json(ask)
+    add_filters(ask, default_since="any time")
 
     show = add_command(commands, "show", _show, "print one article", example="feedmill show 1")
     show.add_argument("id", metavar="ENTRY", help="its id, as search and digest give it, its key or its URL")
@@ -49,31 +67,48 @@ def add_commands(commands: Commands) -> None:
 def _search(call: argparse.Namespace) -> int:
     from feedmill.reading.search.hits import search
 
-    # Alone, `--hard` is a word to look for. Beside others it is a wrong flag, whose value would spoil the query.
-    if call.query[1:] and (flag := next(filter(_FLAG.fullmatch, call.query), None)):
-        raise BadInput(f"search has no flag {flag}; if that is part of the query, put the whole query in quotes")
-    query, chosen = " ".join(call.query), filters(call)
+    query, chosen = _joined(call.query, "search"), filters(call)
     with flags.for_reading(call) as (db, _):
         results = search(db, query, chosen, call.limit, say, takes_any=call.any)
     if call.json:
         print_json([hit.as_json() for hit in results.hits])
     elif not results.hits:
-        say(
-            f"No entry matches {query!r}." if query.strip() else "Name some words, as in `feedmill search tide tables`."
-        )
+        hint = "`feedmill ask` takes a question, and finds other forms of its words."
+        say(f"No entry matches {query!r}. {hint}" if query.strip() else "No entries.")
     else:
         print("\n\n".join(_hits(results)))
         if results.has_more:
-            say(f"These are the best {call.limit}; --limit shows more.")
+            say(f"These are the {'best' if query.strip() else 'newest'} {call.limit}; --limit shows more.")
     return 0
 
 
-def _hits(results: "Results") -> Iterator[str]:
-    from feedmill.text.wording import NO_TITLE
+def _ask(call: argparse.Namespace) -> int:
+    from feedmill.reading.search.ask import best_passages
 
+    question, chosen = _joined(call.question, "ask"), filters(call)
+    with flags.for_reading(call) as (db, _):
+        passages = best_passages(db, question, chosen, call.limit, call.max_tokens, say)
+    if call.json:
+        print_json([passage.as_json() for passage in passages])
+    elif passages:
+        print("".join(passage.markdown for passage in passages).rstrip("\n"))
+    else:
+        say(f"No passage has any of the words of {question!r}.")
+    return 0
+
+
+def _joined(words: list[str], command: str) -> str:
+    # Alone, `--hard` is a word to look for. Beside others it is a wrong flag, whose value would spoil the query.
+    flag = next(filter(_FLAG.fullmatch, words), None)
+    if flag and (words[1:] or "=" in flag):
+        raise BadInput(f"{command} has no flag {flag}; if that is part of the query, put the whole query in quotes")
+    return " ".join(words)
+
+
+def _hits(results: "Results") -> Iterator[str]:
     margin = " " * (2 + max(len(str(hit.id)) for hit in results.hits))
     for hit in results.hits:
-        title = wrapped(f"{hit.id:<{len(margin)}}{hit.title or NO_TITLE}", margin)
+        title = wrapped(f"{hit.id:<{len(margin)}}{shown_title(hit.title, hit.url)}", margin)
         snippet = wrapped(margin + hit.snippet, margin) if hit.snippet != hit.title else []
         source = " · ".join(filter(None, [*_source(hit), hit.url]))
         yield "\n".join(
@@ -99,9 +134,8 @@ def _show(call: argparse.Namespace) -> int:
 
 def _article(record: "Record", status: str) -> Iterator[str]:
     from feedmill.reading.stored_markdown import is_markdown, without_headline
-    from feedmill.text.wording import NO_TITLE
 
-    yield from (styled(line, Style.BOLD) for line in wrapped(record.title or NO_TITLE))
+    yield from (styled(line, Style.BOLD) for line in wrapped(shown_title(record.title, record.url)))
     byline = " · ".join(filter(None, [record.author, *_source(record)]))
     enclosure = record.enclosure_url and f"Enclosure: {record.enclosure_url}"
     yield from (styled(line, Style.DIM) for line in (byline, record.cited_url, enclosure) if line)

@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 from feedmill.deliveries.webhook import MAX_SECONDS
 from feedmill.errors import BadInput
-from feedmill.model import DeliveryType, Message, Refusal
+from feedmill.model import DeliveryType, Json, Message, Refusal
 from feedmill.rules.values import Destination
 from feedmill.services import StatelessServices
 from feedmill.text.plain import cut, one_line
-from feedmill.text.wording import NO_TITLE
+from feedmill.text.wording import shown_title
 from feedmill.urls import is_web_url
 
 if TYPE_CHECKING:
@@ -81,8 +81,16 @@ def _notifications(
         return
     entry = messages[0].entry
     link = link if size(link := _link(entry["url"])) <= room else ""
-    excerpt = _fitted(_inert(cut(entry["text"] or entry["summary"] or "", _EXCERPT_CHARS)), room - size(link), size)
+    excerpt = _fitted(_excerpt(entry), room - size(link), size)
     yield title, "\n\n".join(filter(None, [link, excerpt])) or title, messages
+
+
+def _excerpt(entry: Json) -> str:
+    """Returns the opening of the text. An alert says which words matched, and quotes where they stand."""
+    matched = entry.get("matched") or {"terms": [], "snippet": None}
+    terms = ", ".join(f"“{term['words']}” in the {' and '.join(term['in'])}" for term in matched["terms"])
+    parts = [terms and f"Matched {terms}.", matched["snippet"] or entry["text"] or entry["summary"]]
+    return "\n".join(_inert(cut(part, _EXCERPT_CHARS)) for part in parts if part)
 
 
 def _fitted(text: str, room: int, size: Callable[[str], int]) -> str:
@@ -123,7 +131,7 @@ def _lists(messages: Sequence[Message], room: int, size: Callable[[str], int]) -
 
 
 def _title(message: Message) -> str:
-    title = _inert(cut(message.entry["title"], _TITLE_CHARS)) or NO_TITLE
+    title = _inert(cut(shown_title(message.entry["title"], message.entry["url"]), _TITLE_CHARS))
     return _PREFIXES.get(message.delivery.type, "") + title
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from feedmill import times
 from feedmill.deliveries.kinds import destinations_of, kind_of
 from feedmill.deliveries.messages import entry_json
-from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Message, PageOverrides, Status, TextRow
+from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Json, Message, PageOverrides, Status, TextRow
 from feedmill.rules.lookup import Feeds, is_for
 from feedmill.rules.values import Destination
 from feedmill.services import Services, Stores
 from feedmill.text.plain import sha256
-from feedmill.text.query import read_query
+from feedmill.text.query import Document, Query, read_query
+from feedmill.text.snippets import TermFinder
 from feedmill.views import entry_view
 
 _ID_DIGITS = 20
@@ -28,6 +29,8 @@ class News:
     types: list[DeliveryType]
     has_entry: bool
     """It has the entry's text from now on, and so hears of revisions."""
+    matched: Json | None
+    """Which words of its `match` the entry has, and where."""
 
 
 def messages_for_try(
@@ -80,7 +83,8 @@ def news_for(
     if not chosen:
         return []
     old, new = entry_view(entry, feeds, before), entry_view(entry.with_overrides(overrides), feeds, after)
-    old_words, new_words = old.document(), new.document()
+    old_words = old.document().without_markup(before.text_format if before else None)
+    new_words = new.document().without_markup(after.text_format)
     is_taken_back = bool(old.text) and (is_taken_back or not new.text)
     is_revised = bool(old.text) and new.revision > old.revision
     is_first_text = not old.text or is_taken_back or (old.partial and not new.partial and old.text != new.text)
@@ -102,8 +106,17 @@ def news_for(
             DeliveryType.UPDATED: had_entry and is_revised,
         }
         types = [each for each in _ORDER if is_called_for[each] and each in (destination.types or kind.types)]
-        news.append(News(destination, types, has_entry=is_ready or (had_entry and not is_taken_back)))
+        matched = _matched(query, new_words) if query and is_match and types else None
+        news.append(News(destination, types, is_ready or (had_entry and not is_taken_back), matched))
     return news
+
+
+def _matched(query: Query, document: Document) -> Json:
+    """Names the words that the entry has, with their places, and quotes its text where most of them stand."""
+    found = {term: places for term in query.terms if (places := term.places(document))}
+    in_text = [term for term, places in found.items() if {"text", "commentary"} & set(places)]
+    snippet = TermFinder(in_text).snippet(f"{document.body}\n\n{document.commentary}") if in_text else None
+    return {"terms": [{"words": term.text, "in": places} for term, places in found.items()], "snippet": snippet}
 
 
 def _is_unrecorded(destination: Destination, entry: Entry, row: TextRow | None) -> bool:
@@ -132,7 +145,9 @@ def _messages(stores: Stores, news: Sequence[News], entry: Entry, row: TextRow) 
     return [
         Message(
             _new_delivery(each.destination.name, entry.id, kind, row),
-            said[kind] | (_NO_WORDS if kind_of(each.destination).mirrors_table else {}),
+            said[kind]
+            | (_NO_WORDS if kind_of(each.destination).mirrors_table else {})
+            | ({"matched": each.matched} if each.matched and kind is not DeliveryType.RETRACTED else {}),
         )
         for each in news
         for kind in each.types

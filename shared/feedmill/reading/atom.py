@@ -9,7 +9,7 @@ from typing import TextIO
 
 from feedmill.local.store.records import Record
 from feedmill.reading.stored_markdown import is_markdown, safe_html, without_headline
-from feedmill.text.wording import NO_TITLE
+from feedmill.text.wording import shown_title
 from feedmill.times import stamp
 from feedmill.urls import is_web_url
 from feedmill.version import VERSION
@@ -32,7 +32,7 @@ def _entry(record: Record, now: datetime) -> Iterable[str]:
     feed = record.feeds[0] if record.feeds else None
     yield "<entry>"
     yield f"<id>{_urn(record.dedupe_key)}</id>"
-    yield f"<title>{escape(record.title or NO_TITLE)}</title>"
+    yield f"<title>{escape(shown_title(record.title, record.url))}</title>"
     for relation, url in (("alternate", record.url), ("enclosure", record.enclosure_url)):
         if url and is_web_url(url):
             yield f'<link rel="{relation}" href="{escape(url)}"/>'

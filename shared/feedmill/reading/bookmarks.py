@@ -11,7 +11,7 @@ from pathlib import Path
 from feedmill import times
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.reading.filters import Condition, Filters, conditions, got_since
+from feedmill.reading.filters import Condition, Filters, conditions, got_before, got_since
 from feedmill.reading.search.index import catch_up
 from feedmill.settings import DIGEST_PERIOD
 
@@ -59,9 +59,10 @@ def bookmark_lock(db: Database, reader: Reader, filters: Filters, note: Note = i
 def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = ignore_note) -> Batch:
     # First, so that whatever a run stores from here on is left whole to the next batch.
     ((end,),) = db.rows("SELECT coalesce(max(seq), 0) FROM text_log")
-    if filters.match or filters.exclude:
-        catch_up(db, note)
-    passing = conditions(db, replace(filters, since=None))
+    if filters.match or filters.exclude or filters.languages:
+        catch_up(db, note, with_languages=bool(filters.languages))
+    passing = conditions(db, replace(filters, since=None, until=None))
+    period = got_before(filters.until) if filters.until else Condition()
     if reader is Reader.DIGEST:
         passing &= _IS_NEWS
 
@@ -75,10 +76,14 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = igno
         return {row[0]: row[1] for row in rows}
 
     if filters.since_last:
-        taken = positions(unread(db, reader, filters))
-        return Batch(list(taken), _name(reader, filters), end, taken)
-    recent = got_since(filters.since) if filters.since else Condition()
-    return Batch(list(positions(recent & _not_misdated() if reader is Reader.DIGEST else recent)), None, end, {})
+        after = unread(db, reader, filters)
+        pending = positions(after)  # What came after `until` stays unread.
+        return Batch(
+            list(positions(after & period) if filters.until else pending), _name(reader, filters), end, pending
+        )
+    if filters.since:
+        period &= got_since(filters.since)
+    return Batch(list(positions(period & _not_misdated() if reader is Reader.DIGEST else period)), None, end, {})
 
 
 def move_bookmark(db: Database, batch: Batch) -> None:
@@ -94,6 +99,12 @@ def move_bookmark(db: Database, batch: Batch) -> None:
         db.rows("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", values)
 
 
+def passing_unmoved(db: Database, filters: Filters) -> Condition:
+    """Returns the condition for all the filters, for `search` and `ask`, which only look at the digest's bookmark."""
+    where = conditions(db, filters)
+    return where & unread(db, Reader.DIGEST, filters) if filters.since_last else where
+
+
 def has_bookmark(db: Database, reader: Reader, filters: Filters) -> bool:
     return db.row("SELECT 1 FROM bookmarks WHERE reader = ?", [_name(reader, filters)]) is not None
 
@@ -102,7 +113,8 @@ def unread(db: Database, reader: Reader, filters: Filters) -> Condition:
     """Returns the condition for entries after the bookmark. Without one, it starts as if `--since` were not given."""
     bookmark = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [_name(reader, filters)])
     if bookmark is None:
-        return got_since(times.now() - DIGEST_PERIOD) & _not_misdated() if reader is Reader.DIGEST else Condition()
+        start = (filters.until or times.now()) - DIGEST_PERIOD
+        return got_since(start) & _not_misdated() if reader is Reader.DIGEST else Condition()
     sql = "entry_id IN (SELECT entry_id FROM text_log WHERE seq > ? OR seq IN (SELECT value FROM json_each(?)))"
     return Condition(sql, tuple(bookmark))
 

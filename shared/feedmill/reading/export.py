@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from textwrap import indent
 from typing import TextIO
@@ -22,11 +23,13 @@ from feedmill.model import Json
 from feedmill.reading.atom import write_atom
 from feedmill.reading.bookmarks import Batch, Reader, bookmark_lock, move_bookmark, take_batch
 from feedmill.reading.filters import Filters, conditions
+from feedmill.reading.passages import passages_of
 from feedmill.rules.secrets import safe_message
 from feedmill.settings import ExportFormat, TextFormat
 from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
 from feedmill.text.plain import one_line
-from feedmill.text.wording import NO_TITLE
+from feedmill.text.wording import shown_title
+from feedmill.views import View
 
 _CSV_COLUMNS = (
     *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
@@ -73,7 +76,7 @@ class Exported:
 def export(
     db: Database, filters: Filters, form: ExportFormat, out: Path | None, note: Note = ignore_note, *, with_failed: bool
 ) -> Exported:
-    """Writes the entries and moves the bookmark. Atom includes failed ones, so that a subscriber misses no story."""
+    """Writes the entries. Atom includes failed ones, so that a subscriber misses no story."""
     _check(out, form)
     done = Exported()
 
@@ -93,8 +96,12 @@ def export(
             with atomic_output(out) as stream:
                 if form is ExportFormat.ATOM:
                     write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), times.now())
+                elif form is ExportFormat.CSV:
+                    _write_csv(records(batch.entry_ids), stream)
+                elif form is ExportFormat.PASSAGES:
+                    _write_jsonl(chain.from_iterable(map(passages_of, records(batch.entry_ids))), stream)
                 else:
-                    (_write_csv if form is ExportFormat.CSV else _write_jsonl)(records(batch.entry_ids), stream)
+                    _write_jsonl((record.view for record in records(batch.entry_ids)), stream)
         move_bookmark(db, batch)
     return done
 
@@ -112,8 +119,8 @@ def _title(filters: Filters) -> str:
     return safe_message(one_line(f"feedmill: {about or 'all feeds'}"))
 
 
-def _write_jsonl(records: Iterable[Record], out: TextIO) -> None:
-    out.writelines(json.dumps(record.view.as_json(), ensure_ascii=False) + "\n" for record in records)
+def _write_jsonl(views: Iterable[View], out: TextIO) -> None:
+    out.writelines(json.dumps(view.as_json(), ensure_ascii=False) + "\n" for view in views)
 
 
 def _write_csv(records: Iterable[Record], out: TextIO) -> None:
@@ -155,7 +162,7 @@ def _article(record: Record) -> str:
 
 
 def _heading(record: Record) -> str:
-    return f"# {markdown_line(record.title or NO_TITLE)}"
+    return f"# {markdown_line(shown_title(record.title, record.url))}"
 
 
 def _file_name(record: Record) -> str:

@@ -1,4 +1,4 @@
-"""Reads the filters of `search`, `digest` and `export`, and turns them into SQL."""
+"""Reads the filters of `search`, `ask`, `digest` and `export`, and turns them into SQL."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
 from feedmill import times
+from feedmill.errors import BadInput
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import SAVED_PAGES
@@ -14,20 +15,24 @@ from feedmill.reading.search.index import MATCHING_IDS
 from feedmill.rules.feed_names import FeedNames
 from feedmill.text.periods import before, read_past
 from feedmill.text.query import Query, read_query
+from feedmill.text.stems import language_code
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
 
+When = str | datetime | timedelta
 Names = str | Iterable[str] | None
 
 
 class FilterArguments(TypedDict, total=False):
     """The filters as a Python caller names them."""
 
-    since: str | datetime | timedelta | None
+    since: When | None
+    until: When | None
     feed: Names
     folder: Names
     match: Names
     exclude: Names
+    language: Names
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,15 @@ class Filters:
     folders: tuple[str, ...] = ()
     match: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    until: datetime | None = None
+    languages: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
-        """Identifies these filters' bookmark. Order, letter case and `since` do not change it."""
+        """Identifies these filters' bookmark. Order, letter case, `since` and `until` do not change it."""
         names = [sorted(set(map(_key_spelling, values))) for values in (self.feeds, self.folders)]
         queries = [sorted({read_query(text).key for text in texts}) for texts in (self.match, self.exclude)]
-        return json.dumps([*names, *queries])
+        return json.dumps([*names, *queries, *sorted(set(self.languages))])
 
 
 @dataclass(frozen=True)
@@ -62,20 +69,31 @@ class Condition:
 
 def read_filters(
     *,
-    since: str | datetime | timedelta | None = None,
+    since: When | None = None,
+    until: When | None = None,
     feed: Names = None,
     folder: Names = None,
     match: Names = None,
     exclude: Names = None,
+    language: Names = None,
 ) -> Filters:
     is_last = isinstance(since, str) and since.strip().lower() == "last"
-    start = None if since is None or is_last else _start(since)
-    return Filters(start, is_last, _each(feed), _each(folder), _each(match), _each(exclude))
+    start = None if since is None or is_last else _time(since, "--since")
+    end = None if until is None else _time(until, "--until")
+    if start and end and end <= start:
+        raise BadInput(f"--until {stamp(end)} is not after --since {stamp(start)}, so nothing could pass")
+    languages = tuple(map(_language, _each(language)))
+    return Filters(start, is_last, _each(feed), _each(folder), _each(match), _each(exclude), end, languages)
 
 
 def conditions(db: Database, filters: Filters) -> Condition:
-    """Returns the SQL for every filter but `since_last`. Queries need an up-to-date search index."""
+    """Returns the SQL for every filter but `since_last`. Queries and languages need an up-to-date search index."""
     where = got_since(filters.since) if filters.since else Condition()
+    if filters.until:
+        where &= got_before(filters.until)
+    if filters.languages:
+        spoken = "SELECT entry_id FROM search_documents WHERE language IN (SELECT value FROM json_each(?))"
+        where &= Condition(f"entry_id IN ({spoken})", (json.dumps(filters.languages),))
     if (feed_ids := chosen_feeds(db, filters)) is not None:
         listed = ", ".join(map(str, sorted(feed_ids)))
         where &= Condition(f"entry_id IN (SELECT entry_id FROM listings WHERE feed_id IN ({listed}))")
@@ -89,6 +107,10 @@ def conditions(db: Database, filters: Filters) -> Condition:
 
 def got_since(start: datetime) -> Condition:
     return Condition("entry_id IN (SELECT entry_id FROM text_log WHERE got_at >= ?)", (stamp(start),))
+
+
+def got_before(end: datetime) -> Condition:
+    return Condition("entry_id IN (SELECT entry_id FROM text_log WHERE got_at < ?)", (stamp(end),))
 
 
 def chosen_feeds(db: Database, filters: Filters) -> set[int] | None:
@@ -117,10 +139,16 @@ def matching(query: Query) -> Condition:
     return Condition(f"entry_id {'NOT ' * expression.is_inverted}IN ({MATCHING_IDS})", (expression.text,))
 
 
-def _start(since: str | datetime | timedelta) -> datetime:
-    if isinstance(since, datetime):
-        return since if since.tzinfo else since.replace(tzinfo=UTC)
-    return before(times.now(), since) if isinstance(since, timedelta) else read_past(str(since), times.now(), "--since")
+def _time(when: When, flag: str) -> datetime:
+    if isinstance(when, datetime):
+        return when if when.tzinfo else when.replace(tzinfo=UTC)
+    return before(times.now(), when) if isinstance(when, timedelta) else read_past(str(when), times.now(), flag)
+
+
+def _language(typed: str) -> str:
+    if not (code := language_code(typed)):
+        raise BadInput(f"--language takes one code such as en, de or zh, and may be repeated; got {typed!r}")
+    return code
 
 
 def _each(names: Names) -> tuple[str, ...]:

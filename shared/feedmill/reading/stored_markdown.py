@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from feedmill.local.store.records import Record
-from feedmill.settings import TextFormat
+from feedmill.text import markup
 from feedmill.text.folding import words
 from feedmill.urls import is_web_url
 
@@ -13,18 +13,11 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _HEADLINE = re.compile(r"(#{1,6}) (.*)\n*")
-# A lone `#` further down may be a comment in the code of a plain text.
-_MARKDOWN_SIGN = re.compile(
-    r"\A#{1,6} |\n\n#{2,6} .*\n\n|\]\(https?://|^```|^\| --- \||\*\*\w[^*\n]*\*\*", re.MULTILINE
-)
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
 def is_markdown(record: Record) -> bool:
-    """Whether the text is markdown. Rows of release 0.1 and of other tools do not say, so their text is examined."""
-    if record.text is None or record.text_format:
-        return record.text_format is TextFormat.MARKDOWN and record.text is not None
-    return bool(_MARKDOWN_SIGN.search(record.text))
+    return record.text is not None and markup.is_markdown(record.text, record.text_format)
 
 
 def without_headline(record: Record) -> str:

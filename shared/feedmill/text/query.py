@@ -11,8 +11,9 @@ from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from feedmill.errors import BadInput
-from feedmill.settings import MAX_QUERY_CHARS
+from feedmill.settings import MAX_QUERY_CHARS, TextFormat
 from feedmill.text.folding import indexed, tokens, words
+from feedmill.text.markup import as_plain
 
 # FTS5's parser has room for little more.
 MAX_BRACKET_DEPTH = 10
@@ -36,7 +37,7 @@ _BORDER = " ‖ "
 
 @dataclass(frozen=True)
 class Document:
-    """All that a query can ask of an entry. It is plain text."""
+    """All that a query can ask of an entry."""
 
     title: str = ""
     body: str = ""
@@ -44,6 +45,10 @@ class Document:
     categories: tuple[str, ...] = ()
     url: str = ""
     commentary: str = ""
+
+    def without_markup(self, stored_as: TextFormat | None) -> "Document":
+        """Returns it as it would be in plain text, so that a query finds the same in either format."""
+        return replace(self, body=as_plain(self.body, stored_as, self.title))
 
     @property
     def columns(self) -> tuple[str, str, str]:
@@ -97,6 +102,17 @@ class Term:
         if not self.is_in_text:
             return wanted in document.fact_tokens
         return wanted in document.title_tokens or (self.field is None and wanted in document.body_tokens)
+
+    def places(self, document: Document) -> list[str]:
+        """Names the parts of the document in which it stands."""
+        if not self.is_in_text:
+            return [str(self.field)] * self.matches(document)
+        parts = {
+            "title": Document(document.title),
+            "text": Document(body=document.body),
+            "commentary": Document(body=document.commentary),
+        }
+        return [name for name, part in parts.items() if self.matches(part)]
 
 
 @dataclass(frozen=True)

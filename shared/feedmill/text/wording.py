@@ -4,6 +4,12 @@ from datetime import datetime, timedelta
 
 NO_TITLE = "(no title)"
 
+
+def shown_title(title: str, url: str) -> str:
+    """Returns what to call an entry: its title, else its address."""
+    return title or url or NO_TITLE
+
+
 _UNITS = {
     "year": timedelta(days=365),
     "month": timedelta(days=30),

@@ -69,8 +69,10 @@ def make_digest(
     """Returns the digest, and the batch of entries that it shows. It does not move the bookmark."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
     if not resumes:
-        filters = replace(filters, since=filters.since or times.now() - DIGEST_PERIOD)
+        filters = replace(filters, since=filters.since or (filters.until or times.now()) - DIGEST_PERIOD)
     period = "since the last digest" if resumes else f"since {filters.since:%Y-%m-%d %H:%M} UTC"
+    if filters.until:
+        period += f" until {filters.until:%Y-%m-%d %H:%M} UTC"
     batch = take_batch(db, Reader.DIGEST, filters, note)
     offered = candidates(
         db, batch.entry_ids, chosen_feeds(db, filters), cache(lambda feed: rules.for_feed(feed).weight)

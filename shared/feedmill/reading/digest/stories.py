@@ -10,7 +10,7 @@ from feedmill.model import Feed
 from feedmill.reading.digest.budget import excerpt
 from feedmill.reading.digest.copies import Copy, copy_of, group_copies
 from feedmill.text.escaping import markdown_line
-from feedmill.text.wording import NO_TITLE
+from feedmill.text.wording import shown_title
 from feedmill.urls import host_of
 from feedmill.views import EntryFacts, FeedView
 
@@ -50,7 +50,7 @@ class Candidate:
     @cached_property
     def head(self) -> str:
         first = self.records[0]
-        lines = [f"## {excerpt(first.title, _TITLE_CHARS) or NO_TITLE}"]
+        lines = [f"## {excerpt(shown_title(first.title, first.url), _TITLE_CHARS)}"]
         for link, feeds in self._links.items():
             names = ", ".join(excerpt(feed.name, NAME_CHARS) for feed in dict.fromkeys(feeds))
             lines.append(f"- link: {link or 'none'}" + (f" ({names})" if names else ""))

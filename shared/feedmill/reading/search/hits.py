@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
-from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.filters import Condition, Filters, conditions, matching
+from feedmill.reading.bookmarks import passing_unmoved
+from feedmill.reading.filters import Condition, Filters, matching
 from feedmill.reading.search.index import catch_up
-from feedmill.reading.search.snippets import TermFinder
 from feedmill.settings import MAX_RANKED_MATCHES, require_at_least
 from feedmill.text.query import Query, Term, any_word, read_query
+from feedmill.text.snippets import TermFinder
 from feedmill.views import EntryFacts
 
 _UNWANTED_GROUP = re.compile(r"(?:-|NOT\s*)[(（]")
@@ -38,20 +38,33 @@ class Results:
 
 
 def search(
-    db: Database, text: str, filters: Filters, limit: int, note: Note = ignore_note, *, takes_any: bool = False
+    db: Database,
+    text: str,
+    filters: Filters,
+    limit: int,
+    note: Note = ignore_note,
+    *,
+    takes_any: bool = False,
+    offset: int = 0,
 ) -> Results:
-    """Finds matching entries, those with the whole query in their title first. A limit of 0 means all."""
-    require_at_least(0, limit=limit)
+    """Finds matching entries, those with the whole query in their title first. A limit of 0 means all.
+
+    With no query, it lists the newest entries.
+    """
+    require_at_least(0, limit=limit, offset=offset)
     query = _with_dashed_names(text)
     finder = TermFinder(query.terms)
-    catch_up(db, note)
-    where = conditions(db, filters)
-    if filters.since_last:
-        where &= unread(db, Reader.DIGEST, filters)
-    most = max(MAX_RANKED_MATCHES, limit + 1) if 0 < limit < sys.maxsize else -1
-    ids = ranked(db, query, where, most) if query else []
+    catch_up(db, note, with_languages=bool(filters.languages))
+    where = passing_unmoved(db, filters)
+    wanted = offset + limit + 1 if limit and offset + limit < sys.maxsize else -1
+    if text.strip():
+        most = max(MAX_RANKED_MATCHES, wanted) if wanted > 0 else -1
+        ids = ranked(db, query, where, most) if query else []
+    else:
+        ids = _newest(db, where, most := wanted)
     if takes_any and (wider := any_word(query)) != query:
         ids = list(dict.fromkeys([*ids, *ranked_by_any(db, wider, where, most)]))
+    ids = ids[offset:]
     hits = [
         Hit(**record.facts(), snippet=_snippet(record, finder)) for record in read_records(db, ids[: limit or None])
     ]
@@ -68,7 +81,8 @@ def _with_dashed_names(text: str) -> Query:
 
 
 def _snippet(record: Record, finder: TermFinder) -> str:
-    return finder.snippet("\n\n".join(filter(None, [record.body, record.commentary])) or record.title)
+    body = record.document().without_markup(record.text_format).body
+    return finder.snippet("\n\n".join(filter(None, [body, record.commentary])) or record.title)
 
 
 def ranked(db: Database, query: Query, where: Condition, most: int) -> list[int]:
@@ -100,8 +114,8 @@ def ranked_by_any(db: Database, query: Query, where: Condition, most: int) -> li
 
 
 def _newest(db: Database, where: Condition, most: int) -> list[int]:
-    """Lists matches newest first, for a query that only excludes words and so gives nothing to rank by."""
-    sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY document DESC LIMIT ?"
+    """Lists entries newest first, where there is no word to rank by."""
+    sql = f"SELECT entry_id FROM search_documents WHERE {where.sql} ORDER BY dated DESC, entry_id DESC LIMIT ?"
     return [entry_id for (entry_id,) in db.rows(sql, [*where.parameters, most])]
 
 

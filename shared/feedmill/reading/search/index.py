@@ -1,26 +1,46 @@
-"""The search index, which follows the entries by way of `search_backlog`.
+"""The indexes of `search` and `ask`, which follow the entries by way of `search_backlog`.
 
-It holds no copy of the text, and so cannot take back a document. An entry that changes gets a new document, and
-`search_documents` says which ones still count. The index is built anew when too many do not.
+They hold no copy of the text, and so cannot take back a document. An entry that changes gets a new document, and
+`search_documents` says which ones still count. Both are built anew when too many do not.
 """
 
+import contextlib
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import entry_row, record_of
+from feedmill.local.store.records import Record, entry_row, record_of
+from feedmill.reading.passages import passages_of
+from feedmill.reading.stored_markdown import is_markdown
+from feedmill.text.markup import without_markup
+from feedmill.text.stems import language_code, language_or_guess, terms_of, words_of
+from feedmill.times import stamp
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
     WHERE search_texts MATCH ?"""
+PASSAGES_PER_DOCUMENT = 2**16
+"""A passage's rowid is its document's times this, plus its place in the text."""
 
+# An index whose tables were defined otherwise is built anew. So raise its version when a text gives other tokens.
 _TABLES = {
-    "search_documents": "TABLE {} (document INTEGER PRIMARY KEY AUTOINCREMENT, entry_id INTEGER NOT NULL UNIQUE)",
+    # `language` is null until it has been told. The last two constraints are there for their indexes.
+    "search_documents": """TABLE {} ( -- version 2
+        document INTEGER PRIMARY KEY AUTOINCREMENT, entry_id INTEGER NOT NULL UNIQUE, language TEXT, dated TEXT,
+        UNIQUE (language, entry_id), UNIQUE (dated, entry_id))""",
     "search_texts": "VIRTUAL TABLE {} USING fts5(title, facts, body, content='', tokenize='ascii')",
     # Apart as well, so that finding a common word in titles need not read where it stands in every text.
     "search_titles": "VIRTUAL TABLE {} USING fts5(title, facts, content='', tokenize='ascii')",
 }
+_PASSAGE_TABLES = {
+    "search_passages": "VIRTUAL TABLE {} USING fts5(body, content='', tokenize='ascii')",
+    # One row: the last document that was taken in, and whether the first build has ended.
+    "search_passages_state": """TABLE {} ( -- version 1
+        last_document INTEGER NOT NULL, passages INTEGER NOT NULL, is_built INTEGER NOT NULL)""",
+}
+_WITHOUT_PASSAGES = "FROM search_documents WHERE document > (SELECT last_document FROM search_passages_state)"
+_INDEXING = "indexing"
 # Each batch is a transaction: a run beside us waits little, and an interrupted catch-up keeps its work.
 _BATCH_ENTRIES = 500
 _BATCH_CHARS = 5_000_000
@@ -34,38 +54,134 @@ class _Change:
     row: sqlite3.Row | None
     """None if the entry is gone."""
     columns: tuple[str, ...] = ()
+    language: str | None = None
+    dated: str | None = None
 
 
-def catch_up(db: Database, note: Note = ignore_note) -> None:
+def catch_up(db: Database, note: Note = ignore_note, *, with_languages: bool = False) -> None:
     """Indexes whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
-    has_our_layout = _has_our_layout(db)
-    if has_our_layout and not db.row("SELECT 1 FROM search_backlog LIMIT 1"):
-        return
+    if not _has_layout(db, _TABLES) or db.row("SELECT 1 FROM search_backlog LIMIT 1"):
+        with _indexing(db):
+            _index_backlog(db, note)
+    if with_languages and db.row("SELECT 1 FROM search_documents WHERE language IS NULL LIMIT 1"):
+        with _indexing(db):
+            _tell_languages(db, note)
+
+
+def catch_up_passages(db: Database, note: Note = ignore_note) -> None:
+    """Brings the index of `ask` up to date, and builds it if there is none."""
+    catch_up(db, note, with_languages=True)
+    if not _has_passages(db) or db.row(f"SELECT 1 {_WITHOUT_PASSAGES} LIMIT 1"):
+        with _indexing(db):
+            _index_passages(db, note)
+
+
+def catch_up_if_built(db: Database, note: Note = ignore_note) -> None:
+    """Updates the indexes that there are. A run never builds one, nor joins a command that does."""
+    if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
+        with db.locks.if_free(_INDEXING) as is_ours:
+            if is_ours:
+                (catch_up_passages if _has_passages(db) else catch_up)(db, note)
+
+
+def purge_indexes(db: Database) -> None:
+    """Empties both indexes, so that no word of a deleted or replaced text stays in them. The next catch-up fills them.
+
+    The file's free pages and its log hold the old bytes until a `VACUUM` and a checkpoint.
+    """
+    if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
+        _start_anew(db)
+
+
+@contextlib.contextmanager
+def _indexing(db: Database) -> Iterator[None]:
+    """Makes ready to write. The lock only keeps runs away, since several may safely index at once."""
     if db.is_read_only:
         db.work_on_a_copy()
-    if not has_our_layout:
-        _start_anew(db)
-    ((backlog,),) = db.rows("SELECT count(*) FROM search_backlog")
-    if backlog >= _WORTH_A_NOTE:
-        note(f"Indexing {backlog:,} entries for search")
-    while changes := list(_next_changes(db)):
+    with contextlib.nullcontext() if db.is_read_only else db.locks.if_free(_INDEXING):
+        yield
+
+
+def _index_backlog(db: Database, note: Note) -> None:
+    with db.transaction():
+        if not _has_layout(db, _TABLES):
+            _start_anew(db)
+    for _ in _batches(db, "FROM search_backlog", "Indexing {:,} entries for search", note):
+        changes = list(_next_changes(db))
         with db.transaction():
             for change in changes:
                 _store(db, change)
     if _is_wasteful(db):
         _start_anew(db)
-        catch_up(db, note)
+        _index_backlog(db, note)
 
 
-def catch_up_if_built(db: Database, note: Note = ignore_note) -> None:
-    """Updates the index if there is one. Users who never search are spared its time and space."""
-    if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):
-        catch_up(db, note)
+def _tell_languages(db: Database, note: Note) -> None:
+    """Tells the language of the entries that state none. It is slow, so it waits until someone needs it."""
+    untold = "FROM search_documents WHERE language IS NULL"
+    for _ in _batches(db, untold, "Telling the language of {:,} entries", note):
+        told = []
+        for (entry_id,) in db.rows(f"SELECT entry_id {untold} LIMIT ?", [_BATCH_ENTRIES]):
+            record = _record(db, entry_id)
+            told.append((language_or_guess(record.body or record.title if record else ""), entry_id))
+        with db.transaction() as connection:
+            connection.executemany("UPDATE search_documents SET language = ? WHERE entry_id = ?", told)
 
 
-def _has_our_layout(db: Database) -> bool:
+def _index_passages(db: Database, note: Note) -> None:
+    with db.transaction():
+        if not _has_layout(db, _PASSAGE_TABLES):
+            _start_passages_anew(db)
+    pending = f"SELECT document, entry_id, language {_WITHOUT_PASSAGES} ORDER BY 1 LIMIT ?"
+    for _ in _batches(db, _WITHOUT_PASSAGES, "Indexing {:,} entries for ask", note):
+        _tell_languages(db, note)  # Another process may have added some.
+        rows: list[tuple[int, str]] = []
+        taken, chars = [], 0
+        for document in db.rows(pending, [_BATCH_ENTRIES]):
+            taken.append(document)
+            if record := _record(db, document["entry_id"]):
+                rows += _passage_rows(record, document["document"], document["language"] or "")
+                if (chars := chars + len(record.body)) > _BATCH_CHARS:
+                    break
+        with db.transaction() as connection:
+            if taken and db.rows(pending, [len(taken)]) == taken:  # Or another process was first.
+                connection.executemany("INSERT INTO search_passages (rowid, body) VALUES (?, ?)", rows)
+                done = "UPDATE search_passages_state SET last_document = ?, passages = passages + ?"
+                connection.execute(done, [taken[-1]["document"], len(rows)])
+    db.rows("UPDATE search_passages_state SET is_built = true")
+
+
+def _passage_rows(record: Record, document: int, language: str) -> Iterator[tuple[int, str]]:
+    """Yields each passage's rowid and terms. Its title and heading count as its words, as it may not repeat them."""
+    readable = without_markup if is_markdown(record) else str
+    rowids = range(document * PASSAGES_PER_DOCUMENT, (document + 1) * PASSAGES_PER_DOCUMENT)
+    for rowid, passage in zip(rowids, passages_of(record), strict=False):
+        words = words_of(f"{passage.context}\n{readable(passage.text)}")
+        yield rowid, " ".join([terms_of(word, language) for word in words])
+
+
+def _batches(db: Database, pending: str, doing: str, note: Note) -> Iterator[None]:
+    """Yields until no row is pending, and says how far a long job has come."""
+    total = tenths = 0
+    while left := db.rows(f"SELECT count(*) {pending}")[0][0]:
+        if not total and left >= _WORTH_A_NOTE:
+            note(doing.format(total := left))
+        elif total and (done := 10 * (total - left) // total) > tenths:
+            note(f"{doing.format(total)}: {(tenths := done)}0%")
+        yield
+
+
+def _record(db: Database, entry_id: int) -> Record | None:
+    return record_of(row) if (row := entry_row(db, entry_id)) else None
+
+
+def _has_layout(db: Database, tables: dict[str, str]) -> bool:
     present = {sql for (sql,) in db.rows("SELECT sql FROM sqlite_master")}
-    return all(f"CREATE {definition.format(name)}" in present for name, definition in _TABLES.items())
+    return all(f"CREATE {definition.format(name)}" in present for name, definition in tables.items())
+
+
+def _has_passages(db: Database) -> bool:
+    return _has_layout(db, _PASSAGE_TABLES) and bool(db.row("SELECT 1 FROM search_passages_state WHERE is_built"))
 
 
 def _is_wasteful(db: Database) -> bool:
@@ -78,10 +194,23 @@ def _is_wasteful(db: Database) -> bool:
 
 def _start_anew(db: Database) -> None:
     with db.transaction() as connection:
-        for name, definition in _TABLES.items():
-            connection.execute(f"DROP TABLE IF EXISTS {name}")
-            connection.execute(f"CREATE {definition.format(name)}")
+        _create(connection, _TABLES)
         connection.execute("INSERT OR IGNORE INTO search_backlog SELECT id FROM entries")
+        if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_passages'"):
+            _start_passages_anew(db)
+
+
+def _start_passages_anew(db: Database) -> None:
+    with db.transaction() as connection:
+        is_built = _has_passages(db)
+        _create(connection, _PASSAGE_TABLES)
+        connection.execute("INSERT INTO search_passages_state VALUES (0, 0, ?)", [is_built])
+
+
+def _create(connection: sqlite3.Connection, tables: dict[str, str]) -> None:
+    for name, definition in tables.items():
+        connection.execute(f"DROP TABLE IF EXISTS {name}")
+        connection.execute(f"CREATE {definition.format(name)}")
 
 
 def _next_changes(db: Database) -> Iterator[_Change]:
@@ -89,8 +218,11 @@ def _next_changes(db: Database) -> Iterator[_Change]:
     chars = 0
     for (entry_id,) in db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES]):
         if row := entry_row(db, entry_id):
-            columns = record_of(row).document().columns
-            yield _Change(entry_id, row, columns)
+            record = record_of(row)
+            columns = record.document().without_markup(record.text_format).columns
+            # A date in the future must not keep an entry the newest.
+            dated = min(map(stamp, filter(None, [record.published_at, record.got_at])), default=None)
+            yield _Change(entry_id, row, columns, language_code(record.language or ""), dated)
             if (chars := chars + sum(map(len, columns))) > _BATCH_CHARS:
                 return
         else:
@@ -105,7 +237,7 @@ def _store(db: Database, change: _Change) -> None:
     db.rows("DELETE FROM search_backlog WHERE entry_id = ?", [change.entry_id])
     db.rows("DELETE FROM search_documents WHERE entry_id = ?", [change.entry_id])
     if change.row:
-        db.rows("INSERT INTO search_documents (entry_id) VALUES (?)", [change.entry_id])
+        db.rows("INSERT INTO search_documents VALUES (NULL, ?, ?, ?)", [change.entry_id, change.language, change.dated])
         values = [db.rows("SELECT last_insert_rowid()")[0][0], *change.columns]
         db.rows("INSERT INTO search_texts (rowid, title, facts, body) VALUES (?, ?, ?, ?)", values)
         db.rows("INSERT INTO search_titles (rowid, title, facts) VALUES (?, ?, ?)", values[:-1])
