@@ -3,7 +3,7 @@ NEWEST ?= 3.15
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
-COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab
+COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab snowballstemmer
 
 .PHONY: run test test-lowest test-newest lint quality invoke validate serve lock clean
 
