@@ -24,7 +24,6 @@ INSETS = {
     "caption": f"<div class=k>{PICTURE}<p>{CAPTION}</p></div>",
     "caption-and-credit": f"<div><div><picture>{PICTURE}</picture></div><div>{CAPTION}</div><div>AP</div></div>",
     "figure": f"<figure>{PICTURE}<span>{CAPTION}</span></figure>",
-    "caption-after-a-picture": f"{PICTURE}<p class=k>{CAPTION}</p>",
     "gallery": "<div>" + "".join(f"<div>{PICTURE}<p>{n} / 3 {CAPTION}</p></div>" for n in range(3)) + "</div>",
     "gallery-as-a-list": "<div><ul>" + "".join(f"<li>{PICTURE}<p>{n} {CAPTION}</p>" for n in range(3)) + "</ul></div>",
     "player": "<div class=k><video src=/v.mp4></video><div>Jetzt abspielen</div><div>02:41</div></div>",

@@ -7,9 +7,9 @@ from html import escape
 from itertools import accumulate
 
 from feedmill.articles.model import wrong_page
-from feedmill.articles.walls.detection import SHORT_CHARS, is_unrelated, shares_subject
+from feedmill.articles.walls.detection import is_unrelated, shares_subject
 from feedmill.articles.walls.evidence import MOST_OF_A_SUMMARY, Evidence
-from feedmill.articles.walls.signs import WallKind
+from feedmill.articles.walls.signs import SHORT_CHARS, WallKind
 from feedmill.model import Article, Extractor, Failure, PageFacts
 from feedmill.settings import TextFormat
 from feedmill.text.blocks import Block, plain_text, read_blocks

@@ -12,13 +12,14 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966
 _NEEDS_CARE = re.compile(r"[^\x00-\u02ff\u0370-\u08ff\u2000-\u2bff]")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 TITLE_SEPARATOR = re.compile(r"\s[-|–—·•»]\s|[|｜]")
+SOFT_HYPHEN = "\xad"
 _STEM_CHARS = 5
 _MAX_CHARS = 50_000
 
 
 def words(text: str) -> list[str]:
     """Splits a text into lower-case words. Where a script has no spaces, each two characters in a row count as one."""
-    text = text[:_MAX_CHARS]
+    text = text[:_MAX_CHARS].replace(SOFT_HYPHEN, "")
     if not _NEEDS_CARE.search(text):
         return re.findall(r"\w+", text.lower())
     found: list[str] = []

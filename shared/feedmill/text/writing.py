@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from feedmill.text.blocks.fragments import read_fragment
 from feedmill.text.blocks.images import pictures, with_pictures
 from feedmill.text.blocks.layout import flow, in_one_table, join_blocks, laid_out, plain_text
 from feedmill.text.blocks.model import VERBATIM, Block, BlockKind, Run
+from feedmill.text.words import SOFT_HYPHEN
 from feedmill.urls import is_web_url, resolve, without_login
 
 _ESCAPES = str.maketrans({sign: "\\" + sign for sign in "\\`*[]<"})
@@ -30,6 +32,7 @@ _GARBLED_SHARE = 0.3
 
 
 def write(blocks: Sequence[Block], text_format: TextFormat, base_url: str) -> str:
+    blocks = [_without_soft_hyphens(block) if SOFT_HYPHEN in block.text else block for block in blocks]
     if text_format is TextFormat.TEXT:
         return plain_text(blocks)
     blocks = [block for block in blocks if block.kind is not BlockKind.IMAGE or _address(block.runs[0].link, base_url)]
@@ -52,6 +55,16 @@ def is_garbled(text: str) -> bool:
     """Whether the text was read in the wrong encoding, so that too little is left of it."""
     lost = text.count("\ufffd")
     return bool(lost) and lost > _GARBLED_SHARE * sum(map(len, text.split()))
+
+
+def _without_soft_hyphens(block: Block) -> Block:
+    """Removes the marks at which a browser may break a word. With them, no search finds the word."""
+
+    def whole(runs: list[Run]) -> list[Run]:
+        return [replace(run, text=run.text.replace(SOFT_HYPHEN, "")) for run in runs]
+
+    text = block.text.replace(SOFT_HYPHEN, "")
+    return replace(block, text=text, runs=whole(block.runs), cells=[whole(cell) for cell in block.cells])
 
 
 def _header_rows(blocks: Sequence[Block]) -> dict[Block, int]:

@@ -13,17 +13,21 @@ from feedmill.text.blocks.reader import BlockReader
 from feedmill.text.blocks.stream import Closer, Opener, TooDeep
 
 AUTHOR_TAGS = ("citation_author", "author", "article:author", "dc.creator", "dcterms.creator", "parsely-author", "byl")
-_SIDES = {"aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"}
+_SIDES = {
+    *("aside", "dialog", "dropdown", "footer", "header", "menu", "modal", "nav", "popup", "sidebar", "widget"),
+    *("comment", "commentform", "comments", "respond"),
+}
 _MENU_ENDS = ("article", "h1", "main", "p")
 _ACCORDIONS = {"accordion", "faq"}
 _BUTTONS = {"btn", "button"}
+_SELF_NAMED = HEADINGS | {"dt", "section"}
 _NO_NAMES: frozenset[str] = frozenset()
 _MENU_DEPTH = 6
 _MAX_SCHEMAS = 10
 _MAX_SCHEMA_CHARS = 200_000
 _MAX_NAME_CHARS = 500
 # Class names that tell of an element's subject, state or neighbours, and not of what it is.
-_ASIDE_STARTS = ("tag-", "category-", "has-", "is-", "no-", "code-toolbar")
+_ASIDE_STARTS = ("tag-", "category-", "has-", "is-", "no-", "caption-top")
 _ASIDE_END = re.compile(r"[-_](?:with|has|no|and)[-_]|(?:With|And)[A-Z]")
 _NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -42,6 +46,7 @@ class Page:
     asks_for_password: bool
     """In the page's middle: many a site has a login form in its header or sidebar."""
     has_captcha: bool
+    """Likewise, and not in a comment form."""
     email_boxes: list[Box]
     """Those with a field for an email address."""
     media: list[Media]
@@ -94,7 +99,7 @@ class PageReader(BlockReader):
             declared={**self._declared, "title": self._title},
             schemas=[schema for script in self._json_ld[:_MAX_SCHEMAS] for schema in _schemas(script)],
             asks_for_password=not all(map(_is_at_the_side, self._password_boxes[:5])),
-            has_captcha=self.has_captcha,
+            has_captcha=not all(map(_is_at_the_side, self.captcha_boxes[:5])),
             email_boxes=self._email_boxes,
             media=self.media,
             scripts=self._scripts,
@@ -163,8 +168,13 @@ def names_of(box: Box) -> frozenset[str]:
     found = _split(attributes["class"][:_MAX_NAME_CHARS]) if "class" in attributes else _NO_NAMES
     if box.tag == "summary":
         return found - _BUTTONS
-    # The id of a heading or a section is often made from its words.
-    if "id" not in attributes or box.tag in HEADINGS or box.tag == "section" or attributes["id"].count("-") > 2:
+    # The id of a heading, a term or a section is often made from its words.
+    if (
+        "id" not in attributes
+        or box.tag in _SELF_NAMED
+        or "section" in attributes.get("class", "").split()[:1]
+        or attributes["id"].count("-") > 2
+    ):
         return found
     return found | _split(attributes["id"][:_MAX_NAME_CHARS])
 

@@ -3,6 +3,7 @@
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.articles.walls.signs import (
     NOTICE_CHARS,
+    SHORT_CHARS,
     WallKind,
     wall_around_text,
     wall_in_address,
@@ -13,7 +14,6 @@ from feedmill.articles.walls.signs import (
 from feedmill.model import Reply
 from feedmill.text.words import keywords, share, words
 
-SHORT_CHARS = 2500
 _NOTICE_BLOCKS = 3
 _FORM_PAGE_BLOCKS = 10
 _LEAST_TITLE_WORDS = 3
@@ -43,7 +43,7 @@ def _wall_under_headline(evidence: Evidence) -> WallKind | None:
         return None
     if evidence.page.asks_for_password and evidence.summary and len(evidence.text) < NOTICE_CHARS:
         return WallKind.LOGIN_WALL
-    wall = wall_around_text(evidence.page, evidence.body, may_hold_headline=False)
+    wall = wall_around_text(evidence, may_hold_headline=False)
     return None if not wall or _matches_own_head(evidence) else wall
 
 
@@ -70,12 +70,12 @@ def _wall_in_markup(evidence: Evidence) -> WallKind | None:
     """Finds a wall by its boxes, title or form. The longer the text, the stronger the sign that it takes."""
     page, body = evidence.page, evidence.body
     if len(evidence.text) >= SHORT_CHARS:
-        return wall_around_text(page, body, may_hold_headline=False)
-    wall = wall_around_text(page, body, may_hold_headline=True) or wall_in_title(page, body)
+        return wall_around_text(evidence, may_hold_headline=False)
+    wall = wall_around_text(evidence, may_hold_headline=True) or wall_in_title(page, body)
     is_little_but_a_form = len(body.indexes) <= _FORM_PAGE_BLOCKS and (
         evidence.summary or len(evidence.text) < NOTICE_CHARS
     )
-    return wall or (wall_in_form(page) if is_little_but_a_form else None)
+    return wall or (wall_in_form(evidence) if is_little_but_a_form else None)
 
 
 def is_unrelated(evidence: Evidence) -> bool:

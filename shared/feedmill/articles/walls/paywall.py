@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from feedmill.articles.html.body.links import asks_for_an_account
+from feedmill.articles.html.body.measures import outwards, prose
 from feedmill.articles.html.page import Page
+from feedmill.articles.walls.signs import SHORT_CHARS
 from feedmill.text.blocks import Block, Box
 from feedmill.text.words import words
 
@@ -23,6 +26,12 @@ _GATES = {
 # Ghost puts this in the place of what it withholds, and says nothing else.
 _GHOSTS_GATE = {"post", "upgrade", "cta"}
 _ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»”\"\s]*$")
+_SURE_GATES = {"barrier", "gate", "paywall", "regwall", "premium"}
+_OFFER = re.compile(r"(subscribe|subscriber|member|log ?in|sign (in|up))\b.{0,40}\b(read|continue|unlock|only)", re.I)
+# A whole post may end in an ellipsis too, above the site's usual links.
+_NO_OFFERS = {"comment", "comments", "footer", "modal", "nav", "newsletter", "respond", "sidebar"}
+_FREE_OFFER = re.compile(r"newsletter|\brss\b|\bfeed\b|e-?mail|comment", re.IGNORECASE)
+_OFFER_BLOCKS = 3
 _LEAST_SHOWN_SHARE = 0.6
 _LEAST_COUNTED_WORDS = 20
 _LONG_CHARS = 20_000
@@ -46,7 +55,7 @@ def _marks_a_wall(source: str) -> bool:
 
 def is_preview(page: Page, shown: Sequence[Block]) -> bool:
     """Whether the text is only a paid article's opening. Many paid pages show it all, so it takes a second sign."""
-    if any(map(_GHOSTS_GATE.issubset, page.names.values())):
+    if any(map(_GHOSTS_GATE.issubset, page.names.values())) or _trails_off_into_an_offer(page, shown):
         return True
     text = " ".join(block.text for block in shown) if _says_paid(page) else ""
     if not 0 < len(text) < _LONG_CHARS:
@@ -58,6 +67,31 @@ def is_preview(page: Page, shown: Sequence[Block]) -> bool:
     if length < _LEAST_SHOWN_SHARE * declared or any(_ELLIPSIS.search(block.text[-20:]) for block in shown[-1:]):
         return True
     return len(text) < _OPENING_CHARS and _stops_early(page, shown, has_declared_text=bool(declared))
+
+
+def _trails_off_into_an_offer(page: Page, shown: Sequence[Block]) -> bool:
+    """Whether a short text breaks off, and the next thing is an offer of the rest. The text may have the offer too."""
+    if not 0 < sum(len(block.text) for block in shown) < SHORT_CHARS:
+        return False
+    texts = {block.text for block in shown}
+    end = max((index for index, block in enumerate(page.blocks) if block.text == shown[-1].text), default=0)
+    for index in range(max(0, end + 1 - _OFFER_BLOCKS), min(end + 2, len(page.blocks))):
+        cut = page.blocks[index]
+        own_words = "".join([run.text for run in cut.runs if run.link is None]).rstrip()
+        has_ellipsis = bool(_ELLIPSIS.search(own_words[-20:]))
+        if has_ellipsis and not own_words.endswith(cut.text[-3:]) and asks_for_an_account(cut):
+            return True
+        if cut.text not in texts or not (has_ellipsis or (prose(cut) and cut.text[-1].islower())):
+            continue
+        for block in page.blocks[index + 1 : index + 1 + _OFFER_BLOCKS]:
+            names = {name for box in outwards(block.box) if box.start > index for name in (box.tag, *page.names[box])}
+            if names & _NO_OFFERS or _FREE_OFFER.search(block.text):
+                break
+            if _OFFER.search(block.text) or (has_ellipsis and (names & _SURE_GATES or asks_for_an_account(block))):
+                return True
+            if prose(block) and block.text in texts:
+                break
+    return False
 
 
 def _stops_early(page: Page, shown: Sequence[Block], *, has_declared_text: bool) -> bool:

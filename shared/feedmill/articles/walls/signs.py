@@ -10,7 +10,7 @@ from feedmill.articles.html.body.measures import BoxSums, chars, holds, prose
 from feedmill.articles.html.page import Page
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.text.blocks import Box
-from feedmill.text.words import TITLE_SEPARATOR, words
+from feedmill.text.words import TITLE_SEPARATOR, keywords, share, words
 from feedmill.urls import canonical, have_same_host, is_web_url
 
 _MAX_OTHER_WORDS = 4
@@ -40,31 +40,46 @@ _NAMES = {
 _MOST_OF_THE_TEXT = 0.6
 _MAX_WALL_PATH_WORDS = 4
 _LEAST_STORY_PARAGRAPHS = 4
+_LEAST_HEADLINE_KEYWORDS = 3
+_MUCH_OF_A_HEADLINE = 0.4
+_MAX_HEADER_BLOCKS = 20
 NOTICE_CHARS = 1000
+SHORT_CHARS = 2500
 _HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
 _NOT_FOUND_CLASS = re.compile(r"(?<!\S)(error|page)?[-_]?(404|not[-_]?found)(?!\S)", re.IGNORECASE)
 _NOT_FOUND = re.compile(r"(?<![\d.,])404(?![\d.,]\d|\d)")
 _AMID_WORDS = re.compile(r"(?<=\w)(?<!error) 404 (?=\w)", re.IGNORECASE)
 
 
-def wall_around_text(page: Page, body: Body, *, may_hold_headline: bool) -> WallKind | None:
+def wall_around_text(evidence: Evidence, *, may_hold_headline: bool) -> WallKind | None:
     """Returns the kind of wall for which the box around most of the text is named."""
+    page, body = evidence.page, evidence.body
     if body.is_thread:  # Forums put their posts in `<noscript>`, for crawlers.
         return None
     text = BoxSums(page, body.indexes, chars)
     boxes = [box for box in page.boxes if text[box] > _MOST_OF_THE_TEXT * text.total and box.tag != "body"]
-    names = {
-        name for box in boxes if may_hold_headline or not holds(box, body.headline) for name in _names_of(box, page)
-    }
-    if text.total >= NOTICE_CHARS and "paywall" in names and not _makes_an_offer(page, boxes):
-        names.remove("paywall")
-    return _named(names)
+    return _named(
+        {
+            name
+            for box in boxes
+            if (may_hold_headline or not holds(box, body.headline)) and (wall := _named(names := _names_of(box, page)))
+            if text.total < NOTICE_CHARS or _acts_as(wall, box, evidence)
+            for name in names
+        }
+    )
 
 
-def _makes_an_offer(page: Page, boxes: list[Box]) -> bool:
-    """Whether the paywall's box asks for something. Sites also give that name to the box around the article."""
-    gate = next(box for box in reversed(boxes) if "paywall" in page.names[box])
-    return any(map(asks_for_something, page.blocks[gate.start : gate.end]))
+def _acts_as(wall: WallKind, box: Box, evidence: Evidence) -> bool:
+    """Whether a box with much text does what its name says. Sites also give such names to an article's box."""
+    blocks, headline = evidence.page.blocks, evidence.body.headline
+    subject = set() if headline is None or holds(box, headline) else keywords(blocks[headline].text)
+    if len(subject) >= _LEAST_HEADLINE_KEYWORDS and share(subject, keywords(evidence.text)) > _MUCH_OF_A_HEADLINE:
+        return False
+    if wall is WallKind.JAVASCRIPT_SHELL:
+        return "javascript" in evidence.text[:NOTICE_CHARS].lower() and len(evidence.text) < SHORT_CHARS
+    if wall is WallKind.CONSENT_WALL and (evidence.summary or len(_COOKIE.findall(evidence.text)) >= _LEAST_COOKIES):
+        return True
+    return any(map(asks_for_something, blocks[box.start : box.end]))
 
 
 def _names_of(box: Box, page: Page) -> set[str]:
@@ -83,11 +98,12 @@ def wall_in_title(page: Page, body: Body) -> WallKind | None:
     return WallKind.NOT_FOUND if any(map(_NOT_FOUND.search, titles)) else None
 
 
-def wall_in_form(page: Page) -> WallKind | None:
+def wall_in_form(evidence: Evidence) -> WallKind | None:
     """Finds a password field or a captcha. A weak sign: an article's comment form may ask for the same."""
+    page = evidence.page
     if page.asks_for_password:
         return WallKind.LOGIN_WALL
-    return WallKind.BOT_CHECK if page.has_captcha else None
+    return WallKind.BOT_CHECK if page.has_captcha and len(evidence.text) < NOTICE_CHARS else None
 
 
 def wall_in_address(asked: str, final: str) -> WallKind | None:
@@ -139,7 +155,9 @@ _COOKIE = re.compile("cookie", re.IGNORECASE)
 def wall_in_words(evidence: Evidence) -> WallKind | None:
     page, headline = evidence.page, evidence.body.headline
     lines = TITLE_SEPARATOR.split(page.declared["title"][: 2 * _MAX_HEADLINE_CHARS])
-    shown = [] if headline is None else [page.blocks[headline].text]
+    # A heading far above the text may be that of a login form in the site's header.
+    is_near = headline is not None and evidence.body.indexes[0] - headline <= _MAX_HEADER_BLOCKS
+    shown = [page.blocks[headline].text] if headline is not None and is_near else []
     for line in shown or lines:
         if cause := _named_in(line.strip()):
             return cause

@@ -6,7 +6,19 @@ from typing import ClassVar
 
 from feedmill.text.blocks.code import code_runs, code_text, language_of
 from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
-from feedmill.text.blocks.model import BOXES, BREAK, HEADINGS, UNSEEN, Attributes, Block, BlockKind, Media, Node, Run
+from feedmill.text.blocks.model import (
+    BOXES,
+    BREAK,
+    HEADINGS,
+    UNSEEN,
+    Attributes,
+    Block,
+    BlockKind,
+    Box,
+    Media,
+    Node,
+    Run,
+)
 from feedmill.text.blocks.signs import Sign, box_sign, inline_sign, opens_a_section
 from feedmill.text.blocks.stream import Closer, Opener, both
 from feedmill.text.blocks.structure import BoxReader, linked_chars
@@ -28,7 +40,7 @@ _SIGNS = {
 class BlockReader(BoxReader):
     def __init__(self) -> None:
         super().__init__()
-        self.has_captcha = False
+        self.captcha_boxes: list[Box] = []
         self._picture = ""
         """The `srcset` of the `<source>` before an image."""
         self._after_screen_reader_text = 0
@@ -38,7 +50,7 @@ class BlockReader(BoxReader):
 
     def _open_division(self, tag: str, attributes: Attributes) -> Closer:
         if "data-sitekey" in attributes:
-            self.has_captcha = True
+            self.captcha_boxes.append(self.box)
         if attributes and (sign := box_sign(attributes)):
             if sign is not Sign.TEX:
                 return self.open_meaning(tag, attributes, sign)
@@ -62,7 +74,8 @@ class BlockReader(BoxReader):
             box.tag = "summary"
 
     def open_table(self, tag: str, attributes: Attributes) -> Closer:
-        is_listing = box_sign(attributes) is Sign.CODE
+        is_in_highlighter = self.box.tag == "figure" and "highlight" in self.box.attributes.get("class", "").split()
+        is_listing = is_in_highlighter or box_sign(attributes) is Sign.CODE
         return self._open_code(tag, attributes) if is_listing else super().open_table(tag, attributes)
 
     def _open_link(self, tag: str, attributes: Attributes) -> Closer:
@@ -164,7 +177,8 @@ class BlockReader(BoxReader):
 
     def _add_code(self, node: Node) -> None:
         runs = code_runs(node)
-        if text := code_text(runs):
+        is_hidden = inline_sign(node.attributes) is Sign.HIDDEN
+        if (text := code_text(runs)) and not (is_hidden and self._repeats_code(text)):
             linked, language = min(linked_chars(runs), len(text)), language_of(node, self.box)
             self.blocks.append(Block(BlockKind.CODE, text, runs, self.box, linked, self._bullet, language=language))
             self._bullet = ""

@@ -48,7 +48,8 @@ _BOX_CLASSES = {
     **_TOOLTIPS,
     **_FORMULAS,
     **_TEX,
-    **_each(Sign.CODE, "js-file-line-container", "syntaxhighlighter", "crayon-table", "hljs-ln"),
+    **_each(Sign.CODE, "js-file-line-container", "syntaxhighlighter", "crayon-table", "codecolorer", "hljs-ln"),
+    "clipboard-copy-txt": Sign.HIDDEN,
 }
 _INLINE_CLASSES = {
     **_TOOLTIPS,

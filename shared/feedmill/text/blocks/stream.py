@@ -102,7 +102,9 @@ class ElementStream(ABC):
 
     def _open_node(self, tag: str, attributes: Attributes) -> Closer:
         nodes = self._nodes
-        if len(nodes) >= _MAX_NODE_DEPTH or (tag == "span" and nodes[0].tag == "pre" and is_token(attributes)):
+        if len(nodes) >= _MAX_NODE_DEPTH or (
+            tag == "span" and nodes[0].tag in ("pre", "table") and is_token(attributes)
+        ):
             return None
         if is_second_copy(attributes, nodes[-1]):
             return self.skip()

@@ -10,7 +10,7 @@ from feedmill.text.blocks.model import BOXES, HEADINGS, Attributes, Block, Block
 from feedmill.text.blocks.stream import Closer, ElementStream, Opener, both
 from feedmill.text.blocks.tables import HtmlTable, holds_line_numbers
 
-_HEADING, _PARAGRAPH = BlockKind.HEADING, BlockKind.PARAGRAPH  # An enum is slow to ask.
+_CODE, _HEADING, _PARAGRAPH = BlockKind.CODE, BlockKind.HEADING, BlockKind.PARAGRAPH  # An enum is slow to ask.
 _MAX_INDENT = 24
 _NUMBER = re.compile("[0-9]{1,9}")
 
@@ -49,16 +49,22 @@ class BoxReader(ElementStream):
                 self.boxes.pop()
 
     def _end_block(self) -> None:
-        runs = self._line.take()
+        runs, tag = self._line.take(), self.box.tag
+        if tag in HEADINGS:
+            runs = [run for run in runs if not _is_anchor_sign(run)]
         if len(runs) == 1:
             text = collapsed(runs[0].text)
             linked = 0 if runs[0].link is None else len(text)
         else:
             text, linked = flow(runs), linked_chars(runs)
-        if text:
-            kind = _HEADING if self.box.tag in HEADINGS else _PARAGRAPH
+        if text and not (tag == "div" and self.box.attributes and self._repeats_code(text)):
+            kind = _HEADING if tag in HEADINGS else _PARAGRAPH
             self.blocks.append(Block(kind, text, runs, self.box, linked and min(linked, len(text)), self._bullet))
             self._bullet = ""
+
+    def _repeats_code(self, text: str) -> bool:
+        """Whether the text is the listing before it again, as a button that copies it may need."""
+        return bool(self.blocks) and self.blocks[-1].kind is _CODE and self.blocks[-1].text.split() == text.split()
 
     def _open_quote(self, tag: str, attributes: Attributes) -> Closer:
         closer = self.open_box(tag, attributes)
@@ -134,6 +140,11 @@ class BoxReader(ElementStream):
         "blockquote": _open_quote, "li": _open_item, "ol": _open_numbered_list,
         "table": open_table, "td": _open_cell, "th": _open_cell, "tr": _open_row,
     }  # fmt: skip
+
+
+def _is_anchor_sign(run: Run) -> bool:
+    """Whether it is the sign by which a heading links to itself."""
+    return run.link is not None and "#" in run.link and run.text.strip() in ("#", "¶", "§", "🔗", "\u200b")
 
 
 def linked_chars(runs: list[Run]) -> int:

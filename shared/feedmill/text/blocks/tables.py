@@ -9,6 +9,7 @@ _MAX_CELL_CHARS = 400
 _MAX_ROW_BLOCKS = 100
 _MAX_COLUMNS = 64
 _MAX_REPEATED_CHARS = 100
+_GUTTERS = {"gutter", "line-numbers", "linenos", "rouge-gutter"}
 _TO_THE_END = 10**9
 
 
@@ -84,7 +85,7 @@ def holds_line_numbers(cell: Box, blocks: list[Block]) -> bool:
     if not 0 < len(blocks) - cell.start <= 1 or not has_only_numbers((block := blocks[-1]).text):
         return False
     if block.kind is not BlockKind.CODE:
-        return "class" in cell.attributes and cell.attributes["class"] in ("gutter", "linenos", "rouge-gutter")
+        return "class" in cell.attributes and cell.attributes["class"] in _GUTTERS
     numbers = block.text.split()
     counts_lines = len(numbers) > 1 and numbers == [str(line) for line in range(1, len(numbers) + 1)]
     return counts_lines or is_gutter(cell.attributes) or is_gutter(block.box.attributes)

@@ -1,10 +1,11 @@
 """Drops the boilerplate that a tag or a class names: menus, dialogs, share buttons, sign-up boxes and comments."""
 
 from collections import Counter
+from itertools import islice
 
-from feedmill.articles.html.body.measures import holds, indexes_in, prose
+from feedmill.articles.html.body.measures import INGREDIENTS, holds, indexes_in, is_data, outwards, prose, weight
 from feedmill.articles.html.page import Page
-from feedmill.text.blocks import HEADINGS, Box
+from feedmill.text.blocks import HEADINGS, BlockKind, Box
 
 _TAGS = {"aside", "button", "dialog", "fieldset", "figcaption", "footer", "form", "label", "menu", "nav", "noscript"}
 _ROLES = {
@@ -20,13 +21,14 @@ _NAMES = _OVERLAYS | {
     *("ads", "advert", "advertisement", "cta", "login", "newsletter", "promo", "signup", "sponsor", "subscribe"),
     *("actions", "btn", "button", "buttons", "feedback", "share", "sharedaddy", "sharing", "social"),
     *("latest", "popular", "recent", "recommendations", "recommended", "related", "reviews", "trending"),
-    *("author", "authors", "avatar", "badge", "badges", "bio", "byline", "signature"),
+    *("author", "authors", "avatar", "badge", "badges", "bio", "byline"),
     *("caption", "credit", "date", "meta", "nocontent", "tags", "timestamp", "visually"),
 }
 _NEVER_TEXT = {"footer", *_OVERLAYS, *_COMMENTS}
-_FOOTNOTES = {"doc-endnotes", "doc-footnote", "footnote", "footnotes"}
+_NOTES = {"admonition", "callout", "doc-endnotes", "doc-footnote", "footnote", "footnotes", "note", *INGREDIENTS}
 _NEVER_BOILERPLATE = {"body", "main", "pre", "tr"}
 _LEAST_ARTICLE_CHARS = 250
+_MAX_ITEM_DEPTH = 5
 _BYLINE_BLOCKS = 10
 _LEAST_SHARE_WITH_HEADLINE = 0.3
 _TIMES_THE_REST = 3
@@ -34,24 +36,41 @@ _TIMES_THE_REST = 3
 
 def without_boilerplate(page: Page, headline: int | None, opening: int | None, *, keep_comments: bool) -> list[int]:
     """Returns the indexes of the blocks that are in no such box."""
-    unwanted = _NAMES if keep_comments else _NAMES | _COMMENTS
-    suspects = [box for box in page.boxes if _looks_like_boilerplate(box, page.names[box], unwanted)]
+    unwanted = _NAMES | {"signature"} if keep_comments else _NAMES | _COMMENTS
+    suspects = [box for box in page.boxes if _looks_like_boilerplate(box, page, unwanted)]
     spared = _holding_the_article(page, suspects, headline, opening)
     dropped = indexes_in(box for box in suspects if box not in spared)
     return [index for index in range(len(page.blocks)) if index not in dropped]
 
 
-def _looks_like_boilerplate(box: Box, names: frozenset[str], unwanted: set[str]) -> bool:
-    if box.tag == "aside" and not _FOOTNOTES.isdisjoint((*names, box.attributes.get("role"))):
-        return False
+def _looks_like_boilerplate(box: Box, page: Page, unwanted: set[str]) -> bool:
+    names = page.names[box]
     if box.tag in _TAGS or box.attributes.get("role") in _ROLES:
-        return True
-    if unwanted.isdisjoint(names):
+        return not (_is_authors(box, page) and unwanted.isdisjoint(names))
+    if unwanted.isdisjoint(names) or (_NEVER_TEXT.isdisjoint(names) and _is_listing(box, page)):
         return False
     # A quoted post is part of the article, though its wrapper may be named `social-embed`.
     # So is a heading whose class makes room for a bar, as `anchorWithStickyNavbar` does.
     is_exempt = "embed" in names or (box.tag in HEADINGS and "anchor" in names) or box.tag in _NEVER_BOILERPLATE
     return not is_exempt
+
+
+def _is_authors(box: Box, page: Page) -> bool:
+    """Whether a tag that is mostly the theme's holds a note, a quotation's source, an item, or code and its title."""
+    if box.tag in ("aside", "footer"):
+        return box.quotes > 0 or not _NOTES.isdisjoint((*page.names[box], box.attributes.get("role")))
+    if box.tag == "label":
+        return any(INGREDIENTS & page.names[outer] for outer in islice(outwards(box), _MAX_ITEM_DEPTH))
+    if box.tag == "figcaption" and box.parent:
+        beside = box.end if box.end < box.parent.end else box.start - 1
+        return holds(box.parent, beside) and is_data(page.blocks[beside])
+    return box.tag == "noscript" and _is_listing(box, page)
+
+
+def _is_listing(box: Box, page: Page) -> bool:
+    """Whether the box has code, and at most a button beside it."""
+    blocks = page.blocks[box.start : box.end] if box.end - box.start <= 2 else []
+    return {block.kind for block in blocks if block.box.tag != "button"} == {BlockKind.CODE}
 
 
 def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, opening: int | None) -> set[Box]:
@@ -64,8 +83,9 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
         elif nearest[box.parent] in never_text or (_is_never_text(box, page) and not holds(box, headline)):
             never_text.add(box)
     own_prose: Counter[Box | None] = Counter()
-    for block in filter(prose, page.blocks):
-        own_prose[nearest[block.box]] += prose(block)
+    for block in page.blocks:
+        if size := prose(block) or (block.box.tag in ("p", "li") and not block.linked and weight(block)):
+            own_prose[nearest[block.box]] += size
     free_prose = own_prose[None]
 
     def holds_article(box: Box) -> bool:

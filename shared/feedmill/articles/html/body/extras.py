@@ -7,9 +7,7 @@ from itertools import groupby, islice, takewhile
 from feedmill.articles.html.body.links import (
     asks_for_something,
     ends_in_sign_up,
-    is_all_link,
     is_other_story,
-    leads_within_site,
 )
 from feedmill.articles.html.body.measures import BoxSums, chars, holds, indexes_in, outwards, prose
 from feedmill.articles.html.page import Page
@@ -25,7 +23,6 @@ _GATES = {"paywall", "regwall"}
 _MAX_LABEL_CHARS = 40
 _MINOR_SHARE = 0.5
 _MAX_RELATED = 10
-_MAX_BLURB_CHARS = 250
 _MAX_CARD_BLOCKS = 5
 _MAX_CARD_DEPTH = 8
 _COMMENTS = re.compile(
@@ -35,10 +32,9 @@ _COMMENTS = re.compile(
 )
 
 
-def without_extras(page: Page, indexes: list[int], headline: int | None) -> list[int]:
+def without_extras(page: Page, indexes: list[int], headline: int | None, related: set[int]) -> list[int]:
     """Drops related links, sign-up boxes and comments, unless the page has little else."""
-    dropped = {*_sign_up_boxes(page, indexes, headline), *_related_links(page, indexes), *_comments(page, indexes)}
-    dropped.update(_related_cards(page, [index for index in indexes if index not in dropped]))
+    dropped = {*_sign_up_boxes(page, indexes, headline), *related, *_comments(page, indexes)}
     kept = [index for index in indexes if index not in dropped]
     is_enough = BoxSums(page, kept, lambda block: chars(block) - block.linked).total >= _LEAST_ARTICLE_CHARS
     return kept if is_enough else indexes
@@ -91,7 +87,7 @@ def _is_gate(box: Box, page: Page) -> bool:
     return any(map(asks_for_something, page.blocks[box.start : box.end]))
 
 
-def _related_links(page: Page, indexes: list[int]) -> Iterator[int]:
+def related_links(page: Page, indexes: list[int]) -> Iterator[int]:
     """Yields short lists of the site's other stories, with the label above each."""
     for are_stories, run in groupby(indexes, lambda index: _is_listed_story(page.blocks[index], page)):
         items = list(run)
@@ -99,22 +95,6 @@ def _related_links(page: Page, indexes: list[int]) -> Iterator[int]:
         is_whole_list = box and box.end - box.start == len(items) <= _MAX_RELATED
         if are_stories and is_whole_list and items[0] and _is_label(page.blocks[items[0] - 1]):
             yield from (items[0] - 1, *items)
-
-
-def _related_cards(page: Page, indexes: list[int]) -> list[int]:
-    """Finds a closing label and linked headings, each with a line about its story, unless they are most of the text."""
-    start, cards = len(indexes), 0
-    for position in reversed(range(len(indexes))):
-        block = page.blocks[indexes[position]]
-        if chars(block) > _MAX_BLURB_CHARS or start - position > _MAX_CARD_BLOCKS:
-            break
-        if block.kind is BlockKind.HEADING and is_all_link(block) and leads_within_site(block, page):
-            start, cards = position, cards + 1
-        elif block.kind is not BlockKind.PARAGRAPH:
-            text = BoxSums(page, indexes, prose)
-            is_minor = text.before[indexes[position]] > _MINOR_SHARE * text.total
-            return indexes[position:] if cards > 1 and start == position + 1 and _is_label(block) and is_minor else []
-    return []
 
 
 def _is_listed_story(block: Block, page: Page) -> bool:

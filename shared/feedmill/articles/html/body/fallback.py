@@ -120,7 +120,7 @@ def within_core(page: Page, indexes: list[int], picked: set[int], headline: int 
         page, indexes, lambda block: (_BASE_WEIGHT + _PICK_WEIGHT * (block in picks)) * chars(block) + prose(block)
     )
     cores = [box for box in page.boxes if weight[box] > _CORE_SHARE * weight.total and box.end - box.start > 1]
-    core = _with_its_sections(page, cores[-1]) if cores else page.boxes[0]
+    core = cores[-1] if cores else page.boxes[0]
     beside = paragraphs_beside(page, indexes, core, headline)
     indexes = [index for index in indexes if holds(core, index)]
     blocks = [page.blocks[index] for index in indexes]
@@ -129,13 +129,6 @@ def within_core(page: Page, indexes: list[int], picked: set[int], headline: int 
     indexes = without_repeats(page, indexes, LEAST_SENTENCE_CHARS)
     indexes = _without_stray_links(page, _between_picks(page, indexes, picked))
     return sorted({*without_trailing_labels(page, indexes), *beside})
-
-
-def _with_its_sections(page: Page, core: Box) -> Box:
-    """Widens a `<section>` to its parent, if that has others like it."""
-    sections = (box for box in page.boxes if box.tag == "section" and box.parent is core.parent and box is not core)
-    is_one_of_several = any(box.attributes.get("class") == core.attributes.get("class") for box in sections)
-    return core.parent if core.parent and core.tag == "section" and is_one_of_several else core
 
 
 def _between_picks(page: Page, indexes: list[int], picked: set[int]) -> list[int]:

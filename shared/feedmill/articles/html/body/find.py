@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from html import unescape
 from itertools import groupby
 
 from feedmill.articles.html.body.boilerplate import without_boilerplate
 from feedmill.articles.html.body.edges import from_first_to_last, paragraphs_beside, standfirst
-from feedmill.articles.html.body.extras import without_cards, without_extras
+from feedmill.articles.html.body.extras import related_links, without_cards, without_extras
 from feedmill.articles.html.body.fallback import picked_by_trafilatura, within_core, without_trailing_labels
 from feedmill.articles.html.body.flow import Flow, find_flow
 from feedmill.articles.html.body.forums import declares_thread, is_thread, post_bodies
@@ -29,6 +30,7 @@ from feedmill.articles.html.body.measures import (
     prose,
     without_repeats,
 )
+from feedmill.articles.html.body.post import with_whole_post
 from feedmill.articles.html.page import Page
 from feedmill.articles.model import FeedHints
 from feedmill.model import Extractor
@@ -68,10 +70,20 @@ def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
         page = replace(page, declared={**page.declared, "canonical": page.declared.get("og:url", hints.url)})
     headline = find_headline(page.blocks, hints.title)
     has_posts = is_thread(page, headline)
-    indexes = _candidates(page, headline, hints.summary, has_posts=has_posts)
+    indexes = unnamed = _candidates(page, headline, hints.summary, has_posts=has_posts)
+    related = set() if has_posts else set(related_links(page, unnamed))
+    if not has_posts:
+        indexes = without_extras(page, unnamed, headline, related)
 
     def is_enough(found: list[int]) -> bool:
         return chars_at(page, found) >= max(settings.min_chars, 1)
+
+    @cache
+    def picked() -> set[int]:
+        return set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, indexes))
+
+    def whole(text: list[int]) -> list[int]:
+        return text and with_whole_post(page, sorted({*indexes, *related}), text, headline, picked)
 
     if has_posts:
         posts = post_bodies(page, without_repeats(page, indexes), headline)
@@ -79,13 +91,12 @@ def find_body(page: Page, hints: FeedHints, settings: TextSettings) -> Body:
             posts = without_trailing_labels(page, without_repeats(page, indexes))
         if is_enough(posts):
             return Body(posts, headline, Extractor.HTML_PARSER, has_posts)
-    elif is_enough(text := _article_among(indexes, page, indexes, headline, hints.summary)):
+    elif is_enough(text := whole(_article_among(indexes, page, indexes, headline, hints.summary))):
         return Body(text, headline, Extractor.HTML_PARSER)
-    picked = set() if settings.disable_trafilatura else picked_by_trafilatura(page, without_repeats(page, indexes))
-    core = within_core(page, indexes, picked, headline)
-    text = [] if has_posts else _article_among(core, page, indexes, headline, hints.summary)
-    found = next(filter(is_enough, (text, core)), None)
-    extractor = Extractor.TRAFILATURA if picked and found else Extractor.HTML_PARSER
+    core = within_core(page, indexes, picked(), headline)
+    texts = [core] if has_posts else map(whole, (_article_among(core, page, indexes, headline, hints.summary), core))
+    found = next(filter(is_enough, texts), None)
+    extractor = Extractor.TRAFILATURA if picked() and found else Extractor.HTML_PARSER
     return Body(found or indexes, headline, extractor, has_posts)
 
 
@@ -96,7 +107,7 @@ def _candidates(page: Page, headline: int | None, summary: str, *, has_posts: bo
         indexes = _under_headline(page, indexes, headline)
         if not has_posts:
             indexes = _without_other_articles(page, indexes, headline)
-    return indexes if has_posts else without_extras(page, indexes, headline)
+    return indexes
 
 
 def _article_among(likely: list[int], page: Page, indexes: list[int], headline: int | None, summary: str) -> list[int]:

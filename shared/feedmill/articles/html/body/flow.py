@@ -18,7 +18,7 @@ WRITING_TAGS = HEADINGS | {
 # Boxes that an author puts in, though they may have an icon, buttons or a link as an inset does.
 _NOTE_NAMES = {
     *("accordion", "admonition", "faq", "footnote", "footnotes", "note", "tabbed", "tabs", "warning"),
-    *("equation", "katex", "math"),
+    *("equation", "katex", "math", "signature", "signatures"),
 }
 _UPDATE_NAMES = {"live", "liveblog", "liveticker", "update", "updates"}
 _MAX_GAP_BLOCKS = 2
@@ -68,15 +68,20 @@ def find_flow(page: Page, indexes: list[int]) -> Flow | None:
         box = box.parent
     uses = Counter(blocks[index].box.attributes.get("class") for index in paragraphs)
     classes = frozenset({None, *(name for name, count in uses.items() if count >= _USUAL_SHARE * len(paragraphs))})
+    return Flow(frozenset(index for index in own if holds(box, index)), paragraphs, classes, box, notes_in(box, page))
+
+
+def notes_in(box: Box, page: Page) -> set[int]:
     inner = (
         each for each in page.boxes if box.start <= each.start < box.end and each.end - each.start < box.end - box.start
     )
-    notes = indexes_in(each for each in inner if _is_note(each, page))
-    return Flow(frozenset(index for index in own if holds(box, index)), paragraphs, classes, box, notes)
+    return indexes_in(each for each in inner if _is_note(each, page))
 
 
 def _is_note(box: Box, page: Page) -> bool:
-    return not _NOTE_NAMES.isdisjoint(page.names[box]) or box.attributes.get("role") in ("note", "tabpanel")
+    """Whether the box is the author's. Any other `<aside>` has been dropped as boilerplate."""
+    is_named = not _NOTE_NAMES.isdisjoint(page.names[box])
+    return is_named or box.tag == "aside" or box.attributes.get("role") in ("note", "tabpanel")
 
 
 def _updates(page: Page, template_at: dict[int, int]) -> list[int]:

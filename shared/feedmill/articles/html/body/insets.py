@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from feedmill.articles.html.body.flow import WRITING_TAGS, Flow
@@ -16,7 +16,6 @@ _MAX_BLOCKS = 150
 _MAX_CHARS_PER_TEASER = 400
 _MAX_CHARS_PER_PICTURE = 350
 _MAX_BLOCKS_PER_PICTURE = 2
-_MAX_LOOSE_CAPTION_CHARS = 160
 _MAX_NOTICE_CHARS = 600
 _MAX_FORM_CHARS = 2500
 _MAX_LABEL_CHARS = 40
@@ -49,7 +48,7 @@ def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | N
     forms = (box for box in page.boxes if box.tag == "form" and box.end <= flow.paragraphs[-1])
     fields = _counted(page, [*page.email_boxes, *forms])
     asking = [index for index in range(indexes[0], flow.box.end) if asks_for_something(blocks[index])]
-    dropped = set(_loose_captions(page, flow))
+    dropped: set[int] = set()
     end = indexes[0]
     for box in page.boxes:
         if box.end <= end or box.start >= flow.box.end or box.tag in WRITING_TAGS or box.end - box.start > _MAX_BLOCKS:
@@ -64,16 +63,6 @@ def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | N
         elif _is_caption(inset, flow) or (box.start >= flow.box.start and _is_label(inset, box, page, wanted)):
             dropped.update(range(box.start, end := box.end))
     return [index for index in indexes if index not in dropped]
-
-
-def _loose_captions(page: Page, flow: Flow) -> Iterator[int]:
-    """Yields lines under a picture that have no box of their own, but a class that the paragraphs lack."""
-    for media in page.media:
-        if media.index in flow.indexes and media.index > flow.paragraphs[0] and not _is_icon(media):
-            block = page.blocks[media.index]
-            is_plain = block.box.tag == "p" and not block.box.indent and block.box is not media.box
-            if is_plain and not flow.looks_alike(block) and chars(block) <= _MAX_LOOSE_CAPTION_CHARS:
-                yield media.index
 
 
 def _is_teaser(inset: _Inset) -> bool:

@@ -19,6 +19,7 @@ _SIGN_UP = re.compile(
     _ADDRESS.format("subscri(?:be|ptions?)|newsletters?|abo|abonnement|donate|membership") + r"|whatsapp\.com/channel",
     re.IGNORECASE,
 )
+_MEMBERS = re.compile(_ADDRESS.format("subscri(?:be|ptions?)|abo|abonnement|membership|sign-?in|login"), re.IGNORECASE)
 _ACCOUNT = re.compile(
     _ADDRESS.format(r"sign-?(?:up|in)|login|register|join|privacy|datenschutz\w*|cookies?"), re.IGNORECASE
 )
@@ -60,6 +61,10 @@ def leads_within_site(block: Block, page: Page) -> bool:
     return not _NOT_A_PATH.match(link)
 
 
+def jumps_within_page(block: Block) -> bool:
+    return _first_link(block).startswith("#")
+
+
 def asks_to_sign_up(block: Block) -> bool:
     return _links_to(_SIGN_UP, block) or any(run.link and "newsletter" in run.text.lower() for run in block.runs)
 
@@ -67,6 +72,10 @@ def asks_to_sign_up(block: Block) -> bool:
 def asks_for_something(block: Block) -> bool:
     """Whether it is a button, or links to where one subscribes, signs in or consents."""
     return block.box.tag in ("button", "label") or _links_to(_SIGN_UP, block) or _links_to(_ACCOUNT, block)
+
+
+def asks_for_an_account(block: Block) -> bool:
+    return _links_to(_MEMBERS, block)
 
 
 def ends_in_sign_up(block: Block) -> bool:

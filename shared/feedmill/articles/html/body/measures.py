@@ -1,5 +1,6 @@
 """Measures how much of which text a page's boxes hold, and finds where the article starts."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -14,8 +15,11 @@ _PROSE_CHARS = 60
 # Chinese and Japanese say as much in far fewer characters.
 _DENSE_PROSE_CHARS = 25
 _DENSE_SENTENCE_ENDS = tuple("。！？」")
+_DENSE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}")
+_MAX_CODE_WEIGHT = 200
 SENTENCE_ENDS = (*'.!?"”»)؟।', *_DENSE_SENTENCE_ENDS)
 ARTICLE_TYPES = ("Article", "BlogPosting")
+INGREDIENTS = frozenset({"ingredient", "ingredients"})
 COLONS = (":", "：")
 HEADER_BLOCKS = 6
 MAX_HEADLINE_CHARS = 300
@@ -38,13 +42,23 @@ def prose(block: Block) -> int:
     return unlinked if is_enough else 0
 
 
+def weight(block: Block) -> int:
+    """Measures how much a block says outside links, however short it is. A long listing counts as a paragraph."""
+    unlinked = len(block.text) - block.linked
+    if block.kind is BlockKind.CODE:
+        return min(unlinked, _MAX_CODE_WEIGHT)
+    return 2 * unlinked if _DENSE.search(block.text, 0, _PROSE_CHARS) else unlinked
+
+
 def is_mostly_links(block: Block) -> bool:
     return block.linked > len(block.text) / 2
 
 
 def is_data(block: Block) -> bool:
     """Whether it is code, a table's row or a formula on a line of its own."""
-    return block.kind in (BlockKind.CODE, BlockKind.ROW) or block.text.startswith("$$")
+    if block.kind is not BlockKind.PARAGRAPH:
+        return block.kind is not BlockKind.HEADING
+    return block.text.startswith("$$") or (block.runs[0].style == "`" and block.text == block.runs[0].text.strip())
 
 
 def is_sentence(block: Block) -> bool:
