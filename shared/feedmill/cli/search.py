@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from feedmill.cli import flags
@@ -15,6 +15,7 @@ from feedmill.text.wording import shown_title
 
 if TYPE_CHECKING:
     from feedmill.local.store.records import Record
+    from feedmill.reading.revisions import RevisionView
     from feedmill.reading.search.hits import Results
     from feedmill.views import EntryFacts
 
@@ -59,6 +60,7 @@ def add_commands(commands: Commands) -> None:
 
     show = add_command(commands, "show", _show, "print one article", example="feedmill show 1")
     show.add_argument("id", metavar="ENTRY", help="its id, as search and digest give it, its key or its URL")
+    show.add_argument("--revisions", action="store_true", help="print what each correction changed, word by word")
     flags.add_db(show, or_stack=True)
     flags.add_config(show)
     flags.add_json(show)
@@ -122,14 +124,33 @@ def _hits(results: "Results") -> Iterator[str]:
 
 def _show(call: argparse.Namespace) -> int:
     from feedmill.local.store.records import find_record
+    from feedmill.reading.revisions import revisions_of
 
     with flags.for_reading(call) as (db, _):
         record = find_record(db, call.id)
+        revisions = revisions_of(db, record) if call.revisions else []
     if call.json:
-        print_json(record.view.as_json())
+        print_json([each.as_json() for each in revisions] if call.revisions else record.view.as_json())
     else:
-        print("\n".join(_article(record, flags.status_command(call))))
+        print("\n".join(_history(revisions) if call.revisions else _article(record, flags.status_command(call))))
     return 0
+
+
+def _history(revisions: Sequence["RevisionView"]) -> Iterator[str]:
+    from feedmill.reading.revisions import changes
+
+    if not revisions:
+        yield "This entry has no text, and so no revisions."
+    for old, new in zip([None, *revisions], revisions, strict=False):
+        heading = f"Revision {new.revision}, {new.got_at:%Y-%m-%d %H:%M} UTC: {new.title}"
+        yield "\n" * bool(old) + styled(heading, Style.BOLD)
+        if old and old.revision + 1 < new.revision:
+            yield styled(f"  Set against revision {old.revision}, since those in between are not kept.", Style.DIM)
+        for label, was, now in [("Title: ", old.title, new.title), ("", old.text, new.text)] if old else []:
+            for change in changes(was, now):
+                removed = styled(change.removed and f"[-{change.removed}-]", Style.RED)
+                added = styled(change.added and f"{{+{change.added}+}}", Style.GREEN)
+                yield f"  {label}{change.before}{removed}{added}{change.after}".replace("\n", "\n  ")
 
 
 def _article(record: "Record", status: str) -> Iterator[str]:
@@ -143,6 +164,8 @@ def _article(record: "Record", status: str) -> Iterator[str]:
         yield ""
         for line in [record.commentary_credit, *record.commentary.split("\n")]:
             yield from wrapped(f"> {line}".rstrip(), "> ")
+    if record.revised_at:
+        yield styled(f"Corrected on {record.revised_at.date()}; --revisions shows what changed.", Style.DIM)
     if record.partial:
         yield ""
         yield styled(f"This text is partial; {status} says why.", Style.YELLOW)
