@@ -194,6 +194,11 @@ def test_the_date_is_read_from_the_byline(line, lang):
     assert saved(post(f"<p>{line}</p>"), lang=lang).facts.published_at == datetime(2026, 3, 2, tzinfo=UTC)
 
 
+def test_a_date_may_stand_inside_the_heading():
+    facts = saved(f"<h1><span>02.03.2026</span>{TITLE}</h1>{BODY}").facts
+    assert facts == PageFacts(TITLE, published_at=datetime(2026, 3, 2, tzinfo=UTC))
+
+
 def test_a_byline_may_follow_the_text():
     facts = saved(post(after="<footer>Posted on 2 March 2026 by Ada Quill</footer>")).facts
     assert (facts.author, facts.published_at) == ("Ada Quill", datetime(2026, 3, 2, tzinfo=UTC))

@@ -7,6 +7,7 @@ from html import unescape
 from itertools import chain, islice, takewhile
 
 from feedmill import times
+from feedmill.articles.facts.title import Headline
 from feedmill.articles.html.body.measures import holds, outwards, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind
@@ -64,9 +65,11 @@ def byline_indexes(page: Page, body: Sequence[int], headline: int | None) -> lis
     blocks, top = page.blocks, body[0] if headline is None else headline
     first = next((index for index in body if index > top and prose(blocks[index])), body[-1])
     around = {*outwards(blocks[top].box), *outwards(blocks[body[len(body) // 2]].box)}
-    # Beyond the box that holds both headline and text is the site's header, which may show today's date.
-    shared = next((box for box in outwards(blocks[top].box) if holds(box, first) and box.tag != "body"), None)
-    start = min(shared.start if shared else top, top - (top > 0 and blocks[top - 1].kind is BlockKind.HEADING))
+    # Beyond the article's own box is the site's header, which may show today's date.
+    outer = [box for box in outwards(blocks[top].box) if box.tag != "body" and box.parent]
+    shared = next((box.start for box in outer if holds(box, first)), top)
+    marked = next((box.start for box in outer if box.tag in ("article", "main")), top)
+    start = min(shared, marked, top - (top > 0 and blocks[top - 1].kind is BlockKind.HEADING))
 
     def is_own(index: int) -> bool:
         block = blocks[index]
@@ -107,6 +110,13 @@ def byline_date(page: Page, indexes: Sequence[int]) -> datetime | None:
                 return date
             updated = updated or date
     return updated
+
+
+def kicker_date(page: Page, headline: Headline) -> datetime | None:
+    """Returns a date that stands in the heading's own element, before the headline."""
+    kicker = "" if headline.at is None else page.blocks[headline.at].text.removesuffix(headline.text or "")
+    found = _DATE.fullmatch(kicker.strip())
+    return read_date(_plain_date(found[0], page.declared.get("lang", ""))) if found else None
 
 
 def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:

@@ -52,7 +52,12 @@ def page_facts(
         if lacks_author:
             author = next((name for name in byline.byline_authors(page, lines, source) if name not in site), None)
         if lacks_date:
-            date = byline.byline_date(page, lines) or _microdata_date(source) or _by_htmldate(page, url)
+            date = (
+                byline.byline_date(page, lines)
+                or byline.kicker_date(page, headline)
+                or _microdata_date(source)
+                or _by_htmldate(page, url)
+            )
     link = one_line(declared("canonical") or declared("og:url") or "")
     canonical = without_login(resolve(url, link))
     languages = (language_tag(declared(name, "")) for name in _LANGUAGES)
