@@ -33,7 +33,7 @@ _COMMANDS_BY_JOB = {
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
     "upkeep": "sync prune completion",
-    "an AWS stack": "push config pull",
+    "an AWS stack": "push config pull upload",
     "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
 }
 # With Python's 700, a tenth of a run's own time goes to collections that find nothing.

@@ -1,4 +1,4 @@
-"""`feedmill pull` copies a stack's entries into SQLite."""
+"""The commands that copy from and to a stack: `pull` and `upload`."""
 
 import argparse
 import dataclasses
@@ -24,6 +24,19 @@ def add_commands(commands: Commands) -> None:
     flags.add_config(parser)
     flags.add_json(parser)
 
+    parser = add_command(
+        commands,
+        "upload",
+        _upload,
+        "copy subscriptions, entries and text from SQLite into an AWS stack",
+        details="The file is not changed. If it is stopped, run it again.",
+        example="feedmill upload --db feedmill.db --stack feedmill",
+    )
+    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_db(parser)
+    flags.add_config(parser)
+    flags.add_json(parser)
+
 
 def _pull(call: argparse.Namespace) -> int:
     from feedmill.local.pull import pull
@@ -37,6 +50,22 @@ def _pull(call: argparse.Namespace) -> int:
     else:
         entries = counted(result.entries_new, "new entry", "new entries")
         print(f"Pulled {entries} and {counted(result.texts, 'text')} of {counted(result.feeds, 'feed')} into {db.path}")
+    return 0
+
+
+def _upload(call: argparse.Namespace) -> int:
+    from feedmill.local.store.database import open_database
+    from feedmill.upload import upload
+
+    with flags.stack(call) as stack, open_database(flags.db_path(call), as_copy=True) as db:
+        result = upload(db, stack, say)
+    if call.json:
+        print_json({"db": str(db.path), "stack": call.stack, **dataclasses.asdict(result)})
+        return 0
+    print(f"{call.stack} has the {counted(result.feeds, 'feed')} ({result.feeds_new:,} new) of {db.path},", end=" ")
+    entries = counted(result.entries, "entry", "entries")
+    print(f"and its {entries} ({result.entries_new:,} new, {result.entries_updated:,} updated).")
+    say(f"Stop this machine's runs, or both will deliver. `feedmill push --stack {call.stack}` gives it your config.")
     return 0
 
 
