@@ -40,7 +40,7 @@ class Page:
     names: Mapping[Box, frozenset[str]]
     """The words of each box's class and id: `postFooter share-bar` gives post, footer, share and bar."""
     declared: Mapping[str, str]
-    """The first value of each `<meta>` and `<link>` by name, with `title`, `lang`, `base` and `time`."""
+    """The first value of each `<meta>` and `<link>` by name, with `title`, `lang` and `base`."""
     schemas: list[dict[str, Any]]
     """The top-level JSON-LD objects."""
     asks_for_password: bool
@@ -130,7 +130,6 @@ class PageReader(BlockReader):
         self._declare("lang", attributes.get("lang") or attributes.get("xml:lang"))
 
     def _open_time(self, tag: str, attributes: Attributes) -> Closer:
-        self._declare(tag, attributes.get("datetime"))
         if "datetime" in attributes:
             self._times.append((len(self.blocks), attributes["datetime"]))
         if attributes.get("itemprop") == "datePublished":
