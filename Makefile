@@ -28,6 +28,10 @@ test-newest: $(BIN)/uv
 	$(BIN)/uv pip install -q --python .venv-newest --no-deps -e .
 	.venv-newest/bin/pytest -q $(or $(TESTS),-n auto)
 
+# The tests that need SAM, and what `make invoke` builds.
+test-sam: invoke
+	$(BIN)/pytest -q -rs tests/sam/test_sam_local.py
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -46,9 +50,11 @@ invoke: .venv/installed .venv-sam/installed
 validate: .venv-sam/installed
 	SAM_CLI_TELEMETRY=0 AWS_EC2_METADATA_DISABLED=true .venv-sam/bin/sam validate --lint --region us-east-1
 
-# The stack under moto, for `sam local invoke`.
-serve: .venv/installed
-	@$(BIN)/python -m dev.serve
+# Each function by `sam local invoke`, against moto. Docker is looked for before SAM is installed.
+sam-local: .venv/installed
+	@$(BIN)/python -m dev.engine
+	@$(MAKE) -s .venv-sam/installed
+	@$(BIN)/python -m dev.sam_local
 
 # Add UPGRADE=--upgrade to move to the latest versions.
 lock: $(BIN)/uv

@@ -25,17 +25,21 @@ from werkzeug.serving import make_server
 from werkzeug.test import Client
 
 from dev import template
+from dev.network import LOOPBACK, Host
 from dev.template import ROOT, Environment
 from layers.feedmill.build import LAMBDA_PYTHON, find_python
 
 STACK_NAME = "feedmill"
+SAM = ROOT / ".venv-sam/bin/sam"
+BUILD_FOLDER = ROOT / ".aws-sam/build"
 
-_SAM = ROOT / ".venv-sam"
+_RUNTIME = ROOT / ".aws-sam/runtime"
 _NO_ACCOUNT = {
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
     "SAM_CLI_TELEMETRY": "0",
 }
@@ -69,10 +73,15 @@ class Function:
             session.trust_env = False
             url = f"http://127.0.0.1:{self.port}/2015-03-31/functions/function/invocations"
             answer = session.post(url, json=event, timeout=template.properties(self.name)["Timeout"] + 30).text
-        with contextlib.suppress(ValueError):
-            if "errorType" not in (reply := json.loads(answer)):
-                return reply
-        raise SystemExit(f"{self.name} failed: {answer}\nIts log is {self.log}")
+        return read_reply(answer, self.name, self.log)
+
+
+def read_reply(answer: str, function: str, log: Path) -> Any:
+    """Returns what a function returned. The emulator reports a failure in the same way, and SAM then exits with 0."""
+    with contextlib.suppress(ValueError):
+        if "errorType" not in (reply := json.loads(answer)):
+            return reply
+    raise SystemExit(f"{function} failed: {answer}\nIts log is {log}")
 
 
 def use_no_account() -> None:
@@ -84,22 +93,38 @@ def use_no_account() -> None:
 
 def build() -> Build:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise SystemExit("The emulator and the layer need Linux on x86_64. docs/deploying.md has a way with Docker.")
-    version, folder, python = LAMBDA_PYTHON, ROOT / ".aws-sam/build", find_python(LAMBDA_PYTHON)
+        raise SystemExit("The emulator and the layer need Linux on x86_64. With Docker, use `make sam-local`.")
+    version, built, python = LAMBDA_PYTHON, last_build(), find_python(LAMBDA_PYTHON)
     if python is None:
-        # In a folder of its own, so that `sam deploy` cannot ship it.
-        version, folder, python = "{}.{}".format(*sys.version_info), ROOT / ".aws-sam/stand-in", sys.executable
+        version, python = "{}.{}".format(*sys.version_info), sys.executable
         print(f"There is no Python {LAMBDA_PYTHON} here, so the layer is built for {version} and run with that.")
-    _run(_SAM / "bin/sam", "build", "--no-cached", "--build-dir", folder, LAYER_PYTHON=version)
-    uv, runtime = ROOT / ".venv/bin/uv", ROOT / ".aws-sam/runtime"
-    _run(uv, "venv", "--clear", "--python", python, runtime)
-    _run(uv, "pip", "install", "--python", runtime, "--compile-bytecode", "-r", "requirements/emulator.txt")
-    return Build(folder, runtime / "bin/python")
+    sam_build(built.folder, version)
+    uv = ROOT / ".venv/bin/uv"
+    _run(uv, "venv", "--clear", "--python", python, _RUNTIME)
+    _run(uv, "pip", "install", "--python", _RUNTIME, "--compile-bytecode", "-r", "requirements/emulator.txt")
+    return built
+
+
+def last_build() -> Build:
+    """Says where `build` puts things. A layer for another Python goes where `sam deploy` cannot ship it."""
+    return Build(BUILD_FOLDER if find_python(LAMBDA_PYTHON) else ROOT / ".aws-sam/stand-in", _RUNTIME / "bin/python")
+
+
+def sam_build(folder: Path, version: str = LAMBDA_PYTHON) -> None:
+    _run(SAM, "build", "--no-cached", "--build-dir", folder, LAYER_PYTHON=version)
+
+
+def emulator_program() -> Path:
+    (program,) = SAM.parents[1].glob("lib/*/site-packages/samcli/local/rapid/aws-lambda-rie-x86_64")
+    program.chmod(0o755)
+    return program
 
 
 @contextlib.contextmanager
 def moto_stack(
-    parameters: Mapping[str, object], answer: Callable[[Request, WSGIApplication], Response] | None = None
+    parameters: Mapping[str, object],
+    answer: Callable[[Request, WSGIApplication], Response] | None = None,
+    host: Host = LOOPBACK,
 ) -> Iterator[dict[str, Environment]]:
     """Yields each function's environment. Meanwhile boto3 in this process talks to the server too.
 
@@ -113,11 +138,13 @@ def moto_stack(
             return answer(request, moto) if answer else Response.from_app(moto, request.environ, buffered=True)
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, one_at_a_time, threaded=True)
+    server = make_server(host.address, 0, one_at_a_time, threaded=True)
+    server.verify_request = host.admits  # type: ignore[method-assign]
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
-        endpoint = os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{server.port}"
-        os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+        os.environ["AWS_ENDPOINT_URL"] = f"http://{host.address}:{server.port}"
+        endpoint = f"http://{host.name}:{server.port}"
+        os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", host.address]))
         # moto may take longer over this than our own clients would wait.
         environments = template.create_stack(boto3.Session().client("cloudformation"), STACK_NAME, parameters)
         yield {name: {**variables, "AWS_ENDPOINT_URL": endpoint} for name, variables in environments.items()}
@@ -129,10 +156,8 @@ def moto_stack(
 @contextlib.contextmanager
 def emulated(built: Build, name: str, variables: Environment) -> Iterator[Function]:
     """As on Lambda, the function starts when it is first invoked."""
-    (emulator,) = _SAM.glob("lib/*/site-packages/samcli/local/rapid/aws-lambda-rie-x86_64")
-    emulator.chmod(0o755)
     port, runtime_port = _free_ports()
-    command = [str(emulator), "--runtime-interface-emulator-address", f"127.0.0.1:{port}"]
+    command = [str(emulator_program()), "--runtime-interface-emulator-address", f"127.0.0.1:{port}"]
     command += ["--runtime-api-address", f"127.0.0.1:{runtime_port}", str(built.python), "-m", "awslambdaric"]
     environment = {
         **_NO_ACCOUNT,

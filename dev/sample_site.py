@@ -1,4 +1,4 @@
-"""A small made-up site on loopback: two feeds, a sitemap, their articles, and one link that is dead."""
+"""A small made-up site: two feeds, a sitemap, their articles, and one link that is dead."""
 
 import contextlib
 import json
@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from dev.network import LOOPBACK, Host
 
 _ARTICLES = {
     "tide-tables": (
@@ -114,15 +116,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def sample_site(fails_once: str | None = None, cookie: str | None = None) -> Iterator[list[str]]:
+def sample_site(fails_once: str | None = None, cookie: str | None = None, host: Host = LOOPBACK) -> Iterator[list[str]]:
     """Serves the site, and yields the URLs of its feeds. The path `fails_once` first answers 503.
 
     With a `cookie` the site needs rules: it refuses a request without that, and one feed has an advert.
     """
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+    with _Server((host.address, 0), _Handler) as server:
         server.fails_once, server.cookie = fails_once, cookie
+        server.verify_request = host.admits  # type: ignore[method-assign]
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield [f"http://127.0.0.1:{server.server_port}{path}" for path in ("/news.xml", "/notes.json")]
+            yield [f"http://{host.name}:{server.server_port}{path}" for path in ("/news.xml", "/notes.json")]
         finally:
             server.shutdown()

@@ -13,6 +13,8 @@ from support.command import Command
 from support.sides import side  # noqa: F401
 from support.sites import Site
 
+collect_ignore = ["sam"]  # `make test-sam` runs these.
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
