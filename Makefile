@@ -5,7 +5,7 @@ COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
 COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab snowballstemmer
 
-.PHONY: run test test-lowest test-newest lint quality invoke validate serve lock clean
+.PHONY: run test test-lowest test-sam test-newest lint quality invoke validate sam-local lock clean
 
 # The main job, on FEEDS="URL-or-file ..." if given, else on a sample site served on loopback.
 run: .venv/installed
