@@ -1,3 +1,5 @@
+import pytest
+
 from feedmill.feeds.discovery import advertised_feeds
 from feedmill.model import Reply
 
@@ -41,3 +43,21 @@ def test_a_page_that_declares_no_feed_leads_to_the_one_it_links_on_its_own_site(
 
 def test_a_page_with_no_links_advertises_nothing():
     assert feeds_of("") == feeds_of("<!-- -->") == feeds_of("<p>Hello") == []
+
+
+@pytest.mark.parametrize(
+    ("page", "feed"),
+    [
+        ("/category/tram/", "/category/tram/feed/"),
+        ("/category/tram/page/2/", "/category/tram/feed/"),
+        ("/tags/ferry", "/feeds/ferry.atom.xml"),
+        ("/?cat=3", "/?feed=rss2&cat=3"),
+        ("/category/buses/", "/feed/"),
+        ("/the-tram-is-back/", "/feed/"),
+        ("/", "/feed/"),
+    ],
+)
+def test_a_section_leads_to_its_own_feed_and_any_other_page_to_the_sites(page, feed):
+    feeds = "/feed/ /category/tram/feed/ /feeds/ferry.atom.xml /?feed=rss2&cat=3 /the-tram-is-back/feed/"
+    html = "".join(f'<link rel="alternate" type="application/rss+xml" href="{url}">' for url in feeds.split())
+    assert advertised_feeds(Reply(f"https://a.example{page}", 200, body=html.encode()))[0] == f"https://a.example{feed}"

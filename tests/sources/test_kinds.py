@@ -120,7 +120,7 @@ def test_the_pager_leads_to_the_older_page(pager):
 
 
 def test_a_sitemap_is_read_as_sites_really_write_it():
-    headings = [each.heading(each.date) for each in read_sitemap(reply(NEWS_SITEMAP)).articles]
+    headings = [each.heading(each.date) for each in read_sitemap(reply(NEWS_SITEMAP), FeedRules()).articles]
     assert [(each.link, each.title, f"{each.date:%F %H}") for each in headings] == [
         (f"{HOME}/read?id=1&part=2&x=3", "Fish & chips", "2026-03-01 09"),
         (f"{HOME}/2019/05/04/old-lock-gates/", "", "2019-05-04 00"),
@@ -130,7 +130,10 @@ def test_a_sitemap_is_read_as_sites_really_write_it():
 def test_an_address_tells_an_article_from_an_index():
     articles = "/2024/05/tides /?p=12 /p/2024 /p/1899 /archives/123 /category/boats/a-new-ferry /price-tags"
     others = "/ /en/ /about /tag/x/ /tags/x/page/2 /category/a/b /author/ann /2024/05 /blog/2024"
-    others += " /blog/archive /?cat=3 /a.jpg"
+    articles += (
+        " /people/ann-lee-wins /topic/4812-ferries /topic/ferries/4812 /search/how_to_rank /tag/the-tram-is-back"
+    )
+    others += " /blog/archive /?cat=3 /a.jpg /people/ann-lee /topic/boats /search /tag/new-york-city /users/4812"
     found = article_urls.articles_among(HOME + path for path in f"{articles} {others}".split())
     assert found == {HOME + path for path in articles.split()}
 

@@ -1,3 +1,5 @@
+import pytest
+
 from support.command import column, titles_in
 from support.sites import Answer, redirect
 from support.sources import listing, stored_numbers
@@ -29,8 +31,19 @@ def test_news_below_a_pinned_story_or_at_the_pages_end_is_news(feedmill, site):
     feedmill.run(put(site, [99, *range(20, 28)]), "--max-items-per-feed", 1)
     feedmill.run(put(site, [99, *range(10, 18)]))
     feedmill.run(put(site, [99, *range(10, 19)]))
-    feedmill.run(put(site, [99, *range(10, 19), *range(40, 60)]))
+    assert feedmill.run(put(site, [99, *range(10, 19), *range(40, 90)])).json["items_left"] == 50
     assert stored_numbers() == [*range(10, 19), 99]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [range(1, 20), range(10, 30), [1, *range(10, 30)], [10, 3, 11, 12, 1, 13, 14, 15, 2, *range(16, 24)]],
+    ids=["grown at its end", "turned over", "pinned", "shuffled"],
+)
+def test_unseen_stories_are_news_in_any_order(feedmill, site, later):
+    feedmill.run(put(site, [1, 2, 3]))
+    feedmill.run(put(site, later), "--max-items-per-feed", 3)
+    assert stored_numbers() == sorted({1, 2, 3, *later})
 
 
 def test_a_redesign_that_shows_the_archive_gives_only_its_news(feedmill, site):
@@ -46,9 +59,9 @@ def test_a_redesign_that_changes_every_address_gives_only_its_news(feedmill, sit
     assert stored_numbers() == [1, 2, 3, 4]
 
 
-def test_a_page_with_nothing_known_on_it_is_a_first_crawl_again(feedmill, site):
+def test_a_redesign_with_nothing_known_on_it_is_a_first_crawl_again(feedmill, site):
     feedmill.run(put(site, [1]))
-    feedmill.run(put(site, range(10, 40)), "--max-items-per-feed", 2)
+    feedmill.run(put(site, range(10, 40), card="tile"), "--max-items-per-feed", 2)
     assert stored_numbers() == [1, 10, 11]
 
 

@@ -143,3 +143,13 @@ def test_a_sitemap_in_utf_16_is_read(feedmill, site, encoding):
 def test_a_urlset_of_sitemaps_is_an_index(feedmill, site):
     feedmill.run(site.put("/sitemap.xml", urlset([site.put("/posts.xml", urlset(posts(site, [1, 2])))])))
     assert stored_numbers() == [1, 2]
+
+
+def test_what_seems_no_story_is_counted_and_keep_overrules_the_guess(feedmill, site, tmp_path):
+    pages = [post(site, 1), site.url("/tag/boats"), site.url("/people/no-2")]
+    url = site.put("/map.xml", index([site.put("/a.xml", urlset(pages)), site.url("/tag-sitemap.xml")]))
+    assert "Skipped   3 by a rule, or as no story" in feedmill("run", url).out
+    assert feedmill("backfill", url, "--json").json["skipped"] == 3
+    (tmp_path / "feedmill.toml").write_text('[[rule]]\nkeep = "url:people OR url:posts"')
+    feedmill.run(site.put("/other.xml", urlset(pages)))
+    assert stored_numbers() == [1, 2]

@@ -77,7 +77,8 @@ def _summary_lines(totals: "BackfillResult", text: "SyncResult | None") -> list[
     limit = "; that is the --limit, and the same command fetches the next ones" if totals.reached_limit else ""
     lines = [f"Entries   {counted(totals.entries_new, 'older entry', 'older entries')} stored{limit}"]
     reasons = {
-        "skipped by a rule": totals.skipped,
+        "skipped by a rule, or as no story": totals.skipped,
+        "in other parts of the site": totals.elsewhere,
         "without a date for --from to go by": totals.undated,
         "new, and left to the next poll": totals.news,
     }

@@ -97,10 +97,12 @@ def _summary_lines(result: "RunResult", path: Path) -> list[str]:
     if not result.crawl:
         return [_nothing_due(result), *(text_lines if text.checked or waiting else [])]
     summary = result.crawl.summary
+    skipped = sum(feed["items_skipped"] for feed in result.crawl.manifest["feeds"])
     feeds = Counter(output["crawl_status"] for output in summary["per_source_outputs"])
     return [
         f"Feeds     {feeds['clean']:,} with news, {feeds['empty']:,} without, {feeds['failed']:,} failed",
         f"Entries   {counted(summary['items_new'], 'new entry', 'new entries')}",
+        *([f"Skipped   {skipped:,} by a rule, or as no story"] if skipped else []),
         *_left_lines(summary),
         *text_lines,
         f"Markdown  {summary['raw_output_dir']}",

@@ -14,7 +14,7 @@ from feedmill.settings import MAX_ROBOTS_BYTES
 from feedmill.text.decoding import to_utf8
 from feedmill.text.interstitials import refresh_target
 from feedmill.text.plain import one_line
-from feedmill.urls import LISTING_PREFIX, host_of, is_web_url, resolve, without_login
+from feedmill.urls import LISTING_PREFIX, canonical, host_of, is_web_url, resolve, without_login
 
 # Some pages have a megabyte of script before their links.
 _MAX_PAGE_BYTES = 5_000_000
@@ -29,6 +29,9 @@ _USUAL_SITEMAPS = ("/sitemap.xml", "/sitemap_index.xml")
 _SITEMAP_LINE = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]{1,500})(?![^\s#])", re.IGNORECASE | re.MULTILINE)
 _MOST_SITEMAPS = 50
 _SAYS_ARTICLE = re.compile(rb"""og:type["']?\s+content=["']?article|article:published_time""", re.IGNORECASE)
+_PART_OF_ADDRESS = re.compile(r"[^/?&=.]+")
+_NO_NAME = re.compile(r"feeds?|rss2?|atom|rdf|xml|json|index|html?|php|format|type|alt|default|posts")
+_PAGER = re.compile(r"/page/\d+|[?&]paged?=\d+")
 _NAMES_A_FEED = re.compile(r"\.(xml|rss|atom|rdf|json)$")
 
 
@@ -92,7 +95,7 @@ def advice(url: str, page_links: PageLinks, sitemaps: list[str]) -> str:
 
 
 def advertised_feeds(reply: Reply) -> list[str]:
-    """Returns the feeds that a page links to, in its own order, but with feeds of comments last."""
+    """Returns the feeds that a page links to, in its order, with comments last. A section gives only its own."""
     links = _Links()
     page = to_utf8(reply.body[:_MAX_PAGE_BYTES], reply.charset)
     parser = etree.HTMLParser(target=links, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
@@ -103,11 +106,29 @@ def advertised_feeds(reply: Reply) -> list[str]:
         return without_login(resolve(base, re.sub("^feed://", "http://", written_url(tag["href"]))))
 
     # A page that declares no feed may still link to one for its readers. Links to other sites are a blogroll.
-    tags = [tag for tag in links.tags["link"] if _declares_feed(tag)] or [
+    declared = [tag for tag in links.tags["link"] if _declares_feed(tag)]
+    linked = [
         tag for tag in links.tags["a"] if _FEED_PATH.search(tag["href"]) and host_of(url_of(tag)) == host_of(reply.url)
     ]
-    tags.sort(key=lambda tag: bool(_COMMENTS.search(f"{tag.get('title', '')} {tag['href']}")))
-    return list(dict.fromkeys(filter(is_web_url, map(url_of, tags))))
+    name = _section_name(reply)
+    own = [tag for tag in declared + linked if name and _last_name(url_of(tag)) == name and not _is_of_comments(tag)]
+    return list(dict.fromkeys(filter(is_web_url, map(url_of, own or sorted(declared or linked, key=_is_of_comments)))))
+
+
+def _is_of_comments(link: Mapping[str, str]) -> bool:
+    return bool(_COMMENTS.search(f"{link.get('title', '')} {link['href']}"))
+
+
+def _section_name(page: Reply) -> str:
+    """Returns the name that a section's feed shares with its page. An article has none: its feed is of comments."""
+    is_story = article_urls.slug_of(page.url) or _SAYS_ARTICLE.search(page.body, 0, _MAX_PAGE_BYTES)
+    return "" if is_story and article_urls.may_be_article(page.url) else _last_name(_PAGER.sub("", canonical(page.url)))
+
+
+def _last_name(url: str) -> str:
+    """Returns `tram` for /tag/tram/, /tag/tram/feed/, /feeds/tram.xml and /?tag=tram&feed=rss2."""
+    parts = _PART_OF_ADDRESS.findall("".join(url.lower().split("/", 3)[3:]))
+    return next((part for part in reversed(parts) if not _NO_NAME.fullmatch(part)), "")
 
 
 def _declares_feed(link: Mapping[str, str]) -> bool:

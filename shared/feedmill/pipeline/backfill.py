@@ -37,6 +37,8 @@ class BackfillResult:
     feed_url: str
     entries_new: int = 0
     skipped: int = 0
+    elsewhere: int = 0
+    """How many of the sitemap's pages are outside the source's folder."""
     undated: int = 0
     """How many were left out, since we cannot tell whether they are as recent as was asked."""
     news: int = 0
@@ -158,7 +160,10 @@ class _PastReader:
                 children = [url for url in page.next_urls if url not in known]
                 known.update(children)
                 waiting.extendleft(reversed(children))
-                entries = (entry for entry in self._unseen(page) if _is_in(folder, entry.item.heading.link))
+                unseen = self._unseen(page)
+                entries = [entry for entry in unseen if _is_in(folder, entry.item.heading.link)]
+                self.totals.elsewhere += len(unseen) - len(entries)
+                self.totals.news += sum(page_name(link) not in self._seen_pages for link in page.recent_links)
                 yield [respelled(entry, self._spellings) for entry in entries]
 
     def _read_in_parts(

@@ -10,12 +10,17 @@ _FILE = re.compile(
     r"\.(jpe?g|png|gif|webp|avif|svg|ico|css|js|json|xml|rss|atom|txt|zip|gz|tgz|exe|dmg|mp[34]|m4a|mov|webm|ics|kml)$"
 )
 _INDEX_WORDS = (
-    "tags?|tagged|categor(?:y|ies|ias?|ie)|kategorien?|authors?|auteurs?|autor(?:es|en)?|topics?|themen?|labels?|"
-    "schlagwort|etiquetas?|taxonomy|search|profiles?|users?|people|staff|contributors?"
+    "tags?|tagged|categor(?:y|ies|ias?|ie)|kategorien?|authors?|auteurs?|autor(?:es|en)?|labels?|"
+    "schlagwort|etiquetas?|taxonomy|profiles?|users?|staff|contributors?"
 )
-# Some sites file their stories under /category/NAME/, so a name that is followed by a slug is no index.
+# These name a section of stories, or a forum's threads, as often as an index.
+_SECTION_WORDS = "topics?|themen?|search|people"
+_WORD = r"[^/_-]++"
+_NO_THREAD = r"(?!(?:/[^/]*)?/\d{3})"
+# An index ends in a name, which has fewer words than a story's slug.
 _INDEX = re.compile(
-    rf"/(?:(?:{_INDEX_WORDS})(?:/[^/]+(?:/[^/-]+(?:-[^/-]+)?)?)?|"
+    rf"/(?:(?:{_INDEX_WORDS})(?:/{_WORD}(?:[_-]{_WORD}){{,2}}|/[^/]+/{_WORD}(?:-{_WORD})?)?|"
+    rf"(?:{_SECTION_WORDS})(?:{_NO_THREAD}(?:/{_WORD}(?:[_-]{_WORD})?){{1,2}})?|"
     r"(?:blog|post|news)-(?:tags?|categor(?:y|ies)|authors?)/[^/]+|@[^/]+|m/signin|"
     r"(?:page|seite|pagina)[/-]?\d+|archives?|(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?)$"
 )

@@ -22,6 +22,8 @@ FEED_TYPE = "listing"
 
 # Up to this many unseen links in an odd place count as new. More are old stories that a redesign has brought up.
 _MOST_OUT_OF_PLACE = 5
+# A page that grows at once by more than this, and by more than its length, has begun to show its archive.
+_MOST_GROWTH = 40
 _LEAST_RELINKED = 3
 _MOST_LINKS_OF_INTERSTITIAL = 2
 # A page gives a day without its zone.
@@ -112,18 +114,20 @@ def _first_choice(stories: list[StoryLink], kept: list[int], context: PollContex
 
 
 def _possibly_old(stories: list[StoryLink], unseen: list[int], before: Seen, size_before: int) -> set[int]:
-    """Returns the unseen stories that may be old ones, shown by a redesign or a longer page.
+    """Returns the unseen stories that may be old ones, shown by a redesign or a much longer page.
 
-    A new story stands in a list that we know, and ahead of the known ones unless it pushed as many off the page.
+    In a list that we know, an unseen story is news wherever it stands.
     """
     known = sorted(set(range(len(stories))).difference(unseen))
     in_new_list = {index for index, story in enumerate(stories) if _shape(story) not in before}
-    if not known:
-        return set(unseen)
-    if in_new_list.issuperset(known):
-        return {index for index in unseen if index > known[0]}
-    has_grown = len(stories) > size_before
-    doubtful = {index for index in unseen if index in in_new_list or (has_grown and index > known[-1])}
+    doubtful = in_new_list.intersection(unseen)
+    if known and in_new_list.issuperset(known) and known[0] <= _MOST_GROWTH:  # A redesign, with its news on top.
+        doubtful.difference_update(range(known[0]))
+    growth, dates = len(stories) - size_before, [story.heading.date for story in stories]
+    if growth > max(_MOST_GROWTH, size_before):
+        doubtful.update(index for index in unseen if not known or index > known[-1])
+    if growth > 0 and (oldest := min(filter(None, (dates[index] for index in known)), default=None)):
+        doubtful.update(index for index in unseen if (dates[index] or oldest) < oldest)
     return doubtful if len(doubtful) > _MOST_OUT_OF_PLACE else set()
 
 
@@ -133,7 +137,7 @@ def _later_choice(
     """Chooses a later poll's stories. One that may be old needs a recent date."""
     dates = [story.heading.date for story in stories]
     trusted = recency.since(dates, doubtful, (context.last_success or context.now) - _DATE_SLACK)
-    # With nothing known on it, the page may have been rebuilt or may have turned over since we last came.
+    # With nothing known on it, the page has been rebuilt, and may also have turned over since we last came.
     trusted += _first_choice(stories, kept, context) if len(unseen) == len(stories) else []
     dropped = doubtful.difference(trusted)
     return [index for index in kept if index not in dropped]

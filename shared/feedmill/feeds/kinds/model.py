@@ -71,6 +71,8 @@ class BackfillPage:
     """Where the next reading starts, if the page holds more than one reading can take."""
     fault: str | None = None
     has_dates: bool = False
+    recent_links: list[str] = field(default_factory=list)
+    """The pages that are left to a poll, since they may be news."""
 
 
 def is_skipped(item: Item, rules: FeedRules) -> bool:

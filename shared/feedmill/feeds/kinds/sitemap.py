@@ -175,12 +175,13 @@ def begin_scan(reply: Reply, context: PollContext) -> SitemapScan:
 
 def with_file(reply: Reply, scan: SitemapScan, name: str) -> SitemapScan:
     """Adds one file's reply to the scan."""
-    content, file = read_sitemap(reply), scan.files[name]
+    content, file = read_sitemap(reply, scan.context.rules), scan.files[name]
     if name == ROOT:
         scan.is_index = content.is_index
         scan.is_unreadable = not (content.is_whole or content.articles or content.children)
     if content.fault:
         scan.faults.append(f"{name}: {content.fault}" if name else content.fault)
+    scan.outcome = scan.outcome.plus(FeedOutcome(items_skipped=content.left_out))
     _list_children(scan, name, content)
     is_done = _take_articles(scan, file, content.articles, reply)
     scan.has_more |= not is_done
@@ -191,7 +192,7 @@ def with_file(reply: Reply, scan: SitemapScan, name: str) -> SitemapScan:
 
 def backfill(reply: Reply, context: PollContext, since: datetime | None, start: int) -> BackfillPage:
     """Returns a file's old pages. `context.memory`, if it is a sitemap's, is the one that the next poll would leave."""
-    content, known = read_sitemap(reply), resumed(reply, context)
+    content, known = read_sitemap(reply, context.rules), resumed(reply, context)
     articles = content.articles
     dates = [recency.believable(each.date, context.now) for each in articles]
     unseen = [index for index, each in enumerate(articles) if page_name(each.url) not in known.seen]
@@ -206,7 +207,9 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, start: 
     children = recency.newest_first(changed, recency.not_before(changed, range(len(changed)), since))
     next_urls = [content.children[index].url for index in children]
     rest = end if end < len(indexes) else None
-    return BackfillPage(entries, [], next_urls, len(items) - len(entries), rest, content.fault, any(dates))
+    page = BackfillPage(entries, [], next_urls, len(items) - len(entries), rest, content.fault, any(dates))
+    recent = [articles[index].url for index in may_be_new]
+    return page if start else replace(page, skipped=page.skipped + content.left_out, recent_links=recent)
 
 
 def _list_children(scan: SitemapScan, name: str, content: SitemapFile) -> None:

@@ -13,6 +13,7 @@ from lxml import etree
 
 from feedmill.feeds.kinds import article_urls
 from feedmill.model import Heading, Reply
+from feedmill.rules.values import FeedRules
 from feedmill.settings import MAX_TITLE_CHARS, MAX_URL_CHARS
 from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
@@ -65,13 +66,16 @@ class SitemapFile:
     is_whole: bool = False
     fault: str | None = None
     """What is wrong with the file. It may still have given something."""
+    left_out: int = 0
+    """How many of its pages, or an index's files, are no stories by their addresses."""
 
 
 def is_sitemap(body: bytes) -> bool:
     return bool(_ROOT.match(body[:_TOP_BYTES].replace(b"\0", b"")))  # In UTF-16, every other byte of a tag is 0.
 
 
-def read_sitemap(reply: Reply) -> SitemapFile:
+def read_sitemap(reply: Reply, rules: FeedRules) -> SitemapFile:
+    """Reads a file, less what seems to be no story. The rule `keep` overrules that guess."""
     if len(reply.body) > MAX_SITEMAP_BYTES:
         return SitemapFile(fault="TooLarge: a sitemap may have 50 MB")
     if reply.body.count(b"<") > _MAX_TAGS:
@@ -92,13 +96,17 @@ def read_sitemap(reply: Reply) -> SitemapFile:
         if location.url:
             found.setdefault(location.url, location)
     if is_index or (found and all(url.endswith((".xml", ".xml.gz")) for url in found)):  # Some call it a `urlset`.
-        children = [each for url, each in found.items() if not _NO_ARTICLES.search(url)]
-        return SitemapFile([], children or list(found.values()), True, is_whole, fault)
+        has_keep = any(each.keep for each in rules.item_filters)
+        children = [each for url, each in found.items() if has_keep or not _NO_ARTICLES.search(url)] or [
+            *found.values()
+        ]
+        return SitemapFile([], children, True, is_whole, fault, len(found) - len(children))
     likely = article_urls.articles_among(found)
-    articles = [each for url, each in found.items() if each.published or url in likely]
+    # The caller leaves out whatever a `keep` does not match.
+    articles = [each for url, each in found.items() if each.published or url in likely or rules.queries_for(url)[1]]
     if _OLDEST_FIRST in reply.url:
         articles.reverse()
-    return SitemapFile(articles, [], False, is_whole, fault)
+    return SitemapFile(articles, [], False, is_whole, fault, len(found) - len(articles))
 
 
 def _locations(data: bytes, tag: str, base: str) -> Iterator[Location]:
