@@ -325,6 +325,9 @@ class Article:
     """Why it is not the whole text."""
     may_be_completed: bool = False
     """What it lacks was kept from us by a fault that may pass."""
+    wait_until: datetime | None = None
+    """Set if what it lacks only waits for its site. That uses up no try."""
+    page_count: int = 1
     notice: str | None = None
     is_linked: bool = False
     """The feed only points to it, as a link blog or an aggregator does, so the feed's author did not write it."""
@@ -421,6 +424,8 @@ class TextRow:
     commentary_author: str | None = None
     faulty_release: str | None = None
     """The release whose bug broke off the last try. The entry is due again under any other."""
+    page_count: int = 1
+    """How many pages were joined to make the text."""
     revision: int = 1
     revision_at: datetime | None = None
     """When we got this revision, if that was not at the first try."""

@@ -109,6 +109,12 @@ class TextStore(Protocol):
     def past_revisions(self, entry_id: str) -> list[Revision]:
         """List the revisions before the one in the entry's row, oldest first."""
 
+    def checkpoint(self, entry_id: str) -> bytes | None:
+        """Return what a try that had to wait has stored for the next one."""
+
+    def save_checkpoint(self, entry_id: str, data: bytes | None) -> None:
+        """Replace that, or delete it for None."""
+
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""
 

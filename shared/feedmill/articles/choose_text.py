@@ -29,7 +29,7 @@ def choose(found: Candidates, entry: Entry, rules: PageRules) -> Article | Failu
     if found.transcript and found.transcript.kind is FailureKind.TEMPORARY and not best.partial:
         best = lacking(best, "transcript", found.transcript)
     if stored and (_is_less_than(stored, best) or _has_lost_its_link(stored, best, found, rules)):
-        return replace(_TEASER, notice=best.notice)
+        return replace(_TEASER, notice=best.notice, wait_until=best.wait_until)
     return best
 
 
@@ -43,7 +43,8 @@ def may_matter(found: Candidates, entry: Entry) -> bool:
 def lacking(article: Article, part: str, failure: Failure) -> Article:
     """Marks the article as partial, because `failure` kept a page or a transcript from it."""
     may_pass = failure.kind is FailureKind.TEMPORARY or failure.wait_until is not None
-    return replace(article, partial=f"missing_{part}:{failure.error}", may_be_completed=may_pass)
+    cause = f"missing_{part}:{failure.error}"
+    return replace(article, partial=cause, may_be_completed=may_pass, wait_until=failure.wait_until)
 
 
 def within_limit(article: Article) -> Article:

@@ -32,6 +32,8 @@ class FeedHints:
     is_media: bool = False
     is_self_post: bool = False
     """On an aggregator, a post whose link leads back to itself."""
+    known_page_count: int = 1
+    """Of `known_text`."""
     is_title_a_guess: bool = False
     has_author: bool = False
     has_date: bool = False

@@ -61,6 +61,8 @@ def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, later: Sequence
             draft = join_pages(
                 [draft, *(each for each in drafts if isinstance(each, Draft))], rules.settings.text_format
             )
+    if isinstance(draft, Draft) and hints.known_page_count > 1 + len(later):
+        draft = replace(draft, is_first_page=True)
     result = judge(draft, min_chars, hints.known_text)
     short = None
     if isinstance(result, Failure) and result.extractor is not Extractor.NONE and hints.body_html:

@@ -64,8 +64,9 @@ def after_attempt(
     if isinstance(attempt.result, Article):
         ready, state = _after_text(row, replace(tried, text_format=settings.text_format), attempt.result)
         if attempt.result.may_be_completed:
-            ready = replace(ready, retry_count=(row.retry_count if row and row.partial else 0) + 1)
-            ready = _with_next_try(row, ready, None, settings, FailureKind.TEMPORARY in temporary)
+            wait_until = attempt.result.wait_until
+            ready = replace(ready, retry_count=(row.retry_count if row and row.partial else 0) + (wait_until is None))
+            ready = _with_next_try(row, ready, wait_until, settings, FailureKind.TEMPORARY in temporary)
         return ready, state
     return _after_failure(row, tried, attempt.result, settings, attempt.result.kind in temporary)
 
@@ -100,6 +101,7 @@ def _after_text(row: TextRow | None, tried: TextRow, article: Article) -> tuple[
         text=article.text,
         text_hash=sha256(article.text),
         facts=article.facts,
+        page_count=article.page_count,
         partial=_code(article.partial),
         commentary=article.commentary and article.commentary[:_MAX_COMMENTARY_CHARS],
     )

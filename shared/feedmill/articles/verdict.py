@@ -46,7 +46,7 @@ class Draft:
     """The rule `select` or `drop` applies to it."""
     may_be_short: bool = False
     is_first_page: bool = False
-    """Its pager names a second page, which it lacks."""
+    """It lacks a page that its pager names, or that the stored text had."""
 
 
 def draft_of(

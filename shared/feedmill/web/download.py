@@ -129,6 +129,11 @@ class Download:
         self.reply = replace(self.reply, body=b"")
         self._buffer.release()
 
+    @property
+    def position(self) -> tuple[str, int]:
+        """The URL that it has come to, and after how many redirects."""
+        return self._chain.url, self._chain.redirects
+
     def follow(self, location: str) -> Reply:
         """Follows a redirect that the body asked for, as if it had been a temporary one."""
         self.__exit__()

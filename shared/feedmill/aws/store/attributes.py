@@ -104,6 +104,7 @@ def content_row(content: TextRow) -> Row:
         notice=content.notice,
         commentary_author=content.commentary_author,
         faulty_release=content.faulty_release,
+        page_count=content.page_count if content.page_count > 1 else None,
         text_revision=content.revision if content.revision > 1 else None,  # `revision` counts the state's writes.
         revision_at=optional_stamp(content.revision_at),
         reading=content.reading,
@@ -155,6 +156,7 @@ def read_content(state: Row, text_item: Row | None = None, text: str | None = No
         commentary=state.get("commentary"),
         commentary_author=state.get("commentary_author"),
         faulty_release=state.get("faulty_release"),
+        page_count=state.get("page_count", 1),
         revision=state.get("text_revision", 1),
         revision_at=read_stamp(state.get("revision_at")),
         reading=state.get("reading"),

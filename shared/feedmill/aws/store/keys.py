@@ -22,6 +22,8 @@ MAX_STRING_BYTES = 16_000
 STATE = "state"
 ITEM = "item"
 LISTING = "listing#"
+# It sorts after `STATE`, so reading an entry does not read it.
+CHECKPOINT = "try"
 PAST_TEXT = "text-before#"
 
 CONFIG_KEY = Key("stack", "config")

@@ -20,6 +20,7 @@ from feedmill.settings import KEPT_REVISIONS
 from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
+_CHECKPOINT_LIFETIME = timedelta(days=8)
 _CLAIM_LIFETIME = timedelta(days=90)
 
 
@@ -80,6 +81,19 @@ class DynamoTexts:
     def past_revisions(self, entry_id: str) -> list[Revision]:
         rows = self._table.query(KeyName("pk").eq(entry_key(entry_id).pk) & KeyName("sk").begins_with(keys.PAST_TEXT))
         return [attributes.read_revision(data) for row in rows if (data := self._bucket.unpack(row))]
+
+    def checkpoint(self, entry_id: str) -> bytes | None:
+        return self._bucket.unpack(self._table.get(entry_key(entry_id, keys.CHECKPOINT)))
+
+    def save_checkpoint(self, entry_id: str, data: bytes | None) -> None:
+        key = entry_key(entry_id, keys.CHECKPOINT)
+        if data:
+            packed = self._bucket.pack(f"entries/{entry_id}/checkpoint", data)
+            self._table.put(
+                key, {"version": ITEM_VERSION, "ttl": keys.ttl(times.now() + _CHECKPOINT_LIFETIME), **packed}
+            )
+        elif s3_key := self._table.delete(key).get("s3_key"):
+            self._bucket.delete(s3_key)
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         key = keys.claim_key(fingerprint)

@@ -111,6 +111,7 @@ def read_text_row(row: sqlite3.Row) -> TextRow | None:
         commentary=get("commentary"),
         commentary_author=get("commentary_author"),
         faulty_release=get("faulty_release"),
+        page_count=get("page_count") or 1,
         revision=get("revision") or 1,
         revision_at=read_stamp(get("revision_at")),
         reading=get("reading"),

@@ -85,6 +85,8 @@ _TABLES = [
     f"""TABLE revisions (
         entry_id {_ENTRY}, revision INTEGER NOT NULL, title TEXT NOT NULL, text TEXT NOT NULL, got_at TEXT NOT NULL,
         PRIMARY KEY (entry_id, revision))""",
+    # How far the requests of an entry that waits for its site have come.
+    f"TABLE checkpoints (entry_id {_ENTRY} PRIMARY KEY, data BLOB NOT NULL)",
     # One row, kept by `clock.py`.
     "TABLE clock (latest TEXT NOT NULL, leapt_from TEXT, leapt_to TEXT, behind_after_entry INTEGER)",
 ]
@@ -93,6 +95,7 @@ _ADDED_COLUMNS = {
     "entry_content": {
         "next_retry_at": "TEXT",
         "is_final": "INTEGER",
+        "page_count": "INTEGER",
         **dict.fromkeys(["page_title", "page_author", "page_published_at", "page_language"], "TEXT"),
         **dict.fromkeys(["page_canonical_url", "text_format", "partial_cause", "notice"], "TEXT"),
         **dict.fromkeys(["commentary", "commentary_author", "faulty_release"], "TEXT"),

@@ -82,6 +82,7 @@ class SqliteTexts:
             "commentary": content.commentary,
             "commentary_author": content.commentary_author,
             "faulty_release": content.faulty_release,
+            "page_count": content.page_count,
             "revision": content.revision,
             "revision_at": optional_stamp(content.revision_at),
             "reading": content.reading,
@@ -120,6 +121,16 @@ class SqliteTexts:
     def past_revisions(self, entry_id: str) -> list[Revision]:
         rows = self.db.rows("SELECT * FROM revisions WHERE entry_id = ? ORDER BY revision", [entry_id])
         return [Revision(r["revision"], r["title"], r["text"], datetime.fromisoformat(r["got_at"])) for r in rows]
+
+    def checkpoint(self, entry_id: str) -> bytes | None:
+        row = self.db.row("SELECT data FROM checkpoints WHERE entry_id = ?", [entry_id])
+        return row[0] if row else None
+
+    def save_checkpoint(self, entry_id: str, data: bytes | None) -> None:
+        if data:
+            self.db.rows("INSERT OR REPLACE INTO checkpoints SELECT id, ? FROM entries WHERE id = ?", [data, entry_id])
+        else:
+            self.db.rows("DELETE FROM checkpoints WHERE entry_id = ?", [entry_id])
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         claim = [fingerprint, entry_id]

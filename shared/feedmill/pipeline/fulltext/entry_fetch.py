@@ -53,6 +53,7 @@ class EntryFetch:
             entry.item.body_source,
             known_text,
             entry.item.is_media,
+            known_page_count=row.page_count if row else 1,
             is_title_a_guess=entry.item.is_bare_link,
             # The author of a link blog's item did not write the page.
             has_author=bool(entry.item.author) and not entry.item.is_bare_link and is_home(self._url),
@@ -137,7 +138,8 @@ class EntryFetch:
         if self._wants_no_page():
             return None
         # What an aggregator says of a link is no summary of it.
-        hints = FeedHints(link, self._entry.title, known_text=self._hints.known_text)
+        known = self._hints
+        hints = FeedHints(link, known.title, known_text=known.known_text, known_page_count=known.known_page_count)
         return self._whole(self._fetch_page(hints, may_follow=False), hints)
 
     def _fetch_page(self, hints: FeedHints, *, may_follow: bool) -> FetchedPage:
@@ -161,6 +163,8 @@ class EntryFetch:
             reading = self._pages.read(jobs.read_reply, first.reply, hints, replace(self._rules, follow=None), later)
             self._fetched = replace(first, reading=reading)
         result = reading.result
+        if isinstance(result, Article):
+            result = replace(result, page_count=1 + len(later))
         if not missing:
             if has_more and isinstance(result, Article):
                 return replace(result, partial=f"too_many_pages:{_MAX_PAGES}")
@@ -168,10 +172,9 @@ class EntryFetch:
         result = replace(result, notice=result.notice or missing.notice)
         if isinstance(result, Article):
             return lacking(result, "page", missing)
-        may_pass = (
-            missing.kind is FailureKind.TEMPORARY or missing.wait_until
-        )  # The missing page may change the verdict.
-        return replace(result, kind=missing.kind, wait_until=missing.wait_until) if may_pass else result
+        if missing.wait_until:  # The missing page may change the verdict.
+            return replace(missing, notice=result.notice)
+        return replace(result, kind=missing.kind) if missing.kind is FailureKind.TEMPORARY else result
 
     def _later_pages(self, url: str, first: Article, link: NextPage | None) -> tuple[list[Reply], Failure | None, bool]:
         """Returns the later pages, the failure that ended them if any, and whether they go on past the limit."""

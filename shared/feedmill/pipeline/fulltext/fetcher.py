@@ -12,6 +12,7 @@ from feedmill.articles import retries, revisions
 from feedmill.articles.model import page_url
 from feedmill.deliveries.triggers import messages_for_try
 from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
+from feedmill.pipeline.fulltext.checkpoint import read_checkpoint
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.poll.entries import home_sites
@@ -96,7 +97,7 @@ class Fetcher:
         """Tries an entry and saves the result. Only a patient try sleeps long for its turn, none past `finish_by`."""
         self._unreached.pop(entry.id, None)
         row = self._store.content(entry.id)
-        found = self._search(entry, row, finish_by, patient).find()
+        found = self._go_on(entry, row, finish_by, patient)
         attempt, result = found.attempt, found.attempt.result
         is_unreachable = isinstance(result, Failure) and result.is_unreachable
         if attempt.http_status or is_unreachable:
@@ -135,10 +136,19 @@ class Fetcher:
         rules = self._services.rules.for_page(self._services.feeds_of(entry), attempt.source_url)
         self._save(entry, self._store.content(entry.id), attempt, rules)
 
-    def _search(
-        self, entry: Entry, row: TextRow | None, finish_by: datetime | None = None, patient: bool = False
-    ) -> EntryFetch:
-        pages = PageFetcher(self._services, self._services.feeds_of(entry), row, finish_by, patient)
+    def _go_on(self, entry: Entry, row: TextRow | None, finish_by: datetime | None, patient: bool) -> FetchResult:
+        """Fetches from where the last try stopped, and stores how far this one came if it must wait too."""
+        stored = self._store.checkpoint(entry.id) if row and (row.last_error or row.partial) else None
+        checkpoint, feeds = read_checkpoint(stored), self._services.feeds_of(entry)
+        pages = PageFetcher(self._services, feeds, row, finish_by, patient, checkpoint=checkpoint)
+        found = self._search(entry, row, pages).find()
+        must_wait = found.attempt.result.wait_until is not None
+        if checkpoint.has_advanced if must_wait else stored:
+            self._store.save_checkpoint(entry.id, checkpoint.encode() if must_wait else None)
+        return found
+
+    def _search(self, entry: Entry, row: TextRow | None, pages: PageFetcher | None = None) -> EntryFetch:
+        pages = pages or PageFetcher(self._services, self._services.feeds_of(entry), row)
         return EntryFetch(revisions.with_latest_title(entry), pages, partial(self._is_home, entry))
 
     def _is_home(self, entry: Entry, url: str) -> bool:

@@ -11,17 +11,18 @@ from feedmill.articles.model import FeedHints, PageReading, http_error, wrong_pa
 from feedmill.articles.retries import retry_wait, rules_for
 from feedmill.model import Article, Failure, FailureKind, Notice, Reply, TextRow
 from feedmill.pipeline import jobs
+from feedmill.pipeline.fulltext.checkpoint import Checkpoint, Redirected
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.rules.lookup import Feeds
 from feedmill.rules.secrets import safe_message
 from feedmill.rules.values import PageRules
 from feedmill.services import StatelessServices
-from feedmill.settings import MAX_PAGE_SECONDS
+from feedmill.settings import MAX_PAGE_SECONDS, MAX_REDIRECTS
 from feedmill.text.interstitials import is_anubis_gate
 from feedmill.text.plain import one_line
 from feedmill.urls import host_of, is_web_url, login_of, with_login
 from feedmill.web.download import Wanted
-from feedmill.web.errors import FetchError
+from feedmill.web.errors import FetchCause, FetchError, too_many_redirects
 
 _GOOGLE_NEWS = "news.google.com"
 _URL_CHARS_IN_ERRORS = 200
@@ -35,7 +36,7 @@ TOP_BYTES = 100_000
 class FetchedPage:
     reading: PageReading
     reply: Reply | None = None
-    """Only the top of its body is kept, unless `keeps_bodies` is set or it is one of several pages."""
+    """Only the top of its body is kept, unless `keeps_bodies` is set or it leads to another page."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,14 @@ class PageFetcher:
     keeps_bodies: bool = False
     given_url: str = ""
     """As the user typed it. Its credentials go to no other URL."""
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
     begun_at: datetime = field(default_factory=lambda: times.now())
 
     def rules(self, url: str) -> PageRules:
         return rules_for(self.row, self.services.rules.for_page(self.feeds, url))
 
     def onward(self) -> "PageFetcher":
-        """Returns a fetcher that waits out the `Crawl-delay` of a site just asked.
-
-        Put off, the entry would meet it again.
-        """
+        """Returns a fetcher that waits a while for the `Crawl-delay` of a site just asked."""
         if self.patient:
             return self
         latest = self.begun_at + _ONWARD_PATIENCE
@@ -70,21 +69,22 @@ class PageFetcher:
             rules = self.rules(reply.url)
             return self.read(jobs.read_reply, reply, hints, rules if may_follow else replace(rules, follow=None))
 
-        return self._fetched(hints.url, read, self._page_or_pdf)
+        return self._fetched("page", hints.url, read, self._page_or_pdf)
 
     def later_page(self, url: str, number: int, first_url: str) -> FetchedPage:
-        if self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME:
-            return FetchedPage(PageReading(Failure("timeout")))
-        rules = self.rules(first_url)
-        return replace(self.onward(), keeps_bodies=True)._fetched(
-            url, lambda reply: self.read(jobs.read_later_page, reply, first_url, number, rules), lambda _: Wanted.PAGE
-        )
+        def read(reply: Reply) -> PageReading:
+            return self.read(jobs.read_later_page, reply, first_url, number, self.rules(first_url))
+
+        is_late = self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME
+        if is_late and f"later {url}" not in self.checkpoint.steps:
+            return FetchedPage(PageReading(Failure("timeout", wait_until=times.now())))
+        return replace(self.onward(), keeps_bodies=True)._fetched("later", url, read, lambda _: Wanted.PAGE)
 
     def transcript(self, url: str, rules: PageRules, known_text: str) -> FetchedPage:
         def read(reply: Reply) -> PageReading:
             return self.read(jobs.read_transcript_reply, reply, rules, known_text)
 
-        return self._fetched(url, read, lambda _: Wanted.TRANSCRIPT)
+        return self._fetched("transcript", url, read, lambda _: Wanted.TRANSCRIPT)
 
     def read(self, job: Callable[..., PageReading], reply: Reply, *arguments: object) -> PageReading:
         try:
@@ -95,21 +95,52 @@ class PageFetcher:
     def _page_or_pdf(self, url: str) -> Wanted:
         return Wanted.PAGE_OR_PDF if self.rules(url).pdf else Wanted.PAGE
 
-    def _fetched(self, url: str, read: Callable[[Reply], PageReading], wanted: Callable[[str], Wanted]) -> FetchedPage:
+    def _fetched(
+        self, purpose: str, url: str, read: Callable[[Reply], PageReading], wanted: Callable[[str], Wanted]
+    ) -> FetchedPage:
+        """Makes the request, or what an earlier try has left of it, and notes the result if another may follow."""
+        request = f"{purpose} {url}"
+        step = self.checkpoint.steps.get(request, Redirected(url, 0))
+        if isinstance(step, Reply):
+            return FetchedPage(_reading_of(step, read), step)
+        if isinstance(step, Failure):
+            return FetchedPage(PageReading(step))
+        fetched = self._download(request, step, read, wanted)
+        result = fetched.reading.result
+        if fetched.reply and fetched.reply.is_success and self._needs_body(fetched.reading):
+            self.checkpoint.note(request, fetched.reply)
+        elif isinstance(result, Failure) and not result.wait_until:
+            self.checkpoint.note(request, result)
+        return fetched
+
+    def _needs_body(self, reading: PageReading) -> bool:
+        return self.keeps_bodies or bool(reading.first_page or reading.followed)
+
+    def _download(
+        self, request: str, start: Redirected, read: Callable[[Reply], PageReading], wanted: Callable[[str], Wanted]
+    ) -> FetchedPage:
+        url = start.url
         if refusal := _refusal(url):
             return FetchedPage(PageReading(refusal))
         if with_login(url, login_of(self.given_url)) == self.given_url:
             url = self.given_url
         client, access = self.services.client, self.services.rules.access(self.feeds)
+        download = None
         try:
-            with client.open_page(
+            download = client.open_page(
                 url, access, finish_by=self.finish_by, may_sleep_long=self.patient, wanted=wanted
-            ) as download:
+            )
+            with download:
                 while (reading := _reading_of(download.reply, read)).refresh and not reading.followed:
                     download.follow(reading.refresh)
-                reply, keeps_body = download.reply, self.keeps_bodies or reading.first_page
+                reply, keeps_body = download.reply, self._needs_body(reading)
                 return FetchedPage(reading, reply if keeps_body else replace(reply, body=reply.body[:TOP_BYTES]))
         except FetchError as fault:
+            url, redirects = download.position if download else (url, 0)
+            if redirects and fault.cause is FetchCause.CRAWL_DELAY:
+                if start.redirects + redirects > MAX_REDIRECTS:
+                    return FetchedPage(PageReading(self._failure(too_many_redirects(MAX_REDIRECTS))))
+                self.checkpoint.note(request, Redirected(url, start.redirects + redirects))
             return FetchedPage(PageReading(self._failure(fault)))
 
     def _failure(self, fault: FetchError) -> Failure:
