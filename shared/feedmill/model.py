@@ -33,6 +33,8 @@ class Source:
     """Its innermost folder."""
     folders: tuple[str, ...] = ()
     """The path of each OPML folder that lists it, outermost first, with a tab between the names."""
+    listed_by: str = ""
+    """The URL of the list on the web that named it, unless the user has too."""
 
     @property
     def folder_names(self) -> set[str]:
@@ -75,6 +77,7 @@ class Feed:
     """A `Notice` from the last poll."""
     echoed: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)
     """The config's secrets that its items hold, each as the fields of a `Secret`."""
+    listed_by: str = ""
 
     @property
     def error_code(self) -> str:
@@ -83,7 +86,7 @@ class Feed:
 
     @property
     def source(self) -> Source:
-        return Source(self.url, self.name, self.domain, self.folders)
+        return Source(self.url, self.name, self.domain, self.folders, self.listed_by)
 
 
 class Notice(StrEnum):
@@ -210,9 +213,11 @@ class AddResult:
     Of a pruned entry they are all empty, and then it is set only if the feed gave the page under another guid.
     """
     is_replaceable: bool = False
-    """Another feed gave it first, and it lacks its whole text."""
+    """Another feed or a backfill gave it first, and it lacks its whole text."""
     is_replaced: bool = False
     """It has just taken this feed's fuller or edited item."""
+    is_backfill: bool = False
+    """No poll of this feed has found it yet, but a backfill has."""
 
     @property
     def is_due(self) -> bool:

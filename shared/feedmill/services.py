@@ -88,6 +88,9 @@ class FeedStore(Subscriptions, Protocol):
     def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
         """Return the id that this entry has, or would have, if it is stored."""
 
+    def make_news(self, feed: Feed, entry_id: str, now: datetime) -> None:
+        """Make a backfilled entry news, which this feed lists from now on."""
+
     def replace_item(self, entry: Entry) -> None:
         """Store all that a feed can change in an entry: its item, link and overrides, and its request for a refetch."""
 
@@ -169,7 +172,8 @@ class Services(StatelessServices):
 
     @cached_property
     def _feed(self) -> Callable[[str], Feed | None]:
-        return lru_cache(_REMEMBERED_FEEDS)(self.stores.feeds.feed) if self.rules.needs_whole_feeds else lambda _: None
+        is_needed = self.rules.needs_whole_feeds or self.rules.trusts_feed_hosts  # Trust depends on `listed_by`.
+        return lru_cache(_REMEMBERED_FEEDS)(self.stores.feeds.feed) if is_needed else lambda _: None
 
 
 @contextlib.contextmanager

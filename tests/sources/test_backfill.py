@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from feedmill.local.store.database import open_database
+from feedmill.local.store.entries import forget_entries
 from support.command import column
 from support.sites import Answer
 from support.sources import days_ago, index, listing, post, posts, stored_numbers, urlset
@@ -181,3 +184,68 @@ def test_a_sitemaps_other_spelling_doubles_no_entry_that_has_left_the_feed(side,
         side.run(url := site.put("/f", rss(item(f"Report {n}", post(site, n) + in_feed))))
     site.put("/sitemap.xml", urlset([post(site, n) + in_sitemap for n in (1, 2, 3)]))
     assert side("backfill", url, "--json").json["entries_new"] == 1
+
+
+@pytest.mark.parametrize("finder", ["/f", "/other"])
+def test_news_that_backfill_met_first_is_news_once_on_both_sides(side, site, new_site, finder):
+    def read(command):
+        side.exported()
+        return side.feedmill(command, "--since", "last").out.count("matter 2")
+
+    hook = new_site()
+    side.configure(f'[[deliver]]\nname = "hook"\nto = "{hook.put("/in", Answer(status=204))}"')
+    side.run(url := site.put("/f", feed_page(site, [3])), site.put("/other", feed_page(site, [3])))
+    site.put("/sitemap.xml", urlset(posts(site, [2, 3])))
+    side("backfill", url)
+    side.run()
+    side.run(url)
+    assert (read("digest"), bool(read("export"))) == (0, True)
+    for path in (finder, "/f"):
+        side.run(site.put(path, feed_page(site, [2, 3])))
+    side.run()
+    assert [json.loads(hit.body)["data"]["title"][-1] for hit in hook.hits("/in")] == ["3", "2"]
+    assert (bool(read("digest")), read("digest"), read("export"), len(side.rows())) == (True, 0, 0, 2)
+
+
+def test_news_that_backfill_met_first_is_in_the_markdown_of_each_feed(feedmill, site):
+    feedmill.run(url := site.put("/f", feed_page(site, [3])))
+    site.put("/sitemap.xml", urlset(posts(site, [2, 3])))
+    feedmill("backfill", url)
+    feedmill.run(url)
+    for path in ("/other", "/f"):
+        assert "matter 2" in feedmill.run(site.put(path, feed_page(site, [2]))).markdown()
+
+
+def test_news_that_backfill_stored_but_did_not_fetch_is_delivered_on_both_sides(side, site, new_site, monkeypatch):
+    hook = new_site()
+    side.configure(f'[[deliver]]\nname = "hook"\nto = "{hook.put("/in", Answer(status=204))}"')
+    side.run(url := site.put("/f", feed_page(site, [3])))
+    site.put("/sitemap.xml", urlset(posts(site, [2, 3])))
+    with monkeypatch.context() as stopped:
+        stopped.setattr("feedmill.local.fulltext.fetch_entries", lambda *_: None)
+        side("backfill", url)
+    side.run(site.put("/f", feed_page(site, [2, 3])))
+    assert [json.loads(hit.body)["data"]["title"][-1] for hit in hook.hits("/in")] == ["3", "2"]
+
+
+def test_older_items_that_reuse_a_link_are_kept_once_on_both_sides(side, site):
+    def put(path, versions, older=None):
+        items = (
+            f"<item><guid isPermaLink='false'>v{n}</guid><title>Version {n}</title><link>{post(site, 1)}</link></item>"
+            for n in versions
+        )
+        return site.put(path, rss(*items, channel=atom_link("next").replace("/older", older) if older else ""))
+
+    side.run(url := put("/f", [4], put("/2", [3], put("/3", [2], put("/4", [1])))))
+    assert [side("backfill", url, "--json").json["entries_new"] for _ in range(2)] == [3, 0]
+    put("/2", [3, 2], put("/3", [1]))
+    assert side("backfill", url, "--json").json["entries_new"] == 0
+
+
+def test_a_pruned_page_can_be_saved_again_but_not_backfilled(feedmill, site):
+    feedmill.run(url := site.put("/f", feed_page(site, [1, 2])))
+    with open_database(Path("feedmill.db"), for_writing=True) as db, db.transaction() as connection:
+        forget_entries(connection, [1, 2])
+    assert feedmill("get", post(site, 1), "--save").code == 0
+    feedmill("backfill", url)
+    assert stored_numbers() == [1]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 from feedmill import times
 from feedmill.aws import events, telemetry
@@ -26,7 +27,7 @@ from feedmill.aws.telemetry import Metric, log
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlStatus, FeedOutcome, FeedReport
 from feedmill.model import SAVED_PAGES, Feed, Json, Source
-from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, feed_jobs
+from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, feed_jobs, not_among
 from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.single_pages import save_pages
@@ -151,17 +152,22 @@ def poll_feeds(
     is_scheduled: bool,
 ) -> Polled:
     work = _Work(new_crawl(config, rules.items), config, deadline)
-    with (
-        stack_services(config, rules, deadline) as services,
-        Scheduler(rules.web.per_host, threads) as scheduler,
-    ):
-        for _, feed, slug, site in feed_jobs(feeds):
-            scheduler.add(site, partial(work.poll, services, feed, slug))
+    feeds, done = list(feeds), 0
+    with stack_services(config, rules, deadline) as services:
+        while done < len(feeds):  # A second round polls the feeds of those sources that are lists.
+            with Scheduler(rules.web.per_host, threads) as scheduler:
+                for _, feed, slug, site in islice(feed_jobs(feeds), done, None):
+                    scheduler.add(site, partial(work.poll, services, feed, slug, is_named=not is_scheduled))
+            done = len(feeds)
+            feeds += not_among(feeds, [feed for poll in work.polls.values() for feed in poll.listed])
     work.send_events()
 
-    reports = [work.report(feed, slug) for _, feed, slug, _ in feed_jobs(feeds)]
-    if is_scheduled:  # The feeds that were not polled will be in a later crawl.
-        reports = [report for feed, report in zip(feeds, reports, strict=True) if feed in work.polls]
+    reports = [
+        work.report(feed, slug)
+        for _, feed, slug, _ in feed_jobs(feeds)
+        # The scheduled feeds that were not polled will be in a later crawl.
+        if (work.polls[feed].is_reported if feed in work.polls else not is_scheduled)
+    ]
     has_news = any(report.outcome.status is not CrawlStatus.EMPTY for report in reports)
     summary = work.write_manifest(reports) if has_news or not is_scheduled else {}
 
@@ -190,11 +196,11 @@ class _Work:
         self.polls: dict[Feed, Poll] = {}
         self.faults: dict[str, Exception] = {}
 
-    def poll(self, services: Services, feed: Feed, slug: str) -> None:
+    def poll(self, services: Services, feed: Feed, slug: str, *, is_named: bool) -> None:
         if self._deadline.is_near():
             return
         try:
-            poll = Poller(self._crawl, services).poll(feed, slug)
+            poll = Poller(self._crawl, services).poll(feed, slug, is_named=is_named)
         except OutOfTime:
             return
         except Exception as fault:

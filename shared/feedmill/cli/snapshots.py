@@ -12,6 +12,7 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.settings import INGEST_DIR, SNAPSHOT_DAYS, CrawlSettings
+from feedmill.urls import is_web_url
 
 if TYPE_CHECKING:
     from feedmill.feeds.output.manifest import CrawlResult
@@ -89,7 +90,8 @@ def _ingest(call: argparse.Namespace) -> int:
     from feedmill.local.files import read_list_file
     from feedmill.model import Source
 
-    sources = read_list_file(call.feeds_file) if call.feeds_file else []
+    given = call.feeds_file
+    sources = [] if not given else [Source(given)] if is_web_url(given) else read_list_file(given)
     if call.url:
         sources.append(Source(call.url.strip(), call.name or "feed", call.domain))
     if not sources:

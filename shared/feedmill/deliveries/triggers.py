@@ -6,7 +6,19 @@ from dataclasses import dataclass, replace
 from feedmill import times
 from feedmill.deliveries.kinds import destinations_of, kind_of
 from feedmill.deliveries.messages import entry_json
-from feedmill.model import AddResult, Delivery, DeliveryType, Entry, Feed, Json, Message, PageOverrides, Status, TextRow
+from feedmill.model import (
+    AddResult,
+    Delivery,
+    DeliveryType,
+    Effects,
+    Entry,
+    Feed,
+    Json,
+    Message,
+    PageOverrides,
+    Status,
+    TextRow,
+)
 from feedmill.rules.lookup import Feeds, is_for
 from feedmill.rules.values import Destination
 from feedmill.services import Services, Stores
@@ -46,7 +58,7 @@ def messages_for_try(
     if not (destinations := destinations_of(services)):
         return after, []
     latest = services.stores.texts.entry(entry.id) or entry  # Another feed may list it by now.
-    feeds = services.feeds_of(entry := replace(entry, listings=latest.listings))
+    feeds = services.feeds_of(entry := replace(entry, listings=latest.listings, is_backfill=latest.is_backfill))
     news = news_for(destinations, entry, feeds, before, after, overrides, is_taken_back=is_taken_back)
     after = replace(after, told_to=tuple(each.destination.name for each in news if each.has_entry))
     return after, _messages(services.stores, news, entry.with_overrides(overrides), after)
@@ -64,6 +76,21 @@ def deliver_for_new_listing(services: Services, feed: Feed, listed: AddResult) -
         unaware = [each for each in narrow if others and not is_for(each, others)]
         for message in _messages(stores, news_for(unaware, entry, [feed], None, row), entry, row):
             stores.deliveries.add(message)
+
+
+def deliver_withheld(services: Services, feed: Feed, entry_id: str) -> None:
+    """Tells a feed's destinations of a try that was kept from them because it was a backfill's. Safe to repeat."""
+    texts, unaware = (
+        services.stores.texts,
+        [each for each in destinations_of(services) if not kind_of(each).mirrors_table],
+    )
+    entry = texts.entry(entry_id) if unaware else None
+    if entry and entry.is_backfill and (row := texts.content(entry_id)):
+        entry, unaware = replace(entry, is_backfill=False), [each for each in unaware if each.name not in row.told_to]
+        news = news_for(unaware, entry, [feed], None, row)
+        if messages := _messages(services.stores, news, entry, row):
+            told_to = (*row.told_to, *(each.destination.name for each in news if each.has_entry))
+            texts.save_content(entry_id, replace(row, told_to=told_to), Effects(messages=messages))
 
 
 def news_for(

@@ -292,7 +292,10 @@ def as_another_entry(entry: NewEntry, added: AddResult, feed_url: str) -> NewEnt
     )
     # Stores also look an entry up by its guid, and with none by its page.
     has_own_guid = entry.has_own_guid and not _has_guid(entry.item, earlier.guid)
-    return replace(entry, story_key=key, has_own_guid=has_own_guid, shares_page=entry.shares_page or not has_own_guid)
+    if entry.is_backfill and has_own_guid:  # The key that it has when one reply lists both items.
+        key = sha256(f"{feed_url}\n{keys_of(0, heading, '').guid_id}")
+    shares_page = entry.shares_page or entry.is_backfill or not has_own_guid
+    return replace(entry, story_key=key, has_own_guid=has_own_guid, shares_page=shares_page)
 
 
 def is_same_item(new: NewEntry, stored: Entry) -> bool:

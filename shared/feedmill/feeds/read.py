@@ -1,11 +1,11 @@
-"""Tells whether a reply is a sitemap, a listing page or a feed, and reads it as that. This runs in a worker."""
+"""Tells whether a reply is a sitemap, a listing page, a list or a feed, and reads it as that. This runs in a worker."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from feedmill.feeds.kinds import feed, listing, sitemap
-from feedmill.feeds.kinds.model import BackfillPage, PollContext, PollResult
+from feedmill.feeds.kinds import feed, feed_list, listing, sitemap
+from feedmill.feeds.kinds.model import LIST_OF_FEEDS, BackfillPage, PollContext, PollResult
 from feedmill.feeds.kinds.sitemap import SitemapScan
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
 from feedmill.model import Reply
@@ -23,6 +23,7 @@ class _Kind:
 _KINDS = (
     _Kind(lambda reply, _: is_sitemap(reply.body), sitemap.begin_scan, sitemap.begin_scan, sitemap.backfill),
     _Kind(lambda _, source_url: is_listing(source_url), listing.poll, listing.poll, listing.backfill),
+    _Kind(feed_list.is_list, feed_list.poll, feed_list.poll, lambda *_: BackfillPage(fault=LIST_OF_FEEDS)),
     _Kind(lambda *_: True, feed.poll, feed.snapshot, feed.backfill),
 )
 

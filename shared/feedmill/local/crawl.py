@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome
@@ -12,7 +13,7 @@ from feedmill.local.services import Progress
 from feedmill.local.store import crawls
 from feedmill.local.store.database import Database
 from feedmill.model import Feed, Source
-from feedmill.pipeline.crawl import feed_jobs
+from feedmill.pipeline.crawl import feed_jobs, not_among
 from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
 from feedmill.services import Services
@@ -33,18 +34,27 @@ def crawl(
 
     A source that is no URL is only reported.
     """
-    feeds, scheduler = [*named, *due], Scheduler(services.rules.web.per_host)
+    feeds = [*named, *due]
     progress.feeds_due(len(feeds))
     with crawls.open_crawl(db, out_dir, services.rules.items) as opened:
-        polls = _Polls(db, Poller(opened, services), work, progress, {host_of(feed.url) for feed in feeds})
-        with SiteLocks(db.locks, scheduler) as site_locks, scheduler:
-            for index, feed, slug, site in feed_jobs(feeds):
-                if not isinstance(feed, Feed):
-                    polls.refuse(index, feed, invalid_url(feed.url).description)
-                elif index < len(named):
-                    scheduler.add(site, partial(polls.poll, index, feed, slug, is_named=True))
-                else:
-                    site_locks.add("feeds", site, partial(polls.poll, index, feed, slug, is_named=False), polls.leave)
+        polls, done = _Polls(db, Poller(opened, services), work, progress, set(), []), 0
+        while done < len(feeds):  # A second round polls the feeds of those sources that are lists.
+            polls.feed_hosts.update(host_of(feed.url) for feed in feeds)
+            scheduler = Scheduler(services.rules.web.per_host)
+            with SiteLocks(db.locks, scheduler) as site_locks, scheduler:
+                for index, feed, slug, site in islice(feed_jobs(feeds), done, None):
+                    if not isinstance(feed, Feed):
+                        polls.refuse(index, feed, invalid_url(feed.url).description)
+                    elif len(named) <= index < len(named) + len(due):
+                        site_locks.add(
+                            "feeds", site, partial(polls.poll, index, feed, slug, is_named=False), polls.leave
+                        )
+                    else:
+                        scheduler.add(site, partial(polls.poll, index, feed, slug, is_named=True))
+            done = len(feeds)
+            feeds += not_among(feeds, polls.listed)
+            if done < len(feeds):
+                progress.feeds_due(len(feeds))
         return crawls.close_crawl(db, opened)
 
 
@@ -55,6 +65,7 @@ class _Polls:
     work: TextWork
     progress: Progress
     feed_hosts: set[str]
+    listed: list[Feed]
 
     def poll(self, index: int, selected: Feed, slug: str, *, is_named: bool) -> None:
         try:
@@ -69,11 +80,16 @@ class _Polls:
             if feed.due_at != selected.due_at and not is_named:  # Another run has polled it since.
                 self.leave()
                 return
-            done = self.poller.poll(feed, slug)
+            done = self.poller.poll(feed, slug, is_named=is_named)
             with self.db.transaction():
                 store.save_poll(done.feed, done.marks)
-                crawls.note_report(self.db, self.poller.crawl, index, done.report)
-        self.progress.feed_done(done.report)
+                if done.is_reported:
+                    crawls.note_report(self.db, self.poller.crawl, index, done.report)
+        self.listed.extend(done.listed)
+        if done.is_reported:
+            self.progress.feed_done(done.report)
+        else:
+            self.leave()
         self._begin_pages(feed, done)
 
     def leave(self) -> None:

@@ -103,6 +103,8 @@ class _Copier:
         for listing in entry.listings:
             feed = self._feed(listing.feed_url)
             (listed,) = self._subscriptions.add_entries(feed, [entry], listing.listed_at)
+            if listed.is_backfill and not entry.is_backfill:
+                self._subscriptions.make_news(feed, listed.entry_id, listing.listed_at)
             correction = Correction(entry.story_key, entry.url, entry.canonical_url)
             self._subscriptions.correct_links(feed, [correction], times.now())
         if not listed.entry_id:  # It was pruned here.

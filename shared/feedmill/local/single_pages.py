@@ -15,6 +15,7 @@ from feedmill.local.files import read_user_file, user_path
 from feedmill.local.fulltext import fetch_entries
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import open_database
+from feedmill.local.store.entries import allow_again
 from feedmill.model import AddResult, NewEntry
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher
@@ -56,7 +57,6 @@ class Got:
 @dataclass(frozen=True)
 class Saved:
     id: str
-    """Empty if the entry has been pruned."""
     key: str
     is_new: bool
     page: PageText
@@ -91,11 +91,13 @@ def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iter
 
 def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> Iterator[Saved]:
     """Stores them as entries, and fetches those that are due."""
-    page_entries(urls)  # A bad list must not leave a new database behind.
+    entries = page_entries(urls)  # A bad list must not leave a new database behind.
     with open_database(path, for_crawling=True) as db, local_services(db, rules, progress.note) as services:
         now = times.now()
-        saved = save_pages(services, urls, now)
-        fetch_entries(db, rules, [listed.entry_id for _, listed in saved if listed.entry_id], progress)
+        with db.transaction() as connection:
+            allow_again(connection, services.stores.feeds.saved_pages(now), entries)
+            saved = save_pages(services, urls, now)
+        fetch_entries(db, rules, [listed.entry_id for _, listed in saved], progress)
         yield from (_saved(services, *pair, now) for pair in saved)
 
 

@@ -17,6 +17,7 @@ from feedmill.feeds.kinds.seen_links import Spelling, page_name, respelled, spel
 from feedmill.feeds.read import read_backfill
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
+from feedmill.pipeline.poll.entries import store_entries
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source, site_sitemaps
 from feedmill.rules.feed_names import FeedNames
 from feedmill.rules.secrets import hide_secrets, with_echoes
@@ -78,7 +79,7 @@ def _subscription(services: Services, name: str) -> Feed:
 
 def _store(services: Services, feed: Feed, entries: list[NewEntry], totals: BackfillResult) -> None:
     now = times.now()
-    for added in services.stores.feeds.add_entries(feed, [replace(each, is_backfill=True) for each in entries], now):
+    for _, added in store_entries(services.stores, feed, [replace(each, is_backfill=True) for each in entries], now):
         totals.entries_new += added.listed_at == now
         if added.is_untried:
             totals.untried[added.entry_id] = None
@@ -93,7 +94,7 @@ class _PastReader:
         rules = services.rules
         self._context = PollContext(feed, rules.for_feed(feed), rules.items, times.now())
         self._has_dates = False
-        self._seen_keys: set[str] = set()
+        self._news: set[str] = set()
         self._seen_pages: set[str] = set()
         self._spellings: set[Spelling] = set()
 
@@ -131,7 +132,7 @@ class _PastReader:
             self._context, memory=Memory(result.packed_memory) if result.packed_memory else self._stored_memory()
         )
         self.totals.news = len(result.entries)
-        self._seen_keys.update(entry.story_key for entry in result.entries)
+        self._news.update(map(_name, result.entries))
         self._seen_pages.update(page_name(link) for entry in result.entries if (link := entry.item.heading.link))
         return polled
 
@@ -144,7 +145,7 @@ class _PastReader:
                     self._preview_poll()
                     polled_hash = found_hash
                 yield self._unseen(page)
-                listed.update(map(page_name, page.links), (entry.story_key for entry in page.entries))
+                listed.update(map(page_name, page.links), map(_name, page.entries))
             self._seen_pages.update(map(page_name, page.links))
             self._spellings.update(filter(None, map(spelling_of, page.links)))
             # A server that does not know of pages gives the first one again.
@@ -186,15 +187,14 @@ class _PastReader:
                 self.totals.faults.append(f"{address_of(url)}: {error}")
 
     def _unseen(self, page: BackfillPage) -> list[NewEntry]:
-        """Keeps the entries not seen yet, by key or by page: a sitemap may spell a URL otherwise than the feed."""
+        """Leaves out the next poll's entries, and bare links to known pages, which a sitemap may spell otherwise."""
         self._has_dates |= page.has_dates
         self.totals.skipped += page.skipped
-        entries = [
-            entry
-            for entry in page.entries
-            if entry.story_key not in self._seen_keys
-            and (entry.shares_page or page_name(entry.item.heading.link) not in self._seen_pages)
-        ]
+        entries = []
+        for entry in page.entries:
+            is_page_taken = page_name(entry.item.heading.link) in self._seen_pages
+            if _name(entry) not in self._news and not (is_page_taken and entry.item.is_bare_link):
+                entries.append(replace(entry, shares_page=entry.shares_page or is_page_taken))
         dated = [entry for entry in entries if entry.item.heading.date or not (self._since and self._has_dates)]
         self.totals.undated += len(entries) - len(dated)
         return dated
@@ -205,6 +205,12 @@ class _PastReader:
         while folder and 2 * sum(_is_in(folder, page) for page in pages) <= len(pages):
             folder.pop()
         return folder
+
+
+def _name(entry: NewEntry) -> str:
+    """Tells apart the items of a feed's pages, which may reuse a link and so have one story key."""
+    heading = entry.item.heading
+    return f"{heading.link} {heading.guid} {heading.title} {heading.date}"
 
 
 def _is_in(folder: list[str], url: str) -> bool:

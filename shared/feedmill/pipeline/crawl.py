@@ -95,6 +95,12 @@ def feed_jobs(feeds: Sequence[AnyFeed]) -> Iterator[tuple[int, AnyFeed, str, str
         yield index, feed, slug, site_of(address_of(feed.url))
 
 
+def not_among(feeds: Sequence[Feed | Source], listed: Sequence[AnyFeed]) -> list[AnyFeed]:
+    """Returns the listed feeds that a crawl does not have yet, each once."""
+    urls = {feed.url for feed in feeds}
+    return list({feed.url: feed for feed in listed if feed.url not in urls}.values())
+
+
 def checked_feed_urls(value: object) -> list[str]:
     """Returns a crawl's URLs, or raises with the error code that the command and the Lambda function share."""
     if not isinstance(value, list) or not value:

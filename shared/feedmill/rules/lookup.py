@@ -142,7 +142,8 @@ class Rules:
         }
         if "user_agent" in self.flags:
             headers.pop("user-agent", None)
-        is_feed_host = self.trusts_feed_hosts and ascii_host(url) in {ascii_host(feed.url) for feed in feeds}
+        named_hosts = {ascii_host(feed.listed_by or feed.url) for feed in feeds}
+        is_feed_host = self.trusts_feed_hosts and ascii_host(url) in named_hosts
         return Access(
             is_trusted=self.web.allow_private_hosts or is_feed_host,
             user_agent=values.get("user_agent", self.web.user_agent),

@@ -75,6 +75,7 @@ def read_feed(row: Row) -> Feed:
         failures=row.get("failures", 0),
         notice=row.get("notice"),
         echoed=tuple(map(tuple, json.loads(row.get("echoed", "[]")))),
+        listed_by=row.get("listed_by", ""),
     )
 
 
@@ -223,7 +224,6 @@ def encode_item(entry: NewEntry) -> bytes:
         "canonical_url": entry.canonical_url,
         "has_own_guid": entry.has_own_guid,
         "shares_page": entry.shares_page,
-        "is_backfill": entry.is_backfill,
     }
     return json.dumps(record, ensure_ascii=False).encode(errors="replace")
 
@@ -255,7 +255,7 @@ def read_entry(state: Row, item_data: bytes, later_listings: Sequence[Row] = ())
         canonical_url=record["canonical_url"],
         has_own_guid=record["has_own_guid"],
         shares_page=record["shares_page"],
-        is_backfill=record.get("is_backfill", False),
+        is_backfill=state.get("is_backfill", False),
         id=state["entry_id"],
         listings=tuple(Listing(url, datetime.fromisoformat(time)) for time, url in listed),
         overrides=PageOverrides(

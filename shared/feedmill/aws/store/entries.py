@@ -13,10 +13,10 @@ from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.keys import ITEM_VERSION, cut, entry_id_of, entry_key
+from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, entry_id_of, entry_key
 from feedmill.aws.store.known import UPLOADED_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
-from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
+from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
 from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of
 
@@ -33,15 +33,26 @@ def add_entries(
     config: StackConfig, feed: Feed, entries: Sequence[NewEntry], now: datetime, deadline: Deadline | None
 ) -> list[AddResult]:
     def add(entry: NewEntry, state: Row | AddResult | None) -> AddResult:
-        if isinstance(state, AddResult):  # It was pruned before an upload.
-            return state
-        state = state or _create(config, feed, entry, now)
+        if isinstance(state, AddResult):  # It was pruned before an upload, and only the user can bring it back.
+            if feed.url != SAVED_PAGES:
+                return state
+            state = None
+        was_there, state = state is not None, state or _create(config, feed, entry, now)
         is_first = state["feed_url"] == feed.url
-        listed_at = state["first_seen_at"] if is_first else list_again(config.table, state, feed, now)
-        is_known = is_first and feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
-        earlier = _stored_heading(config, state) if is_known and "item_feed_url" not in state else None
-        is_replaceable = not is_first and (state.get("status") != Status.READY or "partial" in state)
-        return AddResult(state["entry_id"], times.read_stamp(listed_at), "status" not in state, earlier, is_replaceable)
+        listing = state if is_first else list_again(config.table, state, feed, now, by_backfill=entry.is_backfill)
+        listed_at = listing["first_seen_at" if is_first else "listed_at"]
+        is_backfill = bool(state.get("is_backfill") or listing.get("by_backfill"))
+        is_polled = feed.success_at and listed_at <= times.exact_stamp(feed.success_at)
+        is_known = was_there and is_first and (is_polled or is_backfill) and "item_feed_url" not in state
+        lacks_text = state.get("status") != Status.READY or "partial" in state
+        return AddResult(
+            state["entry_id"],
+            times.read_stamp(listed_at),
+            "status" not in state,
+            _stored_heading(config, state) if is_known else None,
+            is_replaceable=was_there and lacks_text and (is_backfill or not is_first),
+            is_backfill=is_backfill,
+        )
 
     listed: list[AddResult] = []
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -56,6 +67,23 @@ def add_entries(
             found = (states.get(key) or recalled.get(entry.story_key) for entry, key in zip(chunk, keys, strict=True))
             listed += threads.map(add, chunk, found)
     return listed
+
+
+def make_news(table: Table, feed: Feed, entry_id: str, now: datetime) -> None:
+    while state := table.get(entry_key(entry_id)):
+        changes: Row = {"is_backfill": None}
+        if state["feed_url"] == feed.url:
+            changes |= {"by_backfill": None, "first_seen_at": times.exact_stamp(now)}
+        else:
+            listing = {"by_backfill": None, "listed_at": times.exact_stamp(now)}
+            table.update(entry_key(entry_id, keys.LISTING + feed.id), listing, Attr("pk").exists())
+            changes["by_backfill"] = "is_backfill" in state or state.get("by_backfill")
+        if state.get("due_shard") == keys.shard_of(DueKind.BACKFILL, entry_id):
+            changes["due_shard"] = keys.shard_of(DueKind.ENTRY, entry_id)
+        # The new time is for `pull` to see. The lease is for the event that the crawl is about to send.
+        changes |= {"changed_at": times.exact_stamp(times.now())} if "status" in state else due.leased(0, now)
+        if table.update(entry_key(entry_id), changes, Attr("revision").eq(state["revision"])):
+            return
 
 
 def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: datetime) -> AddResult | None:
@@ -142,21 +170,22 @@ def _stored(config: StackConfig, state: Row) -> Entry | None:
 
 def _stored_heading(config: StackConfig, state: Row) -> Heading | None:
     entry = _stored(config, state)
-    return replace(entry.item.heading, link="", written_link="") if entry else None
+    return replace(entry.item.heading, link="", written_link="") if entry and not entry.item.is_bare_link else None
 
 
-def list_again(table: Table, state: Row, feed: Feed, now: datetime) -> str:
-    """Lists another feed's entry for this feed too, and says when that was first done."""
+def list_again(table: Table, state: Row, feed: Feed, now: datetime, *, by_backfill: bool = False) -> Row:
+    """Lists another feed's entry for this feed too, and returns the listing as it was first made."""
     entry_id = state["entry_id"]
     listing = {"version": ITEM_VERSION, "ttl": state.get("ttl"), "feed_url": feed.url}
+    listing |= {"listed_at": times.exact_stamp(now), "by_backfill": by_backfill or None}
     key = entry_key(entry_id, keys.LISTING + feed.id)
-    listed_at: str = _put_unless_there(table, key, {**listing, "listed_at": times.exact_stamp(now)})["listed_at"]
+    listing = _put_unless_there(table, key, listing)
     stamp = times.stamp(times.now())
     # The new time and the feed's id are for `pull` to see.
     mark = {"has_listings": True, "last_listed_by": feed.id}
     if not table.update(entry_key(entry_id), {**mark, "changed_at": stamp}, Attr("changed_at").lt(stamp)):
         table.update(entry_key(entry_id), mark, Attr("pk").exists())
-    return listed_at
+    return listing
 
 
 def _put_unless_there(table: Table, key: Key, row: Row) -> Row:

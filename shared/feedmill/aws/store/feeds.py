@@ -12,7 +12,7 @@ from feedmill import times
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline
 from feedmill.aws.store import attributes, due, keys
-from feedmill.aws.store.entries import add_entries, correct_link, replace_item
+from feedmill.aws.store.entries import add_entries, correct_link, make_news, replace_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, feed_id_of, feed_key
 from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
@@ -35,6 +35,8 @@ class DynamoSubscriptions:
         feed_id = self.id_of_url(row["url"])
         if feed_id != feed_id_of(row["url"]):  # It goes by its first URL, and credentials belong to that one.
             row = {name: value for name, value in row.items() if name not in ("url", "site", "login")}
+        if not (source.listed_by and table.get(feed_key(feed_id))):
+            row["listed_by"] = cut(source.listed_by) or None
         is_idle = Attr("due_at").not_exists()
         started = table.update(feed_key(feed_id), {**row, **due.due_from(DueKind.FEED, feed_id, now)}, is_idle)
         # If it was removed in between, the removal came last and stands.
@@ -129,6 +131,9 @@ class DynamoFeeds(DynamoSubscriptions):
 
     def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
         return keys.entry_id_of(entry.story_key)
+
+    def make_news(self, feed: Feed, entry_id: str, now: datetime) -> None:
+        make_news(self.config.table, feed, entry_id, now)
 
     def replace_item(self, entry: Entry) -> None:
         replace_item(self.config, entry)

@@ -4,13 +4,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from feedmill.feeds.output.manifest import FeedOutcome
-from feedmill.model import Correction, Edit, Feed, Item, Memory, NewEntry
+from feedmill.model import Correction, Edit, Feed, Item, Memory, NewEntry, Source
 from feedmill.rules.values import FeedRules
 from feedmill.settings import CrawlSettings
+from feedmill.text.plain import one_line
 from feedmill.text.query import Document, read_query
+from feedmill.urls import hide_logins
 
 # More than this wait for the next poll, which is then due at once.
 MAX_POLL_ENTRIES = 10_000
+# How the error of a source starts if it is such a list.
+LIST_OF_FEEDS = "a list of feeds (OPML or a table), not a feed"
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,18 @@ class PollResult:
     """Whether there were more new items than one poll can take."""
     notice: str | None = None
     page_links: PageLinks | None = None
+    listed: list[Source] = field(default_factory=list)
+    """The feeds, if the reply is a list of them."""
+    unusable: list[str] = field(default_factory=list)
+    """What such a list has in place of a URL."""
+
+    @property
+    def list_fault(self) -> FeedOutcome | None:
+        """Returns what to report of a list whose feeds are taken, if anything."""
+        if not self.unusable:
+            return None
+        first = one_line(hide_logins(self.unusable[0]))[:200]
+        return self.outcome.failed(f"not an http(s) URL ({len(self.unusable):,} in this list), such as {first}")
 
 
 @dataclass(frozen=True)

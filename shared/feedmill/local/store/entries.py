@@ -18,20 +18,37 @@ from feedmill.urls import host_of, without_scheme
 def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) -> AddResult:
     entry_id = find_entry(db, feed, entry)
     if entry_id is not None:
-        listed_at = _list_again(db, feed, entry_id, now)
-        is_untried, is_replaceable = db.execute(
-            """SELECT status IS NULL, first_feed_id != ?2 AND (status IS NOT 'ready' OR partial_cause IS NOT NULL)
+        listed_at = _list_again(db, feed, entry_id, entry.is_backfill, now)
+        row = db.execute(
+            """SELECT status IS NULL, status IS NOT 'ready' OR partial_cause IS NOT NULL, first_feed_id = ?2,
+                (SELECT is_backfill FROM entry_details WHERE entry_id = ?1)
+                OR (SELECT by_backfill FROM feed_entries WHERE entry_id = ?1 AND feed_id = ?2)
             FROM entries e LEFT JOIN entry_content ON entry_id = e.id WHERE e.id = ?1""",
             [entry_id, int(feed.id)],
         ).fetchone()
-        return AddResult(str(entry_id), listed_at, bool(is_untried), _earlier(db, feed, entry_id), bool(is_replaceable))
+        is_untried, lacks_text, is_first, is_backfill = map(bool, row)
+        earlier = _earlier(db, feed, entry_id, is_backfill)
+        is_replaceable = lacks_text and (is_backfill or not is_first)
+        return AddResult(str(entry_id), listed_at, is_untried, earlier, is_replaceable, is_backfill=is_backfill)
     if _was_pruned(db, dedupe_key_of(feed, entry)):
         return AddResult("", None, is_untried=False)
     if _was_pruned(db, entry.story_key):
         return AddResult(
             "", None, False, Heading() if _was_pruned(db, own_page_key(feed.id, entry.story_key)) else None
         )
-    return AddResult(str(_insert(db, feed, entry, now)), now, is_untried=True)
+    return AddResult(str(_insert(db, feed, entry, now)), now, is_untried=True, is_backfill=entry.is_backfill)
+
+
+def make_news(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime) -> None:
+    _list(db, feed, entry_id, False, now)
+    if db.execute("UPDATE entry_details SET is_backfill = 0 WHERE entry_id = ? AND is_backfill", [entry_id]).rowcount:
+        # Its place in the log stays, since exports have had it. Digests that have passed that place come back to it.
+        db.execute("UPDATE text_log SET got_at = max(got_at, ?) WHERE entry_id = ?", [stamp(now), entry_id])
+        for (seq,) in db.execute("SELECT seq FROM text_log WHERE entry_id = ?", [entry_id]).fetchall():
+            db.execute(
+                "UPDATE bookmarks SET owed = json_insert(owed, '$[#]', ?1) WHERE reader GLOB 'digest *' AND seq >= ?1",
+                [seq],
+            )
 
 
 def correct_link(db: sqlite3.Connection, feed: Feed, correction: Correction) -> AddResult | None:
@@ -79,17 +96,23 @@ def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
         db.execute("DELETE FROM entries WHERE id = ?", [entry_id])
 
 
+def allow_again(db: sqlite3.Connection, feed: Feed, entries: Iterable[NewEntry]) -> None:
+    """Forgets that these entries were pruned, so that they can be stored anew."""
+    keys = (key for entry in entries for key in (entry.story_key, dedupe_key_of(feed, entry)))
+    db.executemany("DELETE FROM pruned_keys WHERE key_hash = ?", [[key_hash(key)] for key in keys])
+
+
 def _was_pruned(db: sqlite3.Connection, key: str) -> bool:
     return db.execute("SELECT 1 FROM pruned_keys WHERE key_hash = ?", [key_hash(key)]).fetchone() is not None
 
 
-def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int) -> Heading | None:
-    """Returns the entry's heading if this feed gave it in an earlier poll, without the page's corrections."""
+def _earlier(db: sqlite3.Connection, feed: Feed, entry_id: int, is_backfill: bool) -> Heading | None:
+    """Returns the entry's heading if this feed gave it earlier as a whole item, without the page's corrections."""
     row = db.execute(
         """SELECT guid, raw_entry_json FROM entries JOIN feed_entries ON entry_id = id AND feed_id = first_feed_id
-        WHERE id = ? AND feed_id = ? AND listed_at <= ?
-            AND NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = id AND item_feed_url IS NOT NULL)""",
-        [entry_id, feed.id, feed.success_at and exact_stamp(feed.success_at)],
+        WHERE id = ? AND feed_id = ? AND (listed_at <= ? OR ?) AND NOT EXISTS
+            (SELECT 1 FROM entry_details d WHERE d.entry_id = id AND (item_feed_url IS NOT NULL OR is_bare_link))""",
+        [entry_id, feed.id, feed.success_at and exact_stamp(feed.success_at), is_backfill],
     ).fetchone()
     if row is None:
         return None
@@ -118,14 +141,20 @@ def find_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry) -> int | Non
     return row["id"] if row else None
 
 
-def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, now: datetime) -> datetime | None:
+def _list(db: sqlite3.Connection, feed: Feed, entry_id: int, by_backfill: bool, now: datetime) -> None:
+    db.execute(
+        "INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?, ?)", [entry_id, feed.id, exact_stamp(now), by_backfill]
+    )
+
+
+def _list_again(db: sqlite3.Connection, feed: Feed, entry_id: int, by_backfill: bool, now: datetime) -> datetime | None:
     """Lists a stored entry for this feed, and says when that was first done."""
     pair = [entry_id, int(feed.id)]
     if listing := db.execute("SELECT listed_at FROM feed_entries WHERE entry_id = ? AND feed_id = ?", pair).fetchone():
         return read_stamp(listing["listed_at"])
     if db.execute("SELECT 1 FROM entries WHERE id = ? AND ? IN (first_feed_id, last_feed_id)", pair).fetchone():
         return None
-    db.execute("INSERT INTO feed_entries VALUES (?, ?, ?)", [*pair, exact_stamp(now)])
+    _list(db, feed, entry_id, by_backfill, now)
     db.execute("UPDATE entries SET last_feed_id = ?2, last_seen_at = ?3 WHERE id = ?1", [*pair, stamp(now)])
     # A page that the guard refused when a stranger linked to it is trusted now that its own host's feed does.
     db.execute(
@@ -149,7 +178,7 @@ def _insert(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime) 
     entry_id = db.execute(f"INSERT INTO entries {_values(columns)}", columns).lastrowid
     assert entry_id is not None
     _save_details(db, entry_id, entry)
-    db.execute("INSERT OR REPLACE INTO feed_entries VALUES (?, ?, ?)", [entry_id, feed.id, exact_stamp(now)])
+    _list(db, feed, entry_id, entry.is_backfill, now)
     db.executemany(
         "INSERT OR IGNORE INTO entry_identities (entry_id, key_type, key_value, created_at) VALUES (?, ?, ?, ?)",
         [[entry_id, kind, value, stamp(now)] for kind, value in identities(feed, entry).items()],

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from feedmill import times
 from feedmill.local.store.database import Database
-from feedmill.local.store.entries import add_entry, correct_link, find_entry, replace_item
+from feedmill.local.store.entries import add_entry, correct_link, find_entry, make_news, replace_item
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import login_of, with_login, without_login
@@ -46,6 +46,8 @@ class SqliteFeeds:
                     folders = CASE excluded.domain WHEN '' THEN folders ELSE excluded.folders END""",
                 [feed_id, url, source.name, source.domain, json.dumps(source.folders, ensure_ascii=False)],
             )
+            if not (known and source.listed_by):
+                db.execute("UPDATE feed_state SET listed_by = ? WHERE feed_id = ?", [source.listed_by, feed_id])
             return _feed(db.execute(f"{_FEEDS} WHERE id = ?", [feed_id]).fetchone())
 
     def unsubscribe(self, url: str, now: datetime) -> bool:
@@ -96,6 +98,10 @@ class SqliteFeeds:
     def id_of(self, feed: Feed, entry: NewEntry) -> str | None:
         with self.db.transaction() as db:
             return str(entry_id) if (entry_id := find_entry(db, feed, entry)) else None
+
+    def make_news(self, feed: Feed, entry_id: str, now: datetime) -> None:
+        with self.db.transaction() as db:
+            make_news(db, feed, int(entry_id), now)
 
     def replace_item(self, entry: Entry) -> None:
         with self.db.transaction() as db:
@@ -175,4 +181,5 @@ def _feed(row: sqlite3.Row) -> Feed:
         failures=row["failures"],
         notice=row["notice"],
         echoed=tuple(map(tuple, json.loads(row["echoed"] or "[]"))),
+        listed_by=row["listed_by"] or "",
     )

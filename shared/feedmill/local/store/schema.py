@@ -111,7 +111,8 @@ _ADDED_COLUMNS = {
     },
     "refetches": {"edit_sign": "TEXT"},
     "deliveries": {"entry_json": "TEXT"},
-    "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT", "echoed": "TEXT"},
+    "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT", "echoed": "TEXT", "listed_by": "TEXT"},
+    "feed_entries": {"by_backfill": "INTEGER NOT NULL DEFAULT 0"},
 }
 
 _LOG_TEXT = """DELETE FROM text_log WHERE entry_id = NEW.entry_id;

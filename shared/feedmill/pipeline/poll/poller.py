@@ -1,15 +1,16 @@
 """Polls one feed: stores its new entries, and returns a report and the feed's new state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from http import HTTPStatus
 
 from feedmill import times
-from feedmill.deliveries.triggers import deliver_for_new_listing
+from feedmill.deliveries.triggers import deliver_for_new_listing, deliver_withheld
 from feedmill.feeds import schedule
 from feedmill.feeds.kinds.model import PollContext
-from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedReport
+from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedOutcome, FeedReport
 from feedmill.model import AddResult, Correction, Feed, Heading, Item, NewEntry
 from feedmill.pipeline.crawl import Crawl
 from feedmill.pipeline.poll.edits import store_edits
@@ -28,6 +29,13 @@ class Poll:
     marks: bytes | None = None
     entries: Stored = field(default_factory=list)
     """With the edited ones that are due, and those whose link was corrected, of which only the link is given."""
+    listed: Sequence[Feed] = ()
+    """The feeds that were subscribed in its place, if it is a list."""
+
+    @property
+    def is_reported(self) -> bool:
+        """A list is left out of the manifest, unless something is wrong with it."""
+        return not self.listed or self.report.outcome.error is not None
 
 
 @dataclass(frozen=True)
@@ -35,11 +43,15 @@ class Poller:
     crawl: Crawl
     services: Services
 
-    def poll(self, stored: Feed, slug: str) -> Poll:
+    def poll(self, stored: Feed, slug: str, *, is_named: bool = False) -> Poll:
         now, services = times.now(), self.services
         context, answer, moved_to = self._read(stored, now)
         result = answer.result
         feed = with_echoes(context.feed, (context.feed.url, moved_to, replace(result, packed_memory=None)))
+        if result.listed and self._may_be_list(feed, is_named):
+            feeds = [services.stores.feeds.subscribe(source, now) for source in result.listed]
+            report = self.crawl.report(feed.source, slug, result.list_fault or FeedOutcome(), items_new=0)
+            return Poll(report, replace(feed, is_active=False, checked_at=now, error=None, failures=0), listed=feeds)
         if not answer.is_source:
             report = self.crawl.report(feed.source, slug, result.outcome, items_new=0)
             return Poll(report, _after_failure(context, answer))
@@ -49,7 +61,8 @@ class Poller:
         )
         if result.entries and known != stored:  # Its entries may be fetched and delivered before this poll is saved.
             services.stores.feeds.save_names(known)
-        entries = store_entries(services.stores, known, result.entries, now)
+        found = store_entries(services.stores, known, result.entries, now)
+        entries = [(entry, self._as_news(known, listed, now)) for entry, listed in found]
         new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
         for _, listed in new:
             deliver_for_new_listing(services, feed, listed)
@@ -73,6 +86,20 @@ class Poller:
             if not context.rules.reads_like(before.rules):
                 answer, moved_to = read_source(SourceReader(self.services, context, recall))
         return context, answer, moved_to
+
+    def _may_be_list(self, feed: Feed, is_named: bool) -> bool:
+        """Whether the user has just given it. Neither a list in a list nor a feed that turns into one is followed."""
+        if feed.listed_by:
+            return False
+        return feed.success_at is None or (is_named and not self.services.stores.feeds.memory(feed).marks)
+
+    def _as_news(self, feed: Feed, listed: AddResult, now: datetime) -> AddResult:
+        """Makes an entry news if a backfill met it before this poll did."""
+        if not listed.is_backfill:
+            return listed
+        deliver_withheld(self.services, feed, listed.entry_id)  # First, so that a poll which breaks off repeats it.
+        self.services.stores.feeds.make_news(feed, listed.entry_id, now)
+        return replace(listed, listed_at=now, is_backfill=False)
 
     def _correct(self, feed: Feed, corrections: list[Correction], now: datetime) -> Stored:
         store = self.services.stores.feeds

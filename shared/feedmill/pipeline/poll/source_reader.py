@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # `Feed.body_hash` is the hash, a slash, and then this for a sitemap index, or else the hash of the rule `links`.
 _INDEX = "index"
+_NO_RULE = "-"
 
 _ADVERTISED_FEEDS_TRIED = 3
 
@@ -106,16 +107,15 @@ class SourceReader:
     def _rule_hash(self) -> str:
         """Hashes the rule `links`, since another one finds other stories in the same page."""
         links = self.context.rules.links
-        return sha256(links)[:8] if links else ""
+        return sha256(links)[:8] if links else _NO_RULE
 
     def _knows_last_reply(self) -> bool:
         """Whether the last reply was read as we would read it now, so that an unchanged one needs no reading."""
         feed = self.context.feed
-        _, slash, suffix = (feed.body_hash or "").partition("/")
-        if slash:
+        if suffix := (feed.body_hash or "").partition("/")[2]:
             return suffix in (_INDEX, self._rule_hash())
-        # Release 0.1 wrote no slash, and took a sitemap for an empty feed without a title.
-        return not feed.body_hash or bool(feed.title or feed.site_url)
+        # Earlier releases wrote no suffix, and took a list, or in 0.1 a sitemap, for an empty feed without a title.
+        return not feed.body_hash or (bool(feed.title or feed.site_url) and not self.context.rules.links)
 
 
 def _without_validators(answer: SourceResult) -> SourceResult:
