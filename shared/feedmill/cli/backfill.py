@@ -22,7 +22,7 @@ def add_commands(commands: Commands) -> None:
         "backfill",
         _backfill,
         "fetch a subscription's older entries",
-        details="They are searched and exported, but stay out of digests and deliveries. Stop it at any time.",
+        details="They are searched and exported, but are no news for digests or deliveries. Stop it at any time.",
         example="feedmill backfill https://example.org/feed.xml --from 2025-01-01 --limit 500",
     )
     add = parser.add_argument
