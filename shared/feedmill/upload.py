@@ -12,12 +12,12 @@ from feedmill.aws.stack import Stack
 from feedmill.aws.store.keys import MAX_INLINE_BYTES
 from feedmill.aws.upload import Uploader, WholeEntry
 from feedmill.errors import Note
-from feedmill.feeds.old_keys import key_hash
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Listing, Status, TextRow
+from feedmill.old_keys import key_hash
 from feedmill.pipeline.due import next_try_at
 from feedmill.rules.lookup import Rules
 from feedmill.text.plain import printable, sha256

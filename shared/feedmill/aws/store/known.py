@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from feedmill.aws.store.keys import entry_key, feed_key
 from feedmill.aws.store.table import Key, Row, Table
-from feedmill.feeds.old_keys import dedupe_key_of, key_hash, own_page_key
 from feedmill.model import AddResult, Feed, Heading, NewEntry
+from feedmill.old_keys import dedupe_key_of, key_hash, own_page_key
 
 UPLOADED_KEY = Key("stack", "uploaded")
 """Only a stack that has this item has any of the others."""

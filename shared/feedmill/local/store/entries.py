@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
-from feedmill.feeds.old_keys import dedupe_key_of, identities, key_hash, own_page_key
 from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.rows import as_feed_said
 from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
+from feedmill.old_keys import dedupe_key_of, identities, key_hash, own_page_key
 from feedmill.text.plain import sha256
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of, without_scheme
