@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("skills/*/SKILL.md"))]
 EXAMPLE_FEED = "https://example.org/feed.xml"
 EXAMPLE_PAGE = "https://example.org/story"
-NEEDS_MORE_THAN_A_LAPTOP = re.compile(r"--stack|feedmill mcp")
+NEEDS_MORE_THAN_A_LAPTOP = re.compile(r"--stack|feedmill (mcp|serve)")
 
 
 def parsers(parser=None):

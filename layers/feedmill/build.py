@@ -15,7 +15,7 @@ from pathlib import Path
 
 LAMBDA_PYTHON = "3.13"
 SERVICES = {"dynamodb", "events", "s3", "sqs", "ssm"}
-NOT_FOR_FUNCTIONS = ("__pycache__", "cli", "local", "mcp", "reading")
+NOT_FOR_FUNCTIONS = ("__pycache__", "cli", "local", "mcp", "reading", "server")
 
 _HERE = Path(__file__).resolve().parent
 _ROOT = _HERE.parent.parent

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,16 +10,14 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_json, print_row, say
-from feedmill.rules.secrets import hide_secrets, without_keys
+from feedmill.rules.secrets import hide_secrets
 from feedmill.text.wording import counted
-from feedmill.urls import LISTING_PREFIX, address_of, is_listing, is_source_url, is_web_url, without_login
+from feedmill.urls import is_source_url
 
 if TYPE_CHECKING:
-    from feedmill.feeds.kinds.model import PollResult
-    from feedmill.model import Feed, Source
+    from feedmill.model import Feed
     from feedmill.services import Subscriptions
 
-_NAMES_A_LIST = re.compile(r"opml|\.(?:txt|[ct]sv)(?:$|\?)", re.IGNORECASE)
 _COLUMNS = ("url", "name", "domain", "state", "checked_at", "due_at", "error")
 
 
@@ -49,44 +46,18 @@ def add_commands(commands: Commands) -> None:
 
 def _add(call: argparse.Namespace) -> int:
     from feedmill.local.files import read_sources
+    from feedmill.local.subscriptions import with_lists_read
+    from feedmill.rules.config import Use
 
     sources = read_sources(call.sources)
     with _subscriptions(call, creates=True) as subscriptions:
-        sources = _with_lists_read(call, sources, subscriptions)
+        sources = with_lists_read(sources, subscriptions, lambda: flags.rules(call, [Use.REQUESTS]))
         added = {subscriptions.subscribe(source, times.now()).id for source in sources if is_source_url(source.url)}
     refused = [source for source in sources if not is_source_url(source.url)]
     for source in refused:
         say(f"not an http(s) URL, so not subscribed: {source.url}")
     print(f"Subscribed to {counted(len(added), 'feed')}.")
     return 1 if refused else 0
-
-
-def _with_lists_read(
-    call: argparse.Namespace, sources: list["Source"], subscriptions: "Subscriptions"
-) -> list["Source"]:
-    """Puts its feeds in the place of each URL that is plainly a list's. Any other list is found by its first poll."""
-    from feedmill.feeds.kinds.model import LIST_OF_FEEDS
-    from feedmill.model import Source
-
-    known = {feed.url for feed in subscriptions.feeds() if (feed.error or "").startswith(LIST_OF_FEEDS)}
-    found = []
-    for source in sources:
-        is_list = is_web_url(source.url) and (_NAMES_A_LIST.search(source.url) or without_login(source.url) in known)
-        if is_list and (result := _read_once(call, source)).listed:
-            subscriptions.unsubscribe(source.url, times.now())
-            found += [*result.listed, *(Source(text) for text in result.unusable if not is_source_url(text))]
-        else:
-            found.append(source)
-    return found
-
-
-def _read_once(call: argparse.Namespace, source: "Source") -> "PollResult":
-    from feedmill.pipeline.snapshot import read_once
-    from feedmill.rules.config import Use
-    from feedmill.services import stateless_services
-
-    with stateless_services(flags.rules(call, [Use.REQUESTS])) as services:
-        return read_once(services, services.rules.items, source, times.now())
 
 
 def _remove(call: argparse.Namespace) -> int:
@@ -128,25 +99,18 @@ def _list(call: argparse.Namespace) -> int:
 
 def _export(call: argparse.Namespace) -> int:
     from feedmill.feeds.lists.opml import write_opml
-    from feedmill.model import Source
+    from feedmill.local.subscriptions import latest_url, shareable
     from feedmill.reading.export import atomic_output
 
     with _subscriptions(call) as subscriptions:
         active = [feed for feed in subscriptions.feeds() if feed.is_active]
-    sources = [
-        hide_secrets(Source(without_keys(_latest_url(feed)), _name(feed), feed.domain, feed.folders), [feed])
-        for feed in active
-    ]
+    sources = list(map(shareable, active))
     with atomic_output(flags.out_path(call)) as out:
         out.write(write_opml(sources).decode())
     for feed, source in zip(active, sources, strict=True):
-        if feed.login or source.url != _latest_url(feed):
+        if feed.login or source.url != latest_url(feed):
             say(f"exported without its key or password: {hide_secrets(feed.url, [feed])}")
     return 0
-
-
-def _latest_url(feed: "Feed") -> str:
-    return LISTING_PREFIX * is_listing(feed.url) + address_of(feed.moved_to or feed.url)
 
 
 def _name(feed: "Feed") -> str:

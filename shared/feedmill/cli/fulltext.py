@@ -116,20 +116,13 @@ def _queue(call: argparse.Namespace, rules: "Rules", scope: "Scope | None") -> i
 
 def _fetch_entry(call: argparse.Namespace) -> int:
     from feedmill.model import Article, State, Status
-    from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome
+    from feedmill.pipeline.fulltext.fetcher import fetch_now
 
-    outcomes: list[Outcome] = []
     with _services(call) as services:
-        entry = services.stores.texts.entry(call.entry_id.strip())
-        if entry is None:
-            raise FeedmillError(f"there is no entry with entry_id={call.entry_id}", "entry_not_found")
-        fetcher = Fetcher(services, outcomes.append)
-        fetcher.fetch(entry)
-        fetcher.finish()
-    outcome = outcomes[-1]
+        outcome = fetch_now(services, call.entry_id.strip())
     result = outcome.attempt.result
     fields = {
-        "entry_id": entry.id,
+        "entry_id": outcome.entry_id,
         "state": outcome.state,
         "status": Status.READY if isinstance(result, Article) else Status.FAILED,
         "http_status": outcome.attempt.http_status or "",

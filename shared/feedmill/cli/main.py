@@ -18,6 +18,7 @@ from feedmill.cli import (
     push,
     run,
     search,
+    serve,
     snapshots,
     stack,
     status,
@@ -27,9 +28,9 @@ from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
-_MODULES = (run, status, search, digest, get, feeds, backfill, deliver, prune, push, stack, snapshots, fulltext)
+_MODULES = (run, status, search, digest, get, serve, feeds, backfill, deliver, prune, push, stack, snapshots, fulltext)
 _COMMANDS_BY_JOB = {
-    "every day": "run status search ask show digest get",
+    "every day": "run status search ask show digest get serve",
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
     "upkeep": "sync prune completion",

@@ -1,7 +1,10 @@
-"""Finding a laptop's config file."""
+"""Finds a laptop's config file, and adds a rule to it."""
 
+import codecs
+import json
 import os
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +42,36 @@ def local_rules(
 def database_of(db: GivenPath, rules: Rules) -> Path:
     """Returns the database that is named, else the config's, else the usual one."""
     return database_path(db or rules.config.settings.get("db"))
+
+
+def config_path(config: GivenPath, db: GivenPath) -> Path:
+    """Returns where a database's config is, or would be."""
+    return user_path(config) if config else database_path(db).parent / CONFIG
+
+
+def rule_text(host: str, selectors: Mapping[str, Sequence[str]]) -> str:
+    """Writes a `[[rule]]` table."""
+    values = {"host": host, **{key: list(value) for key, value in selectors.items()}}
+    return "[[rule]]\n" + "".join(f"{key} = {json.dumps(it, ensure_ascii=False)}\n" for key, it in values.items())
+
+
+def add_rule(path: Path, rule: str) -> None:
+    """Appends a rule in the file's own encoding and line endings, if the file is still a valid config then."""
+    from feedmill.rules.load import config_text, read_config
+
+    old = config_bytes(path) if path.exists() else b""
+    text, name = config_text(old), path.name
+    if name.lower().endswith(".json") or text.lstrip().startswith("{"):
+        raise BadInput(f"{name} is JSON, which holds no rules; put the rule in a {CONFIG}, and name that with --config")
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(old[:2], "utf-8")
+    written = old.decode(encoding, "replace")
+    if "\ufffd" in written:  # Some code page, which has ASCII in common with UTF-8.
+        rule = re.sub(r"[^\0-\x7f]", lambda found: f"\\U{ord(found[0]):08X}", rule)
+    gap = "" if not text.strip() or text.endswith("\n\n") else "\n" if text.endswith("\n") else "\n\n"
+    added = (gap + rule).replace("\n", next(iter(re.findall("\r\n?|\n", written)), "\n")).encode(encoding)
+    read_config(old + added, name, os.environ, ())
+    with path.open("ab") as file:
+        file.write(added)
 
 
 def config_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -12,9 +12,10 @@ from feedmill.local.deliver import check_destinations, deliver_due
 from feedmill.local.fulltext import SyncResult, text_work
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store import crawls
-from feedmill.local.store.database import open_database
+from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.due import select
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.sites import SqliteSites
 from feedmill.model import Feed, Source
 from feedmill.pipeline.due import next_poll_at
 from feedmill.rules.lookup import Rules
@@ -53,6 +54,11 @@ def run(
         deliver_due(db, services, progress.note)
         next_due_at = min((time for _, time in _next_polls(services, times.now())), default=None)
         return RunResult(result, work.result(), next_due_at and next_due_at.replace(microsecond=0), work.waiting)
+
+
+def is_poll_due(db: Database, rules: Rules) -> bool:
+    now, sites = times.now(), SqliteSites(db)
+    return any(feed.is_active and next_poll_at(feed, rules, sites, now) == now for feed in SqliteFeeds(db).feeds())
 
 
 def _next_polls(services: Services, now: datetime) -> list[tuple[Feed, datetime]]:

@@ -95,7 +95,7 @@ def export(
         else:
             with atomic_output(out) as stream:
                 if form is ExportFormat.ATOM:
-                    write_atom(records(reversed(batch.entry_ids)), stream, _title(filters), times.now())
+                    write_atom(records(reversed(batch.entry_ids)), stream, feed_title(filters), times.now())
                 elif form is ExportFormat.CSV:
                     _write_csv(records(batch.entry_ids), stream)
                 elif form is ExportFormat.PASSAGES:
@@ -114,7 +114,7 @@ def _check(out: Path | None, form: ExportFormat) -> None:
         raise BadInput(f"--out {out} is a folder; {form} goes to a file")
 
 
-def _title(filters: Filters) -> str:
+def feed_title(filters: Filters) -> str:
     about = ", ".join([*filters.feeds, *filters.folders, *filters.match, *(f"not {each}" for each in filters.exclude)])
     return safe_message(one_line(f"feedmill: {about or 'all feeds'}"))
 

@@ -38,10 +38,11 @@ def passage_spans(text: str, *, is_markdown: bool) -> list[Span]:
     """Returns each passage's place and the heading above it. Only white space lies between passages."""
     spans: list[Span] = []
     heading, is_after_heading = "", False
-    for block, following in pairwise([*_blocks(text, is_markdown), None]):
+    for block, following in pairwise([*block_spans(text, is_markdown), None]):
         assert block  # Only the last is None.
         written = text[block.start : block.end]
-        is_heading = _is_heading(written, text[following.start : following.end] if following else "", is_markdown)
+        after = text[following.start : following.end] if following else ""
+        is_heading = looks_like_heading(written, after, is_markdown)
         if is_heading:
             heading = without_markup(written) if is_markdown else written
         # A paragraph is cut sooner than that its heading is left alone.
@@ -58,27 +59,27 @@ def passage_spans(text: str, *, is_markdown: bool) -> list[Span]:
     return spans
 
 
-def _blocks(text: str, is_markdown: bool) -> list[Span]:
+def block_spans(text: str, is_markdown: bool) -> list[Span]:
     """Finds the paragraphs, lists, tables and pieces of code. In plain text, code is told by its look."""
     blocks: list[Span] = []
     was_code = False
     for found in _BLOCK.finditer(text):
         block = found[0].rstrip()
-        is_code = not is_markdown and _looks_like_code(block)
+        is_code = not is_markdown and looks_like_code(block)
         blocks.append(Span(blocks.pop().start if is_code and was_code else found.start(), found.start() + len(block)))
         was_code = is_code
     return blocks
 
 
-def _looks_like_code(block: str) -> bool:
+def looks_like_code(block: str) -> bool:
     return len(block) < MAX_PASSAGE_CHARS and not block.endswith((".", "。")) and bool(_SIGN_OF_CODE.search(block))
 
 
-def _is_heading(block: str, following: str, is_markdown: bool) -> bool:
+def looks_like_heading(block: str, following: str, is_markdown: bool) -> bool:
     """Whether a block is a heading. In plain text, that is a short line that is no sentence, before one that is."""
     if is_markdown:
         return bool(_MARKED_HEADING.fullmatch(block))
-    is_short = _SHORT_LINE.fullmatch(block) and not _looks_like_code(block)
+    is_short = _SHORT_LINE.fullmatch(block) and not looks_like_code(block)
     return bool(is_short and following and not _SHORT_LINE.fullmatch(following))
 
 

@@ -40,6 +40,8 @@ class Database:
         self.path = path
         self.is_read_only = is_read_only
         """Nothing that is written reaches the file."""
+        self.index_may_lag = False
+        """Queries take the search indexes as they are, since something else is bringing them up to date."""
         self.locks = Locks(path)
         self._connection = connection
         self._lock = threading.RLock()

@@ -18,6 +18,10 @@ ENTRY_COLUMNS = (
     *("first_seen_at", "last_seen_at", "raw_entry_json"),
 )
 
+# The order of the Latest page. A query must spell them alike to use their index.
+ARRIVAL_DAY = "substr(first_seen_at, 1, 10)"
+ENTRY_DATE = "min(coalesce(published_at, first_seen_at), first_seen_at)"
+
 _FEED = "INTEGER NOT NULL REFERENCES feeds(id) ON DELETE CASCADE"
 _ENTRY = "INTEGER NOT NULL REFERENCES entries(id) ON DELETE CASCADE"
 
@@ -176,6 +180,7 @@ _INDEXES_OF_WHOLE_ENTRIES = [
     "INDEX entries_by_first_feed ON entries (first_feed_id)",
     "INDEX entries_by_last_feed ON entries (last_feed_id)",
     "INDEX entries_by_first_sight ON entries (first_seen_at)",
+    f"INDEX entries_by_arrival ON entries ({ARRIVAL_DAY}, {ENTRY_DATE})",
     f"""TRIGGER reindex_fields AFTER UPDATE OF author, categories, url, canonical_url ON entries
         WHEN (NEW.author, NEW.categories, NEW.url, NEW.canonical_url)
             IS NOT (OLD.author, OLD.categories, OLD.url, OLD.canonical_url) {_REINDEX("NEW.id")}""",

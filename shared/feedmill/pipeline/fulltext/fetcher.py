@@ -11,6 +11,7 @@ from feedmill import times
 from feedmill.articles import retries, revisions
 from feedmill.articles.model import page_url
 from feedmill.deliveries.triggers import messages_for_try
+from feedmill.errors import FeedmillError
 from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
 from feedmill.pipeline.fulltext.checkpoint import read_checkpoint
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
@@ -78,6 +79,17 @@ class OutcomeCounts:
     def failed(self) -> int:
         with self._lock:
             return sum(state in _FAILED and not is_postponed for state, is_postponed in self._unsettled.values())
+
+
+def fetch_now(services: Services, entry_id: str) -> Outcome:
+    """Tries one entry, whatever its state."""
+    entry, outcomes = services.stores.texts.entry(entry_id), list[Outcome]()
+    if entry is None:
+        raise FeedmillError(f"there is no entry with entry_id={entry_id}", "entry_not_found")
+    fetcher = Fetcher(services, outcomes.append)
+    fetcher.fetch(entry)
+    fetcher.finish()
+    return outcomes[-1]
 
 
 class Fetcher:

@@ -60,6 +60,8 @@ class _Change:
 
 def catch_up(db: Database, note: Note = ignore_note, *, with_languages: bool = False) -> None:
     """Indexes whatever any tool has added, changed or deleted. With nothing to do, it writes nothing."""
+    if db.index_may_lag:
+        return
     if not _has_layout(db, _TABLES) or db.row("SELECT 1 FROM search_backlog LIMIT 1"):
         with _indexing(db):
             _index_backlog(db, note)
@@ -71,9 +73,17 @@ def catch_up(db: Database, note: Note = ignore_note, *, with_languages: bool = F
 def catch_up_passages(db: Database, note: Note = ignore_note) -> None:
     """Brings the index of `ask` up to date, and builds it if there is none."""
     catch_up(db, note, with_languages=True)
-    if not _has_passages(db) or db.row(f"SELECT 1 {_WITHOUT_PASSAGES} LIMIT 1"):
+    if not db.index_may_lag and (not _has_passages(db) or db.row(f"SELECT 1 {_WITHOUT_PASSAGES} LIMIT 1")):
         with _indexing(db):
             _index_passages(db, note)
+
+
+def unindexed(db: Database, *, with_passages: bool) -> tuple[int, bool]:
+    """Counts the entries that a catch-up would take in, and says whether there is an index to query meanwhile."""
+    if not _has_layout(db, _TABLES) or (with_passages and not _has_passages(db)):
+        return db.rows("SELECT count(*) FROM entries")[0][0], False
+    pending = ["FROM search_backlog", *([_WITHOUT_PASSAGES] if with_passages else [])]
+    return sum(db.rows(f"SELECT count(*) {each}")[0][0] for each in pending), True
 
 
 def catch_up_if_built(db: Database, note: Note = ignore_note) -> None:

@@ -1,0 +1,1 @@
+"""`feedmill serve`: the web pages and the HTTP API."""
