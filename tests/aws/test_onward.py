@@ -12,11 +12,13 @@ from botocore.exceptions import ClientError
 
 from dev.listener import listen_for_events
 from dev.template import ROOT, read_template
+from feedmill import times
 from feedmill.aws import archive
+from feedmill.aws.store.keys import ARCHIVE_KEY
 from feedmill.views import EntryView
 from support.sites import Answer
 from support.stack import Death, refusal
-from support.writing import item, page, paragraphs, publish, rss
+from support.writing import item, page, paragraphs, prose_html, publish, rss
 
 
 def hook(name, receiver):
@@ -184,6 +186,36 @@ def test_only_a_new_text_is_archived_again(deploy, site, feedmill, tmp_path):
 
     assert [aws.invoke("archive", {})["rows"] for _ in range(2)] == [1, 0]
     assert query(aws, tmp_path, "SELECT count(*) FROM entries GROUP BY title ORDER BY title") == [(2,), (1,)]
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_the_manuals_query_gives_latest_revisions_and_no_wall(deploy, site, wait, tmp_path, is_upgraded):
+    aws, received = deploy(EnableEvents="true", EnableArchive="true"), listen_for_events()
+    manual = re.search(r"SELECT title, url.*?;", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)[0]
+    wall = f"<html><body><article>{prose_html('wall')}</article></body></html>"
+    quinces, zebras = (item(title, site.put(f"/{title}", wall)) for title in ("Quinces", "Zebras"))
+    tides = site.put("/tides", page("Report on tides"))
+
+    def crawl(*items):
+        aws.crawl(site.put("/feed", rss(*items)))
+        aws.drain()
+
+    def found():
+        aws.invoke("archive", {})
+        sql = manual.replace("2026-12-01", "2020-01-01").replace("%tide%", "%")
+        return sorted(title for title, _ in query(aws, tmp_path, sql))
+
+    crawl(quinces, item("Report on tides", tides))
+    assert found() == ["Quinces", "Report on tides"]
+    crawl(zebras, quinces, item("Report on spring tides", tides))
+    if is_upgraded:  # Release 0.2 went past the wall.
+        wait(hours=2)
+        aws.config.table.update(ARCHIVE_KEY, {"version": 1, "until": times.stamp(times.now())})
+
+    assert found() == ["Report on spring tides"]
+    assert aws.invoke("archive", {})["rows"] == 0
+    events = [event["detail-type"] for event in received() if event["detail"]["title"] == "Quinces"]
+    assert events == ["entry.ready", "entry.retracted"]
 
 
 def test_no_row_is_lost_or_doubled_wherever_a_run_breaks_off(deploy, site, wire, monkeypatch, tmp_path):

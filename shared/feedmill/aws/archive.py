@@ -1,7 +1,8 @@
 """The archive function: each text as a line of a gzipped file in the bucket, once.
 
 An entry's state names the text that has been archived. A file's name and entries are noted in the table before it is
-written, so a run that broke off is finished by writing the same file again.
+written, so a run that broke off is finished by writing the same file again. A text that is taken back gets a line
+without text. Files' names sort in the order of their writing, so an entry's last line counts.
 """
 
 import gzip
@@ -22,13 +23,14 @@ from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store.feeds import DynamoFeeds
-from feedmill.aws.store.keys import ARCHIVE_KEY, ITEM_VERSION, entry_key
+from feedmill.aws.store.keys import ARCHIVE_KEY, entry_key
 from feedmill.aws.store.table import ABSENT, Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.aws.telemetry import Metric, log
-from feedmill.model import Source
+from feedmill.model import Source, Status
 from feedmill.views import EntryView, entry_view
 
+_PLAN_VERSION = 2  # Version 1 passed over the texts that were taken back, so we look at every entry once more.
 _ROWS_PER_FILE = 10_000
 _CHARS_PER_FILE = 200_000_000
 # The index lags behind the table, and a result may be stored a while after its time was taken.
@@ -58,16 +60,18 @@ def _plans(config: StackConfig) -> Iterator[Row]:
     plan, now = config.table.get(ARCHIVE_KEY) or {}, times.now()
     if "file" in plan:
         yield plan
-    until = times.read_stamp(plan.get("until"))
+    until = times.read_stamp(plan.get("until")) if plan.get("version") == _PLAN_VERSION else None
     changes = changed_states(config.table, until - _OVERLAP if until and until <= now else None)
     for states in _in_files(_unarchived(config, changes)):
         is_latest = Attr("revision").eq(plan["revision"]) if plan else ABSENT
+        revision = plan.get("revision", 0) + 1
+        name = f"{now:%Y%m%dT%H%M%SZ}-{revision:08}-{secrets.token_hex(4)}"
         plan = {
-            "version": ITEM_VERSION,
-            "file": f"archive/day={_day(states[0])}/{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}.jsonl.gz",
+            "version": _PLAN_VERSION,
+            "file": f"archive/day={_day(states[0])}/{name}.jsonl.gz",
             "entry_ids": " ".join(state["entry_id"] for state in states),
             "until": min(states[-1]["changed_at"], times.stamp(now)),
-            "revision": plan.get("revision", 0) + 1,
+            "revision": revision,
         }
         if not config.table.put(ARCHIVE_KEY, plan, is_latest):
             return
@@ -86,8 +90,11 @@ def _unarchived(config: StackConfig, changes: Iterator[Row]) -> Iterator[Row]:
 
 
 def _has_new_text(state: Row) -> bool:
+    """Whether its text differs from the archived one. Having lost that one counts."""
+    if "content_hash" not in state:
+        return "archived_hash" in state
     archived = [state.get("archived_hash"), state.get("archived_revision")]
-    return "content_hash" in state and [state["content_hash"], state.get("text_revision")] != archived
+    return [state["content_hash"], state.get("text_revision")] != archived
 
 
 def _in_files(waiting: Iterator[Row]) -> Iterator[list[Row]]:
@@ -108,34 +115,38 @@ def _day(state: Row) -> str:
 
 
 def _carry_out(plan: Row, config: StackConfig) -> int:
-    """Returns the number of rows."""
+    """Writes the planned file, and again if an entry was erased meanwhile. Returns the number of rows."""
 
-    def mark(entry_id: str, archived: Row) -> None:
-        config.table.update(entry_key(entry_id), archived, Attr("pk").exists())
+    def mark(entry_id: str, archived: Row) -> bool:
+        return config.table.update(entry_key(entry_id), archived, Attr("pk").exists()) is not None
 
-    marks: dict[str, Row] = {}
     with ThreadPoolExecutor(_THREADS) as threads:
-        packed = io.BytesIO()
-        with gzip.open(packed, "wt", _GZIP_LEVEL, encoding="utf-8", errors="replace") as lines:
-            for view in _views(plan["entry_ids"].split(), config, threads):
-                print(json.dumps(view.as_json(), ensure_ascii=False), file=lines)
-                revision = view.revision if view.revision > 1 else None
-                marks[str(view.id)] = {"archived_hash": view.content_hash, "archived_revision": revision}
-        config.bucket.write(plan["file"], packed.getvalue())
-        list(threads.map(mark, marks, marks.values()))
+        while True:
+            marks: dict[str, Row] = {}
+            packed = io.BytesIO()
+            with gzip.open(packed, "wt", _GZIP_LEVEL, encoding="utf-8", errors="replace") as lines:
+                for view in _views(plan["entry_ids"].split(), config, threads):
+                    print(json.dumps(view.as_json(), ensure_ascii=False), file=lines)
+                    revision = view.revision if view.revision > 1 else None
+                    marks[str(view.id)] = {"archived_hash": view.content_hash, "archived_revision": revision}
+            config.bucket.write(plan["file"], packed.getvalue())
+            if False not in set(threads.map(mark, marks, marks.values())):
+                break
     config.table.update(ARCHIVE_KEY, {"file": None, "entry_ids": None}, Attr("revision").eq(plan["revision"]))
     return len(marks)
 
 
 def _views(entry_ids: Sequence[str], config: StackConfig, threads: ThreadPoolExecutor) -> Iterator[EntryView]:
-    """Less those that have lost their text since the file was planned."""
+    """Reads the entries, less those that have expired or were deleted since the file was planned."""
     texts, feed = DynamoTexts(config), cache(DynamoFeeds(config).feed)
 
     def view_of(entry_id: str) -> EntryView | None:
         if (found := texts.entry_with_state(entry_id)) is None:
             return None
-        entry = found[0]
-        return entry_view(entry, [feed(url) or Source(url) for url in entry.feed_urls], texts.content(entry_id))
+        entry, row = found[0], texts.content(entry_id)
+        if row and row.status is Status.READY and not row.text:
+            return None
+        return entry_view(entry, [feed(url) or Source(url) for url in entry.feed_urls], row)
 
     for chunk in chunks(entry_ids, _AT_ONCE):
-        yield from (view for view in threads.map(view_of, chunk) if view and view.text)
+        yield from filter(None, threads.map(view_of, chunk))
