@@ -19,7 +19,7 @@ _STEMMERS = {
 # `\w` leaves out vowel signs and joiners, and would cut a word there.
 _MARKS = "\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff\u200c\u200d"
 _WORD = re.compile(rf"[{UNSPACED}]+|[cf](?:\+\+|#)|(?:[^\W_{UNSPACED}]+|[{_MARKS}])++")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ARABIC_ARTICLE = re.compile("^(?:[وفبك]?ال|لل)(?=...)")
 _PREFIX_CHARS = 5
 _MAX_WORD_CHARS = 60
@@ -43,15 +43,15 @@ def language_or_guess(text: str) -> str:
 def words_of(text: str) -> list[str]:
     """Splits a text into words, which keep their accents. A script without spaces gives short runs of characters."""
     found = _WORD.findall(unicodedata.normalize("NFKC", text).replace("İ", "i").lower())
-    if text.isascii():
+    if not _UNSPACED.search(text):
         return found
-    return [each for word in found for each in (_runs(word) if _IS_UNSPACED(word) else [word])]
+    return [each for word in found for each in (_runs(word) if _UNSPACED.match(word) else [word])]
 
 
 @lru_cache(maxsize=100_000)
 def terms_of(word: str, language: str) -> str:
     """Returns a word's terms, between spaces. Without a sure stemmer, its first letters are one of them."""
-    if _IS_UNSPACED(word):
+    if _UNSPACED.match(word):
         return word
     word = word[:_MAX_WORD_CHARS]
     if language in _STEMMERS:

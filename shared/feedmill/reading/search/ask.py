@@ -29,7 +29,7 @@ _LEAST_ROWS = 200
 # In a large index, a term that more of the passages have adds little to a score and much to its cost.
 _COMMON_SHARE = 0.2
 _MOST_TERMS = 100
-_CANDIDATES = 40
+_CANDIDATES = 30
 _FRAGMENT_CHARS = 4
 _ENTRY_WEIGHT = 0.5
 _FRAGMENT_WEIGHT = 0.5
@@ -152,7 +152,7 @@ def _candidates(
             return
         from_entry[entry_id] += 1
         place = rowid % PASSAGES_PER_DOCUMENT
-        if from_entry[entry_id] > max(limit, _CANDIDATES // 4) or place >= len(passages(entry_id)):
+        if from_entry[entry_id] > max(limit, _CANDIDATES // 3) or place >= len(passages(entry_id)):
             continue
         if (passage := passages(entry_id)[place]).text not in texts:
             texts.add(passage.text)
