@@ -92,8 +92,8 @@ def conditions(db: Database, filters: Filters) -> Condition:
     if filters.until:
         where &= got_before(filters.until)
     if filters.languages:
-        spoken = "SELECT entry_id FROM search_documents WHERE language IN (SELECT value FROM json_each(?))"
-        where &= Condition(f"entry_id IN ({spoken})", (json.dumps(filters.languages),))
+        is_wanted = "language IN (SELECT value FROM json_each(?))"
+        where &= _each_row("search_documents", "language", is_wanted, json.dumps(filters.languages))
     if (feed_ids := chosen_feeds(db, filters)) is not None:
         listed = ", ".join(map(str, sorted(feed_ids)))
         where &= Condition(f"entry_id IN (SELECT entry_id FROM listings WHERE feed_id IN ({listed}))")
@@ -110,7 +110,13 @@ def got_since(start: datetime) -> Condition:
 
 
 def got_before(end: datetime) -> Condition:
-    return Condition("entry_id IN (SELECT entry_id FROM text_log WHERE got_at < ?)", (stamp(end),))
+    return _each_row("text_log", "got_at", "got_at < ?", stamp(end))
+
+
+def _each_row(table: str, column: str, test: str, value: str) -> Condition:
+    """Looks up entries one by one. Where most of them pass, that is quicker than listing all that do."""
+    rows = f"SELECT entry_id AS its_id, {column} FROM {table}"
+    return Condition(f"EXISTS (SELECT 1 FROM ({rows}) WHERE its_id = entry_id AND {test})", (value,))
 
 
 def chosen_feeds(db: Database, filters: Filters) -> set[int] | None:

@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import read_records
+from feedmill.local.store.records import entry_row, record_of
 from feedmill.reading.bookmarks import passing_unmoved
 from feedmill.reading.filters import Condition, Filters
 from feedmill.reading.passages import Passage, passages_of
@@ -24,10 +24,10 @@ from feedmill.text.passages import SENTENCE_END
 from feedmill.text.stems import terms_of, words_of
 
 # Scoring costs time for every row, so only those with one of the rarer terms are scored.
-_MOST_ROWS = 15_000
+_MOST_ROWS = 8000
 _LEAST_ROWS = 200
 # In a large index, a term that more of the passages have adds little to a score and much to its cost.
-_COMMON_SHARE = 0.2
+_COMMON_SHARE = 0.1
 _MOST_TERMS = 100
 _CANDIDATES = 30
 _FRAGMENT_CHARS = 4
@@ -139,7 +139,7 @@ def _candidates(
 
     @lru_cache(maxsize=_CANDIDATES)
     def passages(entry_id: int) -> list[Passage]:
-        return [passage for record in read_records(db, [entry_id]) for passage in passages_of(record)]
+        return passages_of(record_of(row)) if (row := entry_row(db, entry_id)) else []
 
     def weight_in(text: str) -> float:
         return sum(weight for fragment, weight in fragments.items() if fragment in text)
