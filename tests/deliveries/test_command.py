@@ -169,6 +169,15 @@ def test_a_notice_is_inert(feedmill, chat, site):
     assert [mark for mark in ("@", "](", "<", "&lt;", "`", "_") if mark in notice["title"]] == []
 
 
+def test_an_alert_quotes_its_match_and_an_untitled_entry_shows_its_address(feedmill, chat, site):
+    configure('[[deliver]]\nname = "chat"\nto = "${CHAT}"\nmatch = "recall OR zebra"')
+    summary = "The harbour was quiet. " * 30 + "Then came the recall of the ferries."
+    feedmill.run(site.put("/feed", rss(item("", site.url("/gone"), description=summary))))
+    (notice,) = chat()
+    assert notice["title"] == site.url("/gone")
+    assert notice["message"].endswith("Matched “recall” in the text.\nThen came the recall of the ferries.")
+
+
 def test_a_flood_is_one_notice_and_the_url_shows_nowhere(feedmill, chat, site):
     site.put("/t0ken-of-the-chat", Answer(status=500))
     calls = [feedmill.run(publish(site, *"abcdefg")), feedmill("status")]

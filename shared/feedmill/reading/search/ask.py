@@ -29,7 +29,8 @@ _LEAST_ROWS = 200
 # In a large index, a term that more of the passages have adds little to a score and much to its cost.
 _COMMON_SHARE = 0.1
 _MOST_TERMS = 100
-_CANDIDATES = 30
+_CANDIDATES = 20
+_MOST_READINGS = 10
 _FRAGMENT_CHARS = 4
 _ENTRY_WEIGHT = 0.5
 _FRAGMENT_WEIGHT = 0.5
@@ -43,6 +44,9 @@ class _Candidate:
     score: float
     sentences: frozenset[str]
     best_sentence: str
+
+    def is_mostly_in(self, told: set[str]) -> bool:
+        return sum(map(len, self.sentences & told)) > _COPY_SHARE * sum(map(len, self.sentences))
 
 
 def best_passages(
@@ -146,21 +150,29 @@ def _candidates(
 
     best_of_entry: dict[int, float] = {}
     from_entry: Counter[int] = Counter()
-    texts: set[str] = set()
+    seen: set[str] = set()
+    read = unlike = 0
     for score, rowid, entry_id in ranked:
-        if len(texts) >= _CANDIDATES + 2 * limit:
+        # Reading takes most of the time, so it goes on only while copies or one entry leave too few to choose from.
+        if read >= (_CANDIDATES + limit) * (1 if unlike >= limit else _MOST_READINGS):
             return
         from_entry[entry_id] += 1
         place = rowid % PASSAGES_PER_DOCUMENT
-        if from_entry[entry_id] > max(limit, _CANDIDATES // 3) or place >= len(passages(entry_id)):
+        if from_entry[entry_id] > max(limit, _CANDIDATES // 2) or place >= len(passages(entry_id)):
             continue
-        if (passage := passages(entry_id)[place]).text not in texts:
-            texts.add(passage.text)
-            sentences = [f"{_folded(each)} " for each in SENTENCE_END.split(without_markup(passage.text))]
-            best = max(sentences, key=weight_in)
-            closeness = _FRAGMENT_WEIGHT * (weight_in(best) + weight_in("".join(sentences)))
-            subject = _ENTRY_WEIGHT * best_of_entry.setdefault(entry_id, score)
-            yield _Candidate(passage, score + subject + closeness, frozenset(sentences), best)
+        passage = passages(entry_id)[place]
+        sentences = [f"{_folded(each)} " for each in SENTENCE_END.split(without_markup(passage.text))]
+        best = max(sentences, key=weight_in)
+        closeness = _FRAGMENT_WEIGHT * (weight_in(best) + weight_in("".join(sentences)))
+        subject = _ENTRY_WEIGHT * best_of_entry.setdefault(entry_id, score)
+        yield (candidate := _Candidate(passage, score + subject + closeness, frozenset(sentences), best))
+        read += 1
+        unlike += from_entry[entry_id] <= _share_of_one_entry(limit) and not candidate.is_mostly_in(seen)
+        seen.update(sentences)
+
+
+def _share_of_one_entry(limit: int) -> int:
+    return max(1, min(max(_FROM_ONE_ENTRY, limit // 3), limit - 1))
 
 
 def _varied(candidates: Iterable[_Candidate], limit: int) -> list[Passage]:
@@ -170,10 +182,10 @@ def _varied(candidates: Iterable[_Candidate], limit: int) -> list[Passage]:
     from_entry: Counter[int] = Counter()
     told: set[str] = set()
     for each in sorted(candidates, key=lambda each: -each.score):
-        is_copy = sum(map(len, each.sentences & told)) > _COPY_SHARE * sum(map(len, each.sentences))
+        is_copy = each.is_mostly_in(told)
         if not (is_copy and each.best_sentence in told):
             from_entry[each.passage.id] += 1
-            is_over = from_entry[each.passage.id] > min(max(_FROM_ONE_ENTRY, limit // 3), limit - 1)
-            (last if is_copy or (is_over and first) else first).append(each.passage)
+            is_over = from_entry[each.passage.id] > _share_of_one_entry(limit)
+            (last if is_copy or is_over else first).append(each.passage)
             told |= each.sentences
     return first + last
