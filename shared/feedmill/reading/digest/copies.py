@@ -57,6 +57,11 @@ def copy_of(record: Record) -> Copy:
     )
 
 
+def fullness(record: Record) -> int:
+    """Returns 0 for a summary, 1 for a partial text and 2 for a whole one."""
+    return 0 if record.text is None else 1 if record.partial else 2
+
+
 def group_copies(copies: Iterable[Copy]) -> list[list[int]]:
     """Returns the entry ids of each story."""
     stories: list[list[Copy]] = []

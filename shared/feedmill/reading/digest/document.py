@@ -74,9 +74,8 @@ def make_digest(
     if filters.until:
         period += f" until {filters.until:%Y-%m-%d %H:%M} UTC"
     batch = take_batch(db, Reader.DIGEST, filters, note)
-    offered = candidates(
-        db, batch.entry_ids, chosen_feeds(db, filters), cache(lambda feed: rules.for_feed(feed).weight)
-    )
+    weight = cache(lambda feed: rules.for_feed(feed).weight)
+    offered = candidates(db, batch.entry_ids, chosen_feeds(db, filters), weight, options.budget // 2)
     opening, taken, left_out = _choose(offered, options, period)
     if len(opening) > options.budget:
         why = f"is too small for even a digest's heading, which takes {_tokens(len(opening))}"
@@ -97,7 +96,7 @@ def make_digest(
             stories.append(ShownStory(**vars(each.story), excerpt_chars=len(text)))
     markdown = "".join(parts)
     digest = Digest(markdown, _tokens(len(markdown)), tuple(stories), tuple(each.story for each in left_out))
-    return digest, replace(batch, entry_ids=[entry_id for story in stories for entry_id in story.ids])
+    return digest, replace(batch, entry_ids=[record.id for each in taken for record in each.records + each.related])
 
 
 def _choose(

@@ -1,18 +1,19 @@
 """The stories that a digest chooses from, and the lines that open each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.model import Feed
 from feedmill.reading.digest.budget import excerpt
-from feedmill.reading.digest.copies import Copy, copy_of, group_copies
+from feedmill.reading.digest.events import group_entries
 from feedmill.text.escaping import markdown_line
-from feedmill.text.wording import shown_title
+from feedmill.text.wording import counted, shown_title
 from feedmill.urls import host_of
-from feedmill.views import EntryFacts, FeedView
+from feedmill.views import EntryFacts, FeedView, View
 
 NAME_CHARS = 50
 
@@ -20,9 +21,20 @@ _TITLE_CHARS = 200
 
 
 @dataclass(frozen=True)
+class RelatedEntry(View):
+    """Another publisher's report of a story's event."""
+
+    id: int
+    key: str
+    title: str
+    url: str
+
+
+@dataclass(frozen=True)
 class Story(EntryFacts):
     ids: tuple[int, ...]
     links: tuple[str, ...]
+    related: tuple[RelatedEntry, ...]
 
 
 @dataclass(frozen=True)
@@ -34,10 +46,13 @@ class ShownStory(Story):
 class Candidate:
     records: tuple[Record, ...]
     """Without their bodies. The first is the one whose text is shown."""
+    related: tuple[Record, ...]
     feeds: dict[str, FeedView]
     """By URL, the heaviest first."""
     weights: dict[str, int]
     chars: int
+    related_chars: int
+    """The room for related headlines. Without a limit, the biggest story would be the one that never fits."""
 
     @property
     def feed(self) -> FeedView:
@@ -50,7 +65,7 @@ class Candidate:
     @cached_property
     def head(self) -> str:
         first = self.records[0]
-        lines = [f"## {excerpt(shown_title(first.title, first.url), _TITLE_CHARS)}"]
+        lines = [f"## {_headline(first)}"]
         for link, feeds in self._links.items():
             names = ", ".join(excerpt(feed.name, NAME_CHARS) for feed in dict.fromkeys(feeds))
             lines.append(f"- link: {link or 'none'}" + (f" ({names})" if names else ""))
@@ -58,7 +73,7 @@ class Candidate:
         mark = ", summary only" if not first.content_hash else ", partial text" if first.partial else ""
         corrected = f", corrected {first.revised_at:%Y-%m-%d}" if first.revised_at else ""
         lines.append(f"- published: {date}, id {first.id}{mark}{corrected}")
-        return "\n" + markdown_line("\n".join(lines)) + "\n"
+        return "\n" + markdown_line("\n".join(lines + self._related_lines)) + "\n"
 
     @property
     def frame_chars(self) -> int:
@@ -67,7 +82,17 @@ class Candidate:
     @property
     def story(self) -> Story:
         ids = tuple(record.id for record in self.records)
-        return Story(**self.records[0].facts(), ids=ids, links=tuple(filter(None, self._links)))
+        related = tuple(RelatedEntry(each.id, each.key, each.title, each.url) for each in self.related)
+        return Story(**self.records[0].facts(), ids=ids, links=tuple(filter(None, self._links)), related=related)
+
+    @property
+    def _related_lines(self) -> list[str]:
+        lines = [f"- related: {_headline(each)} ({each.cited_url or 'no link'}), id {each.id}" for each in self.related]
+        shown = sum(chars <= self.related_chars for chars in accumulate(map(len, lines)))
+        rest = len(lines) - shown
+        return lines[:shown] + (
+            [f"- related: {counted(rest, 'more report')}, for which there is no room"] if rest else []
+        )
 
     @property
     def _links(self) -> dict[str, list[FeedView]]:
@@ -78,24 +103,30 @@ class Candidate:
 
 
 def candidates(
-    db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None, weight: Callable[[Feed], int]
+    db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None, weight: Callable[[Feed], int], related_chars: int
 ) -> list[Candidate]:
     """Groups entries into stories, ordered by their feeds' weight, then their number of feeds, then their date."""
     records: dict[int, Record] = {}
-    quality: dict[int, tuple[bool, bool, int]] = {}
-    copies: list[Copy] = []
-    for record in read_records(db, entry_ids):
-        records[record.id] = replace(record, summary=None, text=None, commentary=None)
-        quality[record.id] = record.text is not None, not record.partial, len(record.body)
-        copies.append(copy_of(record))
+    chars: dict[int, int] = {}
+
+    def read() -> Iterator[Record]:
+        for record in read_records(db, entry_ids):
+            records[record.id] = replace(record, summary=None, text=None, commentary=None)
+            chars[record.id] = len(record.body)
+            yield record
+
     found = []
-    for ids in group_copies(copies):
-        ids.sort(key=quality.__getitem__, reverse=True)
-        members = tuple(records[entry_id] for entry_id in ids)
-        weights = _weights(members, feed_ids, weight)
+    for story in group_entries(read(), lambda record: max(_weights([record], feed_ids, weight).values())):
+        copies, related = (tuple(records[each] for each in ids) for ids in (story.ids, story.related))
+        weights = _weights(copies + related, feed_ids, weight)
         feeds = {feed.url: feed for feed in sorted(weights, key=weights.__getitem__, reverse=True)}
-        found.append(Candidate(members, feeds, {feed.url: each for feed, each in weights.items()}, quality[ids[0]][-1]))
+        by_url = {feed.url: each for feed, each in weights.items()}
+        found.append(Candidate(copies, related, feeds, by_url, chars[story.ids[0]], related_chars))
     return sorted(found, key=_importance, reverse=True)
+
+
+def _headline(record: Record) -> str:
+    return excerpt(shown_title(record.title, record.url), _TITLE_CHARS)
 
 
 def _weights(
