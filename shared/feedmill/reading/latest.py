@@ -8,7 +8,7 @@ from feedmill.local.store.records import Record, read_records
 from feedmill.local.store.schema import ARRIVAL_DAY, ENTRY_DATE
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.digest.stories import candidates
+from feedmill.reading.digest.events import group_entries
 from feedmill.reading.filters import Condition, Filters, conditions
 from feedmill.reading.search.index import catch_up
 from feedmill.reading.stored_markdown import is_markdown, without_headline
@@ -43,15 +43,15 @@ def latest_stories(db: Database, filters: Filters, day: date | None, limit: int,
         [*where.parameters, limit + 1, offset],
     )
     places = {row[0]: place for place, row in enumerate(rows[:limit])}
-    stories = {}
-    for candidate in candidates(db, list(places), None, lambda _: 1):
-        place = min(places[record.id] for record in candidate.records)
-        came_in = read_stamp(rows[place][1])
-        for lead in read_records(db, [candidate.records[0].id]):
-            opening = without_headline(lead)[:_OPENING_CHARS]
-            opening = without_markup(opening) if is_markdown(lead) else opening
-            stories[place] = LatestStory(came_in and came_in.date(), lead, opening, candidate.records[1:])
-    return Latest([stories[place] for place in sorted(stories)], len(rows) > limit)
+    records = {record.id: record for record in read_records(db, places)}
+    stories = []
+    for story in group_entries(records.values()):
+        lead, *others = (records[each] for each in story.ids + story.related)
+        came_in = read_stamp(rows[min(places[each] for each in story.ids + story.related)][1])
+        opening = without_headline(lead)[:_OPENING_CHARS]
+        opening = without_markup(opening) if is_markdown(lead) else opening
+        stories.append(LatestStory(came_in and came_in.date(), lead, opening, tuple(others)))
+    return Latest(stories, len(rows) > limit)
 
 
 def newest_exported(

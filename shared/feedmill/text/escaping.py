@@ -11,7 +11,7 @@ _HTML_BLOCK = r"<(?!https?://)[!?/a-z]"
 # `[name]: address` gives an address that we have not seen to each `[name]` in the file.
 _DEFINITION = r"""\[(?:[^\[\]\\]|\\[\s\S])*+\]:(?![ \t]*+[^\s<]\S*+ ++[^\s"'(])"""
 _BLOCK = rf"(?=\#++(?:\s|$)|(?:=++|-++)[^\S\n]*+$|```|~~~|{_HTML_BLOCK}|{_DEFINITION})"
-_OUR_LINE = r"[^\S\n]*+(?=\#\#++(?:\s|$)|-\s*+(?:link|published|author|enclosure):)"
+_OUR_LINE = r"[^\S\n]*+(?=\#\#++(?:\s|$)|-\s*+(?:link|published|related|author|enclosure):)"
 _FLAGS = re.IGNORECASE | re.MULTILINE
 # Four spaces make a line code, unless a list may be open.
 _POSING_LINE = re.compile(rf"^(?:{_OUR_LINE}|(?:{_CONTAINERS}++[ \t]*+| {{0,3}}){_BLOCK})", _FLAGS)
