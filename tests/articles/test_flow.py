@@ -77,6 +77,12 @@ def test_what_interrupts_the_paragraphs_stays_out(inset, index):
     assert with_extra(INSETS[inset], index) == TEXT
 
 
+def test_a_long_pitch_that_asks_twice_stays_out():
+    pitch = f"<div class=k>{paragraphs([NOTICE, BLURB, CAPTION] * 3)}<button>Sign in</button><button>Join</button></div>"
+    page = article(paragraphs(STORY) + pitch + paragraphs(MORE), head=schema({"@type": "NewsArticle"}))
+    assert read(page).text == "\n\n".join(STORY + MORE)
+
+
 def test_many_insets_stay_out_together():
     insets = list(INSETS.values())[: len(MORE)]
     inner = "".join(f"<p>{line}</p>{inset}" for line, inset in zip(MORE, insets, strict=True))

@@ -82,6 +82,25 @@ def test_nested_sections_are_one_text(section):
     assert text == f"In short\n\nRepairs\n\nKeel\n\n{TEXT}\n\nAuthor\n\n- Ada Quill\n- Ben Oar"
 
 
+@pytest.mark.parametrize("language", LINES)
+def test_the_lines_above_a_heading_that_looks_like_the_headline_stay(language):
+    opening = LINES[language][:3]
+    page = document(f"<div>{paragraphs(opening)}<h1>Repairs</h1>{paragraphs(STORY)}</div>")
+    assert read(page).text == "\n\n".join([*opening, "Repairs", TEXT])
+
+
+def test_one_short_line_above_an_anchored_section_stays():
+    page = document(f"<div><p>In short</p><section><h1 id=repairs>Repairs</h1>{paragraphs(STORY)}</section></div>")
+    assert read(page).text == f"In short\n\nRepairs\n\n{TEXT}"
+
+
+def test_trafilatura_is_asked_before_much_of_the_box_is_dropped():
+    steps = "".join(f"<div class=k><img src=/{n}.jpg><p>{line}</p></div>" for n, line in enumerate(LINES["english"]))
+    assert LINES["english"][9] in text_of(
+        paragraphs(STORY) + f"<pre>{CODE}</pre>" + steps + paragraphs(f"{n}. {LICENCE}" for n in range(4))
+    )
+
+
 def test_a_post_keeps_its_own_list_of_earlier_posts():
     links = [f"<a href=/part-{n}>Notes on the ferry, part {n}</a>" for n in range(3)]
     text = text_of(f"{paragraphs(STORY)}<pre>{CODE}</pre><h2 id=see>See also</h2>{items(links)}")

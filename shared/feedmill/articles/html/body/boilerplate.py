@@ -84,8 +84,10 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
             never_text.add(box)
     own_prose: Counter[Box | None] = Counter()
     for block in page.blocks:
-        if size := prose(block) or (block.box.tag in ("p", "li") and not block.linked and weight(block)):
+        if size := prose(block):
             own_prose[nearest[block.box]] += size
+        elif not block.linked and block.box.tag in ("p", "li") and (around := nearest[block.box]):
+            own_prose[around] += weight(block) * holds(around, headline)  # A post may be all short lines.
     free_prose = own_prose[None]
 
     def holds_article(box: Box) -> bool:

@@ -24,6 +24,7 @@ from feedmill.articles.html.body.measures import (
     chars_at,
     find_headline,
     find_opening,
+    follows_writing,
     holds,
     indexes_in,
     is_data,
@@ -165,10 +166,8 @@ def _within_main(page: Page, indexes: list[int], headline: int | None) -> list[i
 
 def _under_headline(page: Page, indexes: list[int], headline: int) -> list[int]:
     """Drops what stands above the headline, unless there is so much that the heading is a section's."""
-    text, parent = BoxSums(page, indexes, prose), page.blocks[headline].box.parent
-    above = [page.blocks[index] for index in indexes if index < headline]
-    follows_a_paragraph = any(block.box.tag == "p" and block.box.parent is parent and prose(block) for block in above)
-    if follows_a_paragraph or text.before[headline] > _MAX_SHARE_ABOVE_HEADLINE * text.total:
+    text = BoxSums(page, indexes, prose)
+    if follows_writing(page, headline) or text.before[headline] > _MAX_SHARE_ABOVE_HEADLINE * text.total:
         return indexes
     return [index for index in indexes if index > headline]
 

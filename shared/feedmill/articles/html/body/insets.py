@@ -36,7 +36,8 @@ class _Inset:
     chars: int
     pictures: int
     has_field: bool
-    asks: bool
+    asks: int
+    """How many of its blocks ask for something."""
 
 
 def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | None) -> list[int]:
@@ -56,7 +57,7 @@ def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | N
         if count_in(box, wanted) or not count_in(box, indexes) or holds(box, headline):
             continue
         held = [blocks[index] for index in indexes[bisect_left(indexes, box.start) : bisect_left(indexes, box.end)]]
-        inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, count_in(box, asking) > 0)
+        inset = _Inset(held, sum(map(chars, held)), pictures[box], box in fields, count_in(box, asking))
         if _is_teaser(inset) or _is_pitch(inset):
             has_title = box.start > 0 and _is_short_heading(blocks[box.start - 1])
             dropped.update(range(box.start - has_title, end := box.end))
@@ -75,7 +76,7 @@ def _is_teaser(inset: _Inset) -> bool:
 
 def _is_pitch(inset: _Inset) -> bool:
     """Whether it asks for an address, a click or consent."""
-    return (inset.has_field and inset.chars <= _MAX_FORM_CHARS) or (inset.asks and inset.chars <= _MAX_NOTICE_CHARS)
+    return inset.chars <= _MAX_FORM_CHARS and (inset.has_field or inset.chars <= _MAX_NOTICE_CHARS * inset.asks)
 
 
 def _is_caption(inset: _Inset, flow: Flow) -> bool:

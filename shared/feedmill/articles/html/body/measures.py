@@ -128,6 +128,15 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
     return next((index for index in lines if chars(blocks[index]) > max(len(title) / 2, _LEAST_LINE_CHARS)), None)
 
 
+def follows_writing(page: Page, heading: int) -> bool:
+    """Whether paragraphs stand above the heading in its box, so that it is a section's. With an anchor, one will do."""
+    own = page.blocks[heading].box
+    box = next((box for box in outwards(own.parent) if box.tag != "section" or box.start < heading), own)
+    above = (block for block in page.blocks[box.start : heading] if block.box.tag == "p" and block.box.parent is box)
+    written = sum(weight(block) for block in above if prose(block) or not block.box.attributes)
+    return written >= (1 if "id" in own.attributes else _PROSE_CHARS)
+
+
 def find_opening(blocks: Sequence[Block], summary: str) -> int | None:
     """Finds the last block that has the summary's first words. Earlier ones are teasers of it."""
     start = " ".join(summary[:_PROSE_CHARS].split())

@@ -22,6 +22,7 @@ from feedmill.articles.html.body.measures import (
     LEAST_SENTENCE_CHARS,
     chars,
     count_in,
+    follows_writing,
     holds,
     indexes_in,
     is_data,
@@ -51,6 +52,7 @@ def with_whole_post(
 
     post, ingredients = _find_post(page, indexes), _ingredients(page).intersection(indexes)
     kept = ingredients.union(text)
+    headline = None if headline is None or follows_writing(page, headline) else headline
     in_box = {index for index in indexes if holds(post.box, index) and index != headline}
     inside, outside = in_box.intersection(text), set(text) - in_box
     if outside and size(outside) > size(inside):  # Either the text or the box is wrong.
