@@ -78,7 +78,9 @@ def test_what_interrupts_the_paragraphs_stays_out(inset, index):
 
 
 def test_a_long_pitch_that_asks_twice_stays_out():
-    pitch = f"<div class=k>{paragraphs([NOTICE, BLURB, CAPTION] * 3)}<button>Sign in</button><button>Join</button></div>"
+    pitch = (
+        f"<div class=k>{paragraphs([NOTICE, BLURB, CAPTION] * 3)}<button>Sign in</button><button>Join</button></div>"
+    )
     page = article(paragraphs(STORY) + pitch + paragraphs(MORE), head=schema({"@type": "NewsArticle"}))
     assert read(page).text == "\n\n".join(STORY + MORE)
 
