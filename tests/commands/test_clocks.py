@@ -36,6 +36,15 @@ def test_prune_ignores_a_leap_until_later_runs_confirm_it(feedmill, site, set_cl
     assert column("SELECT count(*) FROM entries") == [0]
 
 
+def test_a_leap_is_noticed_soon_after_a_longer_pause(feedmill, site, set_clock):
+    feedmill.run(publish(site, "a"))
+    for days in (400, 401, 600):
+        set_clock(days=days)
+        feedmill.run(publish(site, *"ba"))
+    feedmill("prune", "--older-than", "90d", "--yes")
+    assert column("SELECT title FROM entries") == ["Report on b"]
+
+
 def test_runs_that_are_far_apart_confirm_each_other(feedmill, site, set_clock):
     for days, names in ((0, "a"), (100, "ba"), (200, "ba")):
         set_clock(days=days)

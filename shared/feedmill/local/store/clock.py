@@ -57,7 +57,9 @@ def confirmed_time(db: Database, now: datetime) -> datetime:
 
 def _least_leap(latest: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> timedelta:
     """Returns the least gap that counts as a new leap. Only one is remembered, and a short gap must not oust it."""
-    return leapt_to - leapt_from if leapt_from and leapt_to and latest < leapt_to + _LEAP_KEPT else _LEAP
+    if leapt_from and leapt_to and latest < leapt_to + _LEAP_KEPT:
+        return min(leapt_to - leapt_from, _LEAP_KEPT)
+    return _LEAP
 
 
 def _date_anew(db: Database, now: datetime, which: str, *values: object) -> None:
