@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import ipaddress
 import logging
+import time
 import traceback
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
@@ -55,7 +56,7 @@ class Access:
         sent = Request(scope).query_params
         query = urlencode([pair for pair in sent.multi_items() if pair[0] != "token"])
         method = scope["method"].replace("HEAD", "GET")  # The HTTP server leaves out the body.
-        scope = {**scope, "query_string": query.encode(), "method": method, "state": {}}
+        scope = {**scope, "query_string": query.encode(), "method": method, "state": {"began_at": time.monotonic()}}
         try:
             await (self._own_answer(Request(scope), sent.get("token")) or self.app)(scope, receive, send_with_headers)
         except Exception:

@@ -8,6 +8,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections import Counter, deque
 from collections.abc import Callable
@@ -29,6 +30,8 @@ _NOTICES_KEPT = 5
 
 @dataclass(frozen=True)
 class Activity:
+    is_busy: bool
+    """A job runs, or has ended since the page began to read."""
     running: list[tuple[str, str]]
     """What each job does, and how far it has come."""
     notices: list[tuple[str, bool]]
@@ -40,6 +43,8 @@ class Activity:
 class Jobs:
     def __init__(self, log: Note, *, in_processes: bool) -> None:
         self.troubles: dict[str, str] = {}
+        self.changed_at = self._ended_at = 0.0
+        """When the owner was last told of something done, and when any job last ended."""
         self._log, self._in_processes = log, in_processes
         self._running: dict[tuple[str, object], str] = {}
         self._notices: deque[tuple[str, bool]] = deque(maxlen=_NOTICES_KEPT)
@@ -58,15 +63,17 @@ class Jobs:
     def tell(self, notice: str, *, is_failure: bool = False) -> None:
         with self._lock:
             self._notices.append((safe_message(notice), is_failure))
+            self.changed_at = time.monotonic()
 
-    def activity(self, *, for_owner: bool | None) -> Activity:
+    def activity(self, since: float, *, for_owner: bool | None) -> Activity:
         """Returns what a page shows. The owner gets each notice once, and a reader none."""
         with self._lock:
             running = [(label, progress) for (label, _), progress in self._running.items()]
+            is_busy = bool(running) or self._ended_at > since
             if not for_owner:
-                return Activity(running, [], [])
+                return Activity(is_busy, running, [], [])
             notices = [self._notices.popleft() for _ in range(len(self._notices))]
-            return Activity(running, notices, list(self.troubles.copy().values()))
+            return Activity(is_busy, running, notices, list(self.troubles.copy().values()))
 
     def stop(self) -> None:
         """Ends the jobs' processes. What they leave undone stays due."""
@@ -92,6 +99,7 @@ class Jobs:
             self.troubles[label] = said
         with self._lock:
             del self._running[label, subject]
+            self._ended_at = time.monotonic()
 
     def _in_process(self, job: Job, show: Note) -> tuple[str, bool]:
         said = "its process ended early"

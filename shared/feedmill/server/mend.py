@@ -1,7 +1,7 @@
 """The Mend page: a page's blocks, a draft rule with the text that it gives, and saving and applying that rule."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -26,15 +26,8 @@ from feedmill.settings import MAX_PAGE_SECONDS, TextFormat
 from feedmill.urls import ascii_host
 
 _PAGES_KEPT = 4
-_SECONDS_KEPT = 1800
 
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class _Page:
-    reply: Reply
-    got_at: float
 
 
 @router.get("/mend/{name}")
@@ -66,7 +59,7 @@ def _shown(
     side, jobs = side_of(request), request.app.state.jobs
     with side.reading() as (db, rules):
         record = record_named(db, name)
-    reply = _reply(side, record, request.app.state.pages)
+    reply = _reply(side, record, request.app.state.pages, is_fresh=draft is None)
     if isinstance(reply, Failure):
         return page(request, "mend.html", entry=record, preview=None, error=hide_secrets(reply.error, record.sources))
     host, saved = ascii_host(reply.url), replace(rules, flags=side.flags).for_page(record.sources, reply.url)
@@ -108,10 +101,10 @@ def _shown(
     )
 
 
-def _reply(side: Side, record: Record, kept: dict[str, _Page]) -> Reply | Failure:
-    """Returns the entry's page. It is kept for a while, so that a click makes no request."""
-    if (known := kept.get(record.key)) and time.monotonic() - known.got_at < _SECONDS_KEPT:
-        return known.reply
+def _reply(side: Side, record: Record, kept: dict[str, Reply], *, is_fresh: bool) -> Reply | Failure:
+    """Returns the entry's page. The last few are kept, so that a click makes no request."""
+    if not is_fresh and (known := kept.get(record.key)):
+        return known
     with side.services() as services:
         entry = services.stores.texts.entry(side.entry_id(record))
         if entry is None:
@@ -123,7 +116,7 @@ def _reply(side: Side, record: Record, kept: dict[str, _Page]) -> Reply | Failur
         return result if isinstance(result, Failure) else Failure("its text comes from the feed, not from a page")
     for key in list(kept)[: -_PAGES_KEPT + 1]:
         kept.pop(key, None)
-    kept[record.key] = _Page(found.reply, time.monotonic())
+    kept[record.key] = found.reply
     return found.reply
 
 

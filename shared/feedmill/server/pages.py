@@ -35,12 +35,14 @@ from feedmill.text.markup import as_plain, without_markup
 from feedmill.text.passages import MAX_PASSAGE_CHARS
 from feedmill.text.query import read_query
 from feedmill.text.snippets import TermFinder
+from feedmill.text.words import keywords
 from feedmill.views import feed_view
 
 PageNumber = Annotated[int, Query(alias="page", ge=1, le=10**6)]
 
 _ENTRIES_PER_PAGE = 60
 _PASSAGES = 10
+_STEMS = 30
 # More than these are indexed in the background, so that the page need not wait.
 _INDEXED_AT_ONCE = 30
 _QUESTION = re.compile(r"^\s*¿|[?？؟]\s*$")
@@ -79,7 +81,10 @@ def search(request: Request, q: str = "", folder: str = "", feed: str = "", numb
             is_loose = len(q.split()) > 1 and not (shown["hits"] or shown["behind"] or _OPERATOR.search(q))
             if (is_question or (is_loose and number == 1)) and _has_index(request, db, shown, with_passages=True):
                 passages = best_passages(db, q, filters, _PASSAGES)
-                shown |= {"passages": [(each, without_markup(each.text)) for each in passages]}
+                finder = TermFinder(read_query(" OR ".join(f"{stem}*" for stem in sorted(keywords(q))[:_STEMS])).terms)
+                shown.update(
+                    passages=[(it, without_markup(it.text)) for it in passages], mark=partial(with_terms, finder=finder)
+                )
         except BadInput as error:
             shown["error"] = str(error)
     status = 400 if shown["error"] else 200

@@ -38,18 +38,22 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         query = {**request.query_params, "page": None, **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
 
-    is_owner = getattr(request.state, "is_owner", None)
-    shell = {"is_owner": is_owner, "styles": Markup(STYLES), "link": link, "path": request.scope["path"]}
+    is_owner, path = getattr(request.state, "is_owner", None), request.scope["path"]
+    shell = {"is_owner": is_owner, "styles": Markup(STYLES), "link": link, "path": path, "status": status}
+    shell["may_follow"] = request.method == "GET" and not path.startswith("/mend")  # Its script may load it again.
     if "app" in request.scope:
         state = request.app.state
-        shell |= {"stack": state.side.stack, "activity": state.jobs.activity(for_owner=is_owner)}
+        shell |= {
+            "stack": state.side.stack,
+            "activity": state.jobs.activity(request.state.began_at, for_owner=is_owner),
+        }
     return HTMLResponse(_templates.get_template(template).render(shell | values), status)
 
 
 def failure(request: Request, status: int, message: str, parameter: str | None = None) -> Response:
     if is_for_programs(request):
         return JSONResponse({"error": safe_message(message), "parameter": parameter}, status)
-    return page(request, "failure.html", status, code=status, message=safe_message(message))
+    return page(request, "failure.html", status, message=safe_message(message))
 
 
 def is_for_programs(request: Request) -> bool:

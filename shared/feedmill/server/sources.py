@@ -1,5 +1,6 @@
 """The Sources page, and the changes that it makes."""
 
+import math
 import re
 import threading
 import time
@@ -47,28 +48,26 @@ class LatestStatus:
     def __init__(self, side: Side) -> None:
         self.report: StatusReport | None = None
         self.error: str | None = None
-        self._side, self._next_at = side, 0.0
+        self._side, self._began_at, self._took = side, -math.inf, 0.0
         self._thread = threading.Thread()
 
-    def refresh(self) -> bool:
-        """Returns whether a count is still under way."""
-        if not self._thread.is_alive() and time.monotonic() >= self._next_at:
+    def refresh(self, changed_at: float) -> bool:
+        """Starts a count if the last is old, or is from before a change. Returns whether one is still under way."""
+        is_quick = self._took < _SECONDS_TO_WAIT
+        is_old = changed_at > self._began_at or time.monotonic() > self._began_at + self._took / _SHARE_OF_TIME
+        if (is_quick or is_old) and not self._thread.is_alive():
+            self._began_at = time.monotonic()
             self._thread = thread = threading.Thread(target=self._count, daemon=True)
             thread.start()
-            thread.join(_SECONDS_TO_WAIT)
+            thread.join(_SECONDS_TO_WAIT if is_quick else 0)
         return self._thread.is_alive()
 
     def _count(self) -> None:
-        began = time.monotonic()
         try:
             self.report, self.error = self._side.status(), None
         except (FeedmillError, OSError) as error:
             self.error = hide_secrets(str(error))
-        if (took := time.monotonic() - began) > _SECONDS_TO_WAIT:
-            self._next_at = began + took / _SHARE_OF_TIME
-
-    def expire(self) -> None:
-        self._next_at = 0
+        self._took = time.monotonic() - self._began_at
 
 
 @router.get("/sources")
@@ -84,7 +83,8 @@ def sources(request: Request, number: PageNumber = 1) -> Response:
             row = {"id": feed.id, "health": health.health, "why": hide_secrets(health.why, [feed])}
             row |= {"advice": for_a_stack(advice, side.stack) if side.stack else advice}
             rows.append({**row, "view": feed_view(feed), "checked_at": feed.checked_at, "is_active": feed.is_active})
-    is_counting, report = status.refresh(), status.report
+    is_counting = status.refresh(request.app.state.jobs.changed_at)
+    report = status.report
     return page(
         request,
         "sources.html",
@@ -168,7 +168,6 @@ def _poll(request: Request, ids: set[str]) -> None:
 
 
 def _back(request: Request, back: str, notice: str = "", *, is_failure: bool = False) -> Response:
-    request.app.state.status.expire()
     if notice:
         request.app.state.jobs.tell(notice, is_failure=is_failure)
     return RedirectResponse("/" if back == "/" else "/sources", 303)

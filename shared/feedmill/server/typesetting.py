@@ -16,6 +16,9 @@ Span = tuple[int, int]
 _ITEM = re.compile(r" *(?:- |\d{1,9}\. )")
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _TAG = re.compile(r"(<[^>]*>)")
+_BLOCK = r"(?:p|h\d|ul|ol|blockquote|table)\b"
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+_SAMPLE_CHARS = 2000
 _MOST_MARKS = 500
 
 
@@ -25,9 +28,12 @@ def typeset(text: str, *, is_markdown: bool) -> Markup:
     # The renderer has escaped the text, so whatever looks like a tag is one of its own.
     html = _IMAGE.sub(lambda it: f'<a href="{it[1]}" class="image">Image{it[2] and ": "}{it[2]}</a>', html)
     html = re.sub(r'(<t[hd]) style="[^"]*"', r"\1", re.sub(r"<(/?)h1>", r"<\1h2>", html))
-    html = re.sub(r"<(p|h\d|ul|ol|blockquote|table)\b", r'<\1 dir="auto"', html)
+    if len(_RIGHT_TO_LEFT.findall(text[:_SAMPLE_CHARS])) > len(text[:_SAMPLE_CHARS]) / 4:
+        # A browser goes by the first letter, and many a sentence in Arabic or Hebrew opens with a Latin name.
+        html = re.sub(rf"<({_BLOCK})(?=.{{0,200}}?{_RIGHT_TO_LEFT.pattern})", r'<\1 dir="rtl"', html)
+    html = re.sub(rf"<({_BLOCK})(?! dir)", r'<\1 dir="auto"', html)
     # A list or a quote takes its direction from its text, but not from text that has a `dir` of its own.
-    html = re.sub(r'(<(?:li|blockquote[^>]*)>\s*<p) dir="auto"', r"\1", html)
+    html = re.sub(r'(<(?:li|blockquote[^>]*)>\s*<p) dir="\w+"', r"\1", html)
     html = html.replace("<a ", '<a rel="noreferrer nofollow" ').replace("<pre>", '<pre dir="ltr" tabindex="0">')
     html = html.replace("<table", '<div class="table" tabindex="0"><table')
     return Markup(html.replace("</table>", "</table></div>"))

@@ -24,28 +24,27 @@ function isBeingFilledIn(part) {
 }
 
 // While the server works, the page follows it.
-async function follow() {
+async function follow(status, wait) {
+  await new Promise((resolve) => setTimeout(resolve, wait));
+  await new Promise(requestAnimationFrame); // A hidden tab waits here.
   try {
     const reply = await fetch(location.href);
-    if (reply.ok === Boolean(one("[data-reload]"))) return location.reload();
+    if (reply.status !== status) return location.reload();
     const page = await parsed(reply);
     one("#offline")?.remove();
     one("#notices").append(...page.querySelectorAll("#notices > *"));
-    for (const fresh of page.querySelectorAll("[data-live]")) {
-      const part = document.getElementById(fresh.id);
-      if (!part || served.get(fresh.id) === fresh.outerHTML || isBeingFilledIn(part)) continue;
+    for (const part of document.querySelectorAll("[data-live]")) {
+      const fresh = page.getElementById(part.id);
+      if (!fresh || served.get(fresh.id) === fresh.outerHTML || isBeingFilledIn(part)) continue;
       served.set(fresh.id, fresh.outerHTML);
       replace(part, fresh);
     }
   } catch {
     warn("The server does not answer. Is feedmill serve still running?");
   }
-  if (one("[data-busy]")) setTimeout(follow, 1000);
+  if (one("[data-busy]")) follow(status, Math.min(wait * 1.2, 3000));
 }
-if (one("[data-busy]") && !one("#mend")) setTimeout(follow, 500);
-
-// A search that found nothing to mark opens at the top, and any other at its hit.
-addEventListener("load", () => location.hash === "#hit" && one("#hit")?.scrollIntoView({ block: "center" }));
+if (one("[data-busy]")) follow(Number(one("[data-busy]").dataset.busy), 500);
 
 document.addEventListener("change", ({ target }) => {
   if (target.type === "file" && target.files.length) target.form.requestSubmit();
