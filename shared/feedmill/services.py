@@ -118,6 +118,11 @@ class TextStore(Protocol):
     def save_checkpoint(self, entry_id: str, data: bytes | None) -> None:
         """Replace that, or delete it for None."""
 
+    def stored_pages(self, entry_id: str) -> bytes | None:
+        """Return the entry's pages, as `StoredPages.encode` made them."""
+
+    def save_stored_pages(self, entry_id: str, data: bytes) -> None: ...
+
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         """Claim a fingerprint (64 hex digits), and return another entry that has claimed it, if any has."""
 

@@ -97,6 +97,7 @@ class ExportFormat(StrEnum):
     MARKDOWN = "markdown"
     ATOM = "atom"
     PASSAGES = "passages"
+    WARC = "warc"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from feedmill import times
 from feedmill.aws.clients import chunks
@@ -16,9 +17,10 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.rows import text_of
 from feedmill.local.store.texts import SqliteTexts
-from feedmill.model import SAVED_PAGES, Listing, Status, TextRow
+from feedmill.model import SAVED_PAGES, Entry, Listing, Status, TextRow
 from feedmill.old_keys import key_hash
 from feedmill.pipeline.due import next_try_at
+from feedmill.pipeline.fulltext.stored_pages import load_pages
 from feedmill.rules.lookup import Rules
 from feedmill.text.plain import printable, sha256
 from feedmill.text.wording import counted
@@ -64,7 +66,9 @@ def upload(db: Database, stack: Stack, note: Note) -> UploadResult:
         urls = dict(zip((feed.url for feed in feeds), threads.map(uploader.url_of, feeds), strict=True))
         uploader.put_pruned(hashed for (hashed,) in db.stream("SELECT key_hash FROM pruned_keys"))
         for chunk in chunks(entry_ids, _AT_ONCE):
-            done.update(uploader.put_entries([_whole_entry(db, entry_id, urls, rules) for entry_id in chunk]))
+            batch = [_whole_entry(db, entry_id, urls, rules) for entry_id in chunk]
+            done.update(uploader.put_entries(batch))
+            list(threads.map(partial(_put_pages, db, stack), (whole.entry for whole in batch)))
             if done.total() % _ENTRIES_BETWEEN_NOTES == 0 or done.total() == len(entry_ids):
                 note(f"{done.total():,} of {len(entry_ids):,} entries done")
         for site, stamp in db.rows("SELECT site, paused_until FROM site_pauses"):
@@ -81,10 +85,22 @@ def _say_what_follows(db: Database, stack: Stack, feeds: int, entries: int, note
         f"Uploading {counted(feeds, 'feed')} and {counted(entries, 'entry', 'entries')}. The writes cost about "
         f"${dollars:,.2f} ({units:,.0f} write units), less what the stack has already."
     )
+    ((count, size),) = db.rows("SELECT count(*), total(length(data)) FROM stored_pages")
+    if count:
+        note(f"The stored pages of {counted(count, 'entry', 'entries')} go to its bucket: {size / 1e6:,.1f} MB.")
     if retention := stack.config.text_retention:
         note(f"The stack deletes them after {counted(retention.days, 'day')} from now, by its TextRetentionDays.")
     if waiting := db.rows("SELECT count(*) FROM deliveries")[0][0]:
         note(f"The file keeps {counted(waiting, 'unsent message')}: `feedmill deliver --db {db.path}` sends them.")
+
+
+def _put_pages(db: Database, stack: Stack, entry: Entry) -> None:
+    """Copies an entry's stored pages, if the stack has none, or only ours stand for its text."""
+    ours = load_pages(SqliteTexts(db), entry.id)
+    if ours and (row := stack.texts.content(entry.key)):
+        theirs = load_pages(stack.texts, entry.key)
+        if theirs is None or (ours.is_current(row) and not theirs.is_current(row)):
+            stack.texts.save_stored_pages(entry.key, ours.encode())
 
 
 def _whole_entry(db: Database, entry_id: int, urls: Mapping[str, str], rules: Rules) -> WholeEntry:

@@ -51,7 +51,7 @@ def unless_removed(result: Article | Failure, row: TextRow | None, rules: PageRu
     """Refuses a notice of removal, or a feed's excerpt, in place of a stored text. A rule may pick any text."""
     if isinstance(result, Failure) or not (row and row.text) or len(result.text) >= min(len(row.text), _NOTICE_CHARS):
         return result
-    if (rules.select or rules.drop or rules.follow) and row.reading != _reading(row, rules):
+    if (rules.select or rules.drop or rules.follow) and row.reading != reading_hash(row, rules):
         return result
     old, new, is_stub = phrases(row.text), phrases(result.text), len(result.text) < len(row.text) / 2
     says_removed = _REMOVAL.search(result.text) and not _REMOVAL.search(row.text)
@@ -74,16 +74,16 @@ def compare(entry: Entry, old: TextRow | None, new: TextRow, page_title: str | N
     if new.text is None:
         return Comparison(new, changed_title)
     if old is None or old.text is None:
-        first = replace(new, reading=_reading(new, rules), revision_at=new.fetched_at if old else None)
+        first = replace(new, reading=reading_hash(new, rules), revision_at=new.fetched_at if old else None)
         return Comparison(first, changed_title)
 
-    is_read_alike = old.reading == _reading(replace(new, text_hash=old.text_hash), rules)
+    is_read_alike = old.reading == reading_hash(replace(new, text_hash=old.text_hash), rules)
     is_comparable = (entry.edit_sign is EditSign.CLEAR or is_read_alike) and old.partial == new.partial
     has_new_text = is_comparable and is_edited(old.text, new.text)
     if is_read_alike and is_comparable and not has_new_text:
         new = replace(new, text=old.text, text_hash=old.text_hash)
     if not new.last_error:
-        new = replace(new, reading=_reading(new, rules))
+        new = replace(new, reading=reading_hash(new, rules))
     if not (has_new_text or (is_comparable and is_edited(entry.title, title))):
         return Comparison(new, None if is_read_alike and is_comparable else changed_title)
     past = Revision(old.revision, entry.title, old.text, old.revision_at or old.created_at)
@@ -112,7 +112,7 @@ def refetch_time(entry: Entry, row: TextRow | None, now: datetime, *, has_new_wo
     return max(now, min(row.fetched_at, now) + row.refetch_wait)
 
 
-def _reading(row: TextRow, rules: PageRules) -> str:
+def reading_hash(row: TextRow, rules: PageRules) -> str:
     """Hashes all that shaped a text apart from its page. The text is in it too, since other tools may replace that."""
     settings = rules.settings
     source = row.extractor if row.extractor in (Extractor.FEED, Extractor.TRANSCRIPT) else "page"

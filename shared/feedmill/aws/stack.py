@@ -84,6 +84,18 @@ class Stack:
             due_at = next_try_at(row, attributes.read_refetch_at(state), rules, now)
             yield EntryState(state["source_url"], first_seen_at, row, due_at is not None and "due_at" in state)
 
+    def entry_ids(self, scope: Scope | None) -> Iterator[str]:
+        """Lists the entries in the scope. A host may be that of the link, or the one that it led to."""
+        is_chosen = scope and scope.test(list(self.subscriptions.feeds()))
+        # All are read first, since an entry that changes moves to the index's end.
+        chosen = [
+            state["entry_id"]
+            for state in chain(changed_states(self.config.table), self._untried_states())
+            for feed_urls in [_feed_urls(state, self.texts) if scope and scope.feeds else ()]
+            if not is_chosen or any(is_chosen(feed_urls, state.get(name, "")) for name in ("source_url", "final_url"))
+        ]
+        return iter(dict.fromkeys(chosen))
+
     def queue_entries(
         self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
     ) -> int:

@@ -3,9 +3,11 @@
 import argparse
 import contextlib
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from feedmill.cli import flags
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from feedmill.rules.lookup import Rules
 
 _SHOWN_CHARS = 100
+_ID_OR_KEY = re.compile(r"#?\d+|[0-9a-fA-F]{24}")
 
 
 def add_commands(commands: Commands) -> None:
@@ -32,7 +35,10 @@ def add_commands(commands: Commands) -> None:
         example="feedmill get https://example.org/story --explain\nfeedmill get reading-list.txt --save",
     )
     add = parser.add_argument
-    add("sources", nargs="+", metavar="SOURCE", help="the URL of a page, a list of URLs, or a saved HTML file or PDF")
+    what = (
+        "the URL of a page, a list of URLs, a saved HTML file or PDF, or the id or key of an entry with a stored page"
+    )
+    add("sources", nargs="+", metavar="SOURCE", help=what)
     add("--json", action="store_true", help="print a line of JSON for each page")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--explain", action="store_true", help="show the rules that applied, and each block as kept or dropped")
@@ -45,23 +51,47 @@ def _get(call: argparse.Namespace) -> int:
     from feedmill.local.single_pages import get_pages, read_wanted
     from feedmill.rules.config import Use
 
-    if not (call.save or call.db):
+    names = [each for each in call.sources if _ID_OR_KEY.fullmatch(each) and not Path(each).exists()]
+    if not (call.save or call.db or names):
         del call.db  # So that the config is looked for here.
     uses = tuple(Use) if call.save else (Use.REQUESTS,)
     rules = flags.rules(call, uses) if call.stack is None else flags.pushed_rules(call, uses)
-    wanted = read_wanted(call.sources)
     if call.save:
-        return _save(call, wanted, rules)
+        return _save(call, read_wanted(call.sources), rules)
+    stored = dict(_stored(call, names, rules))
+    wanted = {source: read_wanted([source]) for source in call.sources if source not in stored}
+    order = [(source, each) for source in call.sources for each in wanted.get(source, [source])]
+    fetched = get_pages([each for source, each in order if source in wanted], rules, explains=call.explain)
     has_failed = False
-    for index, got in enumerate(get_pages(wanted, rules, explains=call.explain)):
+    for index, (source, _) in enumerate(order):
+        got = stored.get(source) or next(fetched)
         has_failed |= got.page.text is None
         _say_troubles(got.page)
         if call.json:
             print(json.dumps({**asdict(got.page), **(asdict(got.explanation) if got.explanation else {})}), flush=True)
         elif shown := _shown(got):
-            heading = f"{chr(10) if index else ''}==> {one_line(got.page.url)} <==\n" if len(wanted) > 1 else ""
+            heading = f"{chr(10) if index else ''}==> {one_line(got.page.url)} <==\n" if len(order) > 1 else ""
             print(heading + shown, flush=True)
+    next(fetched, None)  # It closes its connections.
     return int(has_failed)
+
+
+def _stored(call: argparse.Namespace, names: Sequence[str], rules: "Rules") -> Iterator[tuple[str, "Got"]]:
+    """Reads the sources that are entries with stored pages. A URL is looked up only to be explained."""
+    from feedmill.local.config import database_of
+    from feedmill.local.single_pages import Got
+    from feedmill.local.store.database import has_stored_pages
+    from feedmill.pipeline.single_pages import explanation, page_text
+    from feedmill.urls import is_web_url
+
+    db = getattr(call, "db", None)
+    takes_urls = call.explain and (rules.stores_pages if call.stack else has_stored_pages(database_of(db, rules)))
+    for source in call.sources:
+        if source in names or (takes_urls and is_web_url(source)):
+            from feedmill.reading.stored_pages import read_stored
+
+            if found := read_stored(source, db, call.stack, rules, say):
+                yield source, Got(page_text(found), explanation(found) if call.explain else None)
 
 
 def _say_troubles(page: "PageText") -> None:

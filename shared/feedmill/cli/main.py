@@ -16,6 +16,7 @@ from feedmill.cli import (
     get,
     prune,
     push,
+    reread,
     run,
     search,
     serve,
@@ -28,12 +29,28 @@ from feedmill.cli.terminal import say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
-_MODULES = (run, status, search, digest, get, serve, feeds, backfill, deliver, prune, push, stack, snapshots, fulltext)
+_MODULES = (
+    run,
+    status,
+    search,
+    digest,
+    get,
+    serve,
+    feeds,
+    backfill,
+    deliver,
+    reread,
+    prune,
+    push,
+    stack,
+    snapshots,
+    fulltext,
+)
 _COMMANDS_BY_JOB = {
     "every day": "run status search ask show digest get serve",
     "sources": "feeds backfill",
     "sending text onward": "export deliver mcp",
-    "upkeep": "sync prune completion",
+    "upkeep": "sync reread prune completion",
     "an AWS stack": "push config pull upload",
     "for scripts of the tools that feedmill replaces": "crawl ingest init-db fetch-entry list-content",
 }

@@ -34,12 +34,15 @@ class Progress:
     def entry_done(self, outcome: Outcome) -> None: ...
 
 
+def local_stores(db: Database) -> Stores:
+    return Stores(SqliteFeeds(db), SqliteTexts(db), SqliteSites(db), SqliteDeliveries(db))
+
+
 @contextlib.contextmanager
 def local_services(db: Database, rules: Rules, note: Callable[[str], None] = lambda _: None) -> Iterator[Services]:
-    stores = Stores(SqliteFeeds(db), SqliteTexts(db), SqliteSites(db), SqliteDeliveries(db))
     with (
         db.locks.hold(RUNNING, lambda: note(f"Waiting for the pruning of {db.path} to end"), is_shared=True),
-        open_services(rules, stores) as services,
+        open_services(rules, local_stores(db)) as services,
     ):
         note_time(db, times.now())
         try:

@@ -71,6 +71,8 @@ class Exported:
     written: int = 0
     without_text: int = 0
     """Left out."""
+    without_page: int = 0
+    """Left out of a WARC file."""
 
 
 def export(
@@ -104,6 +106,22 @@ def export(
                     _write_jsonl((record.view for record in records(batch.entry_ids)), stream)
         move_bookmark(db, batch)
     return done
+
+
+def export_warc(db: Database, filters: Filters, stack: str | None, out: Path | None, note: Note) -> Exported:
+    """Writes the entries' stored pages, also those that gave no text. A stack's are read from its bucket."""
+    from feedmill.reading.stored_pages import page_source
+    from feedmill.reading.warc import write_warc
+
+    _check(out, ExportFormat.WARC)
+    with bookmark_lock(db, Reader.EXPORT, filters, note), page_source(db, stack) as pages_of:
+        batch = export_batch(db, filters, note, with_untried=False)
+        with atomic_output(out) as stream:
+            if stream.isatty():
+                raise BadInput("WARC is not for a terminal; name a file with --out, such as pages.warc.gz")
+            written = write_warc(filter(None, map(pages_of, read_records(db, batch.entry_ids))), stream.buffer)
+        move_bookmark(db, batch)
+    return Exported(written, without_page=len(batch.entry_ids) - written)
 
 
 def _check(out: Path | None, form: ExportFormat) -> None:

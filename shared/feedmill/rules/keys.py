@@ -190,6 +190,7 @@ RULE: dict[str, ValueReader] = {
     "links": _selector,
     "images": _switch,
     "pdf": _switch,
+    "store_pages": _switch,
     "min_chars": _at_least(0),
     "text_format": _one_of(TextFormat),
     "ignore_robots": _switch,

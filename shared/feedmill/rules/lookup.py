@@ -57,6 +57,11 @@ class Rules:
         """Whether any rule or destination names a feed or a folder. If none does, feeds need not be loaded."""
         return any(table.feeds or table.folders for table in self._tables)
 
+    @cached_property
+    def stores_pages(self) -> bool:
+        """Whether any rule turns `store_pages` on."""
+        return any(rule.values.get("store_pages") for rule in self.config.rules)
+
     @property
     def _tables(self) -> list[Rule | Destination]:
         return [*self.config.rules, *self.config.destinations]

@@ -82,6 +82,8 @@ class PageRules:
     follow: str | None = None
     images: bool = False
     pdf: bool = True
+    store_pages: bool | None = None
+    """None if no rule says. Then a page is stored if the one that led to it is."""
     applied: tuple[str, ...] = ()
     """A line on each rule that applied, for a person."""
 

@@ -95,6 +95,12 @@ class DynamoTexts:
         elif s3_key := self._table.delete(key).get("s3_key"):
             self._bucket.delete(s3_key)
 
+    def stored_pages(self, entry_id: str) -> bytes | None:
+        return self._bucket.read(f"entries/{entry_id}/pages.gz")
+
+    def save_stored_pages(self, entry_id: str, data: bytes) -> None:
+        self._bucket.write(f"entries/{entry_id}/pages.gz", data)
+
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         key = keys.claim_key(fingerprint)
         claim: Row = {"version": ITEM_VERSION, "entry_id": entry_id, "ttl": keys.ttl(times.now() + _CLAIM_LIFETIME)}

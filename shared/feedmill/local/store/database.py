@@ -137,6 +137,13 @@ def open_database(
         raise FeedmillError(f"{path}: {error}{f'; {STUCK}' if _is_busy(error) else ''}", "sqlite_error") from error
 
 
+def has_stored_pages(path: Path) -> bool:
+    """Looks into a file, if there is one, without upgrading it."""
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(_read_only(path))) as connection:
+        return connection.execute("SELECT 1 FROM stored_pages").fetchone() is not None
+    return False
+
+
 def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 

@@ -91,6 +91,7 @@ _TABLES = [
         PRIMARY KEY (entry_id, revision))""",
     # How far the requests of an entry that waits for its site have come.
     f"TABLE checkpoints (entry_id {_ENTRY} PRIMARY KEY, data BLOB NOT NULL)",
+    f"TABLE stored_pages (entry_id {_ENTRY} PRIMARY KEY, data BLOB NOT NULL)",
     # One row, kept by `clock.py`.
     "TABLE clock (latest TEXT NOT NULL, leapt_from TEXT, leapt_to TEXT, behind_after_entry INTEGER)",
 ]

@@ -132,6 +132,13 @@ class SqliteTexts:
         else:
             self.db.rows("DELETE FROM checkpoints WHERE entry_id = ?", [entry_id])
 
+    def stored_pages(self, entry_id: str) -> bytes | None:
+        row = self.db.row("SELECT data FROM stored_pages WHERE entry_id = ?", [entry_id])
+        return row[0] if row else None
+
+    def save_stored_pages(self, entry_id: str, data: bytes) -> None:
+        self.db.rows("INSERT OR REPLACE INTO stored_pages SELECT id, ? FROM entries WHERE id = ?", [data, entry_id])
+
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         claim = [fingerprint, entry_id]
         self.db.rows("INSERT OR IGNORE INTO text_claims SELECT ?, id FROM entries WHERE id = ?", claim)

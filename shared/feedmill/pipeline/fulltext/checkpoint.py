@@ -13,7 +13,7 @@ from feedmill.model import Failure, FailureKind, Json, Reply
 
 _VERSION = 1
 _LIFETIME = timedelta(days=7)
-_REPLY_FIELDS = ("url", "status", "content_type", "charset", "had_rule_headers")
+_REPLY_FIELDS = ("url", "status", "content_type", "charset", "language", "had_rule_headers")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _encode_step(step: Step) -> Json:
 
 def _decode_step(step: Json) -> Step:
     if "body" in step:
-        return Reply(body=step["body"].encode("latin-1"), **{name: step[name] for name in _REPLY_FIELDS})
+        return Reply(body=step["body"].encode("latin-1"), **{it: step[it] for it in _REPLY_FIELDS if it in step})
     if "error" in step:
         return Failure(step["error"], is_final=step["is_final"], kind=step["kind"] and FailureKind(step["kind"]))
     return Redirected(step["url"], step["redirects"])

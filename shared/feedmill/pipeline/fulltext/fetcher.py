@@ -16,6 +16,7 @@ from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failur
 from feedmill.pipeline.fulltext.checkpoint import read_checkpoint
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
+from feedmill.pipeline.fulltext.stored_pages import Recording
 from feedmill.pipeline.poll.entries import home_sites
 from feedmill.rules.secrets import hide_secrets
 from feedmill.rules.values import PageRules
@@ -27,7 +28,7 @@ from feedmill.web.sites import site_of
 
 _FAILED = (State.FAILED_NEW, State.FAILED_UPDATED)
 
-_REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
+REPEATED_TEXT = Failure("wrong_page:same_text_as_another_entry")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class Fetcher:
         """Tries an entry and saves the result. Only a patient try sleeps long for its turn, none past `finish_by`."""
         self._unreached.pop(entry.id, None)
         row = self._store.content(entry.id)
-        found = self._go_on(entry, row, finish_by, patient)
+        recording = self._recording(entry) if self._services.rules.stores_pages else None
+        found = self._go_on(entry, row, finish_by, patient, recording)
         attempt, result = found.attempt, found.attempt.result
         is_unreachable = isinstance(result, Failure) and result.is_unreachable
         if attempt.http_status or is_unreachable:
@@ -121,9 +123,9 @@ class Fetcher:
         elif isinstance(result, Article) and not result.is_confirmed:
             with self._comparing:  # The first entry to claim a text must have stored it before the second looks.
                 found = self._unless_repeated(entry, row, found, result)
-                self._save(entry, row, found.attempt, found.rules)
+                self._save(entry, row, found.attempt, found.rules, recording)
         else:
-            self._save(entry, row, attempt, found.rules)
+            self._save(entry, row, attempt, found.rules, recording)
 
     def note_request(self, url: str, *, was_answered: bool) -> None:
         """Notes what a request, a feed's too, tells of our network. It works once any site has answered."""
@@ -148,18 +150,25 @@ class Fetcher:
         rules = self._services.rules.for_page(self._services.feeds_of(entry), attempt.source_url)
         self._save(entry, self._store.content(entry.id), attempt, rules)
 
-    def _go_on(self, entry: Entry, row: TextRow | None, finish_by: datetime | None, patient: bool) -> FetchResult:
+    def _recording(self, entry: Entry) -> Recording:
+        feeds = self._services.feeds_of(entry)
+        rules = self._services.rules.for_page(feeds, page_url(entry.canonical_url, entry.url))
+        return Recording([feed for feed in feeds if feed.url in entry.feed_urls], bool(rules.store_pages))
+
+    def _go_on(
+        self, entry: Entry, row: TextRow | None, finish_by: datetime | None, patient: bool, recording: Recording | None
+    ) -> FetchResult:
         """Fetches from where the last try stopped, and stores how far this one came if it must wait too."""
         stored = self._store.checkpoint(entry.id) if row and (row.last_error or row.partial) else None
         checkpoint, feeds = read_checkpoint(stored), self._services.feeds_of(entry)
-        pages = PageFetcher(self._services, feeds, row, finish_by, patient, checkpoint=checkpoint)
-        found = self._search(entry, row, pages).find()
+        pages = PageFetcher(self._services, feeds, row, finish_by, patient, checkpoint=checkpoint, recording=recording)
+        found = self.entry_fetch(entry, row, pages).find()
         must_wait = found.attempt.result.wait_until is not None
         if checkpoint.has_advanced if must_wait else stored:
             self._store.save_checkpoint(entry.id, checkpoint.encode() if must_wait else None)
         return found
 
-    def _search(self, entry: Entry, row: TextRow | None, pages: PageFetcher | None = None) -> EntryFetch:
+    def entry_fetch(self, entry: Entry, row: TextRow | None, pages: PageFetcher | None = None) -> EntryFetch:
         pages = pages or PageFetcher(self._services, self._services.feeds_of(entry), row)
         return EntryFetch(revisions.with_latest_title(entry), pages, partial(self._is_home, entry))
 
@@ -176,7 +185,14 @@ class Fetcher:
         return feed is not None and site_of(url) in home_sites(feed)
 
     def _save(
-        self, entry: Entry, row: TextRow | None, attempt: Attempt, rules: PageRules, *, is_taken_back: bool = False
+        self,
+        entry: Entry,
+        row: TextRow | None,
+        attempt: Attempt,
+        rules: PageRules,
+        recording: Recording | None = None,
+        *,
+        is_taken_back: bool = False,
     ) -> None:
         before = retries.without_text(row) if row and is_taken_back else row
         now, result = times.now(), revisions.unless_removed(attempt.result, before, rules)
@@ -195,17 +211,23 @@ class Fetcher:
         )
         past = [found.past] if found.past else []
         effects = Effects(overrides, messages, past, None if is_taken_back else entry.refetch_at, refetch_at)
+        if recording:  # First, so that a try which breaks off between the two is made again.
+            recording.save(self._store, entry.id, result, content)
         self._store.save_content(entry.id, content, effects)
         self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
 
-    def _unless_repeated(self, entry: Entry, row: TextRow | None, found: FetchResult, article: Article) -> FetchResult:
-        """Refuses a text that two entries of a feed got and that fits neither. It is a wall, so both lose it."""
-        attempt = found.attempt
+    def other_with_text(self, entry: Entry, attempt: Attempt, article: Article) -> Entry | None:
+        """Claims a text for the entry, and returns another story of its feed that has claimed it too."""
         is_listed = entry.feed_urls and entry.feed_urls[0] != SAVED_PAGES
         scope = entry.feed_urls[0] if is_listed else site_of(attempt.source_url)
         other_id = self._store.claim_text(sha256(f"{scope}\n{article.text}"), entry.id)
         other = self._store.entry(other_id) if other_id else None
-        if other is None or (entry.title and other.title == entry.title):
+        return None if other and entry.title and other.title == entry.title else other
+
+    def _unless_repeated(self, entry: Entry, row: TextRow | None, found: FetchResult, article: Article) -> FetchResult:
+        """Refuses a text that two entries of a feed got and that fits neither. It is a wall, so both lose it."""
+        attempt = found.attempt
+        if (other := self.other_with_text(entry, attempt, article)) is None:
             return found
         other_url = hide_secrets(
             without_login(page_url(other.canonical_url, other.url)), self._services.feeds_of(other)
@@ -216,7 +238,7 @@ class Fetcher:
         if held and held.text == article.text:
             if held.final_url == attempt.source_url or (article.is_linked and held.final_url == attempt.final_url):
                 return found
-            refused = Attempt(other_url, _REPEATED_TEXT, held.final_url, held.http_status)
-            instead = self._search(other, retries.without_text(held)).find_without_page(refused)
+            refused = Attempt(other_url, REPEATED_TEXT, held.final_url, held.http_status)
+            instead = self.entry_fetch(other, retries.without_text(held)).find_without_page(refused)
             self._save(other, held, instead.attempt, instead.rules, is_taken_back=True)
-        return self._search(entry, row).find_without_page(replace(attempt, result=_REPEATED_TEXT))
+        return self.entry_fetch(entry, row).find_without_page(replace(attempt, result=REPEATED_TEXT))

@@ -12,6 +12,7 @@ from feedmill.articles.retries import retry_wait, rules_for
 from feedmill.model import Article, Failure, FailureKind, Notice, Reply, TextRow
 from feedmill.pipeline import jobs
 from feedmill.pipeline.fulltext.checkpoint import Checkpoint, Redirected
+from feedmill.pipeline.fulltext.stored_pages import Recording, Visit
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.rules.lookup import Feeds
 from feedmill.rules.secrets import safe_message
@@ -52,6 +53,7 @@ class PageFetcher:
     given_url: str = ""
     """As the user typed it. Its credentials go to no other URL."""
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    recording: Recording | None = None
     begun_at: datetime = field(default_factory=lambda: times.now())
 
     def rules(self, url: str) -> PageRules:
@@ -101,16 +103,28 @@ class PageFetcher:
         """Makes the request, or what an earlier try has left of it, and notes the result if another may follow."""
         request = f"{purpose} {url}"
         step = self.checkpoint.steps.get(request, Redirected(url, 0))
+        replies: list[Reply] = []
+
+        def read_and_keep(reply: Reply) -> PageReading:
+            if self.recording and reply.body:
+                replies.append(reply)
+            return read(reply)
+
         if isinstance(step, Reply):
-            return FetchedPage(_reading_of(step, read), step)
-        if isinstance(step, Failure):
-            return FetchedPage(PageReading(step))
-        fetched = self._download(request, step, read, wanted)
-        result = fetched.reading.result
-        if fetched.reply and fetched.reply.is_success and self._needs_body(fetched.reading):
-            self.checkpoint.note(request, fetched.reply)
-        elif isinstance(result, Failure) and not result.wait_until:
-            self.checkpoint.note(request, result)
+            fetched = FetchedPage(reading_of(step, read_and_keep), step)
+        elif isinstance(step, Failure):
+            fetched = FetchedPage(PageReading(step))
+        else:
+            fetched = self._download(request, step, read_and_keep, wanted)
+            result = fetched.reading.result
+            if fetched.reply and fetched.reply.is_success and self._needs_body(fetched.reading):
+                self.checkpoint.note(request, fetched.reply)
+            elif isinstance(result, Failure) and not result.wait_until:
+                self.checkpoint.note(request, result)
+        if self.recording:
+            failure = fetched.reading.result if isinstance(fetched.reading.result, Failure) else None
+            rule = self.rules(replies[-1].url if replies else url).store_pages
+            self.recording.note(Visit(purpose, url, tuple(replies), failure), rule, fetched.reading, read)
         return fetched
 
     def _needs_body(self, reading: PageReading) -> bool:
@@ -131,7 +145,7 @@ class PageFetcher:
                 url, access, finish_by=self.finish_by, may_sleep_long=self.patient, wanted=wanted
             )
             with download:
-                while (reading := _reading_of(download.reply, read)).refresh and not reading.followed:
+                while (reading := reading_of(download.reply, read)).refresh and not reading.followed:
                     download.follow(reading.refresh)
                 reply, keeps_body = download.reply, self._needs_body(reading)
                 return FetchedPage(reading, reply if keeps_body else replace(reply, body=reply.body[:TOP_BYTES]))
@@ -171,7 +185,7 @@ def _refusal(url: str) -> Failure | None:
     return None
 
 
-def _reading_of(reply: Reply, read: Callable[[Reply], PageReading]) -> PageReading:
+def reading_of(reply: Reply, read: Callable[[Reply], PageReading]) -> PageReading:
     if is_anubis_gate(reply.body):
         failure = wrong_page("bot_check") if reply.is_success else http_error(reply)
         return PageReading(replace(failure, notice=Notice.ANUBIS_GATE))
