@@ -5,7 +5,7 @@ COMPILE := $(BIN)/uv pip compile -q --no-header --no-annotate
 # The command needs these packages, and the layer does not.
 COMMAND_ONLY := awscrt markdown-it-py mdurl platformdirs pygments rich shtab snowballstemmer
 
-.PHONY: run test test-lowest test-sam test-newest lint quality invoke validate sam-local lock clean
+.PHONY: run test test-browser test-lowest test-sam test-newest lint quality invoke validate sam-local lock clean
 
 # The main job, on FEEDS="URL-or-file ..." if given, else on a sample site served on loopback.
 run: .venv/installed
@@ -13,6 +13,10 @@ run: .venv/installed
 
 test: lint
 	$(BIN)/pytest -q -n auto
+
+# Each job of the web pages, in the chromium on the PATH.
+test-browser: .venv/installed
+	$(BIN)/pytest -q tests/server/browser_tests.py
 
 # The tests, or those in TESTS="...", with the lowest versions that pyproject.toml allows.
 test-lowest: $(BIN)/uv

@@ -1,6 +1,7 @@
 """`make run`: the main job, then some of what it stored."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 from urllib.parse import urljoin
@@ -32,6 +33,8 @@ def main() -> int:
             code = feedmill(["run", *sources, "--db", str(db), "--out-dir", str(_SAMPLE_FOLDER / "crawls")])
     if code == 0:
         _show_latest(db)
+        flags = f"--db {shlex.quote(str(db))}{'' if feeds else ' --no-poll'}"
+        print(f"To see it in a browser, run this and open the link that it prints:\n  .venv/bin/feedmill serve {flags}")
     return code
 
 
