@@ -8,8 +8,7 @@ import snowballstemmer
 
 import feedmill as library
 from feedmill.local.store.database import open_database
-from feedmill.reading.search import ask, index
-from feedmill.text import stems
+from feedmill.reading.search import ask, index, stems
 from support.command import bound_by_modes, column, sql
 from support.writing import paragraphs, publish
 

@@ -12,10 +12,10 @@ from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.model import SAVED_PAGES
 from feedmill.reading.search.index import MATCHING_IDS
+from feedmill.reading.search.stems import language_code
 from feedmill.rules.feed_names import FeedNames
 from feedmill.text.periods import before, read_past
 from feedmill.text.query import Query, read_query
-from feedmill.text.stems import language_code
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
 

@@ -17,11 +17,11 @@ from feedmill.reading.bookmarks import passing_unmoved
 from feedmill.reading.filters import Condition, Filters
 from feedmill.reading.passages import Passage, passages_of
 from feedmill.reading.search.index import PASSAGES_PER_DOCUMENT, catch_up_passages
+from feedmill.reading.search.stems import terms_of, words_of
 from feedmill.settings import CHARS_PER_TOKEN, MAX_QUERY_CHARS, MAX_RANKED_MATCHES, require_at_least
 from feedmill.text.folding import tokens
 from feedmill.text.markup import without_markup
 from feedmill.text.passages import SENTENCE_END
-from feedmill.text.stems import terms_of, words_of
 
 # Scoring costs time for every row, so only those with one of the rarer terms are scored.
 _MOST_ROWS = 8000

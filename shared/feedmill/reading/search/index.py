@@ -13,9 +13,9 @@ from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, entry_row, record_of
 from feedmill.reading.passages import passages_of
+from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.reading.stored_markdown import is_markdown
 from feedmill.text.markup import without_markup
-from feedmill.text.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.times import stamp
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
