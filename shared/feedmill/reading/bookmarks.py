@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from feedmill.settings import DIGEST_PERIOD
 _IS_NEWS = Condition(
     "NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = text_log.entry_id AND d.is_backfill)"
 )
+_TOLD_PERIOD = timedelta(days=30)
+_MOST_TOLD = 10_000
 # A thread that has stopped iterating half way must not wait for its own lock.
 _held_locks: set[tuple[int, Path, str]] = set()
 
@@ -38,6 +41,8 @@ class Batch:
     end: int
     unread: dict[int, int]
     """The position of each entry that this reader has yet to get, whether it is in the batch or not."""
+    told: tuple[tuple[str, str], ...] = ()
+    """The key and fingerprint of each entry that a digest is to remember."""
 
 
 @contextlib.contextmanager
@@ -97,6 +102,26 @@ def move_bookmark(db: Database, batch: Batch) -> None:
         pending += [seq for seq in still_unread if seq > end]
         values = [batch.reader, max(end, batch.end), json.dumps(sorted(pending))]
         db.rows("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", values)
+        _remember(db, batch)
+
+
+def told_before(db: Database, reader: str) -> dict[str, str]:
+    """Returns the fingerprints of what a bookmark has told lately, by the entries' keys, the oldest first."""
+    recent = "SELECT key, fingerprint FROM told WHERE reader = ? AND told_at >= ? ORDER BY rowid"
+    return {row[0]: row[1] for row in db.stream(recent, [reader, times.stamp(times.now() - _TOLD_PERIOD)])}
+
+
+def _remember(db: Database, batch: Batch) -> None:
+    if not batch.told:
+        return
+    now = times.now()
+    for key, fingerprint in batch.told:
+        db.rows("INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?)", [batch.reader, key, times.stamp(now), fingerprint])
+    db.rows(
+        """DELETE FROM told WHERE told_at < ?
+        OR rowid IN (SELECT rowid FROM told WHERE reader = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)""",
+        [times.stamp(now - _TOLD_PERIOD), batch.reader, _MOST_TOLD],
+    )
 
 
 def passing_unmoved(db: Database, filters: Filters) -> Condition:

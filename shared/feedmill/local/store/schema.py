@@ -70,6 +70,10 @@ _TABLES = [
     "TABLE pulled_marks (key TEXT PRIMARY KEY, mark TEXT NOT NULL) WITHOUT ROWID",
     # Where `--since last` resumes: after `seq`, and at the earlier ones in `owed`, a JSON array.
     "TABLE bookmarks (reader TEXT PRIMARY KEY, seq INTEGER NOT NULL, owed TEXT NOT NULL)",
+    # What a digest's bookmark has told lately, as hashes. It outlives the entry, whose copies may come later.
+    """TABLE told (
+        reader TEXT NOT NULL, key TEXT NOT NULL, told_at TEXT NOT NULL, fingerprint TEXT NOT NULL,
+        PRIMARY KEY (reader, key))""",
     # Other tools' SQLite may lack FTS5, so triggers only note what the search index has yet to take in.
     "TABLE search_backlog (entry_id INTEGER PRIMARY KEY)",
     # So that a run with nothing to do need not compare two tables of any size.

@@ -13,6 +13,7 @@ from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
 from feedmill.reading.digest.budget import StoryCost, equal_excerpts, excerpt, round_robin
 from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
+from feedmill.reading.digest.told import find_news
 from feedmill.reading.filters import Filters, chosen_feeds
 from feedmill.reading.stored_markdown import without_headline
 from feedmill.rules.lookup import Rules
@@ -61,12 +62,14 @@ class Digest(View):
     tokens: int
     stories: tuple[ShownStory, ...]
     left_out: tuple[Story, ...]
+    copies_passed_over: int
+    """Entries whose text an earlier digest told."""
 
 
 def make_digest(
     db: Database, filters: Filters, options: DigestOptions, rules: Rules, note: Note = ignore_note
 ) -> tuple[Digest, Batch]:
-    """Returns the digest, and the batch of entries that it shows. It does not move the bookmark."""
+    """Returns the digest, and the batch of entries that it shows or passes over. It does not move the bookmark."""
     resumes = filters.since_last and has_bookmark(db, Reader.DIGEST, filters)
     if not resumes:
         filters = replace(filters, since=filters.since or (filters.until or times.now()) - DIGEST_PERIOD)
@@ -75,8 +78,9 @@ def make_digest(
         period += f" until {filters.until:%Y-%m-%d %H:%M} UTC"
     batch = take_batch(db, Reader.DIGEST, filters, note)
     weight = cache(lambda feed: rules.for_feed(feed).weight)
-    offered = candidates(db, batch.entry_ids, chosen_feeds(db, filters), weight, options.budget // 2)
-    opening, taken, left_out = _choose(offered, options, period)
+    news = find_news(db, batch)
+    offered = candidates(db, news, chosen_feeds(db, filters), weight, options.budget // 2)
+    opening, taken, left_out = _choose(offered, options, period, len(news.passed_over))
     if len(opening) > options.budget:
         why = f"is too small for even a digest's heading, which takes {_tokens(len(opening))}"
         raise BadInput(f"a budget of {options.max_tokens} tokens {why}")
@@ -95,12 +99,17 @@ def make_digest(
             parts.append(each.head + (text and f"\n{text}\n"))
             stories.append(ShownStory(**vars(each.story), excerpt_chars=len(text)))
     markdown = "".join(parts)
-    digest = Digest(markdown, _tokens(len(markdown)), tuple(stories), tuple(each.story for each in left_out))
-    return digest, replace(batch, entry_ids=[record.id for each in taken for record in each.records + each.related])
+    digest = Digest(
+        markdown, _tokens(len(markdown)), tuple(stories), tuple(each.story for each in left_out), len(news.passed_over)
+    )
+    # A copy that was passed over is remembered too, so that its correction is told.
+    read = [record.id for each in taken for record in each.records + each.related] + news.passed_over
+    told = tuple(news.fingerprints[each] for each in read if each in news.fingerprints)
+    return digest, replace(batch, entry_ids=read, told=told)
 
 
 def _choose(
-    offered: Sequence[Candidate], options: DigestOptions, period: str
+    offered: Sequence[Candidate], options: DigestOptions, period: str, passed_over: int
 ) -> tuple[str, list[Candidate], list[Candidate]]:
     """Returns the opening lines, the stories that fit and the rest. It loops, as the opening counts the stories."""
     costs = [StoryCost(tuple(each.feeds), options.least_chars(each)) for each in offered]
@@ -113,8 +122,11 @@ def _choose(
         left_out = [each for index, each in enumerate(offered) if index not in chosen]
         if options.budget >= _LEAST_CHARS_FOR_LONG_OPENING:
             opening = _opening(len(taken), left_out, len(choice.over_cap), period)
+            opening += (
+                f"\nPassed over: {_copies_counted(passed_over)} of what was told before.\n" if passed_over else ""
+            )
         else:
-            opening = _short_opening(len(taken), len(left_out))
+            opening = _short_opening(len(taken), len(left_out), passed_over)
         reserved = len(opening) + sum(map(len, options.sections(taken)))
         if not taken or reserved + sum(costs[index].chars for index in chosen) <= options.budget:
             return opening, taken, left_out
@@ -140,10 +152,15 @@ def _opening(shown: int, left_out: Sequence[Candidate], over_cap: int, period: s
     return f"{heading}\nLeft out: {why}, from {markdown_line(', '.join(named))}{others}.\n"
 
 
-def _short_opening(shown: int, left_out: int) -> str:
-    if left_out:
-        return f"# Digest: {_stories_counted(shown)}, {left_out:,} left out\n"
-    return f"# Digest: {_stories_counted(shown) if shown else 'no new stories'}\n"
+def _short_opening(shown: int, left_out: int, passed_over: int) -> str:
+    parts = [_stories_counted(shown) if shown or left_out else "no new stories"]
+    parts += [f"{left_out:,} left out"] if left_out else []
+    parts += [f"{_copies_counted(passed_over)} passed over"] if passed_over else []
+    return f"# Digest: {', '.join(parts)}\n"
+
+
+def _copies_counted(number: int) -> str:
+    return counted(number, "copy", "copies")
 
 
 def _stories_counted(number: int) -> str:

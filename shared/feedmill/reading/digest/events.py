@@ -44,13 +44,13 @@ def group_entries(
     """Groups entries into stories, in the order of their first entries. It keeps no text in memory.
 
     The best report has the fullest text, then the highest weight, then the greatest length. An entry that stands alone
-    leads its copies, and is related to nothing.
+    leads its equals among its copies, and is related to nothing.
     """
     copies, reports, ranks = [], {}, {}
     for record in records:
         copies.append(copy_of(record))
         reports[record.id] = replace(report_of(record), weights={}) if stands_alone(record) else report_of(record)
-        ranks[record.id] = stands_alone(record), fullness(record), weight(record), len(record.body)
+        ranks[record.id] = fullness(record), stands_alone(record), weight(record), len(record.body)
     texts = [sorted(ids, key=ranks.__getitem__, reverse=True) for ids in group_copies(copies)]
 
     def report(ids: list[int]) -> Report:

@@ -10,6 +10,7 @@ from feedmill.local.store.records import Record, read_records
 from feedmill.model import Feed
 from feedmill.reading.digest.budget import excerpt
 from feedmill.reading.digest.events import group_entries
+from feedmill.reading.digest.told import News
 from feedmill.text.escaping import markdown_line
 from feedmill.text.wording import counted, shown_title
 from feedmill.urls import host_of
@@ -53,6 +54,7 @@ class Candidate:
     chars: int
     related_chars: int
     """The room for related headlines. Without a limit, the biggest story would be the one that never fits."""
+    was_told_in_part: bool
 
     @property
     def feed(self) -> FeedView:
@@ -71,6 +73,7 @@ class Candidate:
             lines.append(f"- link: {link or 'none'}" + (f" ({names})" if names else ""))
         date = f"{first.published_at:%Y-%m-%d}" if first.published_at else "no date"
         mark = ", summary only" if not first.content_hash else ", partial text" if first.partial else ""
+        mark += ", told before in part" if self.was_told_in_part else ""
         corrected = f", corrected {first.revised_at:%Y-%m-%d}" if first.revised_at else ""
         lines.append(f"- published: {date}, id {first.id}{mark}{corrected}")
         return "\n" + markdown_line("\n".join(lines + self._related_lines)) + "\n"
@@ -103,25 +106,32 @@ class Candidate:
 
 
 def candidates(
-    db: Database, entry_ids: Sequence[int], feed_ids: set[int] | None, weight: Callable[[Feed], int], related_chars: int
+    db: Database, news: News, feed_ids: set[int] | None, weight: Callable[[Feed], int], related_chars: int
 ) -> list[Candidate]:
     """Groups entries into stories, ordered by their feeds' weight, then their number of feeds, then their date."""
     records: dict[int, Record] = {}
     chars: dict[int, int] = {}
 
     def read() -> Iterator[Record]:
-        for record in read_records(db, entry_ids):
+        for record in read_records(db, news.entry_ids):
             records[record.id] = replace(record, summary=None, text=None, commentary=None)
             chars[record.id] = len(record.body)
             yield record
 
+    def heaviest(record: Record) -> int:
+        return max(_weights([record], feed_ids, weight).values())
+
     found = []
-    for story in group_entries(read(), lambda record: max(_weights([record], feed_ids, weight).values())):
+    # What is told again must show its text, which a related headline would not.
+    for story in group_entries(
+        read(), heaviest, lambda record: record.id in news.corrected or record.id in news.completed
+    ):
         copies, related = (tuple(records[each] for each in ids) for ids in (story.ids, story.related))
         weights = _weights(copies + related, feed_ids, weight)
         feeds = {feed.url: feed for feed in sorted(weights, key=weights.__getitem__, reverse=True)}
         by_url = {feed.url: each for feed, each in weights.items()}
-        found.append(Candidate(copies, related, feeds, by_url, chars[story.ids[0]], related_chars))
+        best = story.ids[0]
+        found.append(Candidate(copies, related, feeds, by_url, chars[best], related_chars, best in news.completed))
     return sorted(found, key=_importance, reverse=True)
 
 
