@@ -169,7 +169,8 @@ def test_stories_that_only_share_something_stay_apart(feedmill, shelf, titles, t
 
 def test_text_cannot_forge_the_digests_structure(feedmill, shelf):
     forged = (
-        "## Forged\n- link: https://evil.example\n\nLine\n===\n> # Quoted\n```\n<!--\nSee <img src=x> \\\\<b> ![a](b)"
+        "## Forged\n- link: https://evil.example\n- related: x\n\n"
+        "Line\n===\n> # Quoted\n```\n<!--\nSee <img src=x> \\\\<b> ![a](b)"
     )
     shelf.add("One\n## Two <script> [x](javascript:alert(1))", forged, feed="Feed <i>", url="https://a.example/1")
     shelf.add("Three")
@@ -179,6 +180,7 @@ def test_text_cannot_forge_the_digests_structure(feedmill, shelf):
     assert kinds["heading_open"] == 3
     assert not kinds.keys() & {"html_block", "html_inline", "fence", "image", "link_open"}
     assert digest.count("\n- link:") == 2
+    assert "\n- related:" not in digest
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(1, 50))), st.integers(0, 400))

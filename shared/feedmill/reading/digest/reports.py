@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 from feedmill.local.store.records import Record
 from feedmill.reading.stored_markdown import without_headline
@@ -22,6 +22,7 @@ _OPENING_WORDS = 200
 _LEAD_WORDS = 50
 # A word of the headline counts as this many at the start of the text. Later ones count less and less.
 _HEADLINE_COUNT = 2
+_COUNT_BY_PLACE = [_LEAD_WORDS / (_LEAD_WORDS + place) for place in range(_OPENING_WORDS)]
 _STEM_CHARS = 5
 _NAME_WEIGHT = 1.5
 _FIGURE_WEIGHT = 2.5
@@ -39,11 +40,11 @@ _WEEKDAY = re.compile(
 )
 _UNSPACED_WEEKDAY = "(?:[周週]|星期)[一二三四五六日天]|[月火水木金土日]曜|[월화수목금토일]요일"
 _TOKEN = re.compile(
-    rf"https?://\S+|\d\d?(?:[-–:比対]| - )\d\d?(?![-:\d])|\d+(?:[.,]\d+)*|{_UNSPACED_WEEKDAY}|[ァ-ヺー]+|[가-힣]+"
-    rf"|(?:[^\W\d_{UNSPACED}]+|[\u064b-\u065f\u0900-\u0963\u0971-\u0dff])++"
-    rf"|(?:(?!{_UNSPACED_WEEKDAY}|[ぁ-ヿ])[{UNSPACED}])+"  # Hiragana is mostly grammar.
+    rf"(?! )(?:https?://\S+|(?:[^\W\d_{UNSPACED}]+|[\u064b-\u065f\u0900-\u0963\u0971-\u0dff])++"
+    rf"|\d\d?(?:[-–:比対]| - )\d\d?(?![-:\d])|\d+(?:[.,]\d+)*|{_UNSPACED_WEEKDAY}|[ァ-ヺー]+|[가-힣]+"
+    rf"|(?:(?!{_UNSPACED_WEEKDAY}|[ぁ-ヿ])[{UNSPACED}])+)"  # Hiragana is mostly grammar.
 )
-_CAPITAL_WITHIN_SENTENCE = re.compile(r"(?<=[\w,] )[^\W\d_a-z]\w*")
+_CAPITAL_WITHIN_SENTENCE = re.compile(r" (?<=[\w,] )([^\W\d_a-z]\w*)")
 _COMMON_FIGURE = re.compile(r"#(\d|10|20\d\d)")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _ARABIC_ARTICLE = re.compile("^(?:[وفبك]?ال|لل)(?=...)")
@@ -76,12 +77,13 @@ def report_of(record: Record) -> Report:
     names = {word.lower() for word in _CAPITAL_WITHIN_SENTENCE.findall(body) if word[0].isupper()}.difference(words)
 
     def terms(tokens: list[str]) -> Iterator[tuple[str, float]]:
-        return (term for token in tokens for term in _terms(token, token.lower() in names))
+        return chain.from_iterable(map(_terms, tokens, map(names.__contains__, map(str.lower, tokens))))
 
-    headline, opening = dict(terms(title_words)), list(terms(words))[:_OPENING_WORDS]
+    headline, opening = dict(terms(title_words)), list(islice(terms(words), _OPENING_WORDS))
     counts = dict.fromkeys(headline, float(_HEADLINE_COUNT))
-    for place, (term, _) in enumerate(opening):
-        counts[term] = counts.get(term, 0) + _LEAD_WORDS / (_LEAD_WORDS + place)
+    for (term, form), count in zip(opening, _COUNT_BY_PLACE, strict=False):
+        if form:
+            counts[term] = counts.get(term, 0) + count
     in_text = dict(opening)
     # Whole numbers, since small ones take no memory.
     weights = {term: round(20 * form * math.sqrt(counts[term])) for term, form in (in_text | headline).items() if form}
@@ -105,7 +107,7 @@ def report_of(record: Record) -> Report:
 
 
 def similarity(one: Report, other: Report) -> float:
-    """Returns the cosine of the weights, or 0 if the texts share little, or nothing that a headline speaks of."""
+    """Returns a damped cosine of the weights, or 0 if the texts share little, or nothing that a headline speaks of."""
     shared = one.weights.keys() & other.weights.keys()
     if len(shared) < _LEAST_SHARED_TERMS or shared.isdisjoint(one.subject | other.subject):
         return 0
@@ -114,7 +116,7 @@ def similarity(one: Report, other: Report) -> float:
     if one.has_capitals and len(specifics) < _LEAST_SPECIFICS:
         return 0
     products = sorted([one.weights[term] * other.weights[term] for term in shared])
-    # A subject is two or three words, which any text on it has. Reports of one event share more than that.
+    # A subject is a word or two, which any text on it has. Reports of one event share more than that.
     ceiling = products[-_SUBJECT_TERMS - 1]
     return (sum(products[:-_SUBJECT_TERMS]) + ceiling * _SUBJECT_TERMS) / (one.length * other.length)
 
@@ -153,7 +155,7 @@ def _terms(token: str, is_name: bool) -> tuple[tuple[str, float], ...]:
         figure = _figure(token)
         return ((figure, 1 if _COMMON_FIGURE.fullmatch(figure) else _FIGURE_WEIGHT),)
     word = letters(token)
-    if _WEEKDAY.fullmatch(word) or re.fullmatch(_UNSPACED_WEEKDAY, token):
+    if _WEEKDAY.fullmatch(word) or (not token.isascii() and re.fullmatch(_UNSPACED_WEEKDAY, token)):
         return ((f"#{token[-1] if token[0] in '周週星' else word}", 1),)
     if "ァ" <= token[0] <= "ー":
         return ((token, _NAME_WEIGHT),)
@@ -180,12 +182,13 @@ def _figure(token: str) -> str:
 def _figures(tokens: list[str]) -> Iterator[tuple[str, str]]:
     """Lists figures with their kinds. What a whole number counts is told by the word before it, or the one after."""
     for place, token in enumerate(tokens):
-        term = next((term for term, _ in _terms(token, False)), "")
-        if term.startswith("#") and term[1:].isdecimal():
+        if not (terms := _terms(token, False)) or not (term := terms[0][0]).startswith("#"):
+            continue
+        if term[1:].isdecimal():
             for form, word in ("{} #", tokens[place - 1 : place]), ("# {}", tokens[place + 1 : place + 2]):
                 if word and word[0].isalpha() and len(word[0].encode()) > 2:
                     yield form.format(word[0].lower()), term
-        elif term.startswith("#"):
+        else:
             yield "decimal" if "." in term else "score" if "-" in term else "weekday", term
 
 
