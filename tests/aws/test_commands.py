@@ -7,7 +7,7 @@ import pytest
 from botocore import exceptions
 
 from feedmill.aws import clients
-from feedmill.local import pull as local_pull
+from feedmill.reading import pull as local_pull
 from support.command import sql
 from support.sites import Answer
 from support.stack import refusal

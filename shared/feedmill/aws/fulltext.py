@@ -22,6 +22,7 @@ from feedmill.aws.services import stack_rules, stack_services
 from feedmill.aws.store import attributes, due
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts
+from feedmill.aws.store.tombstones import remove_late_writes
 from feedmill.aws.telemetry import Metric, log
 from feedmill.deliveries.kinds import destinations_of
 from feedmill.deliveries.send import drop_unclaimed, send_due
@@ -101,6 +102,7 @@ class EntryBatch:
         deadline: Deadline,
     ) -> None:
         self._table = config.table
+        self._bucket = config.bucket
         self._deadline = deadline
         self._texts = texts
         self._rules = services.rules
@@ -120,6 +122,8 @@ class EntryBatch:
                 if (found := self._texts.entry_with_state(entry_id)) and self._is_due(*found):
                     entries.append(found[0])
                     self._states[entry_id] = found[1]
+                elif not found and entry_id in self._repeats:  # Its last try may have died before it cleared up.
+                    remove_late_writes(self._table, self._bucket, entry_id)
             except Exception as fault:
                 self._note_fault(entry_id, fault)
         self._try_together([entry for entry in entries if not self._is_suspect(entry.id)])

@@ -13,7 +13,7 @@ from boto3.dynamodb.conditions import Attr
 from botocore import exceptions
 
 from feedmill import times
-from feedmill.aws import clients, events
+from feedmill.aws import clients, events, prune
 from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig, read_config
 from feedmill.aws.push import Approve, Pushed, push, pushed_text
@@ -22,13 +22,14 @@ from feedmill.aws.services import fresh_rules, stack_services
 from feedmill.aws.store import attributes, due
 from feedmill.aws.store.deliveries import DynamoDeliveries
 from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
-from feedmill.aws.store.keys import DueKind
+from feedmill.aws.store.keys import DueKind, entry_key
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
-from feedmill.errors import BadInput, FeedmillError
+from feedmill.errors import BadInput, FeedmillError, Note
 from feedmill.model import Entry, EntryState, Status, TextRow
 from feedmill.pipeline.due import is_due, next_try_at
+from feedmill.pipeline.pruning import Choice, Chosen
 from feedmill.pipeline.scope import Scope
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
@@ -122,6 +123,19 @@ class Stack:
         if found is None or (content and content.status is Status.READY and content.text is None):
             return None
         return found[0], content
+
+    def prune(self, choice: Choice, note: Note, *, deletes: bool) -> Chosen:
+        return prune.prune(self.config, choice, note, deletes=deletes)
+
+    def prunings(self) -> Iterator[tuple[str, Choice]]:
+        return prune.prunings(self.config.table)
+
+    def tombstones(self) -> dict[str, str]:
+        return prune.tombstones(self.config.table)
+
+    def missing(self, entry_ids: Sequence[str]) -> set[str]:
+        states = self.config.table.get_many(map(entry_key, entry_ids))
+        return {each for each in entry_ids if entry_key(each) not in states}
 
     def _mark(self, state: Row) -> str:
         """Returns a hash that changes whenever the entry does."""

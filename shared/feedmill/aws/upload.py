@@ -17,6 +17,7 @@ from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, feed_id_of
 from feedmill.aws.store.known import UPLOADED_KEY, known_key
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.aws.store.texts import DynamoTexts
+from feedmill.aws.store.tombstones import tombstone_key
 from feedmill.model import Effects, Entry, Feed, Memory, Revision, Status, TextRow
 from feedmill.urls import with_login
 
@@ -58,9 +59,12 @@ class Uploader:
 
     def put_entries(self, batch: Sequence[WholeEntry]) -> list[str]:
         """Says of each entry whether it is `new`, `updated` or `kept` as the stack has it."""
-        states, now = self._table.get_many(entry_key(each.entry.key) for each in batch), times.now()
+        asked = (key(each.entry.key) for each in batch for key in (entry_key, tombstone_key))
+        states, now = self._table.get_many(asked), times.now()
 
         def put(place: int, whole: WholeEntry) -> str:
+            if "how" in states.get(tombstone_key(whole.entry.key), {}):
+                return "kept"
             # Pull and the archive go by `changed_at`, so it is the present, in the order of the laptop's export.
             state = states.get(entry_key(whole.entry.key))
             if state is None and self._create(whole, now + timedelta(microseconds=place)):

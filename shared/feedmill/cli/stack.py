@@ -39,8 +39,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _pull(call: argparse.Namespace) -> int:
-    from feedmill.local.pull import pull
     from feedmill.local.store.database import open_database
+    from feedmill.reading.pull import pull
 
     with flags.stack(call) as stack, open_database(flags.db_path(call), for_crawling=True) as db:
         result = pull(stack, db, _show_progress)

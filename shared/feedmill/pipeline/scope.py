@@ -1,6 +1,6 @@
-"""Narrows `sync` to the entries of some feeds or hosts."""
+"""Narrows a command to the entries of some feeds or hosts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from feedmill.errors import BadInput
@@ -17,10 +17,13 @@ class Scope:
     feeds: tuple[str, ...]
     hosts: tuple[str, ...]
 
+    def feed_urls(self, subscribed: Iterable[Feed]) -> set[str]:
+        names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
+        return {feed.url for name in self.feeds for feed in names.find(name)}
+
     def test(self, subscribed: Sequence[Feed]) -> Callable[[Sequence[str], str], bool]:
         """Returns a test of an entry, which takes the URLs of the feeds that list it and the URL of its page."""
-        names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
-        urls = {feed.url for name in self.feeds for feed in names.find(name)}
+        urls = self.feed_urls(subscribed)
         return lambda feed_urls, page_url: (
             (not self.feeds or not urls.isdisjoint(feed_urls)) and (not self.hosts or is_on_host(page_url, *self.hosts))
         )

@@ -60,7 +60,7 @@ def stack_config(config: GivenPath, note: Note = ignore_note) -> Rules | None:
 def _update_copy(stack: "Stack", note: Note) -> Path:
     from platformdirs import user_cache_path
 
-    from feedmill.local.pull import pull
+    from feedmill.reading.pull import pull
 
     def show_progress(read: int) -> None:
         if read % _ENTRIES_BETWEEN_NOTES == 0:
@@ -76,5 +76,5 @@ def _update_copy(stack: "Stack", note: Note) -> Path:
             note(f"Copying the stack to {path}")
             path.touch(0o600)
         with open_database(path, for_crawling=True) as db:
-            pull(stack, db, show_progress)
+            pull(stack, db, show_progress, is_cache=True)
     return path

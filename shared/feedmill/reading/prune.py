@@ -1,94 +1,75 @@
-"""Deletes old entries and crawl folders."""
+"""Prunes a database and its crawl folders."""
 
 import contextlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from feedmill import times
+from feedmill.errors import Note
 from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.local.locks import RUNNING
-from feedmill.local.store.clock import confirmed_time, first_misdated_entry, note_time
-from feedmill.local.store.crawls import CRAWL_FOLDER_NAME
+from feedmill.local.store.clock import confirmed_time, note_time
+from feedmill.local.store.crawls import crawl_folders
 from feedmill.local.store.database import Database
-from feedmill.local.store.entries import forget_entries
 from feedmill.local.store.sites import forget_expired
+from feedmill.pipeline.pruning import Choice, Chosen
+from feedmill.reading.erase import candidates, delete_entries, erase, erase_markdown
 from feedmill.reading.search.index import catch_up_if_built
-from feedmill.times import exact_stamp
 
-_BATCH = 1000
 # Rewriting the file takes as long as what stays in it. Less free space than this soon fills again.
 _FREE_SHARE_WORTH_RETURNING = 0.25
 
 
-@dataclass(frozen=True)
-class OldCrawl:
-    folder: Path
-    files: tuple[Path, ...]
-    """The manifest last. Whatever else is in the folder is the user's."""
+def find_prunable(db: Database, out_dir: Path, choice: Choice) -> Chosen:
+    chosen = _choose(db, choice)
+    if choice.is_erasing:
+        erase_markdown(db, chosen, [out_dir], deletes=False)
+    elif choice.before:
+        chosen.crawls = [str(folder) for folder, _ in _old_crawls(out_dir, choice.before)]
+    return chosen
 
 
-@dataclass(frozen=True)
-class Prunable:
-    entry_ids: list[int]
-    entries_kept: int
-    crawls: list[OldCrawl]
-
-
-def find_old(db: Database, out_dir: Path, before: datetime) -> Prunable:
-    """Finds the entries and crawl folders from before a time.
-
-    An entry's age counts from when we first saw it, else from its text. One that a slow clock dated is kept, and so is
-    one with a waiting delivery.
-    """
-    rows = db.stream(
-        """SELECT id FROM whole_entries WHERE julianday(?) >=
-        julianday(coalesce(first_seen_at, (SELECT got_at FROM text_log WHERE entry_id = id)))
-        AND id < coalesce(?, id + 1) AND id NOT IN (SELECT entry_id FROM deliveries)""",
-        [exact_stamp(before), first_misdated_entry(db)],
-    )
-    entry_ids = [entry_id for (entry_id,) in rows]
-    ((total,),) = db.rows("SELECT count(*) FROM entries")
-    folders = sorted(out_dir.iterdir()) if out_dir.is_dir() else []
-    return Prunable(
-        entry_ids, total - len(entry_ids), [crawl for each in folders if (crawl := _old_crawl(each, before))]
-    )
-
-
-def prune(db: Database, out_dir: Path, before: datetime, note: Callable[[str], None]) -> Prunable:
+def prune(db: Database, out_dir: Path, choice: Choice, note: Note) -> Chosen:
     with db.locks.hold(RUNNING, lambda: note(f"Waiting for another run on {db.path} to end")):
         if (now := confirmed_time(db, asked := times.now())) == asked:  # Only a run can confirm a leap.
             note_time(db, now)
-        old = find_old(db, out_dir, before)
-        for start in range(0, len(old.entry_ids), _BATCH):
-            with db.transaction() as connection:
-                forget_entries(connection, old.entry_ids[start : start + _BATCH])
-        for crawl in old.crawls:
-            for file in crawl.files:
-                file.unlink(missing_ok=True)
-            with contextlib.suppress(OSError):  # The user has put something there.
-                crawl.folder.rmdir()
+        chosen = _choose(db, choice)
         forget_expired(db, now)
-        if old.entry_ids:
-            catch_up_if_built(db, note)
-            db.rows("DELETE FROM search_backlog WHERE entry_id NOT IN (SELECT id FROM entries)")
-            _return_free_space(db)
-    return old
+        if choice.is_erasing:
+            erase(db, chosen, [out_dir], note)
+        elif choice.before:
+            delete_entries(db, chosen)
+            for folder, files in _old_crawls(out_dir, choice.before):
+                for file in files:
+                    file.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # The user has put something there.
+                    folder.rmdir()
+                chosen.crawls.append(str(folder))
+            if chosen.entries:
+                catch_up_if_built(db, note)
+                db.rows("DELETE FROM search_backlog WHERE entry_id NOT IN (SELECT id FROM entries)")
+                _return_free_space(db)
+    return chosen
 
 
-def _old_crawl(folder: Path, before: datetime) -> OldCrawl | None:
-    """Returns the crawl in this folder if it is old, and if both its name and its manifest are ours."""
-    manifest = folder / MANIFEST_NAME
-    try:
-        started = datetime.strptime(folder.name, CRAWL_FOLDER_NAME).replace(tzinfo=UTC)
-        if started > before or folder.is_symlink():
-            return None
-        names = {Path(feed["out_file"] or "").name for feed in json.loads(manifest.read_bytes())["feeds"]}
-    except (ValueError, OSError, LookupError, TypeError):
-        return None
-    return OldCrawl(folder, (*(file for file in folder.glob("*.md") if file.name in names), manifest))
+def _choose(db: Database, choice: Choice) -> Chosen:
+    chosen = Chosen(choice)
+    for entry in candidates(db):
+        chosen.add(entry, choice.takes(entry))
+    return chosen
+
+
+def _old_crawls(out_dir: Path, before: datetime) -> Iterator[tuple[Path, list[Path]]]:
+    """Yields each old folder that has a manifest of ours, with our files: the manifest last."""
+    for folder in (folder for folder, started in crawl_folders(out_dir) if started <= before):
+        manifest = folder / MANIFEST_NAME
+        try:
+            names = {Path(feed["out_file"] or "").name for feed in json.loads(manifest.read_bytes())["feeds"]}
+        except (ValueError, OSError, LookupError, TypeError):
+            continue
+        yield folder, [*(file for file in folder.glob("*.md") if file.name in names), manifest]
 
 
 def _return_free_space(db: Database) -> None:

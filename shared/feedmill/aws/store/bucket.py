@@ -1,6 +1,7 @@
 """The S3 bucket: crawls' folders, and whatever is too large for an item of the table."""
 
 import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,6 +39,31 @@ class Bucket:
         """Lists the next keys in order, each with the time when it was last written."""
         reply = clients.s3().list_objects_v2(Bucket=self.name, Prefix=prefix, StartAfter=after or prefix, MaxKeys=limit)
         return {each["Key"]: each["LastModified"] for each in reply.get("Contents", [])}
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        for page in clients.s3().get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix):
+            yield from (each["Key"] for each in page.get("Contents", []))
+
+    def edit(self, key: str, change: Callable[[bytes], bytes | None]) -> None:
+        """Rewrites an object, anew if another writer comes between. None leaves it as it is, and nothing deletes it."""
+
+        def attempt(keys: list[str]) -> list[str]:
+            try:
+                old = clients.s3().get_object(Bucket=self.name, Key=key)
+                if data := change(old["Body"].read()):
+                    clients.s3().put_object(
+                        Bucket=self.name, Key=key, Body=data, ContentType=old["ContentType"], IfMatch=old["ETag"]
+                    )
+                elif data is not None:
+                    clients.s3().delete_object(Bucket=self.name, Key=key, IfMatch=old["ETag"])
+            except ClientError as error:
+                if (code := error.response["Error"]["Code"]) in ("PreconditionFailed", "ConditionalRequestConflict"):
+                    return keys
+                if code != "NoSuchKey":
+                    raise
+            return []
+
+        clients.until_done(attempt, [key], "rewrite a file that others kept writing")
 
     def delete(self, key: str) -> None:
         clients.s3().delete_object(Bucket=self.name, Key=key)

@@ -13,6 +13,7 @@ from feedmill.aws.store import due
 from feedmill.aws.store.bucket import Bucket
 from feedmill.aws.store.keys import DueKind, short_name
 from feedmill.aws.store.table import Key, Row, Table, key_of
+from feedmill.aws.store.tombstones import is_pruned
 from feedmill.model import Delivery, DeliveryType, Json, Message
 
 _VERSION = 2
@@ -40,7 +41,7 @@ class DynamoDeliveries:
         return sorted(row["destination"] for row in self.table.get_many(samples.values()).values())
 
     def entry_of(self, delivery: Delivery) -> Json | None:
-        row = self.table.get(_key(delivery))
+        row = None if is_pruned(self.table, delivery.entry_id) else self.table.get(_key(delivery))
         data = self.bucket.unpack(row) if row and row["version"] > 1 else None
         return json.loads(data) if data else None
 

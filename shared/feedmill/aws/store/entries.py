@@ -16,6 +16,7 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, entry_id_of, entry_key
 from feedmill.aws.store.known import UPLOADED_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
+from feedmill.aws.store.tombstones import tombstone_key
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
 from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of
@@ -33,9 +34,10 @@ def add_entries(
     config: StackConfig, feed: Feed, entries: Sequence[NewEntry], now: datetime, deadline: Deadline | None
 ) -> list[AddResult]:
     def add(entry: NewEntry, state: Row | AddResult | None) -> AddResult:
-        if isinstance(state, AddResult):  # It was pruned before an upload, and only the user can bring it back.
+        if isinstance(state, AddResult):  # It was pruned, and only the user can bring it back.
             if feed.url != SAVED_PAGES:
                 return state
+            config.table.update(tombstone_key(entry.key), {"how": None}, Attr("pk").exists())
             state = None
         was_there, state = state is not None, state or _create(config, feed, entry, now)
         is_first = state["feed_url"] == feed.url
@@ -87,7 +89,7 @@ def make_news(table: Table, feed: Feed, entry_id: str, now: datetime) -> None:
 
 
 def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: datetime) -> AddResult | None:
-    """Gives an entry its new link, unless it has text or is not this feed's. The state goes last, for a repeat."""
+    """Gives an entry its new link, unless it has text or is not this feed's."""
     entry_id = entry_id_of(correction.story_key)
     state = config.table.get(entry_key(entry_id))
     if state is None or state["feed_url"] != feed.url or state.get("status") == Status.READY:
@@ -98,14 +100,14 @@ def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: d
         return None
     item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
     entry = replace(entry, item=item, canonical_url=correction.canonical_url)
-    config.table.put(*item_of(config, entry, state.get("ttl")))
+    its_item = dict([item_of(config, entry, state.get("ttl"))])
     changes = {
         **dict.fromkeys(_OF_TRIES),
         **introduction(feed.url, entry),
         **due.entry_due_from(state, now),
         "revision": state["revision"] + 1,
     }
-    saved = config.table.update(entry_key(entry_id), changes, Attr("revision").eq(state["revision"]))
+    saved = config.table.update_and_put(entry_key(entry_id), changes, Attr("revision").eq(state["revision"]), its_item)
     return AddResult(entry_id, times.read_stamp(state["first_seen_at"]), is_untried=True) if saved else None
 
 

@@ -1,14 +1,15 @@
-"""What an upload tells a stack of entries that their story keys would not find: pruned ones, and the old tools'."""
+"""What a stack knows of entries that their story keys would not find: pruned ones, and the old tools'."""
 
 from collections.abc import Sequence
 
 from feedmill.aws.store.keys import entry_key, feed_key
 from feedmill.aws.store.table import Key, Row, Table
+from feedmill.aws.store.tombstones import tombstone_key
 from feedmill.model import AddResult, Feed, Heading, NewEntry
 from feedmill.old_keys import dedupe_key_of, key_hash, own_page_key
 
 UPLOADED_KEY = Key("stack", "uploaded")
-"""Only a stack that has this item has any of the others."""
+"""Only a stack that has this item has any of the others, or a tombstone."""
 
 
 def known_key(hashed: bytes) -> Key:
@@ -18,14 +19,20 @@ def known_key(hashed: bytes) -> Key:
 
 def recall(table: Table, feed: Feed, entries: Sequence[NewEntry]) -> dict[str, Row | AddResult]:
     """Returns, by story key, the state of each entry that has another id, and the result for each pruned one."""
-    asked = [[known_key(key_hash(key)) for key in (dedupe_key_of(feed, each), each.story_key)] for each in entries]
-    found = table.get_many(key for pair in asked for key in pair)
+    asked = [
+        [tombstone_key(it.key), *(known_key(key_hash(key)) for key in (dedupe_key_of(feed, it), it.story_key, it.key))]
+        for it in entries
+    ]
+    found = table.get_many(key for keys in asked for key in keys)
     recalled: dict[str, Row | AddResult] = {}
-    for entry, (by_old_key, by_story) in zip(entries, asked, strict=True):
+    for entry, (tombstone, by_old_key, by_story, by_key) in zip(entries, asked, strict=True):
         if by_old_key in found:
             entry_id = found[by_old_key].get("entry_id")
             recalled[entry.story_key] = (entry_id and table.get(entry_key(entry_id))) or AddResult("", None, False)
-        elif by_story in found:
+        elif "how" in found.get(tombstone, {}):
+            was_its_item = found[tombstone].get("guid_feed_id") == feed.id
+            recalled[entry.story_key] = AddResult("", None, False, Heading() if was_its_item else None)
+        elif by_story in found or by_key in found:
             laptop_id = (table.get(feed_key(feed.id)) or {}).get("laptop_id")
             was_its_own = table.get(known_key(key_hash(own_page_key(laptop_id, entry.story_key))))
             recalled[entry.story_key] = AddResult("", None, False, Heading() if was_its_own else None)

@@ -94,6 +94,15 @@ class Table:
                 return
             request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
+    def scan(self, names: Iterable[str]) -> Iterator[Row]:
+        """Reads these attributes of every item. It costs what reading the whole items does."""
+        aliases = {f"#{name}": name for name in names}
+        request: Row = {"ProjectionExpression": ", ".join(aliases), "ExpressionAttributeNames": aliases}
+        for page in (
+            clients.dynamodb().get_paginator("scan").paginate(TableName=self.name, ConsistentRead=True, **request)
+        ):
+            yield from map(_decoded, page["Items"])
+
     def _write(self, call: Any, request: Row, written: Row) -> Row | None:
         try:
             reply = _past_conflicts(call, TableName=self.name, ReturnValuesOnConditionCheckFailure="ALL_OLD", **request)

@@ -15,6 +15,7 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.deliveries import message_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
+from feedmill.aws.store.tombstones import remove_late_writes
 from feedmill.model import ContentLine, Effects, Entry, Revision, Status, TextRow
 from feedmill.settings import KEPT_REVISIONS
 from feedmill.web.sites import LruCache
@@ -59,6 +60,7 @@ class DynamoTexts:
         self._just_read.pop(entry_id, None)
         before = self._last_read.get(entry_id) or self._table.get(entry_key(entry_id))
         if before is None:
+            remove_late_writes(self._table, self._bucket, entry_id)
             return
         self.save_texts(before, content, effects.past_revisions)
         after = self._revise(before, content, effects)
@@ -70,6 +72,8 @@ class DynamoTexts:
             for unused in {before.get("content_hash"), content.text_hash} - {after.get("content_hash")}:
                 if unused:
                     self._table.delete(text_key(entry_id, unused))
+        else:
+            remove_late_writes(self._table, self._bucket, entry_id)
 
     def save_texts(self, state: Row, content: TextRow, past_revisions: Iterable[Revision]) -> None:
         """Stores a row's texts. They count once the entry's state names them."""

@@ -1,4 +1,4 @@
-"""Writes a feed's markdown file, and names it."""
+"""Writes a feed's markdown file, names it, and reads its sections back."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
 from feedmill.text.escaping import markdown_body, markdown_line
 from feedmill.text.plain import cut, one_line
 from feedmill.text.wording import NO_TITLE
-from feedmill.times import iso
+from feedmill.times import iso, read_stamp
 from feedmill.urls import address_of, without_scheme
 
 FULL_ITEM_CHARS = 1500
@@ -21,6 +21,11 @@ FULL_ITEM_CHARS = 1500
 MIN_FILE_BYTES = 201
 
 MAX_SLUG_CHARS = 50
+
+_HEADER = re.compile(r"\ufeff?# .*\n<!-- url:(.*?) domain:.* fetched:(\S+) .*-->\r?\n")
+# A body's lines are escaped so that none looks like these.
+_SECTION_START = re.compile(r"\n(?=## .*\n- link:)")
+_SECTION = re.compile(r"## (.*)\n- link:(.*)(?:\n- .*)*\s*([\s\S]*)")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,18 @@ class Emitted:
     full_items: int = 0
     body_sources: dict[str, int] = field(default_factory=dict)
     est_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Section:
+    """An item's part of a file. Its strings are escaped, as they are there."""
+
+    feed_url: str
+    fetched_at: datetime | None
+    title: str
+    link: str
+    body: str
+    text: str
 
 
 def render(
@@ -49,7 +66,21 @@ def render(
         body_sources=dict(Counter(item.body_source.value for item in items)),
         est_tokens=sum(map(len, sections)) // CHARS_PER_TOKEN,
     )
-    return "\n".join([header, *sections]).encode().ljust(MIN_FILE_BYTES, b"\n"), emitted
+    return joined(header, sections), emitted
+
+
+def joined(header: str, sections: Sequence[str]) -> bytes:
+    return "\n".join([header, *sections]).encode(errors="surrogateescape").ljust(MIN_FILE_BYTES, b"\n")
+
+
+def read_sections(data: bytes) -> tuple[str, list[Section]]:
+    """Splits a file that any release wrote into its header and its sections. Any other file has none."""
+    header, *texts = _SECTION_START.split(data.decode(errors="surrogateescape").rstrip("\n") + "\n")
+    if not (facts := _HEADER.match(header)):
+        return header, []
+    feed_url, fetched_at = facts[1], read_stamp(facts[2])
+    parts = filter(None, map(_SECTION.match, texts))
+    return header, [Section(feed_url, fetched_at, it[1].strip(), it[2].strip(), it[3].strip(), it[0]) for it in parts]
 
 
 def _section(item: Item, body: str) -> str:

@@ -8,7 +8,7 @@ import contextlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from feedmill import times
@@ -53,6 +53,14 @@ def crawl_folder(out_dir: Path, started: datetime) -> Path:
     return out_dir.absolute() / started.strftime(CRAWL_FOLDER_NAME)
 
 
+def crawl_folders(out_dir: Path) -> Iterator[tuple[Path, datetime]]:
+    """Yields each folder that has a crawl's name, with the time when that crawl began."""
+    for folder in sorted(out_dir.iterdir()) if out_dir.is_dir() else ():
+        with contextlib.suppress(ValueError):
+            if not folder.is_symlink():
+                yield folder, datetime.strptime(folder.name, CRAWL_FOLDER_NAME).replace(tzinfo=UTC)
+
+
 @contextlib.contextmanager
 def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator[Crawl]:
     """Starts a crawl's folder and journal, and holds a lock that tells other runs that it is alive."""
@@ -61,6 +69,7 @@ def open_crawl(db: Database, out_dir: Path, settings: CrawlSettings) -> Iterator
     with db.locks.hold(f"crawl {path}"):
         row = [str(path), times.stamp(started), json.dumps({name: getattr(settings, name) for name in _SETTINGS})]
         db.rows("INSERT INTO open_crawls VALUES (?, ?, ?)", row)
+        db.rows("INSERT OR IGNORE INTO crawl_dirs VALUES (?)", [str(path.parent)])
         path.mkdir(parents=True)
         yield Crawl(DiskFolder(path), settings, started)
 

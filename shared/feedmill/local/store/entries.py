@@ -32,7 +32,7 @@ def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime
         return AddResult(str(entry_id), listed_at, is_untried, earlier, is_replaceable, is_backfill=is_backfill)
     if _was_pruned(db, dedupe_key_of(feed, entry)):
         return AddResult("", None, is_untried=False)
-    if _was_pruned(db, entry.story_key):
+    if _was_pruned(db, entry.story_key) or _was_pruned(db, entry.key):
         return AddResult(
             "", None, False, Heading() if _was_pruned(db, own_page_key(feed.id, entry.story_key)) else None
         )
@@ -98,7 +98,7 @@ def forget_entries(db: sqlite3.Connection, entry_ids: Iterable[int]) -> None:
 
 def allow_again(db: sqlite3.Connection, feed: Feed, entries: Iterable[NewEntry]) -> None:
     """Forgets that these entries were pruned, so that they can be stored anew."""
-    keys = (key for entry in entries for key in (entry.story_key, dedupe_key_of(feed, entry)))
+    keys = (key for entry in entries for key in (entry.story_key, entry.key, dedupe_key_of(feed, entry)))
     db.executemany("DELETE FROM pruned_keys WHERE key_hash = ?", [[key_hash(key)] for key in keys])
 
 

@@ -80,6 +80,8 @@ _TABLES = [
     "TABLE untried (entry_id INTEGER PRIMARY KEY)",
     "TABLE site_pauses (site TEXT PRIMARY KEY, paused_until TEXT NOT NULL) WITHOUT ROWID",
     "TABLE origins (origin TEXT PRIMARY KEY, next_page_at TEXT, robots_expire_at TEXT, robots TEXT)",
+    # The folders that runs have put their crawls in, so that erasing finds them.
+    "TABLE crawl_dirs (path TEXT PRIMARY KEY) WITHOUT ROWID",
     "TABLE open_crawls (folder TEXT PRIMARY KEY, started_at TEXT NOT NULL, settings TEXT NOT NULL)",
     """TABLE open_crawl_reports (
         folder TEXT NOT NULL REFERENCES open_crawls(folder) ON DELETE CASCADE, place INTEGER NOT NULL,

@@ -1,6 +1,6 @@
 """Copies a stack's feeds and entries into SQLite. Any part can be repeated, so a pull that broke off resumes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -8,16 +8,24 @@ from itertools import chain, islice
 from typing import Protocol
 
 from feedmill import times
+from feedmill.errors import ignore_note
+from feedmill.local.locks import RUNNING
 from feedmill.local.store.database import Database
+from feedmill.local.store.entries import allow_again
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Correction, Effects, Entry, Feed, Status, TextRow
+from feedmill.pipeline.pruning import Choice, Chosen
+from feedmill.reading.erase import candidates, delete_entries, erase
 from feedmill.services import Subscriptions, TextStore
 
 # The stack's index lags behind its table, and its writers' clocks differ.
 _OVERLAP = timedelta(minutes=10)
 _ENTRIES_AT_ONCE = 100
 _THREADS = 8
+_DROPPED = "dropped"
+_IS_HELD = "SELECT 1 FROM pulled_marks WHERE key = ? AND mark = ?"
+_HOLD = "INSERT OR REPLACE INTO pulled_marks VALUES (?, ?)"
 
 
 class Remote(Protocol):
@@ -36,6 +44,12 @@ class Remote(Protocol):
 
     def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None: ...
 
+    def prunings(self) -> Iterator[tuple[str, Choice]]: ...
+
+    def tombstones(self) -> dict[str, str]: ...
+
+    def missing(self, entry_ids: Sequence[str]) -> set[str]: ...
+
 
 @dataclass(frozen=True)
 class PullResult:
@@ -45,7 +59,9 @@ class PullResult:
     """Entries whose text is new or has changed."""
 
 
-def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> PullResult:
+def pull(remote: Remote, db: Database, on_progress: Callable[[int], None], *, is_cache: bool = False) -> PullResult:
+    """Brings a copy up to date. Any copy drops what was erased in the stack, and a cache what was pruned there too."""
+    _follow_prunings(remote, db, is_cache)
     started, entries_before = times.now(), _last_entry_id(db)
     copier = _Copier(db, remote)
     for feed in remote.subscriptions.feeds():
@@ -53,16 +69,15 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> Pu
     row = db.row("SELECT pulled_until FROM pulls WHERE table_name = ?", [remote.table_name])
     cursor = times.read_stamp(row[0]) if row else None
     changes = chain[tuple[str, str, datetime | None]](remote.changes(cursor and cursor - _OVERLAP), remote.untried())
-    is_held = "SELECT 1 FROM pulled_marks WHERE key = ? AND mark = ?"
     read = texts = 0
     with ThreadPoolExecutor(_THREADS) as threads:
         while some := list(islice(changes, _ENTRIES_AT_ONCE)):
-            marks = {key: mark for key, mark, _ in some if not db.row(is_held, [key, mark])}
+            marks = {key: mark for key, mark, _ in some if not db.row(_IS_HELD, [key, mark])}
             entries = list(filter(None, threads.map(remote.stored_entry, marks)))
             with db.transaction():
                 texts += sum(copier.copy_entry(*entry) for entry in entries)
                 for entry, _ in entries:
-                    db.rows("INSERT OR REPLACE INTO pulled_marks VALUES (?, ?)", [entry.id, marks[entry.id]])
+                    db.rows(_HOLD, [entry.id, marks[entry.id]])
                 if latest := max(filter(None, (time for _, _, time in some)), default=None):
                     until = times.stamp(min(latest, started))
                     db.rows("INSERT OR REPLACE INTO pulls VALUES (?, ?)", [remote.table_name, until])
@@ -71,6 +86,34 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None]) -> Pu
                 on_progress(read)
     ((entries_new,),) = db.rows("SELECT count(*) FROM entries WHERE id > ?", [entries_before])
     return PullResult(len(copier.feeds), entries_new, texts)
+
+
+def _follow_prunings(remote: Remote, db: Database, is_cache: bool) -> None:
+    new = {
+        name: choice
+        for name, choice in remote.prunings()
+        if (is_cache or choice.is_erasing) and not db.row(_IS_HELD, [name, _DROPPED])
+    }
+    if not new:
+        return
+    with db.locks.hold(RUNNING):
+        held, pulled = list(candidates(db)), {key for (key,) in db.rows("SELECT key FROM pulled_marks")}
+        gone = {key for key, how in remote.tombstones().items() if is_cache or how == "erased"}
+        # The stack has no tombstone for an entry that had expired by then.
+        gone |= remote.missing(
+            [each.key for each in held if each.key in pulled and any(choice.takes(each) for choice in new.values())]
+        )
+        chosen = Chosen(max(new.values(), key=lambda choice: choice.is_erasing), takes_strays=False)
+        for entry in held:
+            chosen.add(entry, entry.key in gone)
+        with db.transaction() as connection:
+            connection.executemany(_HOLD, [[entry.key, _DROPPED] for entry in chosen.entries])
+        if chosen.choice.is_erasing:
+            erase(db, chosen, [], ignore_note)
+        else:
+            delete_entries(db, chosen)
+        with db.transaction() as connection:
+            connection.executemany(_HOLD, [[name, _DROPPED] for name in new])
 
 
 def _last_entry_id(db: Database) -> int:
@@ -102,6 +145,9 @@ class _Copier:
         """Copies an entry with its row, and says whether that brought new text."""
         for listing in entry.listings:
             feed = self._feed(listing.feed_url)
+            if self._db.row(_IS_HELD, [entry.id, _DROPPED]):  # The user has saved the page again.
+                with self._db.transaction() as connection:
+                    allow_again(connection, feed, [entry])
             (listed,) = self._subscriptions.add_entries(feed, [entry], listing.listed_at)
             if listed.is_backfill and not entry.is_backfill:
                 self._subscriptions.make_news(feed, listed.entry_id, listing.listed_at)
