@@ -102,6 +102,23 @@ def test_queued_work_is_dropped_on_receipt(aws, feed, other):
     assert (other.requests, in_stack(GONE, aws)) == ([], set())
 
 
+def test_a_message_that_a_poll_stores_late_is_not_sent(aws, feed, other, new_site, wait):
+    receiver = new_site()
+    aws.push(f'[[deliver]]\nname = "a"\nto = "{receiver.put("/in", Answer(status=500))}"')
+    fill(aws, feed)
+    messages = [row for row in aws.items() if row["pk"].startswith("deliveries#")]
+    erase(aws, other)
+    for row in messages:
+        aws.config.table.put(key_of(row), row)
+    receiver.put("/in", "")
+    receiver.requests.clear()
+
+    wait(hours=2)
+    aws.tick()
+    assert [json.loads(hit.body)["data"]["title"] for hit in receiver.requests] == [f"Report on {KEPT}"]
+    assert in_stack(GONE, aws) == set()
+
+
 @pytest.mark.parametrize("dies", [False, True])
 def test_a_fetch_that_is_under_way_leaves_nothing(aws, other, new_site, wire, dies):
     aws.push(f'[[rule]]\nstore_pages = true\n[[deliver]]\nname = "a"\nto = "{(receiver := new_site()).put("/in", "")}"')
