@@ -26,6 +26,8 @@ def main() -> int:
     else:
         # The sample has a database of its own, made anew: its site is gone when we end.
         shutil.rmtree(_SAMPLE_FOLDER, ignore_errors=True)
+        _SAMPLE_FOLDER.mkdir()
+        (_SAMPLE_FOLDER / "feedmill.toml").write_text("[[rule]]\nstore_pages = true  # So that Mend needs no site.\n")
         db = _SAMPLE_FOLDER / "feedmill.db"
         with sample_site() as urls:
             sources = [*urls, urljoin(urls[0], SITEMAP_PATH)]

@@ -119,6 +119,17 @@ def test_mend_keeps_an_earlier_rules_selectors_and_saves_a_rule_once(feedmill, c
     assert [rule.values["drop"] for rule in rules] == [("p.plug",), ("p.plug", "ul")]
 
 
+def test_mend_makes_no_request_for_a_stored_page_and_fetches_the_others(feedmill, cluttered, serve, site):
+    Path("feedmill.toml").write_text("[[rule]]\nstore_pages = true\n")
+    feedmill.run(cluttered)
+    sql("DELETE FROM stored_pages WHERE entry_id = 2")
+    owner = serve()
+    for action in ("save", "apply"):
+        owner.post("/mend/1", data={"drop": "p.plug", "do": action})
+    assert owner.until(lambda: owner.log) == ["Applied the rule to 2 entries: 2 changed."]
+    assert (len(site.hits("/posts/tides")), len(site.hits("/posts/ferries"))) == (1, 2)
+
+
 def test_a_stack_is_read_changed_and_mended(cluttered, site, serve, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("feedmill.server.app._SECONDS_BETWEEN_LOOKS", 0.3)

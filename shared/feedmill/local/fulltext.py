@@ -184,10 +184,12 @@ def sync(path: Path, rules: Rules, progress: Progress, scope: Scope | None = Non
         return _fetch_all(db, services, islice(ids, selection.limit or None), progress, is_forced)
 
 
-def fetch_entries(db: Database, rules: Rules, entry_ids: Sequence[int | str], progress: Progress) -> SyncResult:
-    """Fetches those of the entries that are due."""
+def fetch_entries(
+    db: Database, rules: Rules, entry_ids: Sequence[int | str], progress: Progress, *, is_forced: bool = False
+) -> SyncResult:
+    """Fetches those of the entries that are due, or if forced all of them."""
     with local_services(db, rules, progress.note) as services:
-        return _fetch_all(db, services, map(int, entry_ids), progress, is_forced=False)
+        return _fetch_all(db, services, map(int, entry_ids), progress, is_forced)
 
 
 def _fetch_all(db: Database, services: Services, ids: Iterable[int], progress: Progress, is_forced: bool) -> SyncResult:

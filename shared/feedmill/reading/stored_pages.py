@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from feedmill.errors import BadInput, FeedmillError, Note, ignore_note
 from feedmill.local.config import GivenPath, database_of, local_rules
-from feedmill.local.services import local_services, local_stores
+from feedmill.local.fulltext import fetch_entries
+from feedmill.local.services import Progress, local_services, local_stores
 from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.records import Record, find_record
 from feedmill.local.store.texts import SqliteTexts
@@ -17,7 +19,7 @@ from feedmill.model import Reply
 from feedmill.pipeline.fulltext.entry_fetch import FetchResult
 from feedmill.pipeline.fulltext.reread import Reread, Rereader
 from feedmill.pipeline.fulltext.stored_pages import StoredPages, load_pages
-from feedmill.pipeline.scope import Scope, read_scope
+from feedmill.pipeline.scope import Scope
 from feedmill.reading.opening import for_reading, reach_stack
 from feedmill.reading.search.index import catch_up_if_built
 from feedmill.rules.config import Use
@@ -55,8 +57,18 @@ def reread(
     return RereadResult(**{each.value: counts[each] for each in Reread})
 
 
-def reread_host(host: str, db: GivenPath, config: GivenPath, stack: str | None = None) -> RereadResult:
-    return reread(db, config, stack, read_scope([], [host]))
+def read_anew(path: Path, rules: Rules, scope: Scope, progress: Progress) -> RereadResult:
+    """Rereads the entries in the scope that have stored pages, and fetches the others again."""
+    with open_database(path, for_writing=True) as db:
+        with local_services(db, rules) as services:
+            rereader = Rereader(services)
+            done = {entry_id: rereader.reread(entry_id) for entry_id in _entry_ids(db, services, scope)}
+        counts, unstored = Counter(done.values()), [entry_id for entry_id in done if done[entry_id] is Reread.NO_PAGE]
+        fetched = fetch_entries(db, rules, unstored, progress, is_forced=True)
+        catch_up_if_built(db)
+    changed = counts[Reread.CHANGED] + fetched.ready_new + fetched.ready_updated
+    unchanged = counts[Reread.UNCHANGED] + fetched.ready_unchanged
+    return RereadResult(changed, unchanged, len(done) - changed - unchanged, 0)
 
 
 def stored_first_page(db: Database, record: Record, stack: str | None = None) -> Reply | None:

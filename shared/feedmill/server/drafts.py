@@ -78,9 +78,9 @@ def _does_it(clicked: ExplainedBlock, before: list[ExplainedBlock], after: list[
 def _dropping(draft: _Draft, block: ExplainedBlock, blocks: list[ExplainedBlock]) -> Iterable[_Draft]:
     """Yields the drafts that may drop a block, the simplest first."""
     kept = [each for each in blocks if each.is_kept]
-    alike = sum(len(each.text) for each in kept if each.selector == block.selector and each != block)
-    # A selector that fits the article's own paragraphs would drop them on the site's other pages too.
-    is_of_the_body = alike > sum(len(each.text) for each in kept) / 4 or (alike and block.selector.endswith(" p"))
+    beside = [each for each in kept if _container(each.selector) == _container(block.selector) and each != block]
+    # A selector that fits the article's own paragraphs or lists would drop those on the site's other pages too.
+    is_of_the_body = sum(len(each.text) for each in beside) > sum(len(each.text) for each in kept) / 4
     selector = _by_its_words(block, draft.source) if is_of_the_body else block.selector
     if selector in draft.select and draft.select[1:]:
         yield draft.without(selector)

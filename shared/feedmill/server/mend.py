@@ -1,6 +1,5 @@
 """The Mend page: a page's blocks, a draft rule with the text that it gives, and saving and applying that rule."""
 
-import time
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -16,6 +15,7 @@ from feedmill.model import Article, Failure, Reply
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.workers import JobFailed, in_worker
+from feedmill.reading.stored_pages import stored_first_page
 from feedmill.rules import keys
 from feedmill.rules.secrets import hide_secrets
 from feedmill.server.endpoints import record_named, side_of
@@ -64,8 +64,7 @@ def _shown(
         return page(request, "mend.html", entry=record, preview=None, error=hide_secrets(reply.error, record.sources))
     host, saved = ascii_host(reply.url), replace(rules, flags=side.flags).for_page(record.sources, reply.url)
     if action == "apply" and isinstance(side, Laptop):
-        hosts = tuple({host, ascii_host(record.url)})  # Its link may only lead to the site.
-        jobs.start(f"Applying the rule to {host}", partial(side.apply, hosts), time.monotonic())
+        jobs.start(f"Applying the rule to {host}", partial(side.apply, host), (saved.select, saved.drop))
         return RedirectResponse(f"/entries/{record.key}", 303)
 
     error = _fault_in(draft) if draft else None
@@ -102,9 +101,12 @@ def _shown(
 
 
 def _reply(side: Side, record: Record, kept: dict[str, Reply], *, is_fresh: bool) -> Reply | Failure:
-    """Returns the entry's page. The last few are kept, so that a click makes no request."""
+    """Returns the entry's stored page, or else fetches it. The last few are kept, so that a click makes no request."""
     if not is_fresh and (known := kept.get(record.key)):
         return known
+    with side.reading() as (db, _):
+        if stored := stored_first_page(db, record, side.stack):
+            return stored
     with side.services() as services:
         entry = services.stores.texts.entry(side.entry_id(record))
         if entry is None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from feedmill import api, times
 from feedmill.errors import FeedmillError
-from feedmill.local import fulltext
 from feedmill.local.config import config_path, database_of, local_rules
 from feedmill.local.run import is_poll_due, run
 from feedmill.local.services import Progress, local_services
@@ -25,6 +24,7 @@ from feedmill.reading.opening import for_reading
 from feedmill.reading.search.index import catch_up, catch_up_if_built, catch_up_passages
 from feedmill.reading.status.counts import latest_entry_at
 from feedmill.reading.status.report import StatusReport
+from feedmill.reading.stored_pages import read_anew
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.rules.secrets import hide_secrets
@@ -112,14 +112,11 @@ class Laptop:
         self._update_index()
         return said
 
-    def apply(self, hosts: Sequence[str], progress: Progress) -> str:
-        rules = self.rules([Use.REQUESTS])
-        rules = replace(rules, flags={**rules.flags, "force": True, "limit": 0, "only_failed": False})
-        done = fulltext.sync(self.path, rules, progress, Scope((), tuple(hosts)))
-        self._update_index()
-        kept = f" {done.ready_retained:,} gave no usable text, and kept the old one." if done.ready_retained else ""
-        changed = done.ready_new + done.ready_updated
-        return f"Applied the rule to {counted(done.checked, 'entry', 'entries')}: {changed:,} changed.{kept}"
+    def apply(self, host: str, progress: Progress) -> str:
+        done = read_anew(self.path, self.rules(tuple(Use)), Scope((), (host,)), progress)
+        entries = counted(done.changed + done.unchanged + done.failed, "entry", "entries")
+        kept = f" {done.failed:,} gave no text, and kept what they had." if done.failed else ""
+        return f"Applied the rule to {entries}: {done.changed:,} changed.{kept}"
 
     def _update_index(self) -> None:
         with self.reading() as (db, _):
