@@ -22,6 +22,8 @@ def test_the_wheel_holds_all_that_a_run_needs(site, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(installed)
     assert (installed / "feedmill" / "py.typed").exists()
+    for part in ("templates/base.html", "static/style.css", "static/script.js"):
+        assert (installed / "feedmill" / "server" / part).exists()
 
     script = f"import feedmill; print(feedmill.__file__, feedmill.run([{publish(site, 'tides')!r}]).text.ready_new)"
     env = {**os.environ, "PYTHONPATH": str(installed)}

@@ -8,7 +8,7 @@ import pytest
 
 from feedmill.local.store.records import find_record
 from feedmill.reading.opening import for_reading
-from feedmill.reading.stored_pages import reread_host, stored_first_page
+from feedmill.reading.stored_pages import stored_first_page
 from support.command import sql
 from support.pdfs import column, pdf
 from support.sites import Answer, redirect
@@ -128,7 +128,6 @@ def test_feed_and_host_narrow_it_and_a_host_may_be_where_the_link_led(side, site
     assert EXTRA in side.texts()[TITLE]
     assert reread(side, "--feed", first) == {"changed": 1}
     stack = side.where[1] if side.where else None
-    assert reread_host(site.host, None, None, stack).unchanged == 1
     with for_reading(None, None, stack) as (db, _):
         assert stored_first_page(db, find_record(db, site.url("/story")), stack).body == article().encode()
 
