@@ -154,19 +154,24 @@ def _terms(token: str, is_name: bool) -> tuple[tuple[str, float], ...]:
     if token[0].isdecimal():
         figure = _figure(token)
         return ((figure, 1 if _COMMON_FIGURE.fullmatch(figure) else _FIGURE_WEIGHT),)
-    word = letters(token)
-    if _WEEKDAY.fullmatch(word) or (not token.isascii() and re.fullmatch(_UNSPACED_WEEKDAY, token)):
-        return ((f"#{token[-1] if token[0] in '周週星' else word}", 1),)
-    if "ァ" <= token[0] <= "ー":
+    if _IS_UNSPACED(token):
+        return _unspaced_terms(token)
+    word = "" if "://" in token else _ARABIC_ARTICLE.sub("", letters(token))
+    if _WEEKDAY.fullmatch(word):
+        return ((f"#{word}", 1),)
+    size = len(word) + ("א" <= word < "\u0700")  # Hebrew and Arabic leave out vowels.
+    return ((word[:_STEM_CHARS], _NAME_WEIGHT if is_name and size > 2 else min(1, max(0, size - 3) / 3)),)
+
+
+def _unspaced_terms(token: str) -> tuple[tuple[str, float], ...]:
+    if re.fullmatch(_UNSPACED_WEEKDAY, token):
+        return ((f"#{token[-1] if token[0] in '周週星' else token}", 1),)
+    if "ァ" <= token[0] <= "ー":  # Katakana spells names and foreign words.
         return ((token, _NAME_WEIGHT),)
     if "가" <= token[0] <= "힣":  # The rest of a Korean word is mostly particles.
         return ((token[:2], len(token) > 1),)
-    if _IS_UNSPACED(token):
-        size = 2 if token[0] >= "々" else 4  # Thai and its neighbours are written in letters.
-        return tuple((token[start : start + size], 2 / size) for start in range(len(token) - size + 1))
-    word = "" if "://" in token else _ARABIC_ARTICLE.sub("", word)
-    size = len(word) + ("א" <= word < "\u0700")  # Hebrew and Arabic leave out vowels.
-    return ((word[:_STEM_CHARS], _NAME_WEIGHT if is_name and size > 2 else min(1, max(0, size - 3) / 3)),)
+    size = 2 if token[0] >= "々" else 4  # Thai and its neighbours are written in letters.
+    return tuple([(token[start : start + size], 2 / size) for start in range(len(token) - size + 1)])
 
 
 def _figure(token: str) -> str:
