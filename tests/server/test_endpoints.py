@@ -5,7 +5,7 @@ import json
 import feedparser
 
 from support.command import sql
-from support.writing import item, rss
+from support.writing import item, publish, rss
 
 
 def test_the_api_gives_the_commands_json(owner, feedmill):
@@ -32,6 +32,16 @@ def test_pages_of_entries_miss_none_and_may_hold_those_without_text(owner, feedm
             ids += [each["id"] for each in reply.json()]
             path = reply.links.get("next", {}).get("url")
         assert sorted(ids) == wanted
+
+
+def test_a_large_feed_is_filtered_as_a_small_one_is(owner, feedmill, site, monkeypatch):
+    feedmill.run(publish(site, "tides", "storms", path="/other.xml"))
+    monkeypatch.setattr("feedmill.reading.filters._MOST_LISTINGS", 0)
+    wanted, feed = {"Report on tides", "Report on storms"}, site.url("/other.xml")
+    assert set(owner.texts("/", ".story h3", feed=feed)) == wanted
+    for path in ("/api/entries?with_failed=1", "/api/search", "/api/search?q=report", "/api/ask?q=report"):
+        assert {each["title"] for each in owner.get(path, params={"feed": feed}).json()} == wanted
+    assert {each["title"] for each in owner.get("/api/digest", params={"feed": feed}).json()["stories"]} == wanted
 
 
 def test_a_bad_parameter_is_named(owner):

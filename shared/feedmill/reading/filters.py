@@ -19,6 +19,8 @@ from feedmill.text.query import Query, read_query
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, without_scheme
 
+_MOST_LISTINGS = 20_000
+
 When = str | datetime | timedelta
 Names = str | Iterable[str] | None
 
@@ -95,14 +97,26 @@ def conditions(db: Database, filters: Filters) -> Condition:
         is_wanted = "language IN (SELECT value FROM json_each(?))"
         where &= _each_row("search_documents", "language", is_wanted, json.dumps(filters.languages))
     if (feed_ids := chosen_feeds(db, filters)) is not None:
-        listed = ", ".join(map(str, sorted(feed_ids)))
-        where &= Condition(f"entry_id IN (SELECT entry_id FROM listings WHERE feed_id IN ({listed}))")
+        where &= _listed_by(db, feed_ids)
     if filters.match:
         where &= _matching_any(filters.match)
     if filters.exclude:
         excluded = _matching_any(filters.exclude)
         where &= Condition(f"NOT ({excluded.sql})", excluded.parameters)
     return where
+
+
+def _listed_by(db: Database, feed_ids: set[int]) -> Condition:
+    """Lists the entries of small feeds first. For large ones it is quicker to test each entry that a query meets."""
+    ids = ", ".join(map(str, sorted(feed_ids)))
+    listed = f"SELECT entry_id FROM listings WHERE feed_id IN ({ids})"
+    if not db.row(f"{listed} LIMIT 1 OFFSET ?", [_MOST_LISTINGS]):
+        return Condition(f"entry_id IN ({listed})")
+    return Condition(
+        f"""EXISTS (SELECT 1 FROM whole_entries listed WHERE listed.id = entry_id
+        AND (+first_feed_id IN ({ids}) OR +last_feed_id IN ({ids})
+            OR EXISTS (SELECT 1 FROM feed_entries f WHERE f.entry_id = listed.id AND +f.feed_id IN ({ids}))))"""
+    )
 
 
 def got_since(start: datetime) -> Condition:

@@ -36,7 +36,9 @@ class Latest:
 
 def latest_stories(db: Database, filters: Filters, day: date | None, limit: int, offset: int) -> Latest:
     """Lists entries by the day on which they came in, then by their date, grouped as a digest groups them."""
-    where = conditions(db, filters) & (Condition(f"{ARRIVAL_DAY} = ?", (str(day),)) if day else Condition())
+    where = conditions(db, filters)
+    if day:  # With `=`, SQLite would sort the day's entries, though the index has them in order.
+        where &= Condition(f"{ARRIVAL_DAY} BETWEEN ? AND ?", (str(day), str(day)))
     rows = db.rows(
         f"""SELECT id AS entry_id, {ARRIVAL_DAY} FROM whole_entries WHERE {where.sql}
         ORDER BY {ARRIVAL_DAY} DESC, {ENTRY_DATE} DESC, id DESC LIMIT ? OFFSET ?""",

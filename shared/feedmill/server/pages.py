@@ -40,7 +40,7 @@ from feedmill.views import feed_view
 
 PageNumber = Annotated[int, Query(alias="page", ge=1, le=10**6)]
 
-_ENTRIES_PER_PAGE = 60
+_ENTRIES_PER_PAGE = 50
 _PASSAGES = 10
 _STEMS = 30
 # More than these are indexed in the background, so that the page need not wait.
