@@ -78,14 +78,14 @@ def build(path: Path, corpus: Path, count: int) -> None:
     )
 
 
-def articles(corpus: Path, count: int) -> Iterator[tuple[str, str]]:
+def articles(corpus: Path, count: int, chars: int = ARTICLE_CHARS) -> Iterator[tuple[str, str]]:
     pages = read_index(corpus)
     text = "\n\n".join(page["text"] for page in pages)
     pick = random.Random(0)
     for number in range(count):
         if number % 20:
-            start = pick.randrange(len(text) - ARTICLE_CHARS)
-            yield pick.choice(pages)["title"], text[start : start + ARTICLE_CHARS]
+            start = pick.randrange(len(text) - chars)
+            yield pick.choice(pages)["title"], text[start : start + chars]
         else:
             sentences = ["".join(pick.choices(HAN, cum_weights=HAN_WEIGHTS, k=20)) for _ in range(80)]
             yield sentences[0], "。".join(sentences)
