@@ -35,8 +35,10 @@ def optional_stamp(time: datetime | None) -> str | None:
 
 def read_stamp(text: str | None) -> datetime | None:
     """Reads an ISO time. Anything else gives None, since other tools write to our tables too."""
+    if not text:
+        return None
     try:
-        time = datetime.fromisoformat(text or "")
+        time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, TypeError, OverflowError):
         return None

@@ -11,6 +11,7 @@ _TRACKING = re.compile(r"(utm_[^=]*|fbclid|gclid|mc_cid|mc_eid)(=|$)", re.IGNORE
 # On most sites these two track as well, but on some they name the page.
 _MAYBE_TRACKING = re.compile(rf"(ref|source)(=|$)|{_TRACKING.pattern}", re.IGNORECASE)
 _SCHEME = re.compile(r"^https?://", re.IGNORECASE)
+_PLAIN_ORIGIN = re.compile(r"https?://[a-z0-9.-]+/")
 
 LISTING_PREFIX = "page+"
 
@@ -47,6 +48,8 @@ def is_on_host(url: str, *hosts: str) -> bool:
 
 def is_web_url(url: str) -> bool:
     """Whether it is an absolute http(s) URL with a host, and a port that can exist."""
+    if _PLAIN_ORIGIN.match(url):  # Most are, and splitting takes twenty times as long.
+        return True
     try:
         parts = urlsplit(url)
         return bool(_SCHEME.match(url) and parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc))

@@ -6,6 +6,7 @@ No string holds a control code, a login or a secret.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from feedmill.model import SAVED_PAGES, Entry, Feed, Json, Source, Status, TextRow
@@ -17,11 +18,13 @@ from feedmill.urls import hide_logins, is_web_url, without_login
 
 WAITING = "waiting"
 
+_PLAIN = {str, int, bool, type(None)}
+
 
 @dataclass(frozen=True)
 class View:
     def as_json(self) -> Json:
-        return {name: _as_json(value) for name, value in vars(self).items()}
+        return {name: value if type(value) in _PLAIN else _as_json(value) for name, value in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
         key=entry.key,
         title=one_line(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
-        feeds=tuple(map(feed_view, sorted(feeds, key=_subscription_order))),
+        feeds=tuple(map(_feed_with_secrets, sorted(feeds, key=_subscription_order))),
         author=_line(entry.author),
         published_at=entry.published_at,
         got_at=content.fetched_at.replace(microsecond=0) if content else None,
@@ -115,11 +118,16 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
 
 
 def feed_view(feed: Feed | Source) -> FeedView:
+    return hide_secrets(_feed_with_secrets(feed), [feed])
+
+
+@lru_cache(maxsize=4096)
+def _feed_with_secrets(feed: Feed | Source) -> FeedView:
     url = _url(feed.url) or ""
     title = "Saved pages" if url == SAVED_PAGES else feed.title if isinstance(feed, Feed) else None
     names = map(one_line, [*(name for path in feed.folders for name in path.split("\t")), feed.domain])
     name = hide_logins(one_line(feed.name or title or "")) or url
-    return hide_secrets(FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names)))), [feed])
+    return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
 
 
 def has_own_page(entry: Entry) -> bool:
@@ -149,23 +157,21 @@ def _body_text(html: str) -> str:
 
 
 def _line(text: str | None) -> str | None:
-    return one_line(text or "") or None
+    return (one_line(text) or None) if text else None
 
 
 def _url(url: str | None) -> str | None:
-    return without_login(one_line(url or "")) or None
+    return (without_login(one_line(url)) or None) if url else None
 
 
 def _as_json(value: object) -> object:
     match value:
         case None | str() | int():
             return value
-        case _ if is_dataclass(value):
-            return _as_json(vars(value))
+        case datetime():
+            return stamp(value)
         case tuple():
             return list(map(_as_json, value))
         case Mapping():
             return {key: _as_json(each) for key, each in value.items()}
-        case datetime():
-            return stamp(value)
-    return value
+    return _as_json(vars(value)) if is_dataclass(value) else value

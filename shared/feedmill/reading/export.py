@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from textwrap import indent
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from feedmill import times
 from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.feeds.output.markdown import url_slug
 from feedmill.local.files import replacing
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import Record, read_records
+from feedmill.local.store.records import Record, read_records, read_views
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.model import Json
 from feedmill.reading.atom import write_atom
@@ -29,7 +29,9 @@ from feedmill.settings import ExportFormat, TextFormat
 from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
 from feedmill.text.plain import one_line
 from feedmill.text.wording import shown_title
-from feedmill.views import View
+from feedmill.views import EntryView, View
+
+V = TypeVar("V", bound=EntryView)
 
 _CSV_COLUMNS = (
     *("id", "title", "url", "feed", "feed_url", "domain", "author", "published_at", "got_at", "language"),
@@ -82,28 +84,29 @@ def export(
     _check(out, form)
     done = Exported()
 
-    def records(entry_ids: Iterable[int]) -> Iterator[Record]:
-        for record in read_records(db, entry_ids):
-            if record.text or with_failed or form is ExportFormat.ATOM:
+    def wanted(entries: Iterable[V]) -> Iterator[V]:
+        for entry in entries:
+            if entry.text or with_failed or form is ExportFormat.ATOM:
                 done.written += 1
-                yield record
+                yield entry
             else:
                 done.without_text += 1
 
     with bookmark_lock(db, Reader.EXPORT, filters, note):
         batch = export_batch(db, filters, note, with_untried=with_failed)
+        records = wanted(read_records(db, batch.entry_ids[::-1] if form is ExportFormat.ATOM else batch.entry_ids))
         if out and form is ExportFormat.MARKDOWN:
-            _write_markdown(records(batch.entry_ids), out)
+            _write_markdown(records, out)
         else:
             with atomic_output(out) as stream:
                 if form is ExportFormat.ATOM:
-                    write_atom(records(reversed(batch.entry_ids)), stream, feed_title(filters), times.now())
+                    write_atom(records, stream, feed_title(filters), times.now())
                 elif form is ExportFormat.CSV:
-                    _write_csv(records(batch.entry_ids), stream)
+                    _write_csv(records, stream)
                 elif form is ExportFormat.PASSAGES:
-                    _write_jsonl(chain.from_iterable(map(passages_of, records(batch.entry_ids))), stream)
+                    _write_jsonl(chain.from_iterable(map(passages_of, records)), stream)
                 else:
-                    _write_jsonl((record.view for record in records(batch.entry_ids)), stream)
+                    _write_jsonl(wanted(read_views(db, batch.entry_ids)), stream)
         move_bookmark(db, batch)
     return done
 
@@ -138,7 +141,8 @@ def feed_title(filters: Filters) -> str:
 
 
 def _write_jsonl(views: Iterable[View], out: TextIO) -> None:
-    out.writelines(json.dumps(view.as_json(), ensure_ascii=False) + "\n" for view in views)
+    encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False)
+    out.writelines(encoder.encode(view.as_json()) + "\n" for view in views)
 
 
 def _write_csv(records: Iterable[Record], out: TextIO) -> None:

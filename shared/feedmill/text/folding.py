@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from feedmill.text.plain import unusual_chars
+
 # Thai, Lao, Burmese, Khmer, kana and Han put no spaces between words, and Hangul joins particles to them.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -11,6 +13,7 @@ UNSPACED = (
 # In folded text, these are all that is not part of a word.
 GAP = r"\x00-/:-`{-\x7f"
 
+_CHARS_PER_UNUSUAL = 10
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UNSPACED_RUNS = re.compile(rf"[{UNSPACED}]+(?:[{GAP}]+[{UNSPACED}]+)*")
 _GAPS = re.compile(rf"[{GAP}]+")
@@ -46,6 +49,10 @@ _LETTERS = _Letters()
 
 def letters(text: str) -> str:
     """Folds each character on its own, so that an offset in the result can be traced back with `folded_length`."""
+    if not text.isascii() and len(unusual := unusual_chars(text)) < len(text) // _CHARS_PER_UNUSUAL:
+        for char in set(unusual):  # A few quotation marks and accents are replaced sooner than they are found.
+            if not char.isascii() and (folded := _LETTERS[ord(char)]).isascii():
+                text = text.replace(char, folded)
     return (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_LETTERS), text)).lower()
 
 

@@ -6,6 +6,8 @@ import re
 # C0 and C1 controls but for tab and newline, bidirectional overrides, lone surrogates, and what XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_UNPRINTABLE = re.compile(_UNSAFE.pattern.replace("]", "\u2028\u2029]"))
+_USUAL_BYTES = b"\n" + bytes(range(0x20, 0x7F))
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff60]{2}")
 
 _EARLIEST_CUT = 0.6
@@ -13,9 +15,14 @@ _EARLIEST_CUT = 0.6
 _BOUNDARIES = [re.compile(pattern) for pattern in (r"(?=\n\n)", r"[.!?][\"'”’)]*(?=\s)|[。！？]", r"(?=\n)", r"(?=\s)")]
 
 
+def unusual_chars(text: str) -> str:
+    """Returns the text without newlines and printable ASCII. Of most texts that leaves little, and it is quick."""
+    return text.encode(errors="surrogatepass").translate(None, _USUAL_BYTES).decode(errors="surrogatepass")
+
+
 def printable(text: str) -> str:
     """Removes control codes, and makes every line break a newline."""
-    if text.replace("\n", "").isprintable():  # Most text is, and this is far quicker than looking for what is not.
+    if text.isprintable() or not _UNPRINTABLE.search(unusual_chars(text)):  # Far quicker than a search of it all.
         return text
     return _UNSAFE.sub("", _LINE_BREAK.sub("\n", text))
 

@@ -1,9 +1,11 @@
 """Reads an entry with its text and feeds, for search, digests and exports."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
+from itertools import islice
 
 from feedmill.errors import FeedmillError
 from feedmill.feeds.identity import page_story_key
@@ -18,17 +20,20 @@ from feedmill.urls import canonical, hide_logins, is_web_url, page_of, without_l
 from feedmill.views import EntryView, entry_view, has_own_page
 
 # Only what readers see. `fetched_at` is that of the try which changed the text last.
-_ROW = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
+_ROWS = """SELECT e.id, dedupe_key, title, url, canonical_url, author, published_at, categories, summary,
         story_key, adopted_key, shares_page, enclosure_url, got_at AS fetched_at, status, extractor, final_url,
         c.content_hash, last_error, retry_count, next_retry_at, page_language, page_canonical_url, text_format,
-        partial_cause, commentary, commentary_author, revision, revision_at,
+        partial_cause, commentary, commentary_author, revision, revision_at, first_feed_id, last_feed_id,
+        (SELECT json_group_array(feed_id) FROM feed_entries f WHERE f.entry_id = e.id) AS feed_ids,
         CASE status WHEN 'ready' THEN content_text END AS content_text,
         CASE WHEN status IS NOT 'ready' THEN body_html END AS body_html
     FROM whole_entries e LEFT JOIN entry_content c ON c.entry_id = e.id LEFT JOIN entry_details d ON d.entry_id = e.id
         LEFT JOIN text_log l ON l.entry_id = e.id LEFT JOIN adopted_keys a ON a.entry_id = e.id
-    WHERE e.id = ?"""
+    WHERE e.id IN (SELECT value FROM json_each(?))"""
 _FEED_URLS = f"""SELECT shown_url FROM feeds JOIN feed_state ON feed_id = id
-    WHERE id IN (SELECT feed_id FROM listings WHERE entry_id = ?) ORDER BY shown_url = '{SAVED_PAGES}', id"""
+    WHERE id IN (VALUES (?), (?) UNION SELECT value FROM json_each(?)) ORDER BY shown_url = '{SAVED_PAGES}', id"""
+# Enough to spread the cost of a query, and few enough to hold even if each is a book.
+_ROWS_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
@@ -85,16 +90,36 @@ def _ids_at(db: Database, url: str) -> Iterator[int]:
 
 
 def read_records(db: Database, entry_ids: Iterable[int]) -> Iterator[Record]:
-    """Reads one entry at a time, and passes over any that has been deleted meanwhile."""
+    """Reads the entries in the order given, and passes over any that has been deleted meanwhile."""
+    return (record_of(row, feeds) for row, feeds in _with_feeds(db, entry_ids))
+
+
+def read_views(db: Database, entry_ids: Iterable[int]) -> Iterator[EntryView]:
+    """Reads only the views of what `read_records` would give, which is quicker."""
+    return (entry_view(read_entry(row), feeds, read_text_row(row)) for row, feeds in _with_feeds(db, entry_ids))
+
+
+def _with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[sqlite3.Row, list[Feed]]]:
     feed = cache(SqliteFeeds(db).feed)
-    for entry_id in entry_ids:
-        if row := entry_row(db, entry_id):
-            feeds = (feed(url) for (url,) in db.rows(_FEED_URLS, [entry_id]))
-            yield record_of(row, list(filter(None, feeds)))
+
+    @cache
+    def feeds(*ids: object) -> list[Feed]:
+        return list(filter(None, (feed(url) for (url,) in db.rows(_FEED_URLS, ids))))
+
+    for row in entry_rows(db, entry_ids):
+        yield row, feeds(row["first_feed_id"], row["last_feed_id"], row["feed_ids"])
+
+
+def entry_rows(db: Database, entry_ids: Iterable[int]) -> Iterator[sqlite3.Row]:
+    """Reads a few rows at a time. No query stays open, so the caller may write between them."""
+    remaining = iter(entry_ids)
+    while some := list(islice(remaining, _ROWS_AT_ONCE)):
+        rows = {row["id"]: row for row in db.rows(_ROWS, [json.dumps(some)])}
+        yield from filter(None, map(rows.get, some))
 
 
 def entry_row(db: Database, entry_id: int) -> sqlite3.Row | None:
-    return db.row(_ROW, [entry_id])
+    return next(entry_rows(db, [entry_id]), None)
 
 
 def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:

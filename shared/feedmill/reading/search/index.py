@@ -5,13 +5,14 @@ They hold no copy of the text, and so cannot take back a document. An entry that
 """
 
 import contextlib
+import json
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import Record, entry_row, record_of
+from feedmill.local.store.records import Record, entry_row, entry_rows, record_of
 from feedmill.reading.passages import passages_of
 from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.reading.stored_markdown import is_markdown
@@ -118,9 +119,7 @@ def _index_backlog(db: Database, note: Note) -> None:
             _start_anew(db)
     for _ in _batches(db, "FROM search_backlog", "Indexing {:,} entries for search", note):
         changes = list(_next_changes(db))
-        with db.transaction():
-            for change in changes:
-                _store(db, change)
+        _store(db, changes)
     if _is_wasteful(db):
         _start_anew(db)
         _index_backlog(db, note)
@@ -225,29 +224,38 @@ def _create(connection: sqlite3.Connection, tables: dict[str, str]) -> None:
 
 def _next_changes(db: Database) -> Iterator[_Change]:
     """Prepares the next batch of the backlog. This is slow, so it runs outside a transaction."""
-    chars = 0
-    for (entry_id,) in db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES]):
-        if row := entry_row(db, entry_id):
-            record = record_of(row)
-            columns = record.document().without_markup(record.text_format).columns
-            # A date in the future must not keep an entry the newest.
-            dated = min(map(stamp, filter(None, [record.published_at, record.got_at])), default=None)
-            yield _Change(entry_id, row, columns, language_code(record.language or ""), dated)
-            if (chars := chars + sum(map(len, columns))) > _BATCH_CHARS:
-                return
-        else:
-            yield _Change(entry_id, None)
+    chars, first = 0, db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES])
+    unseen = dict.fromkeys(entry_id for (entry_id,) in first)
+    for row in entry_rows(db, list(unseen)):
+        del unseen[row["id"]]
+        record = record_of(row)
+        columns = record.document().without_markup(record.text_format).columns
+        # A date in the future must not keep an entry the newest.
+        dated = min(map(stamp, filter(None, [record.published_at, record.got_at])), default=None)
+        yield _Change(row["id"], row, columns, language_code(record.language or ""), dated)
+        if (chars := chars + sum(map(len, columns))) > _BATCH_CHARS:
+            return
+    yield from (_Change(entry_id, None) for entry_id in unseen)
 
 
-def _store(db: Database, change: _Change) -> None:
-    """Indexes one change, unless the entry has changed again or another process has indexed it."""
-    is_pending = db.row("SELECT 1 FROM search_backlog WHERE entry_id = ?", [change.entry_id])
-    if not is_pending or entry_row(db, change.entry_id) != change.row:
-        return
-    db.rows("DELETE FROM search_backlog WHERE entry_id = ?", [change.entry_id])
-    db.rows("DELETE FROM search_documents WHERE entry_id = ?", [change.entry_id])
-    if change.row:
-        db.rows("INSERT INTO search_documents VALUES (NULL, ?, ?, ?)", [change.entry_id, change.language, change.dated])
-        values = [db.rows("SELECT last_insert_rowid()")[0][0], *change.columns]
-        db.rows("INSERT INTO search_texts (rowid, title, facts, body) VALUES (?, ?, ?, ?)", values)
-        db.rows("INSERT INTO search_titles (rowid, title, facts) VALUES (?, ?, ?)", values[:-1])
+def _store(db: Database, changes: list[_Change]) -> None:
+    """Indexes each change, unless the entry has changed again or another process has indexed it.
+
+    It fills one table after the other, since FTS5 writes out what it has gathered when another table is changed.
+    """
+    ids, listed = [each.entry_id for each in changes], "WHERE entry_id IN (SELECT value FROM json_each(?))"
+    with db.transaction() as connection:
+        pending = {row[0] for row in db.rows(f"SELECT entry_id FROM search_backlog {listed}", [json.dumps(ids)])}
+        rows = {row["id"]: row for row in entry_rows(db, ids)}
+        changes = [each for each in changes if each.entry_id in pending and rows.get(each.entry_id) == each.row]
+        for table in ("search_backlog", "search_documents"):
+            db.rows(f"DELETE FROM {table} {listed}", [json.dumps([each.entry_id for each in changes])])
+        new = "INSERT INTO search_documents VALUES (NULL, ?, ?, ?)"
+        texts = [
+            (connection.execute(new, [each.entry_id, each.language, each.dated]).lastrowid, *each.columns)
+            for each in changes
+            if each.row
+        ]
+        connection.executemany("INSERT INTO search_texts (rowid, title, facts, body) VALUES (?, ?, ?, ?)", texts)
+        titles = [text[:-1] for text in texts]
+        connection.executemany("INSERT INTO search_titles (rowid, title, facts) VALUES (?, ?, ?)", titles)
