@@ -5,7 +5,8 @@ import errno
 import io
 import os
 import threading
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import urlsplit
@@ -19,13 +20,30 @@ from feedmill.web.transport import Transport
 from support.stack import Death
 
 
+@dataclass(frozen=True)
+class Request:
+    """A request, with what a server needs to know to judge it."""
+
+    path: str
+    query: str
+    headers: dict
+    body: bytes | None
+    at: datetime
+    is_clock_right: bool
+    is_doomed: bool
+    """Its run is to be killed."""
+    runs: int
+    """How many are under way."""
+
+
 class Machine:
-    def __init__(self, sites, now):
-        self.sites = {site.host: site for site in sites}
+    def __init__(self, servers, now):
+        self._servers = {server.host: server for server in servers}
         self.now = now
         self.clock_error = timedelta()
         self.is_offline = False
         self.calls_until_death = None
+        self.runs = 1
         self.storage_calls = 0
         self._lock = threading.Lock()
 
@@ -43,11 +61,12 @@ class Machine:
         send, turn, one_turn = Transport._send, CrawlDelays.turn, threading.RLock()
 
         def answer(transport, route, url, headers, body):
-            site = self.sites[route.origin.host]
-            if self.is_offline or site.trouble(self.now) == "down":
+            server, parts = self._servers[route.origin.host], urlsplit(url)
+            if self.is_offline or server.trouble(self.now) == "down":
                 return send(transport, route, url, headers, body)  # As far as the dialer.
             with self._lock:
-                said = site.answer(urlsplit(url).path, headers, self.now, is_judging=not self.clock_error)
+                state = self.now, not self.clock_error, self.calls_until_death is not None, self.runs
+                said = server.answer(Request(parts.path, parts.query, headers, body, *state))
             headers = {name: str(value) for name, value in {"Content-Type": said.content_type, **said.headers}.items()}
             data = io.BytesIO(said.body.encode() if isinstance(said.body, str) else said.body)
             response = HTTPResponse(data, headers, said.status, preload_content=False)
