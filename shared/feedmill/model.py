@@ -248,6 +248,8 @@ class EditSign(StrEnum):
     DOUBTFUL = "doubtful"
     """Such as a new `updated` on many items at once."""
     CLEAR = "clear"
+    AWAITED = "awaited"
+    """We have looked since, but the page may have lagged behind its feed."""
 
 
 @dataclass(frozen=True)
@@ -521,6 +523,8 @@ class Effects:
     """The entry's `refetch_at` when the try began. A request that has come since then stays."""
     refetch_at: datetime | None = None
     """What takes its place."""
+    edit_sign: EditSign | None = None
+    """That request's sign."""
 
 
 @dataclass(frozen=True)

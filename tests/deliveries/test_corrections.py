@@ -160,6 +160,28 @@ def test_an_edit_that_the_page_does_not_yet_show_is_asked_for_again(side, site, 
     assert side.texts()[TITLE].endswith("21 were injured.")
 
 
+@pytest.mark.parametrize("title", [TITLE, "Ferry hits the pier"], ids=["in the body", "in the title"])
+def test_a_page_may_lag_behind_every_edit(side, news, title):
+    for count in (21, 22):
+        side.run(news.feed(f"{count} were injured.", title))
+        news.page(f"{count} were injured.", title)
+        side.wait(hours=9)
+        side.run()
+        assert side.texts()[title].endswith(f"{count} were injured.")
+
+
+def test_a_page_may_be_one_edit_behind_its_feed(side, news):
+    side.run(news.feed("21 were injured."))
+    news.page("21 were injured.")
+    side.wait(hours=3)
+    side.run(news.feed("21 were injured.", updated=times.stamp(times.now())))
+    news.page("22 were injured.")
+    for _ in range(3):
+        side.wait(hours=9)
+        side.run()
+    assert (side.texts()[TITLE][-16:], news.requests) == ("22 were injured.", 4)
+
+
 def test_a_notice_of_removal_replaces_neither_text_nor_title(side, site, news, receiver):
     notice = (
         "This article has been withdrawn, because it did not meet the standards that our readers expect of us. " * 4

@@ -78,7 +78,8 @@ def compare(entry: Entry, old: TextRow | None, new: TextRow, page_title: str | N
         return Comparison(first, changed_title)
 
     is_read_alike = old.reading == reading_hash(replace(new, text_hash=old.text_hash), rules)
-    is_comparable = (entry.edit_sign is EditSign.CLEAR or is_read_alike) and old.partial == new.partial
+    is_announced = entry.edit_sign is EditSign.CLEAR or (entry.edit_sign is EditSign.AWAITED and bool(old.last_error))
+    is_comparable = (is_announced or is_read_alike) and old.partial == new.partial
     has_new_text = is_comparable and is_edited(old.text, new.text)
     if is_read_alike and is_comparable and not has_new_text:
         new = replace(new, text=old.text, text_hash=old.text_hash)
@@ -90,19 +91,30 @@ def compare(entry: Entry, old: TextRow | None, new: TextRow, page_title: str | N
     return Comparison(replace(new, revision=old.revision + 1, revision_at=new.fetched_at), changed_title, past)
 
 
-def after_refetch(entry: Entry, found: Comparison, result: Article | Failure) -> tuple[TextRow, datetime | None]:
-    """Lengthens the row's wait after a refetch for an edit, and says when to look again, if the edit may yet come."""
-    row, failure = found.row, result if isinstance(result, Failure) else None
+def after_refetch(
+    entry: Entry, found: Comparison, result: Article | Failure
+) -> tuple[TextRow, datetime | None, EditSign | None]:
+    """Lengthens the row's wait after a refetch for an edit, and says when and why to look again.
+
+    A cache may have served the page from before the edit, or from between two. So each edit gets a second look, unless
+    it is the entry's first and shows in the text at once.
+    """
+    row, sign, failure = found.row, entry.edit_sign, result if isinstance(result, Failure) else None
     if entry.refetch_at and failure and failure.wait_until:
-        return row, failure.wait_until
-    if not entry.edit_sign or (found.past and row.revision <= _PROMPT_EDITS and not failure):
-        return row, None
+        return row, failure.wait_until, sign
+    is_first_edit = row.revision == 2 and not row.refetch_wait
+    if not sign or (is_first_edit and found.past and found.past.text != row.text):
+        return row, None, None
     is_down = failure and (failure.kind is FailureKind.TEMPORARY or failure.is_unreachable)
-    # A cache may still have served the page from before the edit.
-    may_lag = not row.refetch_wait and (failure or not found.past) and not (failure and failure.is_final)
-    wait = min(max(2 * row.refetch_wait, _FIRST_WAIT), _MAX_WAIT)
-    looks_again = row.text is not None and (may_lag or (is_down and wait < _PATIENCE))
-    return replace(row, refetch_wait=wait), row.fetched_at + wait if looks_again else None
+    if failure or not (found.past and row.revision <= _PROMPT_EDITS):
+        least = _FIRST_WAIT if is_down or sign is not EditSign.AWAITED else timedelta()
+        row = replace(row, refetch_wait=min(max(2 * row.refetch_wait, least), _MAX_WAIT))
+    again_at = row.fetched_at + max(row.refetch_wait, _FIRST_WAIT)
+    if row.text is None or (failure and failure.is_final):
+        return row, None, None
+    if is_down and row.refetch_wait < _PATIENCE:
+        return row, again_at, sign
+    return (row, None, None) if sign is EditSign.AWAITED else (row, again_at, EditSign.AWAITED)
 
 
 def refetch_time(entry: Entry, row: TextRow | None, now: datetime, *, has_new_words: bool) -> datetime:

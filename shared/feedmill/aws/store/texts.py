@@ -130,14 +130,17 @@ class DynamoTexts:
     def _revise(self, state: Row, content: TextRow, effects: Effects) -> Row | None:
         """Saves the row unless another result has come since `state` was read. Returns the state as it now is."""
         asked_at = times.read_stamp(state.get("refetch_at"))
-        refetch_at = effects.refetch_at if asked_at in (None, effects.refetch_seen) else asked_at
+        is_answered = asked_at in (None, effects.refetch_seen)
+        refetch_at, sign = (
+            (effects.refetch_at, effects.edit_sign) if is_answered else (asked_at, state.get("edit_sign"))
+        )
         due_at = min(filter(None, [content.next_retry_at, refetch_at]), default=None)
         changes = {
             **attributes.content_row(content),
             **{name: value for name, value in attributes.overrides_row(effects.overrides).items() if value is not None},
             **due.entry_due_from(state, due_at, content.faulty_release),
             "refetch_at": refetch_at and times.exact_stamp(refetch_at),
-            "edit_sign": refetch_at and state.get("edit_sign"),
+            "edit_sign": sign,
             "changed_shard": keys.shard_of(DueKind.ENTRY, state["entry_id"]),
             "changed_at": times.stamp(content.updated_at),
             "open_tries": None,

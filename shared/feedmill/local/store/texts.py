@@ -114,7 +114,8 @@ class SqliteTexts:
             if effects.refetch_seen:
                 seen, its = [entry_id, exact_stamp(effects.refetch_seen)], "WHERE entry_id = ?1 AND due_at = ?2"
                 if effects.refetch_at:
-                    db.execute(f"UPDATE refetches SET due_at = ?3 {its}", [*seen, exact_stamp(effects.refetch_at)])
+                    request = [exact_stamp(effects.refetch_at), effects.edit_sign]
+                    db.execute(f"UPDATE refetches SET due_at = ?3, edit_sign = ?4 {its}", [*seen, *request])
                 else:
                     db.execute(f"DELETE FROM refetches {its}", seen)
 

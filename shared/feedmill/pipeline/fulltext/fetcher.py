@@ -202,7 +202,7 @@ class Fetcher:
         found = revisions.compare(entry, before, content, overrides.title, rules)
         if isinstance(result, Failure) and result.wait_until:  # The new title waits for the new text.
             found = revisions.Comparison(content, None)
-        content, refetch_at = revisions.after_refetch(entry, found, result)
+        content, refetch_at, edit_sign = revisions.after_refetch(entry, found, result)
         if state in (State.READY_UPDATED, State.READY_UNCHANGED) and before:
             state = State.READY_UPDATED if found.past or content.text != before.text else State.READY_UNCHANGED
         content, overrides = retries.with_commentator(content, row, entry), replace(overrides, title=found.title)
@@ -210,7 +210,7 @@ class Fetcher:
             self._services, entry, overrides, row, content, is_taken_back=is_taken_back
         )
         past = [found.past] if found.past else []
-        effects = Effects(overrides, messages, past, None if is_taken_back else entry.refetch_at, refetch_at)
+        effects = Effects(overrides, messages, past, None if is_taken_back else entry.refetch_at, refetch_at, edit_sign)
         if recording:  # First, so that a try which breaks off between the two is made again.
             recording.save(self._store, entry.id, result, content)
         self._store.save_content(entry.id, content, effects)
