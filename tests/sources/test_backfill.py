@@ -1,10 +1,14 @@
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from feedmill.deliveries.triggers import messages_for_try
 from feedmill.local.store.database import open_database
 from feedmill.local.store.entries import forget_entries
+from feedmill.pipeline.fulltext import fetcher
+from feedmill.pipeline.poll.poller import Poller
 from support.command import column
 from support.sites import Answer
 from support.sources import days_ago, index, listing, post, posts, stored_numbers, urlset
@@ -226,6 +230,43 @@ def test_news_that_backfill_stored_but_did_not_fetch_is_delivered_on_both_sides(
         side("backfill", url)
     side.run(site.put("/f", feed_page(site, [2, 3])))
     assert [json.loads(hit.body)["data"]["title"][-1] for hit in hook.hits("/in")] == ["3", "2"]
+
+
+@pytest.mark.parametrize("finder", ["/f", "/other"])
+def test_an_entry_that_a_poll_finds_just_before_its_text_is_saved_is_delivered_on_both_sides(
+    side, site, new_site, monkeypatch, finder
+):
+    def poll_meanwhile(services, *arguments, **named):
+        made = messages_for_try(services, *arguments, **named)
+        feed = services.stores.feeds.feed(site.put(finder, feed_page(site, [2])))
+        Poller(mock.Mock(settings=services.rules.items), services).poll(feed, "slug")
+        return made
+
+    hook = new_site()
+    side.run(url := site.put("/f", feed_page(site, [3])), site.put("/other", feed_page(site, [3])))
+    side.configure(
+        f'[[deliver]]\nname = "hook"\nto = "{hook.put("/in", Answer(status=204))}"\nfeed = "{site.url(finder)}"'
+    )
+    monkeypatch.setattr(fetcher, "messages_for_try", poll_meanwhile)
+    if finder == "/f":
+        site.put("/sitemap.xml", urlset(posts(site, [2, 3])))
+        side("backfill", url)
+    else:
+        side.run(site.put("/f", feed_page(site, [2, 3])))
+    side.run()
+    side.run()
+    assert [json.loads(hit.body)["data"]["title"][-1] for hit in hook.hits("/in")] == ["2"]
+
+
+def test_a_page_that_changed_between_a_backfill_and_its_item_is_fetched_again_on_both_sides(side, site):
+    side.run(url := site.put("/f", feed_page(site, [3])))
+    site.put("/sitemap.xml", urlset(posts(site, [2, 3])))
+    side("backfill", url)
+    side.run()
+    side.wait(days=2)
+    site.put("/posts/story-2", page("Report on matter 2").replace("</article>", "<p>21 were hurt.</p></article>"))
+    side.run(site.put("/f", rss(item("Report on matter 2", site.url("/posts/story-2"), age=-24))))
+    assert side.texts()["Report on matter 2"].endswith("21 were hurt.")
 
 
 def test_older_items_that_reuse_a_link_are_kept_once_on_both_sides(side, site):

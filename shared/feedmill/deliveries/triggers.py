@@ -45,6 +45,12 @@ class News:
     """Which words of its `match` the entry has, and where."""
 
 
+def with_latest_listings(services: Services, entry: Entry) -> Entry:
+    """Reads again what decides who hears of an entry, since a poll may have found it during its try."""
+    latest = (services.stores.texts.entry(entry.id) if destinations_of(services) else None) or entry
+    return replace(entry, listings=latest.listings, is_backfill=latest.is_backfill)
+
+
 def messages_for_try(
     services: Services,
     entry: Entry,
@@ -57,40 +63,58 @@ def messages_for_try(
     """Makes the messages that a try calls for, and notes in its row which destinations have the entry."""
     if not (destinations := destinations_of(services)):
         return after, []
-    latest = services.stores.texts.entry(entry.id) or entry  # Another feed may list it by now.
-    feeds = services.feeds_of(entry := replace(entry, listings=latest.listings, is_backfill=latest.is_backfill))
+    feeds = services.feeds_of(entry)
     news = news_for(destinations, entry, feeds, before, after, overrides, is_taken_back=is_taken_back)
     after = replace(after, told_to=tuple(each.destination.name for each in news if each.has_entry))
     return after, _messages(services.stores, news, entry.with_overrides(overrides), after)
 
 
+def deliver_missed(services: Services, entry: Entry) -> None:
+    """Tells those who became concerned between the making of a try's messages and its saving.
+
+    A try saves its row and then reads the listings. A poll saves its listing and then reads the row. So one of them
+    sees what the other did.
+    """
+    if not any(entry.is_backfill or _is_narrow(each) for each in services.rules.config.destinations):
+        return
+    latest = with_latest_listings(services, entry)
+    if entry.is_backfill and not latest.is_backfill:
+        deliver_withheld(services, services.feeds_of(latest), entry.id)
+    elif not latest.is_backfill and latest.feed_urls != entry.feed_urls:
+        _tell(services, _newly_concerned(services, services.feeds_of(entry)), services.feeds_of(latest), entry.id)
+
+
 def deliver_for_new_listing(services: Services, feed: Feed, listed: AddResult) -> None:
     """Tells a feed's own destinations of an entry that another feed has already had tried. Safe to repeat."""
-    stores, destinations = services.stores, destinations_of(services)
-    narrow = [each for each in destinations if (each.feeds or each.folders) and is_for(each, [feed])]
-    if not narrow or listed.is_untried or not listed.entry_id:
-        return
-    entry, row = stores.texts.entry(listed.entry_id), stores.texts.content(listed.entry_id)
-    if entry and row:
-        others = [other for other in services.feeds_of(entry) if other.url != feed.url]
-        unaware = [each for each in narrow if others and not is_for(each, others)]
-        for message in _messages(stores, news_for(unaware, entry, [feed], None, row), entry, row):
-            stores.deliveries.add(message)
+    is_only_ours = listed.is_untried and not listed.is_replaceable
+    is_wanted = any(_is_narrow(each) and is_for(each, [feed]) for each in destinations_of(services))
+    entry = services.stores.texts.entry(listed.entry_id) if is_wanted and listed.entry_id and not is_only_ours else None
+    if entry and not entry.is_backfill and (others := [f for f in services.feeds_of(entry) if f.url != feed.url]):
+        _tell(services, _newly_concerned(services, others), [feed], entry.id)
 
 
-def deliver_withheld(services: Services, feed: Feed, entry_id: str) -> None:
-    """Tells a feed's destinations of a try that was kept from them because it was a backfill's. Safe to repeat."""
-    texts, unaware = (
-        services.stores.texts,
-        [each for each in destinations_of(services) if not kind_of(each).mirrors_table],
-    )
-    entry = texts.entry(entry_id) if unaware else None
-    if entry and entry.is_backfill and (row := texts.content(entry_id)):
-        entry, unaware = replace(entry, is_backfill=False), [each for each in unaware if each.name not in row.told_to]
-        news = news_for(unaware, entry, [feed], None, row)
-        if messages := _messages(services.stores, news, entry, row):
-            told_to = (*row.told_to, *(each.destination.name for each in news if each.has_entry))
-            texts.save_content(entry_id, replace(row, told_to=told_to), Effects(messages=messages))
+def deliver_withheld(services: Services, feeds: Feeds, entry_id: str) -> None:
+    """Tells the feeds' destinations of a try that was kept from them because it was a backfill's. Safe to repeat."""
+    _tell(services, services.rules.config.destinations, feeds, entry_id)
+
+
+def _newly_concerned(services: Services, earlier: Feeds) -> list[Destination]:
+    return [each for each in services.rules.config.destinations if not is_for(each, earlier)]
+
+
+def _tell(services: Services, destinations: Sequence[Destination], feeds: Feeds, entry_id: str) -> None:
+    """Sends an entry's stored row as news to those of the destinations that are for the feeds and lack it."""
+    stores = services.stores
+    entry = stores.texts.entry(entry_id) if destinations else None
+    if entry and (row := stores.texts.content(entry_id)):
+        entry = replace(entry, is_backfill=False)
+        news = news_for([each for each in destinations if each.name not in row.told_to], entry, feeds, None, row)
+        messages = _messages(stores, news, entry, row)
+        if told := [each.destination.name for each in news if each.has_entry]:
+            stores.texts.save_content(entry_id, replace(row, told_to=(*row.told_to, *told)), Effects(messages=messages))
+        else:  # A failed row is not saved again, since its retry may be ending just now.
+            for message in messages:
+                stores.deliveries.add(message)
 
 
 def news_for(
@@ -148,8 +172,11 @@ def _matched(query: Query, document: Document) -> Json:
 
 def _is_unrecorded(destination: Destination, entry: Entry, row: TextRow | None) -> bool:
     """Whether it may have had the entry though the row does not say so: from release 0.2, or by a later listing."""
-    is_narrow = bool(destination.feeds or destination.folders)
-    return row is None or row.reading is None or (is_narrow and len(entry.listings) > 1)
+    return row is None or row.reading is None or (_is_narrow(destination) and len(entry.listings) > 1)
+
+
+def _is_narrow(destination: Destination) -> bool:
+    return bool(destination.feeds or destination.folders)
 
 
 def _has_failed(row: TextRow | None) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from feedmill import times
 from feedmill.articles import retries, revisions
 from feedmill.articles.model import page_url
-from feedmill.deliveries.triggers import messages_for_try
+from feedmill.deliveries.triggers import deliver_missed, messages_for_try, with_latest_listings
 from feedmill.errors import FeedmillError
 from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
 from feedmill.pipeline.fulltext.checkpoint import read_checkpoint
@@ -206,6 +206,7 @@ class Fetcher:
         if state in (State.READY_UPDATED, State.READY_UNCHANGED) and before:
             state = State.READY_UPDATED if found.past or content.text != before.text else State.READY_UNCHANGED
         content, overrides = retries.with_commentator(content, row, entry), replace(overrides, title=found.title)
+        entry = with_latest_listings(self._services, entry)
         content, messages = messages_for_try(
             self._services, entry, overrides, row, content, is_taken_back=is_taken_back
         )
@@ -214,6 +215,7 @@ class Fetcher:
         if recording:  # First, so that a try which breaks off between the two is made again.
             recording.save(self._store, entry.id, result, content)
         self._store.save_content(entry.id, content, effects)
+        deliver_missed(self._services, entry)
         self._on_outcome(Outcome(entry.id, attempt, state, is_taken_back))
 
     def other_with_text(self, entry: Entry, attempt: Attempt, article: Article) -> Entry | None:

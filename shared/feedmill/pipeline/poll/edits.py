@@ -43,6 +43,12 @@ def store_edits(stores: Stores, feed: Feed, edits: Iterable[Edit], now: datetime
     return due
 
 
+def refetch_if_older(stores: Stores, entry: Entry, row: TextRow, item: Item, now: datetime) -> None:
+    """Asks for a refetch if a backfill got the text before the item's date. No later poll would show that edit."""
+    if row.text and not entry.refetch_at and (item.updated_at or item.heading.date or row.fetched_at) > row.fetched_at:
+        stores.feeds.replace_item(replace(entry, refetch_at=now, edit_sign=EditSign.DOUBTFUL))
+
+
 def _stored_entry(stores: Stores, feed: Feed, edit: Edit) -> tuple[NewEntry, Entry] | None:
     for new in edit.spellings:
         entry_id = stores.feeds.id_of(feed, new)

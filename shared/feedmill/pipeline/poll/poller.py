@@ -13,7 +13,7 @@ from feedmill.feeds.kinds.model import PollContext
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, FeedOutcome, FeedReport
 from feedmill.model import AddResult, Correction, Feed, Heading, Item, NewEntry
 from feedmill.pipeline.crawl import Crawl
-from feedmill.pipeline.poll.edits import store_edits
+from feedmill.pipeline.poll.edits import refetch_if_older, store_edits
 from feedmill.pipeline.poll.entries import Stored, store_entries
 from feedmill.pipeline.poll.source_reader import SourceReader, SourceResult, read_source
 from feedmill.rules.secrets import hide_secrets, with_echoes
@@ -62,7 +62,7 @@ class Poller:
         if result.entries and known != stored:  # Its entries may be fetched and delivered before this poll is saved.
             services.stores.feeds.save_names(known)
         found = store_entries(services.stores, known, result.entries, now)
-        entries = [(entry, self._as_news(known, listed, now)) for entry, listed in found]
+        entries = [(entry, self._as_news(known, entry, listed, now)) for entry, listed in found]
         new = [(entry, listed) for entry, listed in entries if _is_news(listed, feed, now)]
         for _, listed in new:
             deliver_for_new_listing(services, feed, listed)
@@ -93,12 +93,20 @@ class Poller:
             return False
         return feed.success_at is None or (is_named and not self.services.stores.feeds.memory(feed).marks)
 
-    def _as_news(self, feed: Feed, listed: AddResult, now: datetime) -> AddResult:
+    def _as_news(self, feed: Feed, entry: NewEntry, listed: AddResult, now: datetime) -> AddResult:
         """Makes an entry news if a backfill met it before this poll did."""
         if not listed.is_backfill:
             return listed
-        deliver_withheld(self.services, feed, listed.entry_id)  # First, so that a poll which breaks off repeats it.
-        self.services.stores.feeds.make_news(feed, listed.entry_id, now)
+        stores = self.services.stores
+        stored = stores.texts.entry(listed.entry_id)
+        row, is_withheld = stores.texts.content(listed.entry_id), bool(stored and stored.is_backfill)
+        if is_withheld:  # First, so that a poll which breaks off repeats it.
+            deliver_withheld(self.services, [feed], listed.entry_id)
+        if stored and row:
+            refetch_if_older(stores, stored, row, entry.item, now)
+        stores.feeds.make_news(feed, listed.entry_id, now)
+        if is_withheld and stores.texts.content(listed.entry_id) != row:  # A try may have ended in between.
+            deliver_withheld(self.services, [feed], listed.entry_id)
         return replace(listed, listed_at=now, is_backfill=False)
 
     def _correct(self, feed: Feed, corrections: list[Correction], now: datetime) -> Stored:
