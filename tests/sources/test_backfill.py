@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from feedmill.deliveries.triggers import messages_for_try
+from feedmill.feeds.identity import as_another_entry, heading_key
+from feedmill.feeds.memory import FeedMemory
 from feedmill.local.store.database import open_database
 from feedmill.local.store.entries import forget_entries
 from feedmill.pipeline.fulltext import fetcher
@@ -281,6 +284,29 @@ def test_older_items_that_reuse_a_link_are_kept_once_on_both_sides(side, site):
     assert [side("backfill", url, "--json").json["entries_new"] for _ in range(2)] == [3, 0]
     put("/2", [3, 2], put("/3", [1]))
     assert side("backfill", url, "--json").json["entries_new"] == 0
+
+
+@pytest.mark.parametrize("stored_by", ["0.2", "this release"])
+def test_an_item_that_reused_a_forgotten_link_is_not_doubled_on_both_sides(side, site, monkeypatch, stored_by):
+    def put(version, line=""):
+        title = f"Report on matter {version}"
+        link = site.put("/latest", page(title).replace("</article>", f"<p>{line}</p></article>"))
+        return site.put("/f", rss(item(title, link, guid=f"tag:v{version}", age=9 - version, description=line)))
+
+    def as_0_2(entry, added, feed_url):
+        other = as_another_entry(entry, added, feed_url)
+        return other and replace(other, story_key=heading_key(entry, feed_url))
+
+    side.run(url := put(1))
+    with monkeypatch.context() as then:
+        then.setattr("feedmill.feeds.identity.FeedMemory", lambda _: FeedMemory(b""))
+        if stored_by == "0.2":
+            then.setattr("feedmill.pipeline.poll.entries.as_another_entry", as_0_2)
+        side.run(put(2))
+    assert (side("backfill", url, "--json").json["entries_new"], len(side.rows())) == (0, 2)
+    if stored_by != "0.2":
+        side.run(put(2, "21 were hurt."))
+        assert side.texts()["Report on matter 2"].endswith("21 were hurt.")
 
 
 def test_a_pruned_page_can_be_saved_again_but_not_backfilled(feedmill, site):

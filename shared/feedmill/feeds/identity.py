@@ -164,7 +164,7 @@ def recognise(
         story_keys = {id_: each.key.hex() for each in still_tracked for id_ in each.ids}
         for keys in edited:
             tracked = _under_tracked_key(fresh.new_item(keys), comparison.track(keys, "", ""), story_keys)
-            spellings = [tracked] if tracked else [fresh.new_item(keys), comparison.new_item_without_page(keys)]
+            spellings = [tracked or fresh.new_item(keys), comparison.new_item_without_page(keys)]
             edits[keys.index] = EditedItem(spellings, is_sure=bool(memory.fingerprints))
 
     def packed_memory_without(indexes: Iterable[int]) -> bytes:
@@ -287,15 +287,20 @@ def as_another_entry(entry: NewEntry, added: AddResult, feed_url: str) -> NewEnt
     earlier, heading = added.earlier, entry.item.heading
     if earlier is None or entry.item.is_bare_link or not _is_another_item(entry, earlier):
         return None
-    key = sha256(
-        f"{feed_url}\nagain\n{entry.story_key}\n{normal_guid(heading.guid)}\n{heading.title}\n{_time(heading)}"
-    )
     # Stores also look an entry up by its guid, and with none by its page.
     has_own_guid = entry.has_own_guid and not _has_guid(entry.item, earlier.guid)
-    if entry.is_backfill and has_own_guid:  # The key that it has when one reply lists both items.
-        key = sha256(f"{feed_url}\n{keys_of(0, heading, '').guid_id}")
+    # With a guid, it is the key that it has when one reply lists both items.
+    key = sha256(f"{feed_url}\n{keys_of(0, heading, '').guid_id}") if has_own_guid else heading_key(entry, feed_url)
     shares_page = entry.shares_page or entry.is_backfill or not has_own_guid
     return replace(entry, story_key=key, has_own_guid=has_own_guid, shares_page=shares_page)
+
+
+def heading_key(entry: NewEntry, feed_url: str) -> str:
+    """Returns the key of an item that reuses a link and has no guid of its own. Release 0.2 always gave it."""
+    heading = entry.item.heading
+    return sha256(
+        f"{feed_url}\nagain\n{entry.story_key}\n{normal_guid(heading.guid)}\n{heading.title}\n{_time(heading)}"
+    )
 
 
 def is_same_item(new: NewEntry, stored: Entry) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from feedmill.feeds.identity import as_another_entry
+from feedmill.feeds.identity import as_another_entry, heading_key
 from feedmill.model import AddResult, BodySource, Entry, Feed, Item, NewEntry, PageOverrides, Source
 from feedmill.services import Stores
 from feedmill.urls import address_of
@@ -23,7 +23,7 @@ def store_entries(stores: Stores, feed: Feed, entries: Sequence[NewEntry], now: 
         return list(zip(entries, stores.feeds.add_entries(feed, entries, now) if entries else [], strict=True))
 
     stored = add(entries)
-    others = {index: other for index, pair in enumerate(stored) if (other := as_another_entry(*pair, feed.url))}
+    others = {index: other for index, pair in enumerate(stored) if (other := _another(stores, feed, *pair))}
     for index, pair in zip(others, add(list(others.values())), strict=True):
         stored[index] = pair
     return [(entry, _take_fuller_item(stores, feed, entry, added, now)) for entry, added in stored]
@@ -33,6 +33,15 @@ def home_sites(feed: Feed | Source) -> set[str]:
     """Returns the sites whose pages are the feed's own. A feed that a service hosts names its site."""
     others = (feed.site_url, feed.moved_to) if isinstance(feed, Feed) else ()
     return {site_of(address_of(url)) for url in (feed.url, *others) if url}
+
+
+def _another(stores: Stores, feed: Feed, entry: NewEntry, added: AddResult) -> NewEntry | None:
+    """Returns an item that reuses a link under its own key, which is the older one if release 0.2 stored it."""
+    if (other := as_another_entry(entry, added, feed.url)) is None:
+        return None
+    older = replace(other, story_key=heading_key(entry, feed.url))
+    older_id = stores.feeds.id_of(feed, older)
+    return older if older_id and stores.texts.entry(older_id) else other
 
 
 def _take_fuller_item(stores: Stores, feed: Feed, new: NewEntry, added: AddResult, now: datetime) -> AddResult:
