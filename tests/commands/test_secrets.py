@@ -20,6 +20,7 @@ from support.writing import item, page, prose_html, rss
 
 TOKEN, KEY = "tok_9f8e7d6c5b4a39281706", "k3y5a1b2c3d4e5f60718"
 READERS = ["export --with-failed", "export --format atom", "export --format csv", "digest", "search report --json"]
+READERS += ["ask code", "ask code --json", "export --format passages"]
 
 
 def echoing_feed(site, secret, path):

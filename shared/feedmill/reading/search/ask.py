@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.local.store.records import entry_row, record_of
+from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import passing_unmoved
 from feedmill.reading.filters import Condition, Filters
 from feedmill.reading.passages import Passage, passages_of
@@ -143,7 +143,7 @@ def _candidates(
 
     @lru_cache(maxsize=_CANDIDATES)
     def passages(entry_id: int) -> list[Passage]:
-        return passages_of(record_of(row)) if (row := entry_row(db, entry_id)) else []
+        return [passage for record in read_records(db, [entry_id]) for passage in passages_of(record)]
 
     def weight_in(text: str) -> float:
         return sum(weight for fragment, weight in fragments.items() if fragment in text)
