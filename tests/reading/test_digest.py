@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from feedmill import times
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.reading.bookmarks import move_bookmark
 from feedmill.reading.digest.budget import StoryCost, equal_excerpts, round_robin
 from support.command import sql, titles_in
 from support.writing import paragraphs, publish, rss, story
@@ -269,6 +272,23 @@ def test_what_a_backfill_found_is_searched_and_exported_but_is_no_news(feedmill,
     sql("UPDATE entry_details SET is_backfill = 1")
     assert stories(feedmill, "--since", "last") == stories(feedmill) == []
     assert shelf.found("tides") == [feedmill("export").json["title"]]
+
+
+@pytest.mark.parametrize("has_bookmark", [False, True])
+def test_backfilled_news_that_a_poll_finds_during_a_digest_is_in_the_next(feedmill, site, monkeypatch, has_bookmark):
+    def poll_then_move(db, batch):
+        feeds = SqliteFeeds(db)
+        feeds.make_news(feeds.feed(url), "1", times.now())
+        move_bookmark(db, batch)
+
+    feedmill.run(url := publish(site, "tides"))
+    sql("UPDATE entry_details SET is_backfill = 1")
+    if has_bookmark:
+        stories(feedmill, "--since", "last")
+    with monkeypatch.context() as during:
+        during.setattr("feedmill.reading.bookmarks.move_bookmark", poll_then_move)
+        assert stories(feedmill, "--since", "last") == []
+    assert [len(stories(feedmill, "--since", "last")) for _ in range(2)] == [1, 0]
 
 
 def test_a_text_that_a_wrong_clock_dated_ahead_is_not_news_every_day(feedmill, shelf):

@@ -3,9 +3,9 @@
 import contextlib
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 
@@ -39,8 +39,8 @@ class Batch:
     reader: str | None
     """The bookmark that it moves. Only `--since last` has one."""
     end: int
-    unread: dict[int, int]
-    """The position of each entry that this reader has yet to get, whether it is in the batch or not."""
+    unread: Callable[[], dict[int, int]]
+    """Reads the position of each entry that this reader has yet to get, whether it is in the batch or not."""
     told: tuple[tuple[str, str], ...] = ()
     """The key and fingerprint of each entry that a digest is to remember."""
 
@@ -81,22 +81,21 @@ def take_batch(db: Database, reader: Reader, filters: Filters, note: Note = igno
         return {row[0]: row[1] for row in rows}
 
     if filters.since_last:
-        after = unread(db, reader, filters)
-        pending = positions(after)  # What came after `until` stays unread.
-        return Batch(
-            list(positions(after & period) if filters.until else pending), _name(reader, filters), end, pending
-        )
+        now = times.now()
+        entry_ids = list(positions(unread(db, reader, filters, now) & period))  # What came after `until` stays unread.
+        return Batch(entry_ids, _name(reader, filters), end, lambda: positions(unread(db, reader, filters, now)))
     if filters.since:
         period &= got_since(filters.since)
-    return Batch(list(positions(period & _not_misdated() if reader is Reader.DIGEST else period)), None, end, {})
+    return Batch(list(positions(period & _not_misdated() if reader is Reader.DIGEST else period)), None, end, dict)
 
 
 def move_bookmark(db: Database, batch: Batch) -> None:
     """Marks the entries of a `--since last` batch as read. Call it once they are wholly written."""
     if db.is_read_only or batch.reader is None:
         return
-    still_unread = {batch.unread[entry_id] for entry_id in batch.unread.keys() - batch.entry_ids}
     with db.transaction():
+        positions = batch.unread()  # Only now, since a poll may have made news of a backfilled entry meanwhile.
+        still_unread = {positions[entry_id] for entry_id in positions.keys() - batch.entry_ids}
         end, stored = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [batch.reader]) or (0, "[]")
         pending = [seq for seq in json.loads(stored) if seq in still_unread or seq > batch.end]
         pending += [seq for seq in still_unread if seq > end]
@@ -134,11 +133,11 @@ def has_bookmark(db: Database, reader: Reader, filters: Filters) -> bool:
     return db.row("SELECT 1 FROM bookmarks WHERE reader = ?", [_name(reader, filters)]) is not None
 
 
-def unread(db: Database, reader: Reader, filters: Filters) -> Condition:
+def unread(db: Database, reader: Reader, filters: Filters, now: datetime | None = None) -> Condition:
     """Returns the condition for entries after the bookmark. Without one, it starts as if `--since` were not given."""
     bookmark = db.row("SELECT seq, owed FROM bookmarks WHERE reader = ?", [_name(reader, filters)])
     if bookmark is None:
-        start = (filters.until or times.now()) - DIGEST_PERIOD
+        start = (filters.until or now or times.now()) - DIGEST_PERIOD
         return got_since(start) & _not_misdated() if reader is Reader.DIGEST else Condition()
     sql = "entry_id IN (SELECT entry_id FROM text_log WHERE seq > ? OR seq IN (SELECT value FROM json_each(?)))"
     return Condition(sql, tuple(bookmark))
