@@ -1,4 +1,4 @@
-"""A simulated year of 200 feeds on a laptop, with outages, kills and wrong clocks.
+"""A simulated year of 200 feeds on a laptop, with outages, kills, overlapping runs and wrong clocks.
 
 python -m bench.year [--feeds N] [--days N] [--seed N]
 """
@@ -36,7 +36,7 @@ def main() -> None:
             run_every=timedelta(days=1) / RUNS_A_DAY,
         )
     print(f"{len(history.requests_by_run):,} runs in {time.monotonic() - started:.0f} s, with {dict(history.mishaps)}")
-    print(f"{history.posts:,} posts, {history.texts:,} with their text")
+    print(", ".join(f"{count:,} {name}" for name, count in history.seen.items()))
     print(f"{'':24}{'early':>12}{'last month':>12}")
     for name, series, per_day in (
         ("bytes stored", history.bytes_by_day, 1),

@@ -6,24 +6,27 @@ import pytest
 
 from feedmill.articles import retries
 from feedmill.local import services
+from feedmill.local.store.sites import SqliteSites
 from feedmill.pipeline import due
 from support.simulation.history import simulate
 from support.simulation.installations import Laptop, Stack
 
-WEEKS = {"seed": 1, "sites": 6, "days": 24, "posts_a_day": 1, "run_every": timedelta(hours=3)}
 NEVER = timedelta(days=9999)
+MUST_HAPPEN = {"revisions", "removals", "backfilled", "skipped", "entry.ready", "entry.updated", "entry.failed"}
 
 
 def test_weeks_on_a_laptop(tmp_path):
-    history = simulate(Laptop(tmp_path), **WEEKS)
+    history = simulate(Laptop(tmp_path), seed=1, sites=6, days=20, posts_a_day=1, run_every=timedelta(hours=6))
     assert history.faults == {}
-    assert (history.texts > 80, len(history.mishaps)) == (True, 4)
+    assert set(history.mishaps) == {"overlap", "offline", "kill", "clock ahead", "clock behind"}
+    assert set(+history.seen) >= MUST_HAPPEN
 
 
-def test_weeks_on_a_stack():
-    history = simulate(Stack(), seed=2, sites=3, days=16, posts_a_day=0.8, run_every=timedelta(hours=8))
+def test_weeks_on_a_stack(tmp_path):
+    history = simulate(Stack(tmp_path), seed=2, sites=4, days=12, posts_a_day=0.6, run_every=timedelta(hours=12))
     assert history.faults == {}
-    assert (history.texts > 15, set(history.mishaps)) == (True, {"offline", "kill"})
+    assert set(history.mishaps) == {"overlap", "offline", "kill"}
+    assert set(+history.seen) >= MUST_HAPPEN
 
 
 @pytest.mark.parametrize(
@@ -32,10 +35,17 @@ def test_weeks_on_a_stack():
         ([(due, "MAX_WAIT", NEVER), (due, "CLOCK_SLACK", NEVER)], "stored once"),
         ([(services, "note_time", lambda *_: None)], "kept until it is old"),
         ([(retries, "temporary_failures", lambda *_: set())], "has its text"),
+        ([(SqliteSites, "pause", lambda *_: None)], "manners"),
     ],
-    ids=["a clock ahead stops polling", "a slow clock's entries are pruned", "three tries end an article"],
+    ids=[
+        "a clock ahead stops polling",
+        "a slow clock's entries are pruned",
+        "three tries end an article",
+        "pauses are never stored",
+    ],
 )
 def test_an_old_fault_is_caught(tmp_path, monkeypatch, put_back, broken):
     for change in put_back:
         monkeypatch.setattr(*change)
-    assert broken in simulate(Laptop(tmp_path), **{**WEEKS, "days": 18}).faults
+    history = simulate(Laptop(tmp_path), seed=1, sites=1, days=15, posts_a_day=3, run_every=timedelta(hours=4))
+    assert broken in history.faults

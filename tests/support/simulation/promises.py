@@ -83,7 +83,8 @@ class Ledger:
         changes = sum((a.title, words_of(a.text)) != (b.title, words_of(b.text)) for a, b in pairwise(stored))
         self._expect("noise is no revision", last.revision <= 1 + corrections, post.name)
         self._expect("a correction is a revision", last.revision >= 1 + changes, post.name)
-        most = _HANDFUL if site.flaps else 2 * len(post.versions)
+        # Two looks at each version in the feed, and a backfill's before the first.
+        most = _HANDFUL if site.flaps else 2 * len(post.versions) + (post.live_at < post.listed_at)
         self._expect("a handful of requests", post.requests <= most, f"{post.name} took {post.requests}")
         self.seen.update(texts=1, revisions=last.revision - 1, removals=bool(post.versions[-1].removal))
         self.seen.update(backfilled=not post.is_news)
