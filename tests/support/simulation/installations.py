@@ -64,8 +64,8 @@ class Installation:
                 self._command("export", "--with-failed", "--format", form.value, "--out", self._out / form.value)
             for command in ("status", "feeds list", "feeds export", "search international", "ask international"):
                 self._command(*command.split())
-            for entry in self.exported[-3:]:
-                self._command("show", entry["key"], "--revisions")
+            for line in self._command("export").splitlines()[-3:]:
+                self._command("show", json.loads(line)["key"], "--revisions")
 
     def take_outputs(self):
         """Returns what was printed since the last call, and each file that is there with its name."""
