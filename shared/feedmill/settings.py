@@ -32,12 +32,14 @@ USEFUL_EXCERPT_CHARS = 240
 # Ranking costs time for every match, so of more than this many only the newest are ranked.
 MAX_RANKED_MATCHES = 5000
 MAX_QUERY_CHARS = 2000
+# Longer than a holiday, so that `status` names only feeds that may have died.
 QUIET_AFTER = timedelta(days=14)
 CHART_DAYS = 14
 
 MAX_THREADS = 48
 MAX_WORKERS = 8
 
+# These bound the memory and time that one input can take, and are far above what real ones need.
 MAX_FEED_BYTES = 100_000_000
 MAX_FEED_ITEMS = 200_000
 MAX_ITEM_TAGS = 100_000
@@ -69,17 +71,22 @@ DEFAULT_PAUSE = timedelta(minutes=15)
 MAX_PAUSE = timedelta(days=7)
 MIN_PAUSE = timedelta(seconds=1)
 
+# Enough of an error's body to recognise a bot check, without waiting for the rest.
 MAX_ERROR_BODY_BYTES = 64 * 1024
 MAX_ERROR_BODY_SECONDS = 2.0
+# A server may refuse a request with a longer header.
 MAX_VALIDATOR_CHARS = 1024
 MAX_URL_CHARS = 16_000
 # With `MAX_THREADS` requests open in each stage as well, this stays clear of the 256 files that macOS allows a process.
 MAX_IDLE_CONNECTIONS = 64
 MAX_IDLE_SECONDS = 30.0
+# RFC 9309 asks that at least this much is read, and that a copy is kept for at most a day.
 MAX_ROBOTS_BYTES = 500 * 1024
 ROBOTS_LIFETIME = timedelta(hours=24)
+# Spares a site that is down one request for each of its pages, and is over before their retries.
 ROBOTS_FAILURE_LIFETIME = timedelta(minutes=1)
 MAX_CRAWL_DELAY = timedelta(days=1)
+# A page whose turn is further off is left due, so that it holds no thread.
 MAX_CRAWL_DELAY_SLEEP = timedelta(seconds=30)
 
 # When this many sites are tried and none answers, the fault is our network's.

@@ -14,6 +14,7 @@ from feedmill.text.writing import LINK_ADDRESS, is_garbled, write_html
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80
+# A summary is short or has few paragraphs. An abstract is one long paragraph, so that needs a higher bound.
 _ARTICLE_CHARS = 600
 _ARTICLE_PARAGRAPHS = 3
 _LONGEST_ABSTRACT_CHARS = 2000

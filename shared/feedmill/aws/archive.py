@@ -31,6 +31,7 @@ from feedmill.model import Source, Status
 from feedmill.views import EntryView, entry_view
 
 _PLAN_VERSION = 2  # Version 1 passed over the texts that were taken back, so we look at every entry once more.
+# Athena is quicker with few large files, but one must fit in a function's time and memory.
 _ROWS_PER_FILE = 10_000
 _CHARS_PER_FILE = 200_000_000
 # The index lags behind the table, and a result may be stored a while after its time was taken.

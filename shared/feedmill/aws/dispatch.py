@@ -25,6 +25,7 @@ from feedmill.urls import hide_logins, is_source_url
 _MOST_PER_SITE = 5000
 # More than one tick has time to send. It bounds our memory.
 _MOST_PER_TICK = 100_000
+# Small, since news waits in the same queue behind them.
 _BACKFILL_PER_SITE = 100
 _BACKFILL_PER_TICK = 500
 _BACKFILL_LOOKED_AT = 20_000

@@ -22,6 +22,7 @@ from feedmill.settings import CLOCK_SLACK, MAX_PAUSE
 from feedmill.web.sites import SiteStore
 
 _BATCH = 1000
+# The wait after a refusal doubles, but stays short enough that a mended receiver soon catches up.
 _FIRST_WAIT = timedelta(minutes=5)
 _MAX_WAIT = timedelta(hours=1)
 # A chat does not say why it refuses a list. After so many refusals in a row, we stop looking for the entry at fault.

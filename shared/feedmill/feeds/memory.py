@@ -15,6 +15,7 @@ MEMORY_VERSION = 3
 HASH_BYTES = 6
 # Enough for some 250 entries that have left the feed. Stores know the older ones by their story keys.
 SPARE_HASHES = 1200
+# A changed link is followed only for so many of the newest entries, since each enlarges the memory.
 MAX_TRACKED = 100
 
 # The version, the capacity in hashes, and how many tracked entries and fingerprints follow.

@@ -11,6 +11,7 @@ from feedmill.model import Feed
 from feedmill.settings import MAX_FAILING_INTERVAL, MAX_POLL_INTERVAL, MIN_POLL_INTERVAL
 
 _RECENT_ENTRIES = 10
+# A feed is polled twice in its usual gap, so an entry waits for at most half of one.
 _POLLS_PER_ENTRY = 2
 _EARLY_SHARE = 0.05
 _MOST_EARLY = timedelta(minutes=2)

@@ -32,6 +32,7 @@ _INSTRUCTIONS = (
 _QUERY = 'Words, "a phrase", this OR that, -without, prefix*, (brackets), and title: author: category: url:'
 _FELL_BACK = "No entry has all of the words, so these have any of them, the best first."
 _MOST_HITS = 200
+# About 10,000 tokens, so that one article does not fill an agent's context.
 _PAGE_CHARS = 40_000
 
 Offset = Annotated[int, Field(ge=0, description="For a long text, the next_offset of the part before")]

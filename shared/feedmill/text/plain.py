@@ -10,6 +10,7 @@ _UNPRINTABLE = re.compile(_UNSAFE.pattern.replace("]", "\u2028\u2029]"))
 _USUAL_BYTES = b"\n" + bytes(range(0x20, 0x7F))
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff60]{2}")
 
+# A break before this share of the limit would waste too much of the room.
 _EARLIEST_CUT = 0.6
 # A paragraph, a sentence, a line, a word. The cut falls where a match ends.
 _BOUNDARIES = [re.compile(pattern) for pattern in (r"(?=\n\n)", r"[.!?][\"'”’)]*(?=\s)|[。！？]", r"(?=\n)", r"(?=\s)")]

@@ -28,6 +28,7 @@ LINK_ADDRESS = re.compile(r"\]\(http[^)\s]*\)")
 _IMAGE_LINE = re.compile(r"^[> ]*+!\[.*", re.MULTILINE)
 _MAX_QUOTES = 8
 _MAX_LINK_CHARS = 1000
+# A few lost characters leave a text readable.
 _GARBLED_SHARE = 0.3
 
 

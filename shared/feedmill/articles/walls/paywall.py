@@ -32,9 +32,11 @@ _OFFER = re.compile(r"(subscribe|subscriber|member|log ?in|sign (in|up))\b.{0,40
 _NO_OFFERS = {"comment", "comments", "footer", "modal", "nav", "newsletter", "respond", "sidebar"}
 _FREE_OFFER = re.compile(r"newsletter|\brss\b|\bfeed\b|e-?mail|comment", re.IGNORECASE)
 _OFFER_BLOCKS = 3
+# A page's own word count may take in captions and notes, so a whole text can fall somewhat short of it.
 _LEAST_SHOWN_SHARE = 0.6
 _LEAST_COUNTED_WORDS = 20
 _LONG_CHARS = 20_000
+# Many paid pages show the whole article. Only a short text is in doubt, and only a very short one needs no other sign.
 _OPENING_CHARS = 2000
 _FEW_LINES_CHARS = 1000
 _PITCH_CHARS = 300

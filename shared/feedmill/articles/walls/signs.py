@@ -44,6 +44,7 @@ _LEAST_HEADLINE_KEYWORDS = 3
 _MUCH_OF_A_HEADLINE = 0.4
 _MAX_HEADER_BLOCKS = 20
 NOTICE_CHARS = 1000
+# Walls are short. Refusing a real article is the worse mistake, so a longer text needs stronger signs.
 SHORT_CHARS = 2500
 _HOME_PATH = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home)(\.\w+)?)?/?", re.IGNORECASE)
 _NOT_FOUND_CLASS = re.compile(r"(?<!\S)(error|page)?[-_]?(404|not[-_]?found)(?!\S)", re.IGNORECASE)

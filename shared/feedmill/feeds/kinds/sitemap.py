@@ -18,7 +18,9 @@ from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 from feedmill.urls import host_of
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+# An index's `lastmod` may lag, so the files with the latest news are read again without a change.
 _MOST_ACTIVE_FILES = 2
+# Nothing says when these change, so each poll reads a few of them.
 _MOST_UNDATED_FILES = 10
 _DAY_CHARS = len("2026-12-25")
 # A day has ended everywhere by then.

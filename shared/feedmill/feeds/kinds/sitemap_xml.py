@@ -23,6 +23,7 @@ from feedmill.urls import is_web_url, resolve, without_login
 MAX_SITEMAP_URLS = 50_000
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
 
+# Bounds the parser's memory, and leaves 40 for each URL of a full file.
 _MAX_TAGS = 2_000_000
 _TOP_BYTES = 20_000
 _ROOT = re.compile(

@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 MISSING = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
+# A poll of a sitemap index must fit in a function's time. The next poll goes on, and is due at once.
 MAX_FILES_PER_POLL = 100
 _SECONDS_FOR_FILES = 100
 # After so many failures other than a missing file, this poll asks for no more files.

@@ -7,6 +7,7 @@ from feedmill.text.blocks.model import Block, BlockKind, Box, Run
 
 _MAX_CELL_CHARS = 400
 _MAX_ROW_BLOCKS = 100
+# Spanning cells are padded and repeated only so far, or a small page could give a huge text.
 _MAX_COLUMNS = 64
 _MAX_REPEATED_CHARS = 100
 _GUTTERS = {"gutter", "line-numbers", "linenos", "rouge-gutter"}

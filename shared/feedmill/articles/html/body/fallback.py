@@ -34,6 +34,7 @@ _TAGS = _LEAVES | {"article", "blockquote", "main", "ol", "section", "ul"}
 _HINT = re.compile("article|body|content|entry|main|post|primary|story|text")
 _HINTED = {"class", "id", "itemprop", "role"}
 _NUMBER = re.compile(r"§([0-9]+)§")
+# trafilatura is not asked about a larger page, which could use up the time limit.
 _MAX_BLOCKS = 5000
 _MAX_BLOCK_CHARS = 2000
 _MAX_DEPTH = 40
