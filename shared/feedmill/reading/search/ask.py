@@ -34,6 +34,7 @@ _MOST_READINGS = 10
 _FRAGMENT_CHARS = 4
 _ENTRY_WEIGHT = 0.5
 _FRAGMENT_WEIGHT = 0.5
+# After so many passages an entry gives way, so that an answer has several sources.
 _FROM_ONE_ENTRY = 3
 _COPY_SHARE = 0.6
 
