@@ -1,6 +1,5 @@
 import contextlib
 import socket
-import threading
 import time
 from pathlib import Path
 
@@ -49,11 +48,7 @@ def serve(feedmill):
             if not stack:
                 with side.subscriptions(writes=True):
                     pass
-            server = held.enter_context(web_server(side, address, "owner-token", "read+token", log.append, polls=polls))
-            thread = threading.Thread(target=server.run, args=([address],))
-            thread.start()
-            held.callback(thread.join)
-            held.callback(setattr, server, "should_exit", True)
+            held.enter_context(web_server(side, address, "owner-token", "read+token", log.append, polls=polls))
             owner = held.enter_context(Client(url, "owner-token"))
             owner.reader, owner.log = held.enter_context(Client(url, "read+token")), log
             return owner

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -59,6 +60,19 @@ def test_it_polls_what_is_due_and_sigterm_ends_that_too(feedmill, site):
     else:
         pytest.fail("the run goes on")
     released.set()
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_site(feedmill, site):
+    asked, released = threading.Event(), threading.Event()
+    feedmill.run(publish(site, "tides"))
+    site.put("/posts/tides", lambda _: asked.set() or (released.wait(100) and None))
+    with served("--no-poll", "--timeout", "100") as (process, link), ThreadPoolExecutor() as threads:
+        threads.submit(requests.get, link.replace("/?", "/mend/1?"))
+        assert asked.wait(60)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=50)[1]
+    released.set()
+    assert (process.returncode, "Traceback" in said) == (0, False)
 
 
 def test_it_polls_only_what_it_is_asked_to_if_told_so(feedmill, site, serve):

@@ -63,7 +63,8 @@ def _serve(call: argparse.Namespace) -> int:
             say(f"warning: other machines can reach {host}, and tokens travel in the clear. Put TLS in front of it.")
         if 0 < len(read_token) < _LEAST_TOKEN_CHARS:
             say(f"warning: FEEDMILL_READ_TOKEN could be guessed. Give it {_LEAST_TOKEN_CHARS} characters or more.")
-        server.run([address])
+        server.join()
+        raise FeedmillError("the server has stopped; its log says why")
     return 0
 
 

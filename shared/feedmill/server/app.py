@@ -32,8 +32,8 @@ _OUR_FAULTS = ("invalid_config", "entries_table_missing")
 @contextlib.contextmanager
 def web_server(
     side: Side, address: socket.socket, owner_token: str, read_token: str, log: Note, *, polls: bool
-) -> Iterator[uvicorn.Server]:
-    """Starts the background work, and yields a server to run on the socket."""
+) -> Iterator[threading.Thread]:
+    """Serves on the socket, in the thread that it yields, and does the background work."""
     jobs, stopped = Jobs(log, in_processes=isinstance(side, Laptop)), threading.Event()
     app = Access(_build_app(side, jobs), owner_token, read_token, is_loopback(address.getsockname()[0]))
     config = uvicorn.Config(
@@ -43,15 +43,20 @@ def web_server(
         lifespan="off",
         ws="none",
         server_header=False,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     if polls or side.stack:
         threading.Thread(target=_keep_up, args=(side, jobs, stopped), daemon=True).start()
+    server = uvicorn.Server(config)
+    # A daemon, as are the threads that it starts, so that Ctrl-C need not wait for Mend's request to a slow site.
+    thread = threading.Thread(target=server.run, args=([address],), daemon=True)
+    thread.start()
     try:
-        yield uvicorn.Server(config)
+        yield thread
     finally:
+        server.should_exit = True
         stopped.set()
         jobs.stop()
+        thread.join(_SECONDS_TO_FINISH)
 
 
 def _build_app(side: Side, jobs: Jobs) -> FastAPI:
