@@ -135,7 +135,7 @@ class DeliveryStore(Protocol):
         """Store a delivery with what it says, in place of any with its id."""
 
     def waiting(self, destination: str) -> Iterator[Delivery]:
-        """List a destination's deliveries, due or not, in the order of their ids."""
+        """List a destination's deliveries, due or not, in the order in which they were made."""
 
     def destinations(self) -> list[str]:
         """Name the destinations for which something is waiting."""

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import threading
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook
 
+from feedmill import times
 from feedmill.deliveries import send
 from feedmill.local.locks import Locks
 from support.command import PROGRAM, sql
@@ -148,6 +150,19 @@ def test_new_messages_go_before_any_number_of_refused_ones(feedmill, site, recei
     receiver.reply = working
     feedmill.run(publish(site, "new"))
     assert (receiver.got[0], len(receiver.got)) == (("entry.ready", "Report on new"), 6)
+
+
+def test_an_entrys_messages_keep_their_order_though_the_clock_goes_back(feedmill, site, receiver, monkeypatch):
+    configure(receiver.table())
+    working, receiver.reply = receiver.reply, refusing
+    feedmill.run(site.put("/feed", rss(item("Report on tides", site.url("/late")))))
+    site.put("/late", page("Report on tides"))
+    earlier = times.now() - timedelta(days=365)
+    monkeypatch.setattr(times, "now", lambda: earlier)
+    receiver.reply = working
+    feedmill("sync", "--force")
+    feedmill("deliver")
+    assert [kind for kind, _ in receiver.got] == ["entry.failed", "entry.ready"]
 
 
 @pytest.fixture

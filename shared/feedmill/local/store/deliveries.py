@@ -19,17 +19,21 @@ class SqliteDeliveries:
     db: Database
 
     def waiting(self, destination: str) -> Iterator[Delivery]:
-        # A page at a time: an open cursor would keep the write-ahead log from being emptied while we send.
+        # Ids hold the time, which a laptop's clock may have had wrong. Rowids keep the order, but are used again.
+        in_order = "SELECT id FROM deliveries WHERE destination = ? ORDER BY rowid"
+        listed: set[str] = set()
+        while ids := [its_id for (its_id,) in self.db.rows(in_order, [destination]) if its_id not in listed]:
+            listed.update(ids)
+            # A page at a time: an open cursor would keep the write-ahead log from being emptied while we send.
+            for start in range(0, len(ids), _ROWS_PER_PAGE):
+                yield from self._page(destination, ids[start : start + _ROWS_PER_PAGE])
+
+    def _page(self, destination: str, ids: list[str]) -> Iterator[Delivery]:
         page = """SELECT id, entry_id, type, created_at, due_at, tries, last_error FROM deliveries
-            WHERE destination = ? AND id > ? ORDER BY id LIMIT ?"""
-        last = ""
-        while rows := self.db.rows(page, [destination, last, _ROWS_PER_PAGE]):
-            for row in rows:
-                last, kind = row["id"], DeliveryType(row["type"])
-                created_at, due_at = datetime.fromisoformat(row["created_at"]), datetime.fromisoformat(row["due_at"])
-                yield Delivery(
-                    last, destination, str(row["entry_id"]), kind, created_at, due_at, row["tries"], row["last_error"]
-                )
+            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid"""
+        for its_id, entry_id, kind, created_at, due_at, tries, last_error in self.db.rows(page, [json.dumps(ids)]):
+            times = datetime.fromisoformat(created_at), datetime.fromisoformat(due_at)
+            yield Delivery(its_id, destination, str(entry_id), DeliveryType(kind), *times, tries, last_error)
 
     def destinations(self) -> list[str]:
         return [row[0] for row in self.db.rows("SELECT DISTINCT destination FROM deliveries ORDER BY 1")]
@@ -38,7 +42,7 @@ class SqliteDeliveries:
         delivery, said = message.delivery, json.dumps(message.entry)
         # Selected from `entries`, since the entry may have been pruned meanwhile.
         self.db.rows(
-            """INSERT OR REPLACE INTO deliveries (id, destination, entry_id, type, created_at, due_at, entry_json)
+            """INSERT OR IGNORE INTO deliveries (id, destination, entry_id, type, created_at, due_at, entry_json)
             SELECT :id, :destination, id, :type, :created_at, :due_at, :said FROM entries WHERE id = :entry_id""",
             vars(delivery) | {"created_at": stamp(delivery.created_at), "due_at": stamp(delivery.due_at), "said": said},
         )
