@@ -1,4 +1,4 @@
-"""Copies a database into a stack. Feeds go last, so that no poll finds an entry that is still on its way."""
+"""Copies a database into a stack. Feeds become active last, so that no poll finds an entry still on its way."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ from feedmill.old_keys import key_hash
 from feedmill.pipeline.due import next_try_at
 from feedmill.pipeline.fulltext.stored_pages import load_pages
 from feedmill.rules.lookup import Rules
+from feedmill.rules.secrets import Secret, remember
 from feedmill.text.plain import printable, sha256
 from feedmill.text.wording import counted
 
@@ -39,7 +40,7 @@ _WRITE_UNITS = f"""SELECT
     + (SELECT total(1 + iif(bytes > {MAX_INLINE_BYTES}, 8, (bytes + 300) / 1024))
         FROM (SELECT length(CAST(content_text AS BLOB)) AS bytes FROM entry_content WHERE status = 'ready'))
     + (SELECT total(1 + length(text) / 2500) FROM revisions)
-    + (SELECT total(1 + length(marks) / 1024) FROM feed_memory) + (SELECT 2 * count(*) FROM feeds)
+    + (SELECT total(1 + length(marks) / 1024) FROM feed_memory) + (SELECT 3 * count(*) FROM feeds)
     + (SELECT count(*) - count(DISTINCT entry_id) FROM feed_entries)
     + (SELECT count(*) FROM pruned_keys) + (SELECT count(*) FROM adopted_keys) + (SELECT count(*) FROM text_claims)"""
 
@@ -57,6 +58,7 @@ class UploadResult:
 def upload(db: Database, stack: Stack, note: Note) -> UploadResult:
     store, rules = SqliteFeeds(db), stack.rules()
     feeds = list({feed.url: feed for feed in reversed(list(store.feeds()))}.values())
+    remember(Secret(*each) for feed in feeds for each in feed.echoed)  # A queue message shows an entry's link.
     in_order = "SELECT id FROM entries LEFT JOIN text_log ON entry_id = id ORDER BY seq IS NULL, seq, id"
     entry_ids = [entry_id for (entry_id,) in db.rows(in_order)]
     _say_what_follows(db, stack, len(feeds), len(entry_ids), note)
@@ -64,6 +66,7 @@ def upload(db: Database, stack: Stack, note: Note) -> UploadResult:
     with ThreadPoolExecutor(_THREADS) as threads:
         uploader = Uploader(stack.config, threads)
         urls = dict(zip((feed.url for feed in feeds), threads.map(uploader.url_of, feeds), strict=True))
+        list(threads.map(lambda feed: uploader.announce(feed, urls[feed.url]), feeds))
         uploader.put_pruned(hashed for (hashed,) in db.stream("SELECT key_hash FROM pruned_keys"))
         for chunk in chunks(entry_ids, _AT_ONCE):
             batch = [_whole_entry(db, entry_id, urls, rules) for entry_id in chunk]
@@ -115,6 +118,7 @@ def _whole_entry(db: Database, entry_id: int, urls: Mapping[str, str], rules: Ru
     listings = [replace(each, feed_url=urls.get(each.feed_url, each.feed_url)) for each in entry.listings]
     # In a stack, some feed lists each entry. Another tool's table may name none.
     entry = replace(entry, listings=tuple(listings or [Listing(SAVED_PAGES, row.created_at if row else now)]))
+    entry = replace(entry, item_feed_url=urls.get(entry.item_feed_url, entry.item_feed_url))
     row = row and _as_readers_see_it(row, got_at)
     is_parked = row and row.next_retry_at and row.next_retry_at > now + _PARKED
     claims = db.rows("SELECT fingerprint FROM text_claims WHERE entry_id = ?", [entry_id])

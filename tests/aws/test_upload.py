@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,12 +13,17 @@ import pytest
 from feedmill import times, upload
 from feedmill.aws import clients
 from feedmill.aws.store import keys
+from feedmill.aws.store.feeds import DynamoFeeds
+from feedmill.aws.upload import Uploader
+from feedmill.model import Source
+from feedmill.rules import secrets
 from support.command import sql
 from support.old_tools import four_column_database, old_content, old_database, old_entry
 from support.sites import Answer
 from support.stack import refusal
 from support.writing import item, page, paragraphs, publish, rss, story
 
+TOKEN = "tok_9f8e7d6c5b4a39281706"
 RELEASED = Path(__file__).parents[1] / "released"
 
 
@@ -197,8 +203,8 @@ def test_an_upload_that_stops_at_any_call_is_finished_by_the_next(aws, site, fee
         wire.answer = None
         if done.code == 0:
             break
-        kinds = {each["sk"] if each["sk"] == "state" else each["pk"][:4] for each in aws.items()}
-        assert "state" in kinds or "feed" not in kinds, "a poll would fetch the entry again"
+        is_polled = any(feed.is_active for feed in aws.open().subscriptions.feeds())
+        assert aws.states() or not is_polled, "a poll would fetch the entry again"
         uploaded(feedmill, aws)
         assert table() == whole
     assert last > 10
@@ -213,3 +219,56 @@ def test_a_reader_reads_no_entry_twice(aws, site, feedmill, wire):
     pulled(feedmill, aws)
     reads = [call for call in wire.named("Query") if "IndexName" not in call.request]
     assert [call for call in reads if "entry#" in str(call)] == []
+
+
+def test_a_feed_that_a_list_on_the_web_named_still_meets_the_guard(deploy, site, new_site, feedmill):
+    aws, other = deploy(AllowPrivateHosts="false"), new_site()
+    feedmill.run(site.put("/roll", f'<opml><body><outline xmlUrl="{publish(other, "tides")}"/></body></opml>'))
+    sql("UPDATE feed_state SET due_at = NULL")
+    uploaded(feedmill, aws)
+    aws.tick()
+    (feed,) = (each for each in aws.open().subscriptions.feeds() if each.is_active)
+    assert (feed.error_code, other.requests) == ("PrivateAddress", [])
+
+
+@pytest.mark.parametrize("is_there", [False, True])
+def test_what_a_feed_repeats_is_hidden_while_the_upload_goes_on(deploy, site, feedmill, monkeypatch, is_there):
+    aws, put_feed = deploy(EnableArchive="true"), Uploader.put_feed
+    Path("feedmill.toml").write_text(f'[[rule]]\nhost = "{site.host}"\nheaders = {{ X-Token = "{TOKEN}" }}')
+    links = {name: site.put(f"/{TOKEN}/{name}", page(name)) for name in ("Tides", "Locks")}
+    feedmill.run(url := site.put("/feed", rss(*(item(name, link) for name, link in links.items()))))
+    sql("DELETE FROM entry_content WHERE entry_id = (SELECT id FROM entries WHERE title = 'Locks')")
+    Path("feedmill.toml").unlink()
+    secrets._of_configs.clear()
+    if is_there:
+        feed = aws.open().subscriptions.subscribe(Source(url), times.now())
+        DynamoFeeds(aws.config).save_names(
+            replace(feed, title="Harbour News", echoed=(("an0ther5ecret9", "${OLD}", ""),))
+        )
+
+    def archive_first(*arguments):
+        secrets._of_configs.clear()
+        aws.invoke("archive", {})
+        return put_feed(*arguments)
+
+    monkeypatch.setattr(Uploader, "put_feed", archive_first)
+    uploaded(feedmill, aws)
+    (line,) = [gzip.decompress(data).decode() for data in aws.files("archive/").values()]
+    assert TOKEN not in line
+    assert json.loads(line)["feeds"][0]["name"] == "Harbour News"
+    assert TOKEN not in aws.states()["Locks"]["source_url"]
+    assert [len(feed.echoed) for feed in aws.open().subscriptions.feeds()] == [1 + is_there]
+
+
+def test_a_later_upload_brings_a_correction_with_its_item(aws, site, feedmill, wait):
+    def report(title):
+        wait(minutes=1)
+        feedmill.run(site.put("/feed", rss(item(title, site.put("/ferry", page(title))))))
+        uploaded(feedmill, aws)
+
+    report("Ferry crash injures 12")
+    report("Ferry crash injures 21")
+    assert pulled(feedmill, aws) == exported(feedmill)
+    feedmill("sync", "--force", "--stack", aws.name)
+    aws.tick()
+    assert [(each["title"], each["revision"]) for each in pulled(feedmill, aws)] == [("Ferry crash injures 21", 2)]

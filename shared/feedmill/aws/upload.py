@@ -22,6 +22,8 @@ from feedmill.model import Effects, Entry, Feed, Memory, Revision, Status, TextR
 from feedmill.urls import with_login
 
 _KEYS_AT_ONCE = 1000
+# Marks a feed that waits, inactive, for its entries to be uploaded.
+_ARRIVING = "is_arriving"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,16 @@ class Uploader:
                 return str(row["url"])
         return feed.url
 
+    def announce(self, feed: Feed, url: str) -> None:
+        """Stores what a feed's entries need if they are fetched or archived before it comes: names, trust, secrets."""
+        key, polled = feed_key(feed_id_of(url)), attributes.poll_row(feed)
+        if (held := self._table.get(key)) is None:
+            names = {name: polled.get(name) for name in ("title", "site_url", "moved_to", "echoed")}
+            self._table.put(key, _subscription(feed) | names | {"is_active": False, _ARRIVING: True}, ABSENT)
+        elif not set(feed.echoed) <= set(echoed := attributes.read_feed(held).echoed):
+            both = attributes.poll_row(replace(feed, echoed=tuple(dict.fromkeys([*echoed, *feed.echoed]))))
+            self._table.update(key, {"echoed": both["echoed"]}, Attr("pk").exists())
+
     def put_pruned(self, hashes: Iterable[bytes]) -> None:
         self._table.put(UPLOADED_KEY, {"version": ITEM_VERSION})
         for chunk in chunks(map(known_key, hashes), _KEYS_AT_ONCE):
@@ -78,8 +90,7 @@ class Uploader:
         """Subscribes a feed with its memory, and says whether it is new. One that the stack has gains what it lacks."""
         feed_id, now = feed_id_of(url), times.now()
         held = self._table.get(feed_key(feed_id))
-        row = subscription_row(replace(feed.source, url=with_login(feed.url, feed.login)))
-        row |= {**attributes.poll_row(feed), "laptop_id": int(feed.id)}
+        row = _subscription(feed) | attributes.poll_row(feed)
         if memory.marks or memory.adopted_until:
             packed = self._config.bucket.pack(f"memory/{feed_id}-uploaded", memory.marks)
             adopted = {"version": 2, "adopted_until": times.stamp(memory.adopted_until)} if memory.adopted_until else {}
@@ -87,16 +98,16 @@ class Uploader:
             is_later = ABSENT | Attr("checked_at").lt(checked_at) if memory.marks else ABSENT
             marks = {"version": ITEM_VERSION, "checked_at": checked_at, **packed, **adopted}
             self._table.put(keys.memory_key(feed_id), marks, is_later)
-        if held is None:
+        if held is None or (_ARRIVING in held and not held["is_active"]):
             if feed.moved_to:
                 self._table.put(keys.moved_key(feed.moved_to), {"version": ITEM_VERSION, "feed_id": feed_id}, ABSENT)
             due_from = due.due_from(DueKind.FEED, feed_id, (feed.due_at or now) if feed.is_active else None)
             row |= {**due_from, "is_active": feed.is_active}
-            return self._table.put(feed_key(feed_id), row, ABSENT)
-        lacking = {"name", "title", "echoed", "laptop_id", *(() if "domain" in held else ("domain", "folders"))}
+            return self._table.put(feed_key(feed_id), row, ABSENT | Attr("is_active").eq(False))
+        lacking = {"name", "title", "laptop_id", *(() if "domain" in held else ("domain", "folders"))}
         lacking |= {"login"} if url == feed.url else set()  # Credentials belong to their own URL.
-        if gains := {name: row[name] for name in lacking - held.keys() if row.get(name)}:
-            self._table.update(feed_key(feed_id), gains, Attr("pk").exists())
+        if (gains := {name: row[name] for name in lacking - held.keys() if row.get(name)}) or _ARRIVING in held:
+            self._table.update(feed_key(feed_id), {**gains, _ARRIVING: None}, Attr("pk").exists())
         return False
 
     def _create(self, whole: WholeEntry, now: datetime) -> bool:
@@ -141,6 +152,9 @@ class Uploader:
                 list_again(self._table, state, Feed(feed_id_of(listing.feed_url), listing.feed_url), listing.listed_at)
         if row is None or not _is_better(row, state):
             return False
+        if entry.edits > state.get("edits", 0) or (entry.item_feed_url and "item_feed_url" not in state):
+            # The feed's memory comes along, so no poll would bring the item that this text goes with.
+            self._feeds.replace_item(replace(entry, id=entry.key))
         self._texts.content(entry.key)  # `save_content` writes only over the row that this reads.
         if not _is_better(row, state := self._table.get(entry_key(entry.key)) or state):
             return False
@@ -149,6 +163,11 @@ class Uploader:
         row = replace(row, updated_at=times.now(), revision=max(row.revision, revision))
         self._texts.save_content(entry.key, row, Effects(entry.overrides, past_revisions=past))
         return True
+
+
+def _subscription(feed: Feed) -> Row:
+    row = subscription_row(replace(feed.source, url=with_login(feed.url, feed.login)))
+    return row | {"listed_by": keys.cut(feed.listed_by) or None, "laptop_id": int(feed.id)}
 
 
 def _listing_key(entry: Entry, feed_url: str) -> Key:
