@@ -54,6 +54,15 @@ def test_each_reader_takes_a_stack_and_leaves_only_a_private_copy(aws, site, fee
         api.search("tides", "other.db", stack=aws.name)
 
 
+def test_ask_reads_the_stack_as_it_is_now(aws, site, feedmill):
+    collect(aws, site, "tides")
+    assert "Report on tides" in feedmill("ask", "What of the tides?", "--stack", aws.name).out
+    collect(aws, site, "zeppelins", "tides")
+    assert "Report on zeppelins" in feedmill("ask", "Any zeppelins?", "--json", "--stack", aws.name).out
+    assert "Report on zeppelins" in repr(api.ask("Any zeppelins?", stack=aws.name))
+    assert list(Path().iterdir()) == []
+
+
 def test_bookmarks_last(aws, site, feedmill):
     collect(aws, site, "tides")
     assert subjects(feedmill("export", "--since", "last", "--stack", aws.name).out) == ["tides"]
