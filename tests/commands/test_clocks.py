@@ -45,6 +45,18 @@ def test_a_leap_is_noticed_soon_after_a_longer_pause(feedmill, site, set_clock):
     assert column("SELECT title FROM entries") == ["Report on b"]
 
 
+def test_a_short_leap_is_noticed_soon_after_a_longer_pause(feedmill, site, set_clock):
+    for days, names in ((0, "a"), (100, "ba"), (101, "ba"), (121, "ba")):
+        set_clock(days=days)
+        feedmill.run(publish(site, *names))
+    assert "clock has leapt" in feedmill("prune", "--older-than", "14d", "--yes").out
+    assert column("SELECT title FROM entries") == ["Report on b"]
+    set_clock(days=102)
+    feedmill.run(publish(site, *"cba"))
+    assert "clock" not in feedmill("prune", "--older-than", "1d", "--yes").out
+    assert column("SELECT title FROM entries") == ["Report on c"]
+
+
 def test_runs_that_are_far_apart_confirm_each_other(feedmill, site, set_clock):
     for days, names in ((0, "a"), (100, "ba"), (200, "ba")):
         set_clock(days=days)

@@ -21,13 +21,15 @@ def note_time(db: Database, now: datetime) -> None:
             [stamp(now)],
         )
         *stamps, behind_after_entry = connection.execute(
-            "SELECT latest, leapt_from, leapt_to, behind_after_entry FROM clock"
+            "SELECT latest, leapt_from, leapt_to, gap_from, gap_to, behind_after_entry FROM clock"
         ).fetchone()
-        latest, leapt_from, leapt_to = map(read_stamp, stamps)
+        latest, leapt_from, leapt_to, gap_from, gap_to = map(read_stamp, stamps)
         latest = latest or now
-        if leapt_from and leapt_to and leapt_from <= now < leapt_to - _LEAP:  # It was the leap ahead that was wrong.
+        if _is_within(now, leapt_from, leapt_to) or _is_within(now, gap_from, gap_to):  # The leap ahead was wrong.
             _date_anew(db, now, "{time} > ?2", stamp(now))
-            latest, leapt_from, leapt_to = now, None, None
+            latest, gap_from, gap_to = now, None, None
+            if _is_within(now, leapt_from, leapt_to):
+                leapt_from = leapt_to = None
         if now < latest - _LEAP:
             last_entry = "(SELECT coalesce(max(id), 0) FROM entries)"
             connection.execute(f"UPDATE clock SET behind_after_entry = coalesce(behind_after_entry, {last_entry})")
@@ -36,16 +38,20 @@ def note_time(db: Database, now: datetime) -> None:
             _date_anew(db, now, "{id} > ?2 AND {time} < ?3", behind_after_entry, stamp(latest - _LEAP))
         if now - latest > _least_leap(latest, leapt_from, leapt_to):
             leapt_from, leapt_to = latest, now
+        if now - latest > _GAP:
+            gap_from, gap_to = latest, now
         connection.execute(
-            "UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, behind_after_entry = NULL",
-            [stamp(max(now, latest)), optional_stamp(leapt_from), optional_stamp(leapt_to)],
+            """UPDATE clock SET latest = ?, leapt_from = ?, leapt_to = ?, gap_from = ?, gap_to = ?,
+                behind_after_entry = NULL""",
+            [stamp(max(now, latest)), *map(optional_stamp, (leapt_from, leapt_to, gap_from, gap_to))],
         )
 
 
 def confirmed_time(db: Database, now: datetime) -> datetime:
     """Returns `now`, or the time from which the clock has leapt ahead, if no run a day after the leap bears it out."""
     ((*stamps,),) = db.rows(
-        """SELECT (SELECT leapt_from FROM clock), (SELECT leapt_to FROM clock), (SELECT latest FROM clock),
+        """SELECT (SELECT coalesce(gap_from, leapt_from) FROM clock), (SELECT coalesce(gap_to, leapt_to) FROM clock),
+            (SELECT latest FROM clock),
             (SELECT max(last_checked_at) FROM feeds), (SELECT max(pulled_until) FROM pulls)"""
     )
     gap_from, gap_to, *runs = map(read_stamp, stamps)
@@ -55,8 +61,12 @@ def confirmed_time(db: Database, now: datetime) -> datetime:
     return latest if now - latest > _GAP else now
 
 
+def _is_within(now: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> bool:
+    return bool(leapt_from and leapt_to and leapt_from <= now < leapt_to - _LEAP)
+
+
 def _least_leap(latest: datetime, leapt_from: datetime | None, leapt_to: datetime | None) -> timedelta:
-    """Returns the least gap that counts as a new leap. Only one is remembered, and a short gap must not oust it."""
+    """Returns the least gap that counts as a new leap. A short gap is kept apart, since it must not oust one."""
     if leapt_from and leapt_to and latest < leapt_to + _LEAP_KEPT:
         return min(leapt_to - leapt_from, _LEAP_KEPT)
     return _LEAP

@@ -121,6 +121,8 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(["is_media", "is_bare_link", "is_backfill"], "INTEGER NOT NULL DEFAULT 0"),
     },
     "refetches": {"edit_sign": "TEXT"},
+    # The latest gap between runs, which may be shorter than the leap.
+    "clock": {"gap_from": "TEXT", "gap_to": "TEXT"},
     "deliveries": {"entry_json": "TEXT"},
     "feed_state": {"folders": "TEXT NOT NULL DEFAULT '[]'", "notice": "TEXT", "echoed": "TEXT", "listed_by": "TEXT"},
     "feed_entries": {"by_backfill": "INTEGER NOT NULL DEFAULT 0"},
