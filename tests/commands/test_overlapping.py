@@ -150,6 +150,22 @@ def test_what_a_suspended_run_holds_stays_due(feedmill, site, suspend):
     assert (len(ready_titles()), len(site.hits("/in"))) == (2, 2)
 
 
+@pytest.mark.parametrize("lock", ["feeds at {}", "pages at {}", "deliver hook"])
+def test_a_plain_run_says_that_it_left_work_to_a_suspended_one(feedmill, site, suspend, lock):
+    Path("feedmill.toml").write_text(f'[[deliver]]\nname = "hook"\nto = "{site.put("/in", Answer())}"')
+    feedmill("feeds", "add", publish(site, "tides"))
+    suspend(lock.format(site.host))
+    done = feedmill("run")
+    assert (done.code, "suspended" in done.err) == (0, True)
+
+
+def test_a_run_that_is_awake_is_not_called_suspended(feedmill, site):
+    feedmill("feeds", "add", publish(site, "tides"))
+    with Locks(Path("feedmill.db")).hold(f"pages at {site.host}"):
+        done = feedmill("run")
+    assert ("1 waiting" in done.out, "suspended" in done.err) == (True, False)
+
+
 def test_pruning_and_running_do_not_wait_for_each_other_when_suspended(feedmill, site, suspend):
     feedmill.run(publish(site, "tides"))
     suspend(RUNNING)

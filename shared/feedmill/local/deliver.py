@@ -23,7 +23,10 @@ def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -
 
     def send(destination: Destination) -> Sent:
         with db.locks.if_free(_lock_name(destination)) as is_ours:
-            return send_due(services, destination) if is_ours else Sent()
+            if is_ours:
+                return send_due(services, destination)
+        db.locks.passed_over.add(_lock_name(destination))
+        return Sent()
 
     store = services.stores.deliveries
     for name in set(store.destinations()) - {each.name for each in services.rules.config.destinations}:

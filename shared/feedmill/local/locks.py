@@ -98,6 +98,8 @@ class Locks:
         self._database = database
         self._path = Path(f"{database.resolve()}.lock")
         self._heard: dict[int, tuple[bytes, float]] = {}
+        self.passed_over: set[str] = set()
+        """The locks to whose holders we have left some work."""
 
     def take(self, name: str, *, is_shared: bool = False) -> bool:
         """Takes the lock, or returns False at once if it is held, in this process or another."""
@@ -138,6 +140,19 @@ class Locks:
                     self._heard[byte] = heartbeat, now
                 latest = max(latest, self._heard[byte][1])
         return now - latest < _SILENT_SECONDS and now - since < _MAX_WAIT_SECONDS
+
+    def has_left_work_stuck(self) -> bool:
+        """Whether we have left work to a run that is suspended. One that is awake shows that at its next heartbeat."""
+        began = time.monotonic()
+        with self._file() as file:
+            silent = {name: file.heartbeat(_byte_of(name)) for name in self.passed_over}
+        while silent and time.monotonic() - began < _SILENT_SECONDS:
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+            for name in list(silent):
+                with self.if_free(name) as is_free, self._file() as file:
+                    if is_free or file.heartbeat(_byte_of(name)) != silent[name]:
+                        del silent[name]
+        return bool(silent)
 
     @contextlib.contextmanager
     def if_free(self, name: str) -> Iterator[bool]:
@@ -244,6 +259,7 @@ class SiteLocks:
                 self._held.add(lane)
             else:
                 self._taken.add(lane)
+                self._locks.passed_over.add(lane)
         try:
             (job if is_ours else if_taken)()
         finally:

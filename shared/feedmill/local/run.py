@@ -10,6 +10,7 @@ from feedmill.feeds.output.manifest import CrawlResult
 from feedmill.local.crawl import crawl
 from feedmill.local.deliver import check_destinations, deliver_due
 from feedmill.local.fulltext import SyncResult, text_work
+from feedmill.local.locks import STUCK
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store import crawls
 from feedmill.local.store.database import Database, open_database
@@ -52,6 +53,8 @@ def run(
             work.begin(select(db, Selection(), rules, times.now()))
             work.fetch_latecomers()
         deliver_due(db, services, progress.note)
+        if db.locks.has_left_work_stuck():
+            progress.note(f"Left some work: {STUCK}")
         next_due_at = min((time for _, time in _next_polls(services, times.now())), default=None)
         return RunResult(result, work.result(), next_due_at and next_due_at.replace(microsecond=0), work.waiting)
 
