@@ -186,3 +186,18 @@ def test_a_destination_that_is_behind_is_named(feedmill, shelf):
     (behind,) = feedmill("status", "--json").json["deliveries"]
     assert behind == {"name": "alerts", "waiting": 1, "oldest_at": times.stamp(now), "error": "http_error:500"}
     assert "alerts is 1 delivery behind (http_error:500)" in feedmill("status").out
+
+
+@pytest.mark.parametrize(
+    ("partial", "can_help"),
+    [
+        ("missing_page:broken_pdf", False),
+        ("missing_page:robots_disallowed", False),
+        ("missing_page:http_error:500", True),
+    ],
+)
+def test_a_refetch_is_advised_only_where_it_can_help(feedmill, site, partial, can_help):
+    feedmill.run(publish(site, "tides"))
+    sql("UPDATE entry_content SET partial_cause = ?", partial)
+    (line,) = feedmill("status", "--json").json["advice"]
+    assert ("sync --force" in line, "--status failed" in line) == (can_help, False)

@@ -224,6 +224,9 @@ _FOR_PAGES = _table(
         OUR_BUG: f"{_REPORT}. They are tried again after an upgrade",
         "paid_preview": f"if you subscribe, add the site's cookie to a rule's headers; then {_REFETCH}",
         "missing_page, missing_transcript": _REFETCH,
+        "missing_page:broken_pdf": "these PDFs have a page that cannot be read, and their other pages are stored",
+        "missing_page:robots_disallowed": "the site's robots.txt forbids their later pages",
+        "missing_page:too_large": f"a higher --max-bytes lets their later pages in; then {_REFETCH}",
         "too_many_pages, too_long": "they are longer than feedmill stores",
         "": "`feedmill list-content --status failed` lists them, and digests show their summaries",
     }

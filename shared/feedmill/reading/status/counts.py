@@ -24,6 +24,8 @@ PARTIAL = "partial"
 _HOSTS_LISTED = 20
 # After the colon, other codes have a detail that differs from entry to entry.
 _CODES_WITH_KINDS = ("http_error", "wrong_page", "unsupported_content_type", "hidden_target", OUR_BUG)
+# Why a part is missing, where a refetch alone cannot bring it.
+_LASTING_LACKS = ("broken_pdf", "robots_disallowed", "too_large")
 
 _LATEST_ENTRIES = 20
 _ORIGIN = "substr({0}, 1, 7 + instr(substr({0}, 9) || '/', '/'))".format("coalesce(nullif(canonical_url, ''), url)")
@@ -94,6 +96,8 @@ def _states(row: TextRow | None) -> list[tuple[str, str]]:
 
 def _cause(stored: str) -> str:
     code, _, kind = one_line(stored).partition(":")
+    if code.startswith("missing_") and (lack := kind.partition(":")[0]) in _LASTING_LACKS:
+        return f"{code}:{lack}"
     return f"{code}:{kind}" if code in _CODES_WITH_KINDS and kind else code or "unknown"
 
 
