@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from feedmill.text.words import keywords, share
+from feedmill.text.words import SOFT_HYPHEN, keywords, share, words
 
 _NUMBER = r"\d[\d.,]*+\s?k?"
 _UNIT = r"(?:sec|min|h|da|d\b|m\b|s\b|week|month|year)\w*+"
@@ -16,8 +16,8 @@ _TICKING = re.compile(
             r"(?:se[ckg]|min|stund|heure|hora|tag|jour|d[ií]a)\w*+",
             r"\d++ \w++ (?:fa|geleden|назад|temu|önce|sedan|siden)\b",
             r"\d++\s?(?:秒|分钟?|分鐘|時間|小时|小時|日|天)前|\d++\w{1,2} 전",
-            rf"(?:{_NUMBER}|\bno|\bone) (?:comment|kommentar|comentari|comentári|комментари|repl[iy]|response|view|like"
-            r"|upvote|reaction|points by)\w*+",
+            rf"(?:{_NUMBER}|\bno|\bone) (?:(?:kommentar|comentari|comentári|комментари|commentaire|commenti)\w*+"
+            r"|(?:comment|reply|replie|response|view|like|upvote|reaction)s?\b|points by)",
             rf"\b(?:comments|kommentare|replies|views|likes|points|shares|score)\s?[:(]\s?{_NUMBER}",
             rf"\b(?:viewed|read|shared) {_NUMBER} times|\d++\s?(?:件のコメント|条评论|次阅读)",
             r"\b(?:updated|modified|generated|rendered)(?: at| on| in)?:? "
@@ -37,6 +37,11 @@ _ADVERT_LABEL = re.compile(
     r"|read (?:more|also|next)|trending)\W*?(?:[:–—]| - )|\W*+(?:sponsored|brought to you) by",
     re.IGNORECASE,
 )
+_CALL_TO_BUY = re.compile(
+    r"\W*+(?:ad|advert\w*|sponsor\w*|buy|shop|try|save|get|order|sign up|subscribe|download|book|visit|discover)\b"
+    r"|.*!$",
+    re.IGNORECASE,
+)
 _SALES_TALK = re.compile(
     r"[!%$€£]|\]\(http|\b(?:ad|advert\w*|sponsor\w*|buy|shop|try|save|get|order|sign up|subscribe|offers?|deals?|sale"
     r"|discount|free|download|book|visit|discover)\b",
@@ -44,6 +49,7 @@ _SALES_TALK = re.compile(
 )
 _ADVERT_CHARS = 300
 _MOST_ON_TOPIC = 0.34
+_REWORDED = 0.4
 # Signatures and tracking codes in a link's address change by themselves.
 _LINK_QUERY = re.compile(r"(\]\(http[^)\s?]*+)\?[^)\s]*+")
 _NO_WORDS = re.compile(r"\]\(http[^)\s]*+|\d++")
@@ -81,7 +87,7 @@ def _tokens(text: str) -> list[str]:
 
 def _lines(text: str) -> list[str]:
     """Returns a text's lines without their counters and times, and without the lines that call themselves adverts."""
-    lines = (" ".join(line.split()) for line in _LINK_QUERY.sub(r"\1", text).splitlines())
+    lines = (" ".join(line.split()) for line in _LINK_QUERY.sub(r"\1", text.replace(SOFT_HYPHEN, "")).splitlines())
     kept = (line for line in lines if len(line) > _ADVERT_CHARS or not _ADVERT_LABEL.match(line))
     steady = (" ".join(filter(None, map(_steady, _SENTENCE_END.split(line)))) for line in kept)
     return list(filter(None, steady))
@@ -92,14 +98,18 @@ def _steady(sentence: str) -> str:
     bare, count = _TICKING.subn("", sentence.rstrip("."))
     if not count:
         return sentence
-    words = re.findall(r"\w+", _ABOUT_THE_PAGE.sub("", bare))
-    is_prose = sentence.endswith((".", "!", "?", "。")) and len(words) > 1 and not _ABOUT_THE_PAGE.search(sentence)
-    return sentence if is_prose or len(words) > _LABEL_WORDS else " ".join(words)
+    rest = re.findall(r"\w+", _ABOUT_THE_PAGE.sub("", bare))
+    is_prose = sentence.endswith((".", "!", "?", "。")) and len(rest) > 1 and not _ABOUT_THE_PAGE.search(sentence)
+    return sentence if is_prose or len(rest) > _LABEL_WORDS else " ".join(rest)
 
 
 def _is_another_advert(old: str, new: str, topic: set[str]) -> bool:
     """Whether one short, off-topic sales pitch has replaced another. A new price or link is an edit."""
+    was, now = set(words(old)), set(words(new))
+    # News has prices, deals and orders too. A line that is only reworded is a correction, unless it urges us to buy.
+    is_reworded = max(share(was, now), share(now, was)) > _REWORDED
+    sign = _CALL_TO_BUY.match if is_reworded else _SALES_TALK.search
     return _NO_WORDS.sub("", old) != _NO_WORDS.sub("", new) and all(
-        len(line) <= _ADVERT_CHARS and _SALES_TALK.search(line) and share(keywords(line), topic) < _MOST_ON_TOPIC
+        len(line) <= _ADVERT_CHARS and sign(line) and share(keywords(line), topic) < _MOST_ON_TOPIC
         for line in (old, new)
     )
