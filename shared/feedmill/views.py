@@ -13,6 +13,7 @@ from feedmill.model import SAVED_PAGES, Entry, Feed, Json, Source, Status, TextR
 from feedmill.rules.secrets import hide_secrets
 from feedmill.text.plain import one_line, printable, sha256
 from feedmill.text.query import Document
+from feedmill.text.words import SOFT_HYPHEN
 from feedmill.times import stamp
 from feedmill.urls import hide_logins, is_web_url, without_login
 
@@ -93,7 +94,7 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
     view = EntryView(
         id=_number(entry.id) or entry.id,
         key=entry.key,
-        title=one_line(entry.title),
+        title=shown_title(entry.title),
         url=_url(entry.canonical_url if has_own_page(entry) else entry.url or entry.canonical_url) or "",
         feeds=tuple(map(_feed_with_secrets, sorted(feeds, key=_subscription_order))),
         author=_line(entry.author),
@@ -109,7 +110,8 @@ def entry_view(entry: Entry, feeds: Sequence[Feed | Source], content: TextRow | 
         revision=content.revision if content else 1,
         revised_at=_revised_at(content) if content else None,
         error=_line(hide_logins(content.last_error or "")) if content and status == Status.FAILED else None,
-        summary=printable(item.summary or ("" if text else _body_text(item.body_html))) or None,
+        summary=printable(item.summary or ("" if text else _body_text(item.body_html))).replace(SOFT_HYPHEN, "")
+        or None,
         text=text or None,
         commentary=(printable(content.commentary or "") or None) if content else None,
         commentary_author=_line(content.commentary_author) if content else None,
@@ -126,8 +128,13 @@ def _feed_with_secrets(feed: Feed | Source) -> FeedView:
     url = _url(feed.url) or ""
     title = "Saved pages" if url == SAVED_PAGES else feed.title if isinstance(feed, Feed) else None
     names = map(one_line, [*(name for path in feed.folders for name in path.split("\t")), feed.domain])
-    name = hide_logins(one_line(feed.name or title or "")) or url
+    name = hide_logins(shown_title(feed.name or title or "")) or url
     return FeedView(name, url, one_line(feed.domain), tuple(filter(None, dict.fromkeys(names))))
+
+
+def shown_title(title: str) -> str:
+    """Returns a title on one line, without the soft hyphens that it is stored with."""
+    return one_line(title.replace(SOFT_HYPHEN, ""))
 
 
 def has_own_page(entry: Entry) -> bool:

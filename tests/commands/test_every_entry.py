@@ -458,3 +458,30 @@ def test_no_kind_of_text_is_replaced_by_its_opening(feedmill, site, tmp_path, ki
     site.put("/abstract", page("Tides")) if kind == "link gone" else put_text(2)
     assert feedmill("sync", "--force").fields["ready_retained"] == "1"
     assert (row()["content_text"].endswith(text(1, 6)), row()["last_error"]) == (True, "wrong_page:teaser")
+
+
+def test_a_long_commentary_is_cut_alike_on_both_sides_and_says_so(side, site, new_site):
+    side.configure("allow_private_hosts = true")
+    content = f"<p>{REMARK}</p>" + f"<p>{'港の灯台は古い。' * 100}</p>" * 70
+    side.run(site.put("/feed", rss(item("Linked", new_site().put("/1", page("Linked")), content=content))))
+    commentary = side.rows()["Linked"].commentary
+    assert 49_000 < len(commentary) <= 50_000
+    assert commentary.endswith("。\n\n[…]")
+
+
+def test_a_feeds_soft_hyphens_are_stored_but_not_shown(feedmill, site):
+    entry = item("Tide\xadtables", site.put("/1", page("Tidetables")), description="Spring\xadtides")
+    feedmill.run(site.put("/feed", rss(entry, title="Har\xadbour")))
+    for call in ("export", "export --format csv", "digest", "search tidetables", "show 1", "list-content"):
+        shown = feedmill(*call.split()).out
+        assert (call, "Tidetables" in shown, "\xad" in shown) == (call, True, False)
+    assert values("SELECT title || summary FROM entries") == ["Tide\xadtablesSpring\xadtides"]
+
+
+def test_an_item_without_a_title_follows_its_pages_headline(side, site):
+    link = site.put("/ferry", page("Ferry crash injures 12", "ferry"))
+    side.run(site.put("/feed", rss(item(None, link))))
+    site.put("/ferry", page("Ferry crash injures 21", "ferry"))
+    side("sync", "--force")
+    side.run()
+    assert {title: row.revision for title, row in side.rows().items()} == {"Ferry crash injures 21": 2}

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from feedmill.model import Article, Attempt, Entry, Failure, FailureKind, PageOverrides, State, Status, TextRow
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_RETRY_WAIT, MAX_URL_CHARS, TextFormat, TextSettings
-from feedmill.text.plain import sha256
+from feedmill.text.plain import cut, sha256
 from feedmill.version import VERSION
 
 _PATIENT_TRIES = 6
@@ -18,6 +18,7 @@ _WAIT_PER_AGE = 0.25
 _MAX_DOUBLINGS = 16
 _MAX_CODE_CHARS = 300
 _MAX_COMMENTARY_CHARS = 50_000
+_CUT_MARK = "\n\n[…]"
 
 
 def rules_for(row: TextRow | None, rules: PageRules) -> PageRules:
@@ -76,7 +77,7 @@ def overrides_from(article: Article, entry: Entry) -> PageOverrides:
     facts, is_guess, feed_author = article.facts, entry.item.is_bare_link, entry.item.author
     author = facts.author or "" if article.is_linked else facts.author if is_guess or not feed_author else None
     return PageOverrides(
-        facts.title if is_guess or not entry.title else None,
+        facts.title if is_guess or not entry.item.heading.title else None,
         None if author == feed_author else author,
         facts.published_at if is_guess or not entry.published_at else None,
     )
@@ -103,7 +104,7 @@ def _after_text(row: TextRow | None, tried: TextRow, article: Article) -> tuple[
         facts=article.facts,
         page_count=article.page_count,
         partial=_code(article.partial),
-        commentary=article.commentary and article.commentary[:_MAX_COMMENTARY_CHARS],
+        commentary=article.commentary and _shortened(article.commentary),
     )
     if row is None:
         return ready, State.READY_NEW
@@ -164,6 +165,11 @@ def _has_tries_left(
 def retry_wait(tries: int, settings: TextSettings) -> timedelta:
     minutes = settings.retry_backoff_minutes << min(tries - 1, _MAX_DOUBLINGS)
     return timedelta(minutes=min(minutes, MAX_RETRY_WAIT // timedelta(minutes=1)))
+
+
+def _shortened(commentary: str) -> str:
+    is_short = len(commentary) <= _MAX_COMMENTARY_CHARS
+    return commentary if is_short else cut(commentary, _MAX_COMMENTARY_CHARS - len(_CUT_MARK)) + _CUT_MARK
 
 
 def _code(code: str | None) -> str | None:

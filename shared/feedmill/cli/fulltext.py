@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from typing import TYPE_CHECKING
 
 from feedmill import times
@@ -136,13 +136,14 @@ def _fetch_entry(call: argparse.Namespace) -> int:
 
 def _list_content(call: argparse.Namespace) -> int:
     from feedmill.model import Status
+    from feedmill.views import shown_title
 
     limit = LIST_LIMIT if call.limit is None else Selection(limit=call.limit).limit  # The config's is for `sync`.
     with _texts(call) as (texts, subscriptions):
         print_row(_COLUMNS.split())
         lines = texts.content_lines(None if call.status == "all" else Status(call.status), limit)
         for line in hide_secrets(list(lines), subscriptions.feeds()):
-            print_row(astuple(line))
+            print_row(astuple(replace(line, title=shown_title(line.title or ""))))
     return 0
 
 

@@ -25,7 +25,7 @@ from feedmill.model import (
 from feedmill.settings import TextFormat
 from feedmill.times import exact_stamp, optional_stamp, read_stamp, stamp
 
-_MAX_COMMENTARY_BYTES = 100_000
+_MAX_COMMENTARY_BYTES = 200_000  # Room for the longest commentary, in any script.
 
 
 def poll_row(feed: Feed) -> Row:

@@ -54,7 +54,7 @@ class EntryFetch:
             known_text,
             entry.item.is_media,
             known_page_count=row.page_count if row else 1,
-            is_title_a_guess=entry.item.is_bare_link,
+            is_title_a_guess=entry.item.is_bare_link or not entry.item.heading.title,
             # The author of a link blog's item did not write the page.
             has_author=bool(entry.item.author) and not entry.item.is_bare_link and is_home(self._url),
             has_date=bool(entry.item.heading.date) and not entry.item.is_bare_link,
