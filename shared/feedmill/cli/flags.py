@@ -153,10 +153,11 @@ def status_command(call: argparse.Namespace) -> str:
 
 def update_search_index(call: argparse.Namespace) -> None:
     """Updates the indexes after a command has stored text, so that the next query need not wait."""
-    from feedmill.reading.search.index import catch_up_if_built
-
     with database(call) as db:
-        catch_up_if_built(db, say)
+        if db.row("SELECT 1 FROM sqlite_master WHERE name = 'search_texts'"):  # Or the import would be in vain.
+            from feedmill.reading.search.index import catch_up_if_built
+
+            catch_up_if_built(db, say)
 
 
 def out_path(call: argparse.Namespace) -> Path | None:

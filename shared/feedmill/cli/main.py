@@ -1,6 +1,7 @@
 """The command's entry: reads the call, runs one command, and turns errors into messages and exit codes."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -109,6 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever locale cron or Windows gives us.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Or Python would walk every object several times before it exits.
     call = build_parser().parse_args(argv)
     try:
         code: int = call.handler(call)

@@ -84,6 +84,13 @@ class Rules:
     def for_page(self, feeds: Feeds, url: str) -> PageRules:
         """Returns the rules for a page. `feeds` are those that list its entry, if it has one."""
         rules = self._index.matching(feeds, url)
+        return self._page_rules(rules) if rules else self._plain_page_rules
+
+    @cached_property
+    def _plain_page_rules(self) -> PageRules:
+        return self._page_rules([])
+
+    def _page_rules(self, rules: Sequence[Rule]) -> PageRules:
         values = self._values(rules)
         asked = [self.flags, self.config.settings, *(rule.values for rule in rules)]
         return replace(

@@ -1,7 +1,6 @@
 """Reads an entry with its text and feeds, for search, digests and exports."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
@@ -12,7 +11,7 @@ from feedmill.feeds.identity import page_story_key
 from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.rows import read_entry, read_text_row, text_of
+from feedmill.local.store.rows import Columns, columns_of, read_entry, read_text_row, text_of
 from feedmill.model import KEY_DIGITS, SAVED_PAGES, Extractor, Feed, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
@@ -99,7 +98,7 @@ def read_views(db: Database, entry_ids: Iterable[int]) -> Iterator[EntryView]:
     return (entry_view(read_entry(row), feeds, read_text_row(row)) for row, feeds in _with_feeds(db, entry_ids))
 
 
-def _with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[sqlite3.Row, list[Feed]]]:
+def _with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[Columns, list[Feed]]]:
     feed = cache(SqliteFeeds(db).feed)
 
     @cache
@@ -110,19 +109,19 @@ def _with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[sqlite
         yield row, feeds(row["first_feed_id"], row["last_feed_id"], row["feed_ids"])
 
 
-def entry_rows(db: Database, entry_ids: Iterable[int]) -> Iterator[sqlite3.Row]:
+def entry_rows(db: Database, entry_ids: Iterable[int]) -> Iterator[Columns]:
     """Reads a few rows at a time. No query stays open, so the caller may write between them."""
     remaining = iter(entry_ids)
     while some := list(islice(remaining, _ROWS_AT_ONCE)):
-        rows = {row["id"]: row for row in db.rows(_ROWS, [json.dumps(some)])}
+        rows = {row["id"]: row for row in map(columns_of, db.rows(_ROWS, [json.dumps(some)]))}
         yield from filter(None, map(rows.get, some))
 
 
-def entry_row(db: Database, entry_id: int) -> sqlite3.Row | None:
+def entry_row(db: Database, entry_id: int) -> Columns | None:
     return next(entry_rows(db, [entry_id]), None)
 
 
-def record_of(row: sqlite3.Row, feeds: Sequence[Feed] = ()) -> Record:
+def record_of(row: Columns, feeds: Sequence[Feed] = ()) -> Record:
     entry, content = read_entry(row), read_text_row(row)
     view = entry_view(entry, feeds, content)
     cited_url = canonical(view.final_url) if content and view.final_url and _is_at_publisher(content) else view.url

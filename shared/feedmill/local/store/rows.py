@@ -23,16 +23,18 @@ from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line
 from feedmill.times import LONG_AGO, read_stamp
 
+Columns = dict[str, Any]
+
 _FORMATS = {each.value: each for each in TextFormat}
 _MARKUP = re.compile(r"</[a-z]\w*>|<(?:p|br|img)[\s/>]|&#?\w+;", re.IGNORECASE)
 
 
-def read_entry(row: sqlite3.Row, listings: Sequence[Listing] = ()) -> Entry:
+def read_entry(row: sqlite3.Row | Columns, listings: Sequence[Listing] = ()) -> Entry:
     """Decodes the columns of `entries` and `entry_details`. One that the query left out counts as NULL.
 
     `raw_entry_json` has what the feed said, and the columns have the page's corrections.
     """
-    get = _columns(row).get
+    get = columns_of(row).get
     is_ours = bool(get("story_key"))
     shown = Heading(
         text_of(get("guid")), text_of(get("url")), "", text_of(get("title")), read_stamp(get("published_at"))
@@ -77,9 +79,9 @@ def read_entry(row: sqlite3.Row, listings: Sequence[Listing] = ()) -> Entry:
     )
 
 
-def read_text_row(row: sqlite3.Row) -> TextRow | None:
+def read_text_row(row: sqlite3.Row | Columns) -> TextRow | None:
     """Decodes the columns of `entry_content`, or returns None if the entry is untried. Those left out count as NULL."""
-    get = _columns(row).get
+    get = columns_of(row).get
     if get("status") is None:
         return None
     fetched_at = read_stamp(get("fetched_at")) or LONG_AGO
@@ -134,13 +136,13 @@ def text_of(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
 
 
-def _columns(row: sqlite3.Row) -> dict[str, Any]:
-    return dict(zip(row.keys(), row, strict=True))
+def columns_of(row: sqlite3.Row | Columns) -> Columns:
+    return row if isinstance(row, dict) else dict(zip(row.keys(), row, strict=True))
 
 
 def _categories(stored: object) -> tuple[str, ...]:
     try:
-        names = json.loads(text_of(stored) or "[]")
+        names = json.loads(text_of(stored)) if stored and stored != "[]" else []
     except ValueError:
         return ()
     return tuple(one_line(text_of(name)) for name in names) if isinstance(names, list) else ()

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, entry_row, entry_rows, record_of
+from feedmill.local.store.rows import Columns
 from feedmill.reading.passages import passages_of
 from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.reading.stored_markdown import is_markdown
@@ -52,7 +53,7 @@ _DOCUMENTS_PER_ENTRY = 1.5
 @dataclass(frozen=True)
 class _Change:
     entry_id: int
-    row: sqlite3.Row | None
+    row: Columns | None
     """None if the entry is gone."""
     columns: tuple[str, ...] = ()
     language: str | None = None

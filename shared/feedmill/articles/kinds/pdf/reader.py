@@ -1,11 +1,7 @@
-"""Extracts the text and facts of a PDF. Its library is loaded only when one comes."""
+"""Extracts the text and facts of a PDF. The code for that is loaded only when one comes."""
 
 from dataclasses import replace
 
-from feedmill.articles.kinds.pdf.facts import pdf_facts
-from feedmill.articles.kinds.pdf.hyphens import Vocabulary
-from feedmill.articles.kinds.pdf.layout import lines_of, paragraphs_of
-from feedmill.articles.kinds.pdf.words import read_document
 from feedmill.articles.model import FeedHints, unsupported
 from feedmill.articles.verdict import Draft, draft_of
 from feedmill.model import Extractor, Failure, Reply
@@ -23,6 +19,11 @@ def is_pdf(body: bytes) -> bool:
 
 
 def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) -> Draft | Failure:
+    from feedmill.articles.kinds.pdf.facts import pdf_facts
+    from feedmill.articles.kinds.pdf.hyphens import Vocabulary
+    from feedmill.articles.kinds.pdf.layout import lines_of, paragraphs_of
+    from feedmill.articles.kinds.pdf.words import read_document
+
     document = read_document(reply.body) if rules.pdf and reply.body else None
     if not document:
         return _NO_TEXT
