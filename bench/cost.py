@@ -8,6 +8,7 @@ The real feeds' entries are stored, but their events are thrown away: they link 
 import argparse
 import contextlib
 import json
+import multiprocessing
 import time
 from collections import Counter
 from pathlib import Path
@@ -32,6 +33,7 @@ from feedmill.model import Feed, Reply, Source
 
 PAGES = 200
 PAGE_HOSTS = 20
+EDITED_HOSTS = 4
 
 # Dollars in us-east-1, with no free tier.
 PRICES = {
@@ -70,7 +72,7 @@ def main() -> None:
     for name, each in usage.items():
         print(f"{name}: " + ", ".join(f"{what} {amount:,.3f}" for what, amount in sorted(each.items()) if amount))
     print()
-    for name in ("unchanged poll", "poll with news", "article"):
+    for name in ("unchanged poll", "poll with news", "article", "revision"):
         parts = {what: 1e6 * PRICES[what] * amount for what, amount in billed(name, usage[name], BATCH).items()}
         shown = ", ".join(f"{what} {dollars:.2f}" for what, dollars in parts.items())
         print(f"a million of {name}: ${sum(parts.values()):.2f} ({shown})")
@@ -86,16 +88,20 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
     feeds = [body for body in feeds if parse_feed(Reply("http://feed.test/", 200, body=body)).headings]
     articles = [page for page in read_index(corpus) if page["kind"] == "article"]
     articles = articles[:: len(articles) // PAGES][:PAGES]
+    is_edited = multiprocessing.Value("b", False)
 
     def route(host: int, path: str) -> tuple[str, bytes] | None:
         if path == "/real.xml":
             return XML, feeds[host]
         if path == "/pages.xml":
-            own = articles[host::PAGE_HOSTS]
+            own, added = articles[host::PAGE_HOSTS], " This was corrected." * is_edited.value
             return rss(
-                [rss_item(page["title"] or "", f"/{page['id']}", page["summary"] or "", time.time()) for page in own]
+                [rss_item(it["title"] or "", f"/{it['id']}", (it["summary"] or "") + added, time.time()) for it in own]
             )
-        return None if path == "/robots.txt" else (HTML, read_html(corpus, path.removeprefix("/")))
+        if path == "/robots.txt":
+            return None
+        html = read_html(corpus, path.removeprefix("/"))
+        return HTML, html.replace(b" and ", b" or ") if is_edited.value else html
 
     emulator.use_no_account()
     built, meter, usage = emulator.build(), Meter(), {}
@@ -144,6 +150,12 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
             config.table.update(key_of(state), {"archived_hash": None})
         usage["archived text"] = per(statuses["ready"], *metered("archive"))
 
+        is_edited.value = True
+        functions["crawl"].invoke({"feed_urls": [hosts.url(host, "/pages.xml") for host in range(EDITED_HOSTS)]})
+        spent, texts = (meter.take()[0], *metered("fulltext")), open_stack(emulator.STACK_NAME).texts
+        revised = sum(texts.content(line.entry_id).revision > 1 for line in texts.content_lines(None, 0))
+        usage["revision"] = per(revised, *spent)
+
         real = [subscriptions.subscribe(Source(hosts.url(n, "/real.xml")), times.now()) for n in range(len(feeds))]
         sending, storing, crawling = poll(real)
         usage["article"] = fetching + per(storing["messages"], storing)
@@ -152,7 +164,10 @@ def measure(corpus: Path, has_events: bool) -> dict[str, Counter[str]]:
         sending, _, crawling = poll(real)
         usage["unchanged poll"] = per(len(real), sending, crawling)
     print(f"{len(feeds)} feeds, with {storing['messages']} entries stored")
-    print(f"{len(articles)} pages: " + ", ".join(f"{count} {status}" for status, count in statuses.items()))
+    print(
+        f"{len(articles)} pages: {revised} revised, "
+        + ", ".join(f"{count} {status}" for status, count in statuses.items())
+    )
     return usage
 
 
@@ -183,7 +198,7 @@ def archiving(usage: Counter[str]) -> float:
 
 
 def billed(name: str, usage: Counter[str], batch: float) -> dict[str, float]:
-    function = "fulltext" if name == "article" else "crawl"
+    function = "crawl" if "poll" in name else "fulltext"
     gb_seconds = gigabytes(function) * (seconds(function, usage["cpu_seconds"]) + WAIT_SECONDS / batch)
     gb_seconds += gigabytes("dispatch") * dispatch_seconds(usage)
     # A batch of messages is sent, received and deleted.
