@@ -1,7 +1,11 @@
 """An entry that needs several requests, from sites that allow one in ten minutes."""
 
+import zlib
+
 import pytest
 
+from feedmill.model import Reply, Source
+from feedmill.pipeline.fulltext.checkpoint import Checkpoint, read_checkpoint
 from support.command import sql
 from support.sites import Answer, redirect
 from support.writing import item, page, paragraphs, prose_html, rss
@@ -97,3 +101,32 @@ def test_a_long_first_page_without_its_pager_does_not_replace_the_whole(side, si
     row = side.rows()[TITLE]
     assert paragraphs("part2")[-1] in row.text
     assert row.last_error == "wrong_page:teaser"
+
+
+def test_a_checkpoint_holds_no_secret_and_the_next_request_has_the_real_one(side, slow):
+    paper, token = slow(), "9f8e7d6c5b4a-39281706aa"
+    side.configure(f'[[rule]]\nhost = "{paper.host}"\nheaders = {{ X-Token = "{token}" }}')
+    second = f"/{token}/story?page=2"
+    ending = f'<p>Your code is {token}, so keep it to yourself.</p></article><a rel="next" href="{second}">Next</a>'
+    paper.put(second, page(TITLE, "more"))
+    link = paper.put(f"/{token}/story", page(TITLE).replace("</article>", ending))
+    side.run(paper.put("/feed", rss(item(TITLE, link))))
+    with side.stores() as (_, texts):
+        stored = zlib.decompress(texts.checkpoint(next(texts.content_lines(None, 0)).entry_id)).decode()
+    assert "Your code is" in stored
+    assert [part for part in token.split("-") if part in stored] == []
+    side.wait(minutes=11)
+    side.run()
+    assert asked(paper) == [f"/{token}/story", second]
+    assert (side.rows()[TITLE].page_count, "39281706aa" in side.texts()[TITLE]) == (2, False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_checkpoint_comes_back_as_it_was_but_only_with_its_secrets(encoding):
+    feeds, url = [Source("http://a.example/feed?key=k3y5a1b2c3d4-e5f60718")], "http://a.example/k3y5a1b2c3d4-e5f60718"
+    body = "<p>Café k3y5a1b2c3d4&#45;e5f60718, k3y5a1b2c3d4%2De5f60718</p>".encode(encoding)
+    checkpoint = Checkpoint({f"page {url}": Reply(url, 200, body=body)})
+    data = checkpoint.encode(feeds)
+    assert b"e5f60718" not in zlib.decompress(data).replace(rb"\u0000", b"")
+    assert read_checkpoint(data, feeds) == checkpoint
+    assert read_checkpoint(data, []) == Checkpoint()

@@ -8,7 +8,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from html.entities import html5
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import unquote
@@ -63,9 +63,35 @@ def hide_secrets(value: T, feeds: "Iterable[Feed | Source]" = ()) -> T:
 
     `value` is a string, or any dataclass, mapping, list or tuple that holds strings.
     """
-    secrets = [*(secret for feed in feeds for secret in _of_feed(feed)), *_of_configs.copy().values()]
-    hidden: T = _hidden(value, sorted(secrets, key=lambda each: -len(each.value))) if secrets else value
+    hidden: T = _hidden(value, secrets) if (secrets := _all_secrets(feeds)) else value
     return hidden
+
+
+def blank_secrets(text: str, feeds: "Iterable[Feed | Source]", mark: str) -> str:
+    """Takes the secrets' letters and digits out of a text, so that `fill_blanks` can give it back exactly.
+
+    `mark` is in each blank. It must be random, or a page could hold a blank, and have us send it a secret.
+    """
+
+    def blanked(secret: Secret, found: re.Match[str]) -> str:
+        done, rest = found[1], found[0].removeprefix(found[1])
+        for blank, part in _blanks(secret, mark):
+            before, _, rest = rest.partition(part)
+            done += before + blank
+        return done + rest
+
+    for secret in _all_secrets(feeds):
+        if _plain_part(secret.value) in text:
+            text = _pattern(secret).sub(partial(blanked, secret), text)
+    return text
+
+
+def fill_blanks(text: str, feeds: "Iterable[Feed | Source]", mark: str) -> str:
+    """Undoes `blank_secrets`. Raises `KeyError` if a secret is no longer known."""
+    if mark not in text:
+        return text
+    parts = dict(pair for secret in _all_secrets(feeds) for pair in _blanks(secret, mark))
+    return re.sub(rf"<{mark} [^>]*>", lambda found: parts[found[0]], text)
 
 
 def safe_message(text: str) -> str:
@@ -149,6 +175,16 @@ def _is_key(parameter: re.Match[str]) -> bool:
 def _tag(key: str) -> str:
     rounds = 1 if len(key) >= _UNGUESSABLE_CHARS else _SLOW_HASH_ROUNDS  # Or the tag would help to guess a password.
     return "hidden-" + hashlib.pbkdf2_hmac("sha256", key.encode(errors="replace"), b"feedmill", rounds).hex()[:6]
+
+
+def _all_secrets(feeds: "Iterable[Feed | Source]") -> list[Secret]:
+    """Lists the longest first, since one may hold another."""
+    secrets = [*(secret for feed in feeds for secret in _of_feed(feed)), *_of_configs.copy().values()]
+    return sorted(secrets, key=lambda each: -len(each.value))
+
+
+def _blanks(secret: Secret, mark: str) -> list[tuple[str, str]]:
+    return [(f"<{mark} {_tag(secret.value)} {n}>", part) for n, part in enumerate(_ALPHANUMERIC.findall(secret.value))]
 
 
 def _of_feed(feed: "Feed | Source") -> Iterator[Secret]:

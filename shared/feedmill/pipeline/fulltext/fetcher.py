@@ -160,12 +160,13 @@ class Fetcher:
     ) -> FetchResult:
         """Fetches from where the last try stopped, and stores how far this one came if it must wait too."""
         stored = self._store.checkpoint(entry.id) if row and (row.last_error or row.partial) else None
-        checkpoint, feeds = read_checkpoint(stored), self._services.feeds_of(entry)
+        feeds = self._services.feeds_of(entry)
+        checkpoint = read_checkpoint(stored, feeds)
         pages = PageFetcher(self._services, feeds, row, finish_by, patient, checkpoint=checkpoint, recording=recording)
         found = self.entry_fetch(entry, row, pages).find()
         must_wait = found.attempt.result.wait_until is not None
         if checkpoint.has_advanced if must_wait else stored:
-            self._store.save_checkpoint(entry.id, checkpoint.encode() if must_wait else None)
+            self._store.save_checkpoint(entry.id, checkpoint.encode(feeds) if must_wait else None)
         return found
 
     def entry_fetch(self, entry: Entry, row: TextRow | None, pages: PageFetcher | None = None) -> EntryFetch:

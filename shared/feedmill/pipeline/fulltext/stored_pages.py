@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
+from functools import partial
 from urllib.parse import unquote
 
 from feedmill import times
@@ -124,7 +125,7 @@ class Recording:
         if not (self.is_on if rule is None else rule):
             return
         self.is_on, result = True, reading.result
-        replies = [replace(each, body=_without_secrets(each, self.feeds)) for each in visit.replies]
+        replies = [with_changed_text(each, partial(hide_secrets, feeds=self.feeds)) for each in visit.replies]
         # A PDF's compressed stream, or markup within a secret, shows it only to a reader.
         if replies and self._shows_secret(reading) and self._shows_secret(read(hide_secrets(replies[-1], self.feeds))):
             return
@@ -160,17 +161,17 @@ def _size(pages: StoredPages) -> int:
     return sum(len(reply.body) for reply in pages.replies)
 
 
-def _without_secrets(reply: Reply, feeds: Feeds) -> bytes:
-    """Hides secrets in a body, in each encoding that it may be in, and changes no other byte."""
+def with_changed_text(reply: Reply, change: Callable[[str], str]) -> Reply:
+    """Changes a body's text, in each encoding that it may be in, and no other byte."""
     body = reply.body
     for encoding in _encodings(reply):
         errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
         with contextlib.suppress(UnicodeError):
             decoder = codecs.getincrementaldecoder(encoding)(errors)
             text = decoder.decode(body)
-            if (hidden := hide_secrets(text, feeds)) != text:
-                body = hidden.encode(encoding, errors) + decoder.getstate()[0]
-    return body
+            if (changed := change(text)) != text:
+                body = changed.encode(encoding, errors) + decoder.getstate()[0]
+    return replace(reply, body=body)
 
 
 def _encodings(reply: Reply) -> Sequence[str]:
