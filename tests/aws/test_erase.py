@@ -119,6 +119,16 @@ def test_a_message_that_a_poll_stores_late_is_not_sent(aws, feed, other, new_sit
     assert in_stack(GONE, aws) == set()
 
 
+@pytest.mark.parametrize("save", ["save_stored_pages", "save_checkpoint"])
+def test_pages_that_are_written_just_after_it_do_not_stay(aws, feed, other, save):
+    fill(aws, feed)
+    (entry_id,) = (state["entry_id"] for title, state in aws.states().items() if GONE in title)
+    erase(aws, other)
+    getattr(aws.open().texts, save)(entry_id, gzip.compress(GONE.encode()))
+    assert aws.files(f"entries/{entry_id}/") == {}
+    assert [each for each in aws.items() if each["pk"] == f"entry#{entry_id}"] == []
+
+
 @pytest.mark.parametrize("dies", [False, True])
 def test_a_fetch_that_is_under_way_leaves_nothing(aws, other, new_site, wire, dies):
     aws.push(f'[[rule]]\nstore_pages = true\n[[deliver]]\nname = "a"\nto = "{(receiver := new_site()).put("/in", "")}"')

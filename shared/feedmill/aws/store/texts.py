@@ -96,6 +96,7 @@ class DynamoTexts:
             self._table.put(
                 key, {"version": ITEM_VERSION, "ttl": keys.ttl(times.now() + _CHECKPOINT_LIFETIME), **packed}
             )
+            remove_late_writes(self._table, self._bucket, entry_id)
         elif s3_key := self._table.delete(key).get("s3_key"):
             self._bucket.delete(s3_key)
 
@@ -104,6 +105,7 @@ class DynamoTexts:
 
     def save_stored_pages(self, entry_id: str, data: bytes) -> None:
         self._bucket.write(f"entries/{entry_id}/pages.gz", data)
+        remove_late_writes(self._table, self._bucket, entry_id)
 
     def claim_text(self, fingerprint: str, entry_id: str) -> str | None:
         key = keys.claim_key(fingerprint)
