@@ -106,6 +106,14 @@ def test_other_changes_to_an_item_cost_no_request(side, news, change):
     assert news.requests == 1
 
 
+def test_an_updated_with_a_fraction_of_a_second_is_not_always_new(side, site):
+    link = site.put("/ferry", page(TITLE))
+    for count in (3, 4):
+        entry = item(TITLE, link, description=f"{count} comments", updated="2026-01-01T10:00:00.123Z")
+        side.run(site.put("/feed", rss(entry)))
+    assert len(site.hits("/ferry")) == 1
+
+
 def test_an_edit_that_is_undone_is_followed_too(side, news):
     for toll in ("21", "12"):
         news.correct(f"{toll} were injured.")

@@ -188,7 +188,9 @@ def _take(
 def _item(parsed: ParsedFeed, index: int, now: datetime) -> Item:
     (item,) = parsed.items([index])
     heading = replace(item.heading, date=recency.believable(item.heading.date, now))
-    return replace(item, heading=heading, updated_at=recency.believable(item.updated_at, now))
+    # The stores keep whole seconds, so a fraction would pass for a new `updated` whenever the two are compared.
+    updated_at = item.updated_at and item.updated_at.replace(microsecond=0)
+    return replace(item, heading=heading, updated_at=recency.believable(updated_at, now))
 
 
 def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
