@@ -272,3 +272,15 @@ def test_a_later_upload_brings_a_correction_with_its_item(aws, site, feedmill, w
     feedmill("sync", "--force", "--stack", aws.name)
     aws.tick()
     assert [(each["title"], each["revision"]) for each in pulled(feedmill, aws)] == [("Ferry crash injures 21", 2)]
+
+
+def test_a_file_that_polls_the_feed_too_learns_what_it_repeated_to_the_stack(aws, site, feedmill, wait):
+    aws.push(f'[[rule]]\nhost = "{site.host}"\nheaders = {{ X-Token = "{TOKEN}" }}')
+    aws.crawl(url := site.put("/feed", rss(item("Tides", site.put(f"/{TOKEN}/tides", page("Tides"))))))
+    aws.drain()
+    secrets._of_configs.clear()
+    wait(minutes=1)
+    site.put("/feed", rss(story(site, "locks")))
+    feedmill.run(url, "--db", "pulled.db")
+    entries = pulled(feedmill, aws)
+    assert (len(entries), TOKEN in repr(entries)) == (2, False)

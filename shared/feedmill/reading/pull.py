@@ -132,11 +132,14 @@ class _Copier:
         """Copies a feed without its credentials, and without its validators, which need the feed's memory."""
         with self._db.transaction():
             ours = self._subscriptions.subscribe(theirs.source, times.now())
+            theirs = replace(theirs, echoed=tuple(dict.fromkeys([*ours.echoed, *theirs.echoed])))
             if theirs.checked_at and (ours.checked_at is None or ours.checked_at <= theirs.checked_at):
                 kept = {name: getattr(ours, name) for name in ("id", "etag", "last_modified", "body_hash")}
                 self._subscriptions.save_poll(replace(theirs, **kept), None)
             elif theirs.title and not ours.title:  # Another tool named it, before an upload.
                 self._subscriptions.save_names(replace(theirs, id=ours.id))
+            elif theirs.echoed != ours.echoed:
+                self._subscriptions.save_names(replace(ours, echoed=theirs.echoed))
             if not theirs.is_active:
                 self._subscriptions.unsubscribe(theirs.url, times.now())
         self.feeds[theirs.url] = ours
