@@ -147,6 +147,16 @@ def test_an_echoed_secret_is_hidden_and_no_other_byte_changes(feedmill, site, mo
     assert feedmill("reread", "--json").json["unchanged"] == 1
 
 
+def test_a_secret_in_a_link_reads_the_same_again_in_markdown(feedmill, site, monkeypatch):
+    monkeypatch.setenv("SESSION", SECRET)
+    Path("feedmill.toml").write_text('text_format = "markdown"\n' + STORE + SENDS_SECRET(site.host))
+    feedmill.run(feed_of(site, article(f'{EXTRA} See <a href="/{SECRET}/map">the map</a>.')))
+    assert feedmill("reread", "--json").json["unchanged"] == 1
+    feedmill("sync", "--force")
+    shown = feedmill("show", 1, "--json").json
+    assert (shown["revision"], "/${SESSION}/map" in shown["text"]) == (1, True)
+
+
 def test_a_page_whose_secret_cannot_be_hidden_is_not_stored(feedmill, site, monkeypatch):
     monkeypatch.setenv("SESSION", SECRET)
     Path("feedmill.toml").write_text(STORE + SENDS_SECRET(site.host))

@@ -67,6 +67,12 @@ def hide_secrets(value: T, feeds: "Iterable[Feed | Source]" = ()) -> T:
     return hidden
 
 
+def unescape_masks(value: T, feeds: "Iterable[Feed | Source]") -> T:
+    """Writes masks plainly again, where reading a page that held them has escaped them."""
+    plain: T = _hidden(value, [Secret(each.mask, each.mask) for each in _all_secrets(feeds)])
+    return plain
+
+
 def blank_secrets(text: str, feeds: "Iterable[Feed | Source]", mark: str) -> str:
     """Takes the secrets' letters and digits out of a text, so that `fill_blanks` can give it back exactly.
 

@@ -13,7 +13,7 @@ from feedmill.pipeline.fulltext.entry_fetch import FetchResult
 from feedmill.pipeline.fulltext.fetcher import REPEATED_TEXT, Fetcher
 from feedmill.pipeline.fulltext.page_fetch import FetchedPage, PageFetcher, reading_of
 from feedmill.pipeline.fulltext.stored_pages import StoredPages, Worth, load_pages
-from feedmill.rules.secrets import hide_secrets
+from feedmill.rules.secrets import hide_secrets, unescape_masks
 from feedmill.services import Services
 
 _NOT_STORED = Failure("page_not_stored", is_final=True)
@@ -63,7 +63,8 @@ class Rereader:
         found = self._fetcher.entry_fetch(entry, row, pages).find()
         if pages.missed and ((row and row.text) or found.attempt.result.extractor is Extractor.FEED):
             return replace(found, attempt=replace(found.attempt, result=_NOT_STORED))
-        return found
+        # Or the text would differ from a fetch's, and the next fetch would pass for a correction.
+        return replace(found, attempt=unescape_masks(found.attempt, pages.feeds))
 
     def reread(self, entry_id: str) -> Reread:
         stored = load_pages(self._texts, entry_id)
