@@ -8,7 +8,8 @@ from feedmill.articles.model import Extent, FeedHints, FeedText
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat
-from feedmill.text.blocks import Block, BlockKind, flow, plain_text, read_blocks
+from feedmill.text.blocks import Block, BlockKind, plain_text, read_blocks
+from feedmill.text.blocks.layout import collapsed
 from feedmill.text.words import phrases, share, words
 from feedmill.text.writing import LINK_ADDRESS, is_garbled, write_html
 from feedmill.urls import page_of, resolve
@@ -130,15 +131,11 @@ def _is_cut_off(blocks: Sequence[Block], url: str) -> bool:
 
 def _links_to_the_rest(block: Block, url: str) -> bool:
     """Whether the last words link to the entry's own page, as "Read more" does in any language."""
-    last = next((run for run in reversed(block.runs) if any(map(str.isalnum, run.text))), None)
-    if not last or not last.link or re.search("#(?!more)", last.link):
+    link = block.closing_link
+    if not link or re.search("#(?!more)", link):
         return False
-    return _page(resolve(url, last.link)) == _page(url)
-
-
-def _page(url: str) -> str:
-    return page_of(url).rstrip("/")
+    return page_of(resolve(url, link)).rstrip("/") == page_of(url).rstrip("/")
 
 
 def _unlinked(block: Block) -> str:
-    return flow([run for run in block.runs if run.link is None])
+    return collapsed(block.unlinked_text)

@@ -34,8 +34,7 @@ class PageKind(Enum):
     CUES = auto()
 
 
-_READERS: dict[PageKind, Callable[[str, Reply, FeedHints, PageRules], Draft | Failure]] = {
-    PageKind.HTML: read_html,
+_OTHER_READERS: dict[PageKind, Callable[[str, Reply, FeedHints, PageRules], Draft | Failure]] = {
     PageKind.PLAIN: read_plain,
     PageKind.PDF: read_pdf,
     PageKind.CUES: read_transcript,
@@ -47,7 +46,7 @@ def read_reply(reply: Reply, hints: FeedHints, rules: PageRules, later: Sequence
     kind, source = kind_of(reply)
     min_chars = rules.settings.min_chars
     if kind is not PageKind.HTML:
-        draft = kind if isinstance(kind, Failure) else _READERS[kind](source, reply, hints, rules)
+        draft = kind if isinstance(kind, Failure) else _OTHER_READERS[kind](source, reply, hints, rules)
         return PageReading(judge(draft, min_chars, hints.known_text))
     link = link_on_page(source, rules.follow, reply.url) if rules.follow else None
     followed = link if link and page_of(link) != page_of(reply.url) else None
@@ -89,7 +88,7 @@ def _later_draft(
     kind, source = kind_of(reply)
     hints, rules = FeedHints(first_url), _however_short(rules)
     if kind is not PageKind.HTML:
-        return kind if isinstance(kind, Failure) else _READERS[kind](source, reply, hints, rules), None, ""
+        return kind if isinstance(kind, Failure) else _OTHER_READERS[kind](source, reply, hints, rules), None, ""
     markup, next_page = read_pager(source, reply.url, first_url, number)
     return read_html(markup, reply, hints, rules), next_page, source
 

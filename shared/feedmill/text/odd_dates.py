@@ -44,7 +44,7 @@ _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 _DAY = re.compile(r"(?<![\d:])(?:0?[1-9]|[12]\d|3[01])(?![\d:])")
 
 
-class _Vocabulary(NamedTuple):
+class _DateWords(NamedTuple):
     """dateparser's words for months and weekdays. Languages stand in the order of their use on the web."""
 
     months: dict[str, list[str]]
@@ -134,7 +134,7 @@ def _in_other_languages(text: str, whole_text: str) -> datetime | None:
     """Asks dateparser, in only the languages that have a month in the text. Trying them all takes seconds."""
     if not (_YEAR.search(text) and _DAY.search(text) and _words(text)):
         return None
-    vocabulary = _vocabulary()
+    vocabulary = _date_words()
     languages = dict.fromkeys(language for word in _words(text) for language in vocabulary.months.get(word, ()))
     known = Counter(language for word in {*_words(whole_text)} for language in vocabulary.known.get(word, ()))
     for language in sorted(languages, key=lambda language: -known[language])[:_MAX_LANGUAGES]:
@@ -146,7 +146,7 @@ def _in_other_languages(text: str, whole_text: str) -> datetime | None:
 
 
 def _with_english_months(text: str, language: str) -> str:
-    return _WORD.sub(lambda word: _vocabulary().english.get((language, _folded(word[0])), word[0]), text)
+    return _WORD.sub(lambda word: _date_words().english.get((language, _folded(word[0])), word[0]), text)
 
 
 def _words(text: str) -> list[str]:
@@ -159,8 +159,8 @@ def _folded(word: str) -> str:
 
 
 @cache
-def _vocabulary() -> _Vocabulary:
-    vocabulary = _Vocabulary(defaultdict(list), defaultdict(list), {})
+def _date_words() -> _DateWords:
+    vocabulary = _DateWords(defaultdict(list), defaultdict(list), {})
     for language in import_module("dateparser.data").language_order:
         names = import_module(f"dateparser.data.date_translation_data.{language}").info
         for index, keys in ((vocabulary.months, _MONTHS), (vocabulary.known, [*_MONTHS, *_WEEKDAYS, "skip"])):

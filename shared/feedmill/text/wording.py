@@ -3,13 +3,6 @@
 from datetime import datetime, timedelta
 
 NO_TITLE = "(no title)"
-
-
-def shown_title(title: str, url: str) -> str:
-    """Returns what to call an entry: its title, else its address."""
-    return title or url or NO_TITLE
-
-
 _UNITS = {
     "year": timedelta(days=365),
     "month": timedelta(days=30),
@@ -17,6 +10,11 @@ _UNITS = {
     "hour": timedelta(hours=1),
     "minute": timedelta(minutes=1),
 }
+
+
+def shown_title(title: str, url: str) -> str:
+    """Returns what to call an entry: its title, else its address."""
+    return title or url or NO_TITLE
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -53,3 +53,8 @@ def _stems(found: Iterable[str]) -> list[str]:
 def share(part: Set[object], whole: Set[object]) -> float:
     """Returns how much of `part` is in `whole`, from 0 to 1."""
     return len(part & whole) / len(part) if part else 0.0
+
+
+def likeness(one: Set[object], other: Set[object]) -> float:
+    """Returns how much two sets have in common, from 0 to 1. It is Dice's coefficient."""
+    return 2 * len(one & other) / (len(one) + len(other) or 1)

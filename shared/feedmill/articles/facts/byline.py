@@ -8,7 +8,7 @@ from itertools import chain, islice, takewhile
 
 from feedmill import times
 from feedmill.articles.facts.title import Headline
-from feedmill.articles.html.body.measures import holds, outwards, prose
+from feedmill.articles.html.body.measures import holds, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind
 from feedmill.text.blocks.model import BREAK
@@ -19,8 +19,10 @@ _ELSEWHERE = {
     *("comment", "comments", "commentlist", "respond", "reply", "related", "recommended", "sidebar", "nav"),
     *("caption", "figcaption", "credit", "blockquote", "pre", "form", "menu"),
 }
+# How many blocks are searched: above the headline, below it, after the text, and below it for a bare date.
 _ABOVE, _BELOW, _AFTER, _FAR = 3, 10, 6, 25
 _MAX_LABEL_CHARS = 25
+_MAX_AUTHOR_BOX_BLOCKS = 3
 _MAX_TIMES = 4
 _MAX_LINE_CHARS = 200
 
@@ -64,16 +66,16 @@ def byline_indexes(page: Page, body: Sequence[int], headline: int | None) -> lis
         return []
     blocks, top = page.blocks, body[0] if headline is None else headline
     first = next((index for index in body if index > top and prose(blocks[index])), body[-1])
-    around = {*outwards(blocks[top].box), *outwards(blocks[body[len(body) // 2]].box)}
+    around = {*blocks[top].box.outwards(), *blocks[body[len(body) // 2]].box.outwards()}
     # Beyond the article's own box is the site's header, which may show today's date.
-    outer = [box for box in outwards(blocks[top].box) if box.tag != "body" and box.parent]
+    outer = [box for box in blocks[top].box.outwards() if box.tag != "body" and box.parent]
     shared = next((box.start for box in outer if holds(box, first)), top)
     marked = next((box.start for box in outer if box.tag in ("article", "main")), top)
     start = min(shared, marked, top - (top > 0 and blocks[top - 1].kind is BlockKind.HEADING))
 
     def is_own(index: int) -> bool:
         block = blocks[index]
-        boxes = takewhile(lambda box: box not in around, outwards(block.box))
+        boxes = takewhile(lambda box: box not in around, block.box.outwards())
         return len(block.text) <= _MAX_LINE_CHARS and not any(
             box.tag in _ELSEWHERE or box.tag == "article" or page.names.get(box, set()) & _ELSEWHERE for box in boxes
         )
@@ -102,9 +104,8 @@ def _is_sentence(block: Block) -> bool:
 
 def byline_date(page: Page, indexes: Sequence[int]) -> datetime | None:
     """Returns the first date in the lines. That of an update counts only if there is no other."""
-    found = (each for index in indexes for each in _dates_in(page, index))
     updated = None
-    for date, is_update in found:
+    for date, is_update in chain.from_iterable(_dates_in(page, index) for index in indexes):
         if date and date < times.now() + timedelta(days=1):  # A later one is an event's.
             if not is_update:
                 return date
@@ -116,7 +117,7 @@ def kicker_date(page: Page, headline: Headline) -> datetime | None:
     """Returns a date that stands in the heading's own element, before the headline."""
     kicker = "" if headline.at is None else page.blocks[headline.at].text.removesuffix(headline.text or "")
     found = _DATE.fullmatch(kicker.strip())
-    return read_date(_plain_date(found[0], page.declared.get("lang", ""))) if found else None
+    return _read_written_date(found[0], page) if found else None
 
 
 def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:
@@ -125,21 +126,17 @@ def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:
     for time in [time for at, time in page.times if at == index][:_MAX_TIMES]:
         yield read_date(time), is_update
     for found in _DATE.finditer(text):
-        yield (
-            read_date(_plain_date(found[0], page.declared.get("lang", ""))),
-            bool(_UPDATED.search(text[: found.start()])),
-        )
+        yield _read_written_date(found[0], page), bool(_UPDATED.search(text[: found.start()]))
 
 
-def _plain_date(written: str, language: str) -> str:
-    """Puts a date in figures into a form that has one reading. The page's language tells if the day comes first."""
-    figures = re.findall(r"\d+", written)
-    if len(figures) != 3:
-        return written
-    if len(figures[0]) == 4:
-        return "{}-{:0>2}-{:0>2}".format(*figures)
-    is_day_first = "." in written or language.lower() not in ("", "en", "en-us", "en-ca", "en-ph")
-    return "{}.{}.{}".format(*figures[:2], f"20{figures[2]}"[-4:]) if is_day_first else written
+def _read_written_date(written: str, page: Page) -> datetime | None:
+    """Reads a date. If it is in figures, the page's language tells whether the day comes first."""
+    figures, language = re.findall(r"\d+", written), page.declared.get("lang", "").lower()
+    if len(figures) == 3 and len(figures[0]) == 4:
+        written = "{}-{:0>2}-{:0>2}".format(*figures)
+    elif len(figures) == 3 and ("." in written or language not in ("", "en", "en-us", "en-ca", "en-ph")):
+        written = "{}.{}.{}".format(*figures[:2], f"20{figures[2]}"[-4:])
+    return read_date(written)
 
 
 def byline_authors(page: Page, indexes: Sequence[int], source: str) -> Iterator[str]:
@@ -178,7 +175,7 @@ def _by_trafilatura(source: str, lines: Sequence[str]) -> Iterator[str]:
 
 
 def _is_in_author_box(page: Page, block: Block) -> bool:
-    boxes = takewhile(lambda box: box.end - box.start <= _ABOVE, outwards(block.box))
+    boxes = takewhile(lambda box: box.end - box.start <= _MAX_AUTHOR_BOX_BLOCKS, block.box.outwards())
     return any(page.names[box] & _AUTHOR_BOXES or "author" in box.attributes.get("itemprop", "") for box in boxes)
 
 

@@ -15,7 +15,7 @@ def language_tag(declared: str) -> str | None:
 
 
 def with_language(article: Article, *declared: str) -> Article:
-    """`declared` is what the server and the feed say, which counts only if the article itself says nothing."""
+    """Sets the article's language. `declared` is what the server and the feed say, which gives way to its own."""
     language = next(filter(None, map(language_tag, (article.facts.language or "", *declared))), None)
     if not language:
         from feedmill.text.language import language_of

@@ -41,7 +41,7 @@ _MAX_URL_CHARS = 2000
 def page_facts(
     page: Page, url: str, headline: Headline, body: Sequence[int], source: str, hints: FeedHints
 ) -> PageFacts:
-    """`body` has the indexes of the text's blocks. What the feed has told is not looked for beyond the head."""
+    """Reads the facts of the text at the indexes `body`. What the feed has told is not looked for beyond the head."""
     declared, site = page.declared.get, site_names(page, url)
     author, date = _declared_author(page, site), _declared_date(page)
     lacks_author, lacks_date = not (author or hints.has_author), not (date or hints.has_date)
@@ -73,11 +73,8 @@ def page_facts(
 def _declared_date(page: Page) -> datetime | None:
     dates = [date for schema in page.schemas if isinstance(date := schema.get("datePublished"), str)][:_MAX_DATES]
     in_text = {time for _, time in page.times}  # It may be a comment's.
-    dates += [
-        date
-        for name in _DATES
-        if (date := page.declared.get(name)) and (name != "datepublished" or date not in in_text)
-    ]
+    in_tags = ((name, page.declared.get(name)) for name in _DATES)
+    dates += [date for name, date in in_tags if date and (name != "datepublished" or date not in in_text)]
     dates.sort(key=lambda date: not _ISO_DATE.fullmatch(date))  # Reading an odd form may load a large library.
     return next(filter(None, map(read_date, map(unescape, dates))), None)
 
@@ -132,9 +129,5 @@ def _by_htmldate(page: Page, url: str) -> datetime | None:
     from htmldate import find_date
 
     html = f"<html><head>{head}</head><body><p>.</p></body></html>"
-    return read_date(
-        find_date(
-            html, extensive_search=False, original_date=True, url=url, max_date=times.iso(times.now())[:10] + "T23:59"
-        )
-        or ""
-    )
+    tonight = times.iso(times.now())[:10] + "T23:59"
+    return read_date(find_date(html, extensive_search=False, original_date=True, url=url, max_date=tonight) or "")

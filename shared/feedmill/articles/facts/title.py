@@ -6,11 +6,11 @@ from html import unescape
 from typing import NamedTuple
 
 from feedmill.articles.facts.site import SiteNames
-from feedmill.articles.html.body.measures import MAX_HEADLINE_CHARS, outwards, prose
+from feedmill.articles.html.body.measures import MAX_HEADLINE_CHARS, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind
 from feedmill.text.plain import one_line
-from feedmill.text.words import TITLE_SEPARATOR, keywords, words
+from feedmill.text.words import TITLE_SEPARATOR, keywords, likeness, words
 
 _SEPARATOR = re.compile(rf"{TITLE_SEPARATOR.pattern}|\s(?:«|::|//?)\s")
 _KICKER_END = re.compile(rf"{_SEPARATOR.pattern}|: ")
@@ -23,7 +23,7 @@ _MAX_CANDIDATES = 60
 _NEAR_BLOCKS = 15
 _OPENING_BLOCKS = 12
 _LEAST_UNRELATED_WORDS = 3
-# Of a heading to a title, from 0 to 1.
+# The likeness to a title that an `h1` or the nearest heading needs, and that any other line needs.
 _ALIKE, _SAME = 0.4, 0.8
 
 
@@ -34,14 +34,14 @@ class Headline(NamedTuple):
 
 
 def read_headline(page: Page, body: Sequence[int], site: SiteNames, guess: str = "") -> Headline:
-    """`body` has the indexes of the text's blocks, and `guess` is a title from elsewhere, such as a link's words."""
+    """Finds the headline over the blocks in `body`. `guess` is a title from elsewhere, such as a link's words."""
     titles = _titles(page, site)
     index = _find(page, body, site, titles, guess)
     if index is None:
-        is_the_sites = (
-            titles and keywords(guess).isdisjoint(keywords(titles[0])) and _lead(guess, titles, page, body) > 0
-        )
-        return Headline(max(re.split("[|｜]", titles[0]), key=len).strip() if titles and not is_the_sites else None)
+        is_unlike_guess = titles and keywords(guess).isdisjoint(keywords(titles[0]))
+        if not titles or (is_unlike_guess and _subject_lead(guess, titles, page, body) > 0):  # It is the site's title.
+            return Headline(None)
+        return Headline(max(re.split("[|｜]", titles[0]), key=len).strip())
     heading = one_line(page.blocks[index].text).removesuffix("¶").removesuffix(" #").strip()
     # A heading may begin with a kicker or a date, which only its styling sets apart.
     for rest in [*(title[cut.end() :] for title in titles for cut in _KICKER_END.finditer(title)), *titles]:
@@ -52,6 +52,7 @@ def read_headline(page: Page, body: Sequence[int], site: SiteNames, guess: str =
 
 
 def _find(page: Page, body: Sequence[int], site: SiteNames, titles: list[str], guess: str) -> int | None:
+    """Returns the heading most like a title, or else the one just above the text if it tells the subject better."""
     blocks = page.blocks
     paragraphs = [index for index in body if prose(blocks[index])] or body or range(len(blocks))[-1:]
     if not paragraphs:
@@ -66,7 +67,8 @@ def _find(page: Page, body: Sequence[int], site: SiteNames, titles: list[str], g
         index for index in (plain and near) or range(len(blocks))[:end] if _may_be_it(page, blocks[index], forms, site)
     ]
     tags = {index: blocks[index].box.tag for index in candidates[-_MAX_CANDIDATES:]}
-    likeness = {index: _likeness(set(words(blocks[index].text)), wanted) for index in tags}
+    shown = {index: set(words(blocks[index].text)) for index in tags}
+    scores = {index: max(likeness(shown[index], each) for each in wanted) for index in tags}
     section_tags = {blocks[index].box.tag for index in body if index > opening and _is_heading(blocks[index])}
     # What stands just above the text and does not open its first section, the highest and nearest first.
     above = [index for index in tags if index in near]
@@ -74,35 +76,31 @@ def _find(page: Page, body: Sequence[int], site: SiteNames, titles: list[str], g
     above.sort(key=lambda index: (tags[index] if _is_heading(blocks[index]) else "p", -index))
 
     def rank(index: int) -> float:
-        return likeness[index] + 0.4 * (tags[index] == "h1") + 0.2 * (abs(opening - index) <= _NEAR_BLOCKS)
+        return scores[index] + 0.4 * (tags[index] == "h1") + 0.2 * (abs(opening - index) <= _NEAR_BLOCKS)
 
     def beats_titles(index: int) -> bool:
-        lead, count = _lead(blocks[index].text, titles, page, paragraphs), len(words(blocks[index].text))
+        lead, count = _subject_lead(blocks[index].text, titles, page, paragraphs), len(words(blocks[index].text))
         if tags[index] == "h1":
-            return lead > 0 or likeness[index] > 0 or count >= _LEAST_UNRELATED_WORDS
+            return lead > 0 or scores[index] > 0 or count >= _LEAST_UNRELATED_WORDS
         return lead > 0 and count > 1 and tags[index] not in section_tags
 
-    alike = [i for i in tags if likeness[i] >= (_ALIKE if tags[i] == "h1" or i in above[:1] else _SAME)]
+    alike = [i for i in tags if scores[i] >= (_ALIKE if tags[i] == "h1" or i in above[:1] else _SAME)]
     alike = [index for index in alike if index <= opening or _is_heading(blocks[index])]
     best = max(alike, key=rank, default=None)
     if best is None:
         return next((index for index in above[:1] if not titles or beats_titles(index)), None)
     if titles == [one_line(page.declared["title"])] == [blocks[best].text] and "og:site_name" not in page.declared:
         # A site that gives all its pages one title may show it too, above the box with the article's own heading.
-        start = next((box.start for box in outwards(blocks[opening].box) if box.tag in ("article", "main")), 0)
+        start = next((box.start for box in blocks[opening].box.outwards() if box.tag in ("article", "main")), 0)
         inside = [index for index in above if best < start <= index and _is_heading(blocks[index])]
         return next(filter(beats_titles, inside[:1]), best)
     return best
 
 
-def _lead(text: str, titles: list[str], page: Page, body: Sequence[int]) -> int:
+def _subject_lead(text: str, titles: list[str], page: Page, body: Sequence[int]) -> int:
     """Counts how many more of the subject's words a text has than the titles. Either may be the site's name."""
     subject = keywords(" ".join(page.blocks[index].text for index in body[:_OPENING_BLOCKS]))
     return len(keywords(text) & subject) - max(len(keywords(title) & subject) for title in titles)
-
-
-def _likeness(found: set[str], wanted: list[set[str]]) -> float:
-    return max(2 * len(found & each) / (len(found) + len(each) or 1) for each in wanted)
 
 
 def _forms(title: str) -> set[str]:

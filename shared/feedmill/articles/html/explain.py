@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from feedmill.articles.html.page import parse
-from feedmill.articles.html.selectors import Element, TreeReading, ruled_choice, tree_of
+from feedmill.articles.html.selectors import Element, TreeReading, parse_tree, ruled_choice
 from feedmill.articles.model import FeedHints
 from feedmill.rules.values import PageRules
 from feedmill.text.blocks import HEADINGS, Block, TooManyElements
@@ -33,7 +33,7 @@ def explain(source: str, hints: FeedHints, rules: PageRules) -> list[ExplainedBl
         whole = parse(source)
     except TooManyElements:
         return []
-    tree = tree_of(source)
+    tree = parse_tree(source)
     choice, ruled = ruled_choice(tree, whole, hints, rules)
     uses = Counter(name for root in tree.roots for element in root.iter() for name in _classes(element))
 

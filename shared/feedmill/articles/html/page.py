@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice, takewhile
 from typing import Any, ClassVar
 
 from feedmill.text.blocks.fragments import flattened
@@ -194,21 +195,12 @@ def _words_of(name: str) -> tuple[str, ...]:
 
 def _is_in_menu(box: Box) -> bool:
     """Whether the box is in a `<nav>` or a `<footer>`, whose many lists are not worth reading."""
-    for _ in range(_MENU_DEPTH):
-        if box.tag in ("nav", "footer"):
-            return True
-        box = box.parent or box
-    return False
+    return any(outer.tag in ("nav", "footer") for outer in islice(box.outwards(), _MENU_DEPTH))
 
 
 def _is_at_the_side(box: Box) -> bool:
-    return any(outer.tag in _SIDES or _SIDES & names_of(outer) for outer in _outwards(box))
-
-
-def _outwards(box: Box | None) -> Iterator[Box]:
-    while box and box.tag != "body":
-        yield box
-        box = box.parent
+    in_body = takewhile(lambda outer: outer.tag != "body", box.outwards())
+    return any(outer.tag in _SIDES or _SIDES & names_of(outer) for outer in in_body)
 
 
 def _schemas(text: str) -> Iterator[dict[str, Any]]:

@@ -46,7 +46,7 @@ _SAME_SUBJECT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _DataText:
     html: str
     title: str
     """Of the record that holds it."""
@@ -125,7 +125,7 @@ def _values(script: str) -> Iterator[Any]:
                 yield decoder.decode(string.replace("\\'", "'").replace("\\x", "\\u00"))
 
 
-def _candidates(value: Any, title: str, depth: int) -> Iterator[_Candidate]:
+def _candidates(value: Any, title: str, depth: int) -> Iterator[_DataText]:
     if depth > _MAX_DEPTH:
         return
     if isinstance(value, dict):
@@ -135,7 +135,7 @@ def _candidates(value: Any, title: str, depth: int) -> Iterator[_Candidate]:
                 yield from _candidates(inner, title, depth + 1)
     elif isinstance(value, list):
         if len(html := _from_list(value)) > _LEAST_CHARS:
-            yield _Candidate(html, title)
+            yield _DataText(html, title)
         for inner in value:
             yield from _candidates(inner, title, depth + 1)
     elif isinstance(value, str) and len(value) > _LEAST_CHARS:
@@ -143,7 +143,7 @@ def _candidates(value: Any, title: str, depth: int) -> Iterator[_Candidate]:
             try:
                 yield from _candidates(json.loads(row, strict=False), title, depth + 1)
             except (ValueError, RecursionError):
-                yield _Candidate(_as_html(row), title)
+                yield _DataText(_as_html(row), title)
 
 
 def _title_of(record: dict[str, Any]) -> str:

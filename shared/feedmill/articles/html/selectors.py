@@ -51,7 +51,7 @@ class Tree:
             yield from etree.iterwalk(root, ("start", "end"))
 
 
-def tree_of(source: str) -> Tree:
+def parse_tree(source: str) -> Tree:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     root: Element | None = etree.fromstring(source.encode(errors="replace"), parser)
     return Tree([] if root is None else [root, *root.itersiblings("*")])

@@ -55,7 +55,7 @@ def _plain(line: str) -> str:
 
 
 def _timing(line: str) -> tuple[bool, str] | None:
-    """If the line times a cue, returns whether the cue is brief, and any words that follow on the line."""
+    """Returns whether the cue is brief, and any words after its times. None if the line times no cue."""
     found = _TIMING.match(line)
     if not (found and re.search(r"\d|NaN", found[1])):
         return None

@@ -10,7 +10,7 @@ from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.images import blocks_with_images
 from feedmill.articles.html.page import Page, parse
 from feedmill.articles.html.page_data import text_in_data
-from feedmill.articles.html.selectors import ChosenText, found_choice, given_choice, ruled_choice, tree_of
+from feedmill.articles.html.selectors import ChosenText, found_choice, given_choice, parse_tree, ruled_choice
 from feedmill.articles.model import FeedHints, wrong_page
 from feedmill.articles.verdict import Draft
 from feedmill.articles.walls.detection import belongs_to_entry, find_wall
@@ -45,7 +45,7 @@ def read_html(source: str, reply: Reply, hints: FeedHints, rules: PageRules) -> 
     try:
         page = parse(source)
         choice = (
-            ruled_choice(tree_of(source), page, hints, rules)[0] if is_selected else found_choice(page, hints, rules)
+            ruled_choice(parse_tree(source), page, hints, rules)[0] if is_selected else found_choice(page, hints, rules)
         )
     except TooManyElements:
         return Failure(f"too_many_elements:{MAX_HTML_ELEMENTS}")

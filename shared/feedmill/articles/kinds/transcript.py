@@ -65,10 +65,8 @@ def read_transcript(source: str, _reply: Reply, _hints: FeedHints, rules: PageRu
     return replace(draft_of(_paragraphs(lines), Extractor.TRANSCRIPT, rules.settings.text_format), may_be_short=is_sure)
 
 
-def _is_boilerplate(box: Box | None) -> bool:
-    while box and box.tag not in ("aside", "footer", "form", "header", "nav"):
-        box = box.parent
-    return box is not None
+def _is_boilerplate(box: Box) -> bool:
+    return any(outer.tag in ("aside", "footer", "form", "header", "nav") for outer in box.outwards())
 
 
 def _segment(segment: dict[str, object]) -> _Line:

@@ -72,10 +72,8 @@ def _wall_in_markup(evidence: Evidence) -> WallKind | None:
     if len(evidence.text) >= SHORT_CHARS:
         return wall_around_text(evidence, may_hold_headline=False)
     wall = wall_around_text(evidence, may_hold_headline=True) or wall_in_title(page, body)
-    is_little_but_a_form = len(body.indexes) <= _FORM_PAGE_BLOCKS and (
-        evidence.summary or len(evidence.text) < NOTICE_CHARS
-    )
-    return wall or (wall_in_form(evidence) if is_little_but_a_form else None)
+    may_be_a_form = evidence.summary or len(evidence.text) < NOTICE_CHARS
+    return wall or (wall_in_form(evidence) if may_be_a_form and len(body.indexes) <= _FORM_PAGE_BLOCKS else None)
 
 
 def is_unrelated(evidence: Evidence) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from feedmill.articles.html.body.links import asks_for_an_account
-from feedmill.articles.html.body.measures import outwards, prose
+from feedmill.articles.html.body.measures import chars_at, holds, prose
 from feedmill.articles.html.page import Page
 from feedmill.articles.walls.signs import SHORT_CHARS
 from feedmill.text.blocks import Block, Box
@@ -45,8 +45,7 @@ _GATE_DISTANCE = 6
 
 def may_be_paid(page: Page, source: str) -> bool:
     """Whether the page has any sign of a paywall, even an empty box. If so, we do not look for hidden text."""
-    is_metered = page.declared.get("article:content_tier", "").lower() in ("locked", "metered")
-    return is_metered or _says_paid(page) or _marks_a_wall(source.lower())
+    return _tier(page) in ("locked", "metered") or _says_paid(page) or _marks_a_wall(source.lower())
 
 
 def _marks_a_wall(source: str) -> bool:
@@ -79,14 +78,14 @@ def _trails_off_into_an_offer(page: Page, shown: Sequence[Block]) -> bool:
     end = max((index for index, block in enumerate(page.blocks) if block.text == shown[-1].text), default=0)
     for index in range(max(0, end + 1 - _OFFER_BLOCKS), min(end + 2, len(page.blocks))):
         cut = page.blocks[index]
-        own_words = "".join([run.text for run in cut.runs if run.link is None]).rstrip()
+        own_words = cut.unlinked_text.rstrip()
         has_ellipsis = bool(_ELLIPSIS.search(own_words[-20:]))
         if has_ellipsis and not own_words.endswith(cut.text[-3:]) and asks_for_an_account(cut):
             return True
         if cut.text not in texts or not (has_ellipsis or (prose(cut) and cut.text[-1].islower())):
             continue
         for block in page.blocks[index + 1 : index + 1 + _OFFER_BLOCKS]:
-            names = {name for box in outwards(block.box) if box.start > index for name in (box.tag, *page.names[box])}
+            names = {name for box in block.box.outwards() if box.start > index for name in (box.tag, *page.names[box])}
             if names & _NO_OFFERS or _FREE_OFFER.search(block.text):
                 break
             if _OFFER.search(block.text) or (has_ellipsis and (names & _SURE_GATES or asks_for_an_account(block))):
@@ -101,7 +100,7 @@ def _stops_early(page: Page, shown: Sequence[Block], *, has_declared_text: bool)
     indexes = [index for index, block in enumerate(page.blocks) if block.text in texts]
 
     def shown_in(box: Box) -> int:
-        return sum(len(page.blocks[index].text) for index in indexes if box.start <= index < box.end)
+        return chars_at(page, (index for index in indexes if holds(box, index)))
 
     if paid_parts := _paid_classes(page):
         parts = (box for box in page.boxes if not paid_parts.isdisjoint(box.attributes.get("class", "").split()))
@@ -110,15 +109,17 @@ def _stops_early(page: Page, shown: Sequence[Block], *, has_declared_text: bool)
     gates = (box for box in page.boxes if end < box.end and box.start <= end + _GATE_DISTANCE)
     if any(_GATES & page.names[box] and shown_in(box) < _PITCH_CHARS for box in gates):
         return True
-    is_metered = page.declared.get("article:content_tier", "").lower() == "metered"
-    return sum(map(len, texts)) < _FEW_LINES_CHARS and not is_metered and not has_declared_text
+    return sum(map(len, texts)) < _FEW_LINES_CHARS and _tier(page) != "metered" and not has_declared_text
 
 
 def _says_paid(page: Page) -> bool:
     said = [*_values(page, "isAccessibleForFree"), *(part.get("isAccessibleForFree") for part in _parts(page))]
     answers = {str(value).lower().rpartition("/")[2] for value in (*said, page.declared.get("isaccessibleforfree"))}
-    is_locked = page.declared.get("article:content_tier", "").lower() == "locked"
-    return "false" in answers or (is_locked and "true" not in answers)
+    return "false" in answers or (_tier(page) == "locked" and "true" not in answers)
+
+
+def _tier(page: Page) -> str:
+    return page.declared.get("article:content_tier", "").lower()
 
 
 def _declared_word_count(page: Page) -> int:

@@ -14,7 +14,7 @@ from feedmill.text.words import TITLE_SEPARATOR, keywords, share, words
 from feedmill.urls import canonical, have_same_host, is_web_url
 
 _MAX_OTHER_WORDS = 4
-_MAX_HEADLINE_CHARS = 80
+_MAX_WALL_TITLE_CHARS = 80
 _LEAST_COOKIES = 2
 
 
@@ -155,7 +155,7 @@ _COOKIE = re.compile("cookie", re.IGNORECASE)
 
 def wall_in_words(evidence: Evidence) -> WallKind | None:
     page, headline = evidence.page, evidence.body.headline
-    lines = TITLE_SEPARATOR.split(page.declared["title"][: 2 * _MAX_HEADLINE_CHARS])
+    lines = TITLE_SEPARATOR.split(page.declared["title"][: 2 * _MAX_WALL_TITLE_CHARS])
     # A heading far above the text may be that of a login form in the site's header.
     is_near = headline is not None and evidence.body.indexes[0] - headline <= _MAX_HEADER_BLOCKS
     shown = [page.blocks[headline].text] if headline is not None and is_near else []
@@ -167,7 +167,7 @@ def wall_in_words(evidence: Evidence) -> WallKind | None:
 
 def _named_in(line: str) -> WallKind | None:
     """Returns the wall whose usual wording is nearly all of the line. An article about such pages says more."""
-    for cause, pattern in _HEADLINES.items() if len(line) <= _MAX_HEADLINE_CHARS else ():
+    for cause, pattern in _HEADLINES.items() if len(line) <= _MAX_WALL_TITLE_CHARS else ():
         if pattern.search(line) and len(words(pattern.sub("", line))) <= _MAX_OTHER_WORDS:
             return cause
     return None

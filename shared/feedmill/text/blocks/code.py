@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from feedmill.text.blocks.marks import MAX_MARK_CHARS, lowered, raised, struck
 from feedmill.text.blocks.model import BREAK, UNSEEN, Attributes, Box, Node, Run
@@ -23,6 +23,7 @@ _LANGUAGE = re.compile(
     r"([\w+#-]{1,30})"
 )
 _NO_LANGUAGE = {"default", "none", "plain", "plaintext", "fallback", "notranslate", "hljs", "highlight"}
+_WRAPPERS = {"pre", "div", "figure", "table", "tr", "td"}
 _MAX_WRAPPERS = 5
 _MAX_NAME_CHARS = 200
 
@@ -51,14 +52,11 @@ def has_only_numbers(text: str) -> bool:
     return bool(_NUMBERS.fullmatch(text))
 
 
-def language_of(listing: Node, box: Box | None) -> str:
+def code_language(listing: Node, box: Box) -> str:
     """Returns the language that is named on the listing, just inside it or on a box around it."""
-    indexes = [node.attributes for node in islice(listing.walk(), _MAX_WRAPPERS) if node.tag in ("pre", "code")]
-    for _ in range(_MAX_WRAPPERS):
-        if box and box.tag in ("pre", "div", "figure", "table", "tr", "td"):
-            indexes.append(box.attributes)
-            box = box.parent
-    for attributes in indexes:
+    inner = [node.attributes for node in islice(listing.walk(), _MAX_WRAPPERS) if node.tag in ("pre", "code")]
+    wrappers = takewhile(lambda outer: outer.tag in _WRAPPERS, islice(box.outwards(), _MAX_WRAPPERS))
+    for attributes in [*inner, *(outer.attributes for outer in wrappers)]:
         named = attributes.get("data-lang") or attributes.get("data-language") or attributes.get("data-tagsearch-lang")
         found = _LANGUAGE.search(f"lang-{named.lower()}" if named else attributes.get("class", "")[:_MAX_NAME_CHARS])
         if found and found[1] not in _NO_LANGUAGE:

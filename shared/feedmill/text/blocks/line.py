@@ -12,7 +12,7 @@ _MAX_REWRITTEN_RUNS = 30
 _MAX_TEX_CHARS = 5000
 
 
-class Line:
+class LineBuilder:
     def __init__(self) -> None:
         self.chars: list[str] = []
         """The parser adds to this list by itself."""

@@ -57,6 +57,13 @@ class Box:
     """The outermost list that it is in."""
     next_number: int = 1
 
+    def outwards(self) -> Iterator["Box"]:
+        """Yields the box, and then each box around it."""
+        box: Box | None = self
+        while box:
+            yield box
+            box = box.parent
+
 
 @dataclass(slots=True, eq=False)
 class Block:
@@ -70,6 +77,15 @@ class Block:
     cells: Sequence[list[Run]] = ()
     language: str = ""
     """Of code."""
+
+    @property
+    def unlinked_text(self) -> str:
+        return "".join([run.text for run in self.runs if run.link is None])
+
+    @property
+    def closing_link(self) -> str | None:
+        """The link on its last words, if they have one."""
+        return next((run.link for run in reversed(self.runs) if any(map(str.isalnum, run.text))), None)
 
 
 @dataclass(slots=True, eq=False)

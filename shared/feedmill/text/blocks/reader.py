@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from feedmill.text.blocks.code import code_runs, code_text, language_of
+from feedmill.text.blocks.code import code_language, code_runs, code_text
 from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
 from feedmill.text.blocks.model import (
     BOXES,
@@ -179,7 +179,7 @@ class BlockReader(BoxReader):
         runs = code_runs(node)
         is_hidden = inline_sign(node.attributes) is Sign.HIDDEN
         if (text := code_text(runs)) and not (is_hidden and self._repeats_code(text)):
-            linked, language = min(linked_chars(runs), len(text)), language_of(node, self.box)
+            linked, language = min(linked_chars(runs), len(text)), code_language(node, self.box)
             self.blocks.append(Block(BlockKind.CODE, text, runs, self.box, linked, self._bullet, language=language))
             self._bullet = ""
 

@@ -10,7 +10,7 @@ from lxml import etree
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS
 from feedmill.text.blocks.code import is_token
 from feedmill.text.blocks.formulas import is_second_copy
-from feedmill.text.blocks.line import Line
+from feedmill.text.blocks.line import LineBuilder
 from feedmill.text.blocks.model import Attributes, Node
 from feedmill.text.blocks.signs import Sign, inline_sign
 
@@ -35,7 +35,7 @@ class ElementStream(ABC):
     openers: ClassVar[Mapping[str, Opener]]
 
     def __init__(self) -> None:
-        self._line = Line()
+        self._line = LineBuilder()
         self._chars = self._line.chars
         self.data = self._chars.append
         self._openers = self.openers  # A class's attribute takes longer to find.

@@ -15,7 +15,7 @@ _TO_THE_END = 10**9
 
 
 @dataclass(slots=True)
-class _Span:
+class _RowSpan:
     """A cell that reaches into later rows."""
 
     rows_left: int
@@ -26,7 +26,7 @@ class _Span:
 class HtmlTable:
     cells: list[Box] = field(default_factory=list)
     """Of the row that is being read."""
-    spans: dict[int, _Span] = field(default_factory=dict)
+    spans: dict[int, _RowSpan] = field(default_factory=dict)
     """By column."""
 
     def end_row(self, row: Box, blocks: list[Block]) -> Block | None:
@@ -69,7 +69,7 @@ class HtmlTable:
             first = len(columns)
             columns += [part, *[None] * (min(_span(cell, "colspan"), _MAX_COLUMNS - first) - 1)]
             if (rows := _span(cell, "rowspan") or _TO_THE_END) > 1 and first < _MAX_COLUMNS:
-                self.spans |= {column: _Span(rows - 1, []) for column in range(first, len(columns))}
+                self.spans |= {column: _RowSpan(rows - 1, []) for column in range(first, len(columns))}
                 if (size := _size(part)) <= repeatable:
                     self.spans[first].blocks = part
                     repeatable -= size

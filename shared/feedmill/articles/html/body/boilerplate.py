@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import islice
 
-from feedmill.articles.html.body.measures import INGREDIENTS, holds, indexes_in, is_data, outwards, prose, weight
+from feedmill.articles.html.body.measures import INGREDIENTS, holds, indexes_in, is_data, prose, weight
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import HEADINGS, BlockKind, Box
 
@@ -46,7 +46,7 @@ def without_boilerplate(page: Page, headline: int | None, opening: int | None, *
 def _looks_like_boilerplate(box: Box, page: Page, unwanted: set[str]) -> bool:
     names = page.names[box]
     if box.tag in _TAGS or box.attributes.get("role") in _ROLES:
-        return not (_is_authors(box, page) and unwanted.isdisjoint(names))
+        return not (_is_part_of_the_text(box, page) and unwanted.isdisjoint(names))
     if unwanted.isdisjoint(names) or (_NEVER_TEXT.isdisjoint(names) and _is_listing(box, page)):
         return False
     # A quoted post is part of the article, though its wrapper may be named `social-embed`.
@@ -55,12 +55,12 @@ def _looks_like_boilerplate(box: Box, page: Page, unwanted: set[str]) -> bool:
     return not is_exempt
 
 
-def _is_authors(box: Box, page: Page) -> bool:
+def _is_part_of_the_text(box: Box, page: Page) -> bool:
     """Whether a tag that is mostly the theme's holds a note, a quotation's source, an item, or code and its title."""
     if box.tag in ("aside", "footer"):
         return box.quotes > 0 or not _NOTES.isdisjoint((*page.names[box], box.attributes.get("role")))
     if box.tag == "label":
-        return any(INGREDIENTS & page.names[outer] for outer in islice(outwards(box), _MAX_ITEM_DEPTH))
+        return any(INGREDIENTS & page.names[outer] for outer in islice(box.outwards(), _MAX_ITEM_DEPTH))
     if box.tag == "figcaption" and box.parent:
         beside = box.end if box.end < box.parent.end else box.start - 1
         return holds(box.parent, beside) and is_data(page.blocks[beside])
@@ -96,9 +96,7 @@ def _holding_the_article(page: Page, suspects: list[Box], headline: int | None, 
         if (headline is not None and box.end <= headline) or (box in never_text and free_prose):
             return False
         follows_headline = headline is not None and box.start - headline < _BYLINE_BLOCKS and box.tag != "aside"
-        return own_prose[box] > max(
-            _LEAST_ARTICLE_CHARS, free_prose if follows_headline else _TIMES_THE_REST * free_prose
-        )
+        return own_prose[box] > max(_LEAST_ARTICLE_CHARS, free_prose * (1 if follows_headline else _TIMES_THE_REST))
 
     found = set(filter(holds_article, suspects))
     # An article that is cut into sections gives them one class.

@@ -4,12 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice, takewhile
 
-from feedmill.articles.html.body.links import (
-    asks_for_something,
-    ends_in_sign_up,
-    is_other_story,
-)
-from feedmill.articles.html.body.measures import BoxSums, chars, holds, indexes_in, outwards, prose
+from feedmill.articles.html.body.links import asks_for_something, ends_in_sign_up, is_other_story
+from feedmill.articles.html.body.measures import BoxSums, chars, chars_at, holds, indexes_in, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind, Box
 
@@ -45,15 +41,11 @@ def without_cards(page: Page, indexes: list[int]) -> list[int]:
     dropped: set[int] = set()
     for index in indexes:
         if (block := page.blocks[index]).kind is BlockKind.HEADING and block.linked and is_other_story(block, page):
-            small = takewhile(lambda box: box.end - box.start <= _MAX_CARD_BLOCKS, outwards(block.box))
-            cards = [
-                box
-                for box in islice(small, _MAX_CARD_DEPTH)
-                if sum(map(chars, page.blocks[box.start : box.end])) <= _MAX_NOTICE_CHARS
-            ]
-            dropped.update(
-                range(cards[-1].start, cards[-1].end) if cards and cards[-1].end - cards[-1].start > 1 else ()
-            )
+            small = takewhile(lambda box: box.end - box.start <= _MAX_CARD_BLOCKS, block.box.outwards())
+            spans = (range(box.start, box.end) for box in islice(small, _MAX_CARD_DEPTH))
+            cards = [span for span in spans if chars_at(page, span) <= _MAX_NOTICE_CHARS]
+            if cards and len(cards[-1]) > 1:
+                dropped.update(cards[-1])
     return [index for index in indexes if index not in dropped]
 
 
@@ -62,16 +54,13 @@ def _sign_up_boxes(page: Page, indexes: list[int], headline: int | None) -> set[
     text = BoxSums(page, indexes, chars)
 
     def is_small(box: Box) -> bool:
-        is_brief = (
-            text[box] <= min(_MAX_NOTICE_CHARS, _MINOR_SHARE * text.total) and box.end - box.start <= _MAX_NOTICE_BLOCKS
-        )
-        return is_brief and not holds(box, headline)
+        is_brief = text[box] <= min(_MAX_NOTICE_CHARS, _MINOR_SHARE * text.total)
+        return is_brief and box.end - box.start <= _MAX_NOTICE_BLOCKS and not holds(box, headline)
 
     links = [block.box for index in indexes if (block := page.blocks[index]).linked and ends_in_sign_up(block)]
     closing = [block.box for block in page.blocks[-1:] if "©" in block.text and not prose(block)]
-    found = [
-        box for box in page.boxes if _is_gate(box, page) and text[box] <= _MAX_GATE_CHARS and not holds(box, headline)
-    ]
+    gates = (box for box in page.boxes if _is_gate(box, page))
+    found = [box for box in gates if text[box] <= _MAX_GATE_CHARS and not holds(box, headline)]
     for box in page.email_boxes[:_MAX_NOTICES] + links[:_MAX_NOTICES] + closing:
         while box.parent and is_small(box.parent):
             box = box.parent

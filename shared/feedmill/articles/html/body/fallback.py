@@ -40,6 +40,7 @@ _MAX_BLOCK_CHARS = 2000
 _MAX_DEPTH = 40
 _MAX_LINKED_SHARE = 0.25
 
+# In the search for the core, a character that trafilatura picked outweighs many that it did not.
 _BASE_WEIGHT = 0.3
 _PICK_WEIGHT = 20
 _CORE_SHARE = 0.85
@@ -147,11 +148,9 @@ def _between_picks(page: Page, indexes: list[int], picked: set[int]) -> list[int
 def _without_stray_links(page: Page, indexes: list[int]) -> list[int]:
     """Drops the few paragraphs that are only a link. Where there are many, they are the story."""
     strays = {index for index in indexes if _is_bare_link(page.blocks[index])}
-    return (
-        indexes
-        if len(strays) > _MAX_STRAY_SHARE * len(indexes)
-        else [index for index in indexes if index not in strays]
-    )
+    if len(strays) > _MAX_STRAY_SHARE * len(indexes):
+        return indexes
+    return [index for index in indexes if index not in strays]
 
 
 def without_trailing_labels(page: Page, indexes: list[int]) -> list[int]:

@@ -48,7 +48,7 @@ _FEW_INSETS_CHARS = 800
 _MAX_LEAD_CHARS = 400
 _LEAST_ARTICLE_PARAGRAPHS = 3
 
-_MAX_SHARE = 1 / 3
+_MAX_POINTER_SHARE = 1 / 3
 _MAX_LISTED_STORIES = 6
 _MAX_LABEL_CHARS = 20
 
@@ -124,10 +124,10 @@ def _article_among(likely: list[int], page: Page, indexes: list[int], headline: 
     inside = [index for index in kept if holds(flow.box, index)]
     text = [
         *standfirst(page, kept, flow, headline, summary),
-        *from_first_to_last(page, without_pointers(page, inside), flow, headline),
+        *from_first_to_last(page, _without_pointers(page, inside), flow, headline),
         *paragraphs_beside(page, kept, flow.box, headline),
     ]
-    text = without_repeats(page, as_declared(page, indexes, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
+    text = without_repeats(page, _as_declared(page, indexes, sorted(set(text)), flow), LEAST_SENTENCE_CHARS)
     return [] if not is_plain and _may_be_a_listing(page, flow, chars_at(page, text), chars_at(page, likely)) else text
 
 
@@ -181,14 +181,15 @@ def _without_other_articles(page: Page, indexes: list[int], headline: int) -> li
     return [index for index in indexes if index not in others]
 
 
-def without_pointers(page: Page, indexes: list[int]) -> list[int]:
+def _without_pointers(page: Page, indexes: list[int]) -> list[int]:
     """Drops links to the site's other stories. Where there are many, they are the story."""
     found: set[int] = set()
     for are_stories, same in groupby(indexes, lambda index: is_other_story(page.blocks[index], page)):
         run = list(same)
         if are_stories and not _introduces(page.blocks[run[0] - 1]):
             found.update(index for index in run if _is_pointer(page.blocks[index], run))
-    return indexes if len(found) > _MAX_SHARE * len(indexes) else [index for index in indexes if index not in found]
+    are_the_story = len(found) > _MAX_POINTER_SHARE * len(indexes)
+    return indexes if are_the_story else [index for index in indexes if index not in found]
 
 
 def _introduces(block: Block) -> bool:
@@ -205,7 +206,7 @@ def _is_pointer(block: Block, run: list[int]) -> bool:
     return not (is_all_link(block) and block.text.endswith((".", "。")))
 
 
-def as_declared(page: Page, indexes: list[int], text: list[int], flow: Flow) -> list[int]:
+def _as_declared(page: Page, indexes: list[int], text: list[int], flow: Flow) -> list[int]:
     """Corrects the text by JSON-LD's `articleBody`: adds the paragraphs that it has, and drops boxed ones it lacks."""
     declared = next((body for schema in page.schemas if isinstance(body := schema.get("articleBody"), str)), "")
     paragraphs = [index for index in indexes if prose(page.blocks[index])] if declared else []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, islice
 
-from feedmill.articles.html.body.measures import holds, indexes_in, is_sentence, outwards, prose
+from feedmill.articles.html.body.measures import holds, indexes_in, is_sentence, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import HEADINGS, Block, BlockKind, Box
 
@@ -72,9 +72,7 @@ def find_flow(page: Page, indexes: list[int]) -> Flow | None:
 
 
 def notes_in(box: Box, page: Page) -> set[int]:
-    inner = (
-        each for each in page.boxes if box.start <= each.start < box.end and each.end - each.start < box.end - box.start
-    )
+    inner = (each for each in page.boxes if holds(box, each.start) and each.end - each.start < box.end - box.start)
     return indexes_in(each for each in inner if _is_note(each, page))
 
 
@@ -116,9 +114,8 @@ def _runs_on(one: Box, other: Box, paragraphs: int, gap: list[Block]) -> bool:
         return False
     if _look(one)[1] or (_look(one.parent)[1] and _look(one.parent) == _look(other.parent)):
         return True
-    is_near = not set(islice(outwards(one.parent), _NEAR_LEVELS)).isdisjoint(
-        islice(outwards(other.parent), _NEAR_LEVELS)
-    )
+    around = set(islice(one.parent.outwards(), _NEAR_LEVELS))
+    is_near = not around.isdisjoint(islice(other.parent.outwards(), _NEAR_LEVELS))
     is_new_subject = any(block.kind is BlockKind.HEADING for block in gap)
     return one.tag == "p" and is_near and not is_new_subject and paragraphs >= _LEAST_PART_PARAGRAPHS
 

@@ -43,7 +43,8 @@ class _Inset:
 def without_insets(page: Page, indexes: list[int], flow: Flow, headline: int | None) -> list[int]:
     """Drops the insets. Code, tables and quotations stay, whatever box they come in."""
     blocks = page.blocks
-    wanted = [index for index in indexes if index in flow.indexes or index in flow.notes or _is_matter(blocks[index])]
+    own = flow.indexes | flow.notes
+    wanted = [index for index in indexes if index in own or _is_data_or_quote(blocks[index])]
     pictures = _counted(page, (media.box for media in page.media if not _is_icon(media)))
     # A form after the last paragraph may be for rating a recipe, in the recipe's own box.
     forms = (box for box in page.boxes if box.tag == "form" and box.end <= flow.paragraphs[-1])
@@ -105,7 +106,7 @@ def _says_something(block: Block) -> bool:
     return bool(is_written or block.text.endswith(SENTENCE_ENDS + COLONS) or _FORMULA.search(block.text))
 
 
-def _is_matter(block: Block) -> bool:
+def _is_data_or_quote(block: Block) -> bool:
     return is_data(block) or (block.box.quotes > 0 and not block.linked)
 
 
@@ -115,9 +116,8 @@ def _is_short_heading(block: Block) -> bool:
 
 def _is_icon(media: Media) -> bool:
     width = media.attributes.get("width", "")[:9]
-    return (width.isdecimal() and 1 < int(width) <= _MAX_ICON_PIXELS) or bool(
-        _ICON.search(media.attributes.get("class", ""))
-    )
+    is_small = width.isdecimal() and 1 < int(width) <= _MAX_ICON_PIXELS
+    return is_small or bool(_ICON.search(media.attributes.get("class", "")))
 
 
 def _counted(page: Page, boxes: Iterable[Box]) -> Counter[Box | None]:

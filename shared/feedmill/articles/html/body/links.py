@@ -37,8 +37,7 @@ def is_other_story(block: Block, page: Page) -> bool:
     """Whether it is a headline from the same site, alone or after a label such as "Read more:"."""
     if not (names_a_page(block) and leads_within_site(block, page)):
         return False
-    unlinked = "".join(run.text for run in block.runs if run.link is None).strip()
-    return is_all_link(block) or bool(_LABEL.fullmatch(unlinked))
+    return is_all_link(block) or bool(_LABEL.fullmatch(block.unlinked_text.strip()))
 
 
 def is_all_link(block: Block) -> bool:
@@ -79,9 +78,7 @@ def asks_for_an_account(block: Block) -> bool:
 
 
 def ends_in_sign_up(block: Block) -> bool:
-    runs = (run for run in reversed(block.runs) if any(map(str.isalnum, run.text)))
-    last = next(runs, None) if block.linked else None
-    return bool(last and last.link and _SIGN_UP.search(last.link))
+    return bool(block.linked and _SIGN_UP.search(block.closing_link or ""))
 
 
 def _links_to(address: re.Pattern[str], block: Block) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, islice
 
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind, Box
-from feedmill.text.words import words
+from feedmill.text.words import likeness, words
 
 _H1_HEAD_START = 0.45
 _LEAST_LINE_CHARS = 25
@@ -88,12 +88,6 @@ def count_in(box: Box, indexes: Sequence[int]) -> int:
     return bisect_left(indexes, box.end) - bisect_left(indexes, box.start)
 
 
-def outwards(box: Box | None) -> Iterator[Box]:
-    while box:
-        yield box
-        box = box.parent
-
-
 def outermost(boxes: Iterable[Box]) -> list[Box]:
     """Keeps the boxes that are in none of the others. They must be in page order."""
     found: list[Box] = []
@@ -111,17 +105,12 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
     """Finds the heading most like the title. An `h1` has a head start, and wins if none is like it."""
     wanted = set(words(title))
 
-    def likeness(index: int) -> float:
-        found = set(words(blocks[index].text))
-        return 2 * len(found & wanted) / (len(found) + len(wanted) or 1) + _H1_HEAD_START * (
-            blocks[index].box.tag == "h1"
-        )
+    def score(index: int) -> float:
+        return likeness(set(words(blocks[index].text)), wanted) + _H1_HEAD_START * (blocks[index].box.tag == "h1")
 
-    headings = [
-        n for n, block in enumerate(blocks) if block.kind is BlockKind.HEADING and chars(block) < MAX_HEADLINE_CHARS
-    ]
-    best = max(headings, key=likeness, default=None)
-    if best is not None and likeness(best) >= _H1_HEAD_START:
+    headings = (n for n, block in enumerate(blocks) if block.kind is BlockKind.HEADING)
+    best = max((index for index in headings if chars(blocks[index]) < MAX_HEADLINE_CHARS), key=score, default=None)
+    if best is not None and score(best) >= _H1_HEAD_START:
         return best
     # Some templates have no heading for it, but a line that only looks like one.
     lines = (n for n, block in enumerate(blocks) if block.text in title and not (block.linked or block.bullet))
@@ -131,7 +120,8 @@ def find_headline(blocks: Sequence[Block], title: str) -> int | None:
 def follows_writing(page: Page, heading: int) -> bool:
     """Whether paragraphs stand above the heading in its box, so that it is a section's. With an anchor, one will do."""
     own = page.blocks[heading].box
-    box = next((box for box in outwards(own.parent) if box.tag != "section" or box.start < heading), own)
+    outer = islice(own.outwards(), 1, None)
+    box = next((box for box in outer if box.tag != "section" or box.start < heading), own)
     above = (block for block in page.blocks[box.start : heading] if block.box.tag == "p" and block.box.parent is box)
     written = sum(weight(block) for block in above if prose(block) or not block.box.attributes)
     return written >= (1 if "id" in own.attributes else _PROSE_CHARS)

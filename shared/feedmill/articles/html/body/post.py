@@ -28,7 +28,6 @@ from feedmill.articles.html.body.measures import (
     is_data,
     is_mostly_links,
     is_sentence,
-    outwards,
     prose,
     weight,
 )
@@ -36,16 +35,17 @@ from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind, Box
 
 _POINTER_SHARE = 0.25
-_MUCH = 1 / 3
+# If more of the post's box than both of these is left out, trafilatura is asked about it.
+_MUCH_SHARE = 1 / 3
 _MUCH_CHARS = 300
 _NEARLY_ALL = 0.8
 _MAX_INGREDIENTS = 60
 
 
 def with_whole_post(
-    page: Page, indexes: list[int], text: list[int], headline: int | None, second_opinion: Callable[[], set[int]]
+    page: Page, indexes: list[int], text: list[int], headline: int | None, picked: Callable[[], set[int]]
 ) -> list[int]:
-    """Adds to the text what it lacks of the post. The second opinion is asked only when much is at stake."""
+    """Adds to the text what it lacks of the post. trafilatura's pick is asked for only if much is at stake."""
 
     def size(found: Iterable[int]) -> int:
         return sum([weight(page.blocks[index]) for index in found])
@@ -57,13 +57,13 @@ def with_whole_post(
     inside, outside = in_box.intersection(text), set(text) - in_box
     if outside and size(outside) > size(inside):  # Either the text or the box is wrong.
         lost = post.indexes - kept
-        if size(lost) <= size(text) or size(lost & second_opinion()) <= size(lost) / 2:
+        if size(lost) <= size(text) or size(lost & picked()) <= size(lost) / 2:
             return sorted(kept)
     is_generated = _is_generated(post, page)
     kept |= _missing(page, in_box - inside, post, sorted(inside), headline, is_generated=is_generated)
     gone = size(in_box - kept)
-    if gone > _MUCH_CHARS and gone > _MUCH * size(in_box) and not page.has_schema("NewsArticle"):
-        kept |= in_box & second_opinion()
+    if gone > _MUCH_CHARS and gone > _MUCH_SHARE * size(in_box) and not page.has_schema("NewsArticle"):
+        kept |= in_box & picked()
     if is_generated and size(outside) < (1 - _NEARLY_ALL) * size(kept):
         kept -= _from_the_theme(page, kept, post, headline) - ingredients
     return sorted(kept)
@@ -72,17 +72,17 @@ def with_whole_post(
 def _find_post(page: Page, indexes: list[int]) -> Flow:
     """Finds the box in which most is written directly. A notebook's is the one around its cells."""
     blocks = page.blocks
-    words = [index for index in indexes if not is_data(blocks[index])]
+    worded = [index for index in indexes if not is_data(blocks[index])]
     has_code = any(blocks[index].kind is BlockKind.CODE for index in indexes)
     homes: defaultdict[Box | str, dict[int, Box]] = defaultdict(dict)
     for index in indexes:
         box = blocks[index].box
-        while box.parent and (_is_writing(box, page) or not count_in(box, words)):
+        while box.parent and (_is_writing(box, page) or not count_in(box, worded)):
             box = box.parent
         homes[(has_code and box.attributes.get("class")) or box][index] = box
     most = max(homes.values(), key=lambda home: sum([weight(blocks[index]) for index in home]))
     own = list(most)
-    box = next(box for box in outwards(most[own[0]]) if holds(box, own[-1]))
+    box = next(box for box in most[own[0]].outwards() if holds(box, own[-1]))
     usual = Counter(blocks[index].box.attributes.get("class") for index in own if blocks[index].box.tag == "p")
     return Flow(frozenset(own), own, frozenset({None, *dict(usual.most_common(1))}), box, notes_in(box, page))
 
@@ -125,9 +125,9 @@ def _missing(
     def is_written(block: Block) -> bool:
         if block.kind is not BlockKind.PARAGRAPH or not is_shared:
             return block.box.tag in WRITING_TAGS or block.box.tag in tags
-        around = takewhile(lambda box: box.tag in WRITING_TAGS, outwards(block.box))
-        is_dressed = is_mostly_links(block) and any("class" in box.attributes for box in around)
-        return block.box.tag in WRITING_TAGS and post.looks_alike(block) and not is_dressed
+        around = takewhile(lambda box: box.tag in WRITING_TAGS, block.box.outwards())
+        is_styled_link = is_mostly_links(block) and any("class" in box.attributes for box in around)
+        return block.box.tag in WRITING_TAGS and post.looks_alike(block) and not is_styled_link
 
     if headline is not None and is_shared:
         lacking = {index for index in lacking if index > headline}

@@ -18,6 +18,7 @@ from feedmill.text.plain import one_line
 _MAX_CHARS = 500
 _LARGER = 1.08
 _TITLE_LINES = 7
+# A block's length counts towards being the title only up to this.
 _TITLE_WORDS = 10
 _BYLINE_REACH = 8
 _MARKS = "⁰¹²³⁴-⁹ᵃ-ᶻʰ-ʸˡ-ˣⁱⁿ*∗†‡§¶#☆✉\ufffd"

@@ -156,22 +156,18 @@ def _at_the_edges(lines: Sequence[Line], bottom: float, top: float, leading: flo
     return found
 
 
-def _without_running_heads(sheets: Sequence[list[Line]], edges: Sequence[set[Line]]) -> list[Line]:
+def _without_running_heads(pages: Sequence[list[Line]], edges: Sequence[set[Line]]) -> list[Line]:
     """Drops headers and footers: lines outside the usual frame, where a page number or the same words recur."""
-    bodies = [[line.base for line in sheet if line not in edge] for sheet, edge in zip(sheets, edges, strict=True)]
+    bodies = [[line.base for line in page if line not in edge] for page, edge in zip(pages, edges, strict=True)]
     low, high = (median_high([pick(body) for body in bodies if body] or [0]) for pick in (min, max))
     signs = Counter(
         sign
         for number, edge in enumerate(edges, start=1)
         for sign in {(_place(line), _as_head(line, number)) for line in edge if not low - 1 < line.base < high + 1}
     )
-    indexes = {index for (index, head), count in signs.items() if count > 1 or _PAGE_NUMBER.fullmatch(head)}
-    return [
-        line
-        for sheet, edge in zip(sheets, edges, strict=True)
-        for line in sheet
-        if line not in edge or _place(line) not in indexes
-    ]
+    places = {place for (place, head), count in signs.items() if count > 1 or _PAGE_NUMBER.fullmatch(head)}
+    heads = [{line for line in edge if _place(line) in places} for edge in edges]
+    return [line for page, its_heads in zip(pages, heads, strict=True) for line in page if line not in its_heads]
 
 
 def _place(line: Line) -> tuple[int, int]:

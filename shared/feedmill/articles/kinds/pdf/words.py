@@ -61,7 +61,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Document:
+class PdfWords:
     sheets: list[Sheet]
     metadata: dict[str, str]
     lacks_a_page: bool
@@ -79,7 +79,7 @@ class _Glyph:
     """The white space between it and the glyph before."""
 
 
-def read_document(body: bytes) -> Document | None:
+def read_document(body: bytes) -> PdfWords | None:
     """Returns the words of each page that can be read, or None if the file cannot be opened."""
     from pypdfium2 import PdfDocument, PdfiumError, raw
 
@@ -98,7 +98,7 @@ def read_document(body: bytes) -> Document | None:
         keys = ("Title", "Author", "CreationDate")
         metadata = {key: _string(raw.FPDF_GetMetaText, document, key.encode()) for key in keys}
         metadata["Lang"] = _string(raw.FPDFCatalog_GetLanguage, document)
-        return Document(sheets, metadata, len(sheets) < len(document))
+        return PdfWords(sheets, metadata, len(sheets) < len(document))
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:
@@ -238,7 +238,7 @@ def _split(row: list[_Glyph]) -> Iterator[list[_Glyph]]:
 
 
 def _order_ligatures(glyphs: list[_Glyph]) -> None:
-    """PDFium reverses right-to-left text letter by letter, even where several letters are one glyph."""
+    """Puts an Arabic ligature's letters back in order. PDFium reverses even those that are one glyph."""
     if unicodedata.bidirectional(glyphs[-1].text[0]) != "L":
         for _, same in groupby(glyphs, lambda glyph: (glyph.left, glyph.right)):
             letters = [glyph for glyph in same if unicodedata.bidirectional(glyph.text[-1]) == "AL"]
