@@ -9,18 +9,22 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from feedmill.cli import (
+    ask,
     backfill,
     deliver,
     digest,
+    export,
     feeds,
     fulltext,
     get,
+    mcp,
     prune,
     push,
     reread,
     run,
     search,
     serve,
+    show,
     snapshots,
     stack,
     status,
@@ -31,21 +35,8 @@ from feedmill.errors import BadInput, FeedmillError
 from feedmill.version import VERSION
 
 _MODULES = (
-    run,
-    status,
-    search,
-    digest,
-    get,
-    serve,
-    feeds,
-    backfill,
-    deliver,
-    reread,
-    prune,
-    push,
-    stack,
-    snapshots,
-    fulltext,
+    *(run, status, search, ask, show, digest, export, mcp, get, serve, feeds, backfill, deliver, reread, prune),
+    *(push, stack, snapshots, fulltext),
 )
 _COMMANDS_BY_JOB = {
     "every day": "run status search ask show digest get serve",
