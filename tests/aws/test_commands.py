@@ -240,3 +240,21 @@ def test_a_sign_in_that_fails_is_not_blamed_on_the_network(aws, feedmill, wire, 
     done = feedmill("status", "--stack", aws.name)
     assert advice in done.err
     assert "network" not in done.err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "feeds add http://127.0.0.1:9/feed.xml",
+        "sync",
+        "backfill news",
+        "list-content",
+        "prune --host a.example",
+        "pull",
+    ],
+)
+def test_an_empty_stack_name_is_refused_and_no_database_stands_in(feedmill, tmp_path, command):
+    done = feedmill(*command.split(), "--stack", "")
+    assert done.code == 2
+    assert "the stack's name is empty" in done.err
+    assert not list(tmp_path.glob("*.db"))

@@ -113,15 +113,11 @@ def _export(call: argparse.Namespace) -> int:
     return 0
 
 
-def _name(feed: "Feed") -> str:
-    return feed.name or feed.title or ""
-
-
 def _record(feed: "Feed") -> dict[str, object]:
     state = "failing" if feed.error else "ok" if feed.checked_at else "new"
     return {
         "url": feed.url,
-        "name": _name(feed),
+        "name": feed.name or feed.title or "",
         "domain": feed.domain,
         "state": state if feed.is_active else "inactive",
         "checked_at": times.optional_stamp(feed.checked_at),
@@ -136,12 +132,11 @@ def _record(feed: "Feed") -> dict[str, object]:
 def _subscriptions(
     call: argparse.Namespace, *, creates: bool = False, writes: bool = False
 ) -> Iterator["Subscriptions"]:
-    from feedmill.local.store.database import open_database
     from feedmill.local.store.feeds import SqliteFeeds
 
     if call.stack:
         with flags.stack(call) as stack:
             yield stack.subscriptions
     else:
-        with open_database(flags.db_path(call), for_crawling=creates, for_writing=writes) as db:
+        with flags.database(call, for_crawling=creates, for_writing=writes) as db:
             yield SqliteFeeds(db)

@@ -4,9 +4,9 @@ A flag that was not given is None, so that the config file, and then the setting
 """
 
 import argparse
-import contextlib
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from feedmill.settings import CONFIG, CrawlSettings, Selection, TextFormat, Text
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack
     from feedmill.local.store.database import Database
+    from feedmill.reading.filters import Filters
     from feedmill.rules.config import Use
     from feedmill.rules.lookup import Rules
 
@@ -31,15 +32,22 @@ _DB_HELP = (
     "(default: $FEEDMILL_DB, $AI_RSS_DB_PATH, ./ai_rss.db if it exists, else ./feedmill.db)"
 )
 
-if TYPE_CHECKING:
-    from feedmill.reading.filters import Filters
-
 
 def add_db(parser: Parser, *, or_stack: bool = False) -> None:
-    index = parser.add_mutually_exclusive_group()
-    index.add_argument("--db", metavar="PATH", help=_DB_HELP)
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--db", metavar="PATH", help=_DB_HELP)
     if or_stack:
-        index.add_argument("--stack", metavar="NAME", help="a deployed AWS stack, in place of --db")
+        group.add_argument("--stack", type=_stack_name, metavar="NAME", help="a deployed AWS stack, in place of --db")
+
+
+def add_stack(parser: Parser) -> None:
+    parser.add_argument("--stack", type=_stack_name, metavar="NAME", required=True, help="the deployed stack")
+
+
+def _stack_name(text: str) -> str:
+    if not text.strip():  # As from an unset variable. The command must not take it for no stack, and work on a file.
+        raise argparse.ArgumentTypeError("the stack's name is empty")
+    return text
 
 
 def add_json(parser: Parser) -> None:
@@ -129,21 +137,18 @@ def db_path(call: argparse.Namespace) -> Path:
     return database_path(call.db)
 
 
-@contextlib.contextmanager
-def database(call: argparse.Namespace, *, for_writing: bool = False) -> Iterator["Database"]:
+def database(call: argparse.Namespace, **mode: bool) -> AbstractContextManager["Database"]:
+    """Opens `--db`, in one of `open_database`'s modes."""
     from feedmill.local.store.database import open_database
 
-    with open_database(db_path(call), for_writing=for_writing) as db:
-        yield db
+    return open_database(db_path(call), **mode)
 
 
-@contextlib.contextmanager
-def for_reading(call: argparse.Namespace) -> Iterator[tuple["Database", "Rules"]]:
+def for_reading(call: argparse.Namespace) -> AbstractContextManager[tuple["Database", "Rules"]]:
     """Opens `--db`, or an up-to-date copy of `--stack`."""
     from feedmill.reading import opening
 
-    with opening.for_reading(call.db, call.config, call.stack, say) as opened:
-        yield opened
+    return opening.for_reading(call.db, call.config, call.stack, say)
 
 
 def status_command(call: argparse.Namespace) -> str:
@@ -163,23 +168,15 @@ def update_search_index(call: argparse.Namespace) -> None:
 def out_path(call: argparse.Namespace) -> Path | None:
     """Returns the path of `--out`, or None for stdout."""
     out = None if call.out in (None, "-") else user_path(call.out)
-    if (
-        out
-        and out.exists()
-        and not getattr(call, "stack", None)
-        and (db := db_path(call)).exists()
-        and out.samefile(db)
-    ):
+    if out and out.exists() and not call.stack and (db := db_path(call)).exists() and out.samefile(db):
         raise BadInput(f"--out {out} is the database itself")
     return out
 
 
-@contextlib.contextmanager
-def stack(call: argparse.Namespace) -> Iterator["Stack"]:
+def stack(call: argparse.Namespace) -> AbstractContextManager["Stack"]:
     from feedmill.reading.opening import reach_stack
 
-    with reach_stack(call.stack) as opened:
-        yield opened
+    return reach_stack(call.stack)
 
 
 def add_filters(parser: Parser, *, default_since: str) -> None:

@@ -49,7 +49,7 @@ def _prune(call: argparse.Namespace) -> int:
     if call.older_than is None and not scope:
         raise BadInput("say what to delete, by --older-than, --feed or --host")
     before = None if call.older_than is None else _cut_off(call.older_than, now)
-    if call.stack is not None:
+    if call.stack:
         with flags.stack(call) as stack:
             chosen = stack.prune(read_choice(before, scope, stack.subscriptions.feeds()), say, deletes=call.yes)
         _report(call, chosen, f"the stack {call.stack}", "its bucket")

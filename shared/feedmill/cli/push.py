@@ -31,7 +31,7 @@ def add_commands(commands: Commands) -> None:
         "or a variable.",
         example="feedmill push --stack feedmill --dry-run\nfeedmill push --stack feedmill",
     )
-    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_stack(parser)
     parser.add_argument("--config", metavar="PATH", default=CONFIG, help="the file (default: %(default)s)")
     parser.add_argument("--dry-run", action="store_true", help="only show what would change")
     parser.add_argument("--yes", action="store_true", help="remove destinations and variables without asking")
@@ -44,7 +44,7 @@ def add_commands(commands: Commands) -> None:
         "print the file that was pushed to an AWS stack, without its secrets",
         example="feedmill config --stack feedmill > feedmill.toml",
     )
-    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_stack(parser)
 
 
 def _push(call: argparse.Namespace) -> int:

@@ -89,7 +89,7 @@ def _side(call: argparse.Namespace) -> "Side":
     from feedmill.rules.config import Use
     from feedmill.server.sides import Laptop, OnStack
 
-    if call.stack is not None:
+    if call.stack:
         with flags.stack(call) as remote:
             return OnStack(call.stack, remote, call.config, flags.given(call))
     laptop = Laptop(call.db, call.config, flags.given(call), user_path(call.out_dir))

@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
         "copy what is new in an AWS stack into SQLite",
         example="feedmill pull --stack feedmill --db news.db",
     )
-    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_stack(parser)
     flags.add_db(parser)
     flags.add_config(parser)
     flags.add_json(parser)
@@ -32,17 +32,16 @@ def add_commands(commands: Commands) -> None:
         details="The file is not changed. If it is stopped, run it again.",
         example="feedmill upload --db feedmill.db --stack feedmill",
     )
-    parser.add_argument("--stack", metavar="NAME", required=True, help="the deployed stack")
+    flags.add_stack(parser)
     flags.add_db(parser)
     flags.add_config(parser)
     flags.add_json(parser)
 
 
 def _pull(call: argparse.Namespace) -> int:
-    from feedmill.local.store.database import open_database
     from feedmill.reading.pull import pull
 
-    with flags.stack(call) as stack, open_database(flags.db_path(call), for_crawling=True) as db:
+    with flags.stack(call) as stack, flags.database(call, for_crawling=True) as db:
         result = pull(stack, db, _show_progress)
     flags.update_search_index(call)
     if call.json:
@@ -54,10 +53,9 @@ def _pull(call: argparse.Namespace) -> int:
 
 
 def _upload(call: argparse.Namespace) -> int:
-    from feedmill.local.store.database import open_database
     from feedmill.upload import upload
 
-    with flags.stack(call) as stack, open_database(flags.db_path(call), as_copy=True) as db:
+    with flags.stack(call) as stack, flags.database(call, as_copy=True) as db:
         result = upload(db, stack, say)
     if call.json:
         print_json({"db": str(db.path), "stack": call.stack, **dataclasses.asdict(result)})

@@ -42,7 +42,7 @@ def add_commands(commands: Commands) -> None:
 def _status(call: argparse.Namespace) -> int:
     from feedmill.reading.status.report import database_status, stack_status
 
-    if call.stack is not None:
+    if call.stack:
         with flags.stack(call) as stack:
             rules = flags.rules(call) if call.config else stack.rules()
             report = stack_status(stack, rules)
