@@ -59,7 +59,7 @@ DATES = ["2026", "12", "Dec", "Dez", "Tue", "10:00", "PM", "+0100", "GMT", "T", 
 def read_feed(text: str) -> None:
     reply = Reply(URL, 200, body=text.encode())
     feed = parse_feed(reply)
-    recognition = recognise(feed.headings, feed.items, b"", URL, feed.site_url, body_digest=feed.body_digest)
+    recognition = recognise(feed, b"", URL)
     feed.items([new_item.index for new_item in recognition.new_items[:15]])
     recognition.packed_memory_without(())
     gated_label(reply)

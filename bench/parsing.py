@@ -99,7 +99,7 @@ def read_first(body: bytes) -> list[Item]:
 def first_poll(body: bytes) -> bytes:
     feed = parse(body)
     feed.items([0])
-    return recognise(feed.headings, feed.items, b"", URL, feed.site_url, body_digest=feed.body_digest).packed_memory
+    return recognise(feed, b"", URL).packed_memory_without(())
 
 
 def feedparser_count(body: bytes) -> int:

@@ -27,9 +27,7 @@ class Feed:
     def poll(self, *items, leaving=()):
         inner = "".join(f"<item>{each}</item>" for each in items)
         feed = parse_feed(Reply(FEED, 200, body=f"<rss><channel><link>{SITE}/</link>{inner}</channel></rss>".encode()))
-        found = recognise(
-            feed.headings, feed.items, self.packed_memory, FEED, feed.site_url, body_digest=feed.body_digest
-        )
+        found = recognise(feed, self.packed_memory, FEED)
         self.packed_memory, self.corrections = found.packed_memory_without(leaving), found.corrections
         return [new_item.as_entry(feed.items([new_item.index])[0]) for new_item in found.new_items]
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from feedmill.feeds.identity import recognise
 from feedmill.feeds.memory import HASH_BYTES, SPARE_HASHES
+from feedmill.feeds.parsing.model import ParsedFeed
 from feedmill.model import Heading, Item
 
 GUIDS = {"own": "http://a.example/id/{n}", "churning": "{n}-{poll}", "same": "same", "placeholder": "N/A", "none": ""}
@@ -17,10 +18,8 @@ LINKS = {
 
 
 def poll(items, packed_memory):
-    headings = [item.heading for item in items]
-    return recognise(
-        headings, lambda indexes: [items[index] for index in indexes], packed_memory, "http://a.example/feed", ""
-    )
+    feed = ParsedFeed(headings=tuple(item.heading for item in items), read_item=lambda index, _: items[index])
+    return recognise(feed, packed_memory, "http://a.example/feed")
 
 
 def made(n, turn, guid, link, titled, dated):
@@ -47,7 +46,7 @@ def test_each_story_is_new_exactly_once(replies, guid, link, titled, dated):
     for turn, stories in enumerate([[0, 1], *replies]):
         recognition = poll([made(n, turn, GUIDS[guid], LINKS[link], titled, dated) for n in stories], packed_memory)
         assert sorted(stories[new_item.index] for new_item in recognition.new_items) == sorted(set(stories) - seen)
-        packed_memory, seen = recognition.packed_memory, seen | set(stories)
+        packed_memory, seen = recognition.packed_memory_without(()), seen | set(stories)
         keys += [new_item.story_key for new_item in recognition.new_items]
     assert len(set(keys)) == len(seen)
 
@@ -57,5 +56,5 @@ def test_the_memory_stays_bounded_however_long_a_feed_lives():
     for start in range(0, 2000, 10):
         packed_memory = poll(
             [made(n, 0, GUIDS["own"], LINKS["own"], True, True) for n in range(start, start + 20)], packed_memory
-        ).packed_memory
+        ).packed_memory_without(())
     assert len(packed_memory) == 12 + 20 * (24 + 7) + (20 * 4 + SPARE_HASHES) * HASH_BYTES

@@ -36,7 +36,7 @@ KEYS = [
 
 def poll(body, packed_memory):
     feed = parse_feed(Reply(URL, 200, body=body.encode()))
-    return recognise(feed.headings, feed.items, packed_memory, URL, feed.site_url, body_digest=feed.body_digest)
+    return recognise(feed, packed_memory, URL)
 
 
 def corrections(recognition):
@@ -46,8 +46,8 @@ def corrections(recognition):
 def test_nothing_that_it_holds_is_new_and_all_else_is():
     assert poll(FEED, MARKS).new_items == []
     upgraded = poll("<rss><item><title>New</title></item></rss>", MARKS)
-    assert (len(upgraded.new_items), FeedMemory(upgraded.packed_memory).version) == (1, MEMORY_VERSION)
-    assert poll(FEED, upgraded.packed_memory).new_items == []
+    assert (len(upgraded.new_items), FeedMemory(upgraded.packed_memory_without(())).version) == (1, MEMORY_VERSION)
+    assert poll(FEED, upgraded.packed_memory_without(())).new_items == []
 
 
 def test_items_that_it_has_forgotten_keep_their_story_keys():
@@ -57,6 +57,6 @@ def test_items_that_it_has_forgotten_keep_their_story_keys():
 def test_its_entries_links_can_be_corrected():
     upgraded = poll(FEED, MARKS)
     assert corrections(upgraded) == [(KEYS[6], "https://a.example/7")]
-    assert corrections(poll(FEED.replace("tarm", "tram"), upgraded.packed_memory)) == [
+    assert corrections(poll(FEED.replace("tarm", "tram"), upgraded.packed_memory_without(()))) == [
         (KEYS[0], "https://a.example/tram")
     ]

@@ -52,9 +52,8 @@ class _Links:
 def page_links_of(reply: Reply) -> PageLinks:
     feeds, url = advertised_feeds(reply), reply.url
     says_article = article_urls.looks_like_story(url) or _SAYS_ARTICLE.search(reply.body, 0, _MAX_PAGE_BYTES)
-    return PageLinks(
-        None if feeds else meta_refresh_of(reply), feeds, bool(says_article) and article_urls.may_be_article(url)
-    )
+    is_article = bool(says_article) and article_urls.may_be_article(url)
+    return PageLinks(None if feeds else meta_refresh_of(reply), feeds, is_article)
 
 
 def meta_refresh_of(reply: Reply) -> str | None:

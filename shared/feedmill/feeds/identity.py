@@ -8,17 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from feedmill.feeds.item_keys import (
-    Bodies,
-    ItemKeys,
-    ReadItems,
-    ids_of,
-    keys_of,
-    normal_guid,
-    normal_page,
-    without_repeats,
-)
+from feedmill.feeds.item_keys import Bodies, ItemKeys, ids_of, keys_of, normal_guid, normal_page, without_repeats
 from feedmill.feeds.memory import MAX_TRACKED, FeedMemory, Fingerprint, TrackedEntry, repeated
+from feedmill.feeds.parsing.model import ParsedFeed
 from feedmill.model import AddResult, Correction, Entry, Heading, Item, NewEntry
 from feedmill.settings import MAX_URL_CHARS
 from feedmill.text.plain import sha256
@@ -68,12 +60,8 @@ class Recognition:
     packed_memory_without: Callable[[Iterable[int]], bytes] = field(repr=False)
     """Packs the memory with this reply added, less the items at these indexes, which so stay new or edited."""
 
-    @property
-    def packed_memory(self) -> bytes:
-        return self.packed_memory_without(())
 
-
-class _Comparison:
+class _Matcher:
     """Compares one reply's items with each other and with the feed's memory."""
 
     def __init__(
@@ -114,7 +102,7 @@ class _Comparison:
         key = sha256(f"{self._feed_url}\n{self._ids(keys)[0]}")
         return NewItem(keys.index, key, keys.guid not in self._shared_guids, shares_page=bool(keys.page))
 
-    def track(self, keys: ItemKeys, link: str, story_key: str) -> TrackedEntry:
+    def track(self, keys: ItemKeys, link: str = "", story_key: str = "") -> TrackedEntry:
         guid = "" if keys.guid in self._shared_guids else keys.guid_id
         if not guid and keys.link in self._shared_links and keys.title and keys.date:
             guid = f"likeness\n{keys.link_title_date}"  # Its story key is made from a body, which an edit changes.
@@ -137,71 +125,54 @@ class _Comparison:
         return ids_of(keys, has_own_guid, has_own_link, keys.link_with_ref not in self._shared_refs, self._bodies)
 
 
-def recognise(
-    headings: Sequence[Heading],
-    read_items: ReadItems,
-    packed_memory: bytes,
-    feed_url: str,
-    site_url: str,
-    *,
-    body_digest: Callable[[int], str] = lambda _: "",
-    edit_signs: Callable[[int], tuple[str, str]] = lambda _: ("", ""),
-) -> Recognition:
-    memory, bodies = FeedMemory(packed_memory), Bodies(read_items)
-    all_keys = _all_keys(headings, bodies, body_digest)
-    comparison = _Comparison(all_keys, bodies, memory, feed_url, site_url)
-    known = {keys.index for keys in all_keys if packed_memory and comparison.is_known(keys)}
-    new_items = {keys.index: comparison.new_item(keys) for keys in all_keys if keys.index not in known}
+def recognise(feed: ParsedFeed, packed_memory: bytes, feed_url: str) -> Recognition:
+    """Sets a reply's items against the feed's memory."""
+    memory, bodies, headings = FeedMemory(packed_memory), Bodies(feed.items), feed.whole_headings
+    all_keys = _all_keys(feed, bodies)
+    matcher = _Matcher(all_keys, bodies, memory, feed_url, feed.site_url)
+    known = {keys.index for keys in all_keys if packed_memory and matcher.is_known(keys)}
+    new_items = {keys.index: matcher.new_item(keys) for keys in all_keys if keys.index not in known}
     newest_first = sorted(all_keys, key=lambda keys: keys.date, reverse=True)
-    still_tracked, corrections = _track_links(
-        comparison, [keys for keys in newest_first if keys.index in known], headings
-    )
+    known_keys = [keys for keys in newest_first if keys.index in known]
+    still_tracked, corrections = _track_links(matcher, known_keys, headings)
 
-    fingerprints = {keys.index: _fingerprint(keys, *edit_signs(keys.index)) for keys in all_keys}
+    fingerprints = {keys.index: _fingerprint(keys, *feed.edit_signs(keys.index)) for keys in all_keys}
     edits = {}
-    if edited := _edited([keys for keys in newest_first if keys.index in known], fingerprints, memory):
-        fresh = _Comparison(all_keys, bodies, FeedMemory(b""), feed_url, site_url)
+    if edited := _edited(known_keys, fingerprints, memory):
+        fresh = _Matcher(all_keys, bodies, FeedMemory(b""), feed_url, feed.site_url)
         story_keys = {id_: each.key.hex() for each in still_tracked for id_ in each.ids}
         for keys in edited:
-            tracked = _under_tracked_key(fresh.new_item(keys), comparison.track(keys, "", ""), story_keys)
-            spellings = [tracked or fresh.new_item(keys), comparison.new_item_without_page(keys)]
+            as_new = fresh.new_item(keys)
+            tracked = _under_tracked_key(as_new, matcher.track(keys), story_keys)
+            spellings = [tracked or as_new, matcher.new_item_without_page(keys)]
             edits[keys.index] = EditedItem(spellings, is_sure=bool(memory.fingerprints))
 
     def packed_memory_without(indexes: Iterable[int]) -> bytes:
         unread = set(indexes)
         left_out = unread - known
         taken = [keys for keys in newest_first if keys.index in new_items and keys.index not in left_out][:MAX_TRACKED]
-        tracked = [comparison.track(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
-        ids = chain.from_iterable(comparison.to_remember(keys) for keys in all_keys if keys.index not in left_out)
+        tracked = [matcher.track(keys, headings[keys.index].link, new_items[keys.index].story_key) for keys in taken]
+        ids = chain.from_iterable(matcher.to_remember(keys) for keys in all_keys if keys.index not in left_out)
         read = {fingerprint for index, fingerprint in fingerprints.items() if index not in unread}
         return memory.packed_with(ids, [each for each in (*tracked, *still_tracked) if each.ids], read)
 
     return Recognition(list(new_items.values()), corrections, edits, packed_memory_without)
 
 
-def recognise_for_backfill(
-    headings: Sequence[Heading],
-    read_items: ReadItems,
-    packed_memory: bytes,
-    feed_url: str,
-    site_url: str,
-    *,
-    body_digest: Callable[[int], str],
-) -> list[NewItem]:
+def recognise_for_backfill(feed: ParsedFeed, packed_memory: bytes, feed_url: str) -> list[NewItem]:
     """Gives every item a story key, even a known one, since a first crawl remembers more items than it stores.
 
     A known item keeps the key that a poll gave it, and is left out if that key cannot be found.
     """
-    bodies = Bodies(read_items)
-    all_keys = _all_keys(headings, bodies, body_digest)
-    fresh, polled = (
-        _Comparison(all_keys, bodies, FeedMemory(each), feed_url, site_url) for each in (b"", packed_memory)
-    )
+    bodies = Bodies(feed.items)
+    all_keys = _all_keys(feed, bodies)
+    fresh = _Matcher(all_keys, bodies, FeedMemory(b""), feed_url, feed.site_url)
+    polled = _Matcher(all_keys, bodies, FeedMemory(packed_memory), feed_url, feed.site_url)
     story_keys = {id_: each.key.hex() for each in polled.memory.tracked for id_ in each.ids}
     new_items = []
     for keys in all_keys:
         new_item = fresh.new_item(keys)
-        if polled.is_known(keys) and (tracked := _under_tracked_key(new_item, polled.track(keys, "", ""), story_keys)):
+        if polled.is_known(keys) and (tracked := _under_tracked_key(new_item, polled.track(keys), story_keys)):
             new_items.append(tracked)
         elif not polled.has_moved_unseen(keys):
             new_items.append(new_item)
@@ -218,8 +189,9 @@ def address_story_key(address: str) -> str:
     return sha256(f"address\n{address}")
 
 
-def _all_keys(headings: Sequence[Heading], bodies: Bodies, body_digest: Callable[[int], str]) -> list[ItemKeys]:
-    return without_repeats((keys_of(n, heading, body_digest(n)) for n, heading in enumerate(headings)), bodies)
+def _all_keys(feed: ParsedFeed, bodies: Bodies) -> list[ItemKeys]:
+    listed = (keys_of(index, heading, feed.body_digest(index)) for index, heading in enumerate(feed.whole_headings))
+    return without_repeats(listed, bodies)
 
 
 def _fingerprint(keys: ItemKeys, other_bodies: str, updated: str) -> Fingerprint:
@@ -244,41 +216,37 @@ def _under_tracked_key(item: NewItem, its: TrackedEntry, story_keys: dict[bytes,
 
 
 def _track_links(
-    comparison: _Comparison, known: Sequence[ItemKeys], headings: Sequence[Heading]
+    matcher: _Matcher, known: Sequence[ItemKeys], headings: Sequence[Heading]
 ) -> tuple[list[TrackedEntry], list[Correction]]:
     """Updates the tracked entries from the known items, and returns them with the links that have changed."""
-    remembered = comparison.memory.tracked or _tracked_in_version_1(comparison, known, headings)
+    remembered = matcher.memory.tracked or _tracked_in_version_1(matcher, known, headings)
     by_id = {id_: each for each in remembered for id_ in each.ids}
     tracked: dict[bytes, TrackedEntry] = {}
     corrections = []
     for keys in known:
-        ids = comparison.track(keys, "", "").ids
+        ids = matcher.track(keys).ids
         old = next((by_id[id_] for id_ in ids if id_ in by_id), None)
         if old and old.key not in tracked:
             link = headings[keys.index].link
-            tracked[old.key] = new = comparison.track(keys, link, old.key.hex())
-            if (
-                new.link != old.link
-                and is_web_url(link)
-                and len(link) <= MAX_URL_CHARS
-                and comparison.has_own_page(keys)
-            ):
+            tracked[old.key] = new = matcher.track(keys, link, old.key.hex())
+            has_moved = new.link != old.link and is_web_url(link) and len(link) <= MAX_URL_CHARS
+            if has_moved and matcher.has_own_page(keys):
                 corrections.append(Correction(old.key.hex(), link, canonical(link)))
     return list(tracked.values()), corrections
 
 
 def _tracked_in_version_1(
-    comparison: _Comparison, known: Sequence[ItemKeys], headings: Sequence[Heading]
+    matcher: _Matcher, known: Sequence[ItemKeys], headings: Sequence[Heading]
 ) -> list[TrackedEntry]:
     """Rebuilds the tracked entries that a version 1 memory lacks. It held a proxy's link, not the original."""
     tracked = []
-    for keys in known[:MAX_TRACKED] if comparison.memory.version == 1 else ():
+    for keys in known[:MAX_TRACKED] if matcher.memory.version == 1 else ():
         heading = headings[keys.index]
         shown = [
-            link for link in (heading.link, heading.written_link) if f"page\n{normal_page(link)}" in comparison.memory
+            link for link in (heading.link, heading.written_link) if f"page\n{normal_page(link)}" in matcher.memory
         ]
-        if keys.page and shown and comparison.has_own_page(keys):
-            tracked.append(comparison.track(keys, shown[0], page_story_key(shown[0])))
+        if keys.page and shown and matcher.has_own_page(keys):
+            tracked.append(matcher.track(keys, shown[0], page_story_key(shown[0])))
     return tracked
 
 

@@ -16,8 +16,6 @@ _PLACEHOLDER_GUIDS = {"n/a", "na", "none", "null", "nil", "undefined", "unknown"
 # The text of other markup changes as we learn to read it better, and its hash must not.
 _BEYOND_PARAGRAPHS = re.compile("<(?!/?p>|br>)")
 
-ReadItems = Callable[[Sequence[int]], list[Item]]
-
 
 @dataclass(frozen=True, slots=True)
 class ItemKeys:
@@ -70,7 +68,7 @@ class ItemKeys:
 class Bodies(dict[int, str]):
     """Hashes items' bodies on demand. Reading an item whole is slow, so we do it only where headings do not tell."""
 
-    def __init__(self, read_items: ReadItems) -> None:
+    def __init__(self, read_items: Callable[[Sequence[int]], list[Item]]) -> None:
         self._read_items = read_items
 
     def __missing__(self, index: int) -> str:

@@ -52,13 +52,10 @@ class FeedRules:
 
     def queries_for(self, link: str) -> tuple[str, str]:
         """Returns the `skip` and `keep` queries for an item with this link. Either may be empty."""
-        item_filters = [
-            item_filter
-            for item_filter in self.item_filters
-            if not item_filter.hosts or is_on_host(link, *item_filter.hosts)
-        ][::-1]
-        skip = next((item_filter.skip for item_filter in item_filters if item_filter.skip is not None), "")
-        return skip, next((item_filter.keep for item_filter in item_filters if item_filter.keep is not None), "")
+        latest_first = [each for each in reversed(self.item_filters) if not each.hosts or is_on_host(link, *each.hosts)]
+        skip = next((each.skip for each in latest_first if each.skip is not None), "")
+        keep = next((each.keep for each in latest_first if each.keep is not None), "")
+        return skip, keep
 
 
 class TextSource(StrEnum):

@@ -23,7 +23,7 @@ def without_secrets(data: bytes) -> tuple[str, dict[str, str]]:
     """Returns a valid file's text with a new `${NAME}` for each secret, and their values. Its layout is kept."""
     text = config_text(data)
     try:
-        written = {str(value) for _, _, value in _guarded(tomllib.loads(text))}
+        written = {str(value) for _, _, value in _sensitive_values(tomllib.loads(text))}
     except tomllib.TOMLDecodeError:  # The old tool's JSON, which has no such keys.
         return text, {}
     tokens = {found.start(): value for found in _TOKEN.finditer(text) if (value := _value_of(found[0])) in written}
@@ -38,7 +38,7 @@ def without_secrets(data: bytes) -> tuple[str, dict[str, str]]:
         return part.replace(part.strip(), f"${{{free}}}")
 
     changed = {}
-    for key, name, mark in _guarded(tomllib.loads(marked)):
+    for key, name, mark in _sensitive_values(tomllib.loads(marked)):
         value = tokens[start := int(mark.removeprefix(_MARK))]
         parts = re.split(r"(\$\{[^{}]*\})", value)
         is_whole = key in ("headers", "secret") and not VARIABLE.search(value) and value.strip()
@@ -54,7 +54,7 @@ def without_secrets(data: bytes) -> tuple[str, dict[str, str]]:
     return _TOKEN.sub(rewrite, text), values
 
 
-def _guarded(document: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+def _sensitive_values(document: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
     """Yields each value that may hold a secret, after its key and a name for it."""
     for tables in document.values():
         for table in tables if isinstance(tables, list) else [tables]:

@@ -16,7 +16,7 @@ from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, ZERO_ENTRIES, Fee
 from feedmill.feeds.parsing.model import ParsedFeed
 from feedmill.feeds.parsing.parse import parse_feed
 from feedmill.feeds.schedule import entry_gap_seconds
-from feedmill.model import Edit, Heading, Item, NewEntry, Reply
+from feedmill.model import Edit, Item, NewEntry, Reply
 from feedmill.rules.values import FeedRules
 from feedmill.settings import MAX_FEED_SECONDS
 
@@ -60,16 +60,7 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
     memory = context.memory
     cut_off_memory = seen_links.unpack(seen_links.Format.CUT_OFF_FEED, memory.marks)[1]
     marks = cut_off_memory if seen_links.is_packed(memory.marks) else memory.marks
-    headings = _whole_headings(parsed)
-    recognition = recognise(
-        headings,
-        parsed.items,
-        marks,
-        context.feed.url,
-        parsed.site_url,
-        body_digest=parsed.body_digest,
-        edit_signs=parsed.edit_signs,
-    )
+    recognition = recognise(parsed, marks, context.feed.url)
     new_items = {new_item.index: new_item for new_item in recognition.new_items}
 
     # New means unseen, except that subscribing does not pull in the archive.
@@ -79,7 +70,7 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
         undated = [index for index in new_items if not dates[index]]
         sure, newest = recency.since(dates, new_items, memory.adopted_until) + undated, recency.ChosenItems([])
     else:
-        sure, newest = _first_choice(dates, list(new_items), len(headings), bool(marks), context)
+        sure, newest = _first_choice(dates, list(new_items), len(parsed.whole_headings), bool(marks), context)
     indexes = recency.newest_first(dates, sorted({*sure, *newest.indexes}))
     taken = _take(parsed, indexes, context, cap=context.settings.max_items_per_feed, beyond_cap=set(sure))
     edited = _take(parsed, list(recognition.edits), replace(context, rules=FeedRules()))
@@ -107,14 +98,8 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, start: 
     parsed, dates, outcome = _parse(reply, context)
     if outcome.error:
         return BackfillPage(fault=None if outcome.is_empty else outcome.error)
-    headings, marks = (
-        _whole_headings(parsed),
-        b"" if seen_links.is_packed(context.memory.marks) else context.memory.marks,
-    )
-    found = recognise_for_backfill(
-        headings, parsed.items, marks, context.feed.url, parsed.site_url, body_digest=parsed.body_digest
-    )
-    new_items = {new_item.index: new_item for new_item in found}
+    marks = b"" if seen_links.is_packed(context.memory.marks) else context.memory.marks
+    new_items = {new_item.index: new_item for new_item in recognise_for_backfill(parsed, marks, context.feed.url)}
     indexes = recency.newest_first(dates, recency.not_before(dates, new_items, since))
     taken = _take(parsed, indexes[start:], context)
     is_wordpress = parsed.is_wordpress or reply.url.partition("?")[0].rstrip("/").endswith("/feed")
@@ -191,11 +176,6 @@ def _item(parsed: ParsedFeed, index: int, now: datetime) -> Item:
     # The stores keep whole seconds, so a fraction would pass for a new `updated` whenever the two are compared.
     updated_at = item.updated_at and item.updated_at.replace(microsecond=0)
     return replace(item, heading=heading, updated_at=recency.believable(updated_at, now))
-
-
-def _whole_headings(parsed: ParsedFeed) -> tuple[Heading, ...]:
-    """Leaves out a last item that is cut off. It would pass for a new one, now or when it comes whole."""
-    return parsed.headings[:-1] if parsed.has_half_an_item else parsed.headings
 
 
 def _parse(reply: Reply, context: PollContext) -> tuple[ParsedFeed, recency.Dates, FeedOutcome]:

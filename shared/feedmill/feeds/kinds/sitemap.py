@@ -238,11 +238,8 @@ def _take_articles(scan: SitemapScan, file: FileState, articles: list[Location],
     def item(index: int) -> Item:
         return link_item(articles[index].heading(dates[index]))
 
-    kept = (
-        [index for index in unseen if not is_skipped(item(index), context.rules)]
-        if context.rules.item_filters
-        else unseen
-    )
+    has_filters = bool(context.rules.item_filters)  # Without any, no item need be made.
+    kept = [index for index in unseen if not (has_filters and is_skipped(item(index), context.rules))]
     slugs = {index: f"slug\n{slug}" for index in unseen if (slug := article_urls.slug_of(articles[index].url))}
     moved = _moved(slugs, len(distinct), scan.seen)
     before, waiting = len(scan.items), set()

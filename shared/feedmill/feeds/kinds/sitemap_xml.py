@@ -98,9 +98,8 @@ def read_sitemap(reply: Reply, rules: FeedRules) -> SitemapFile:
             found.setdefault(location.url, location)
     if is_index or (found and all(url.endswith((".xml", ".xml.gz")) for url in found)):  # Some call it a `urlset`.
         has_keep = any(each.keep for each in rules.item_filters)
-        children = [each for url, each in found.items() if has_keep or not _NO_ARTICLES.search(url)] or [
-            *found.values()
-        ]
+        wanted = [each for url, each in found.items() if has_keep or not _NO_ARTICLES.search(url)]
+        children = wanted or list(found.values())
         return SitemapFile([], children, True, is_whole, fault, len(found) - len(children))
     likely = article_urls.articles_among(found)
     # The caller leaves out whatever a `keep` does not match.
@@ -115,11 +114,8 @@ def _locations(data: bytes, tag: str, base: str) -> Iterator[Location]:
     with contextlib.suppress(etree.XMLSyntaxError):  # Not even its first tag was whole.
         for _, element in elements:
             said = _texts(element)
-            news = (
-                next((_texts(child) for child in element if _name(str(child.tag)) == "news"), {})
-                if "news" in said
-                else {}
-            )
+            extensions = (_texts(child) for child in element if _name(str(child.tag)) == "news")
+            news = next(extensions) if "news" in said else {}
             url = _url(said.get("loc", ""), base)
             yield Location(url, said.get("lastmod", ""), news.get("publication_date", ""), news.get("title", ""))
             element.clear()

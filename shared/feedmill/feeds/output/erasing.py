@@ -9,11 +9,13 @@ from feedmill.feeds.output.markdown import FULL_ITEM_CHARS, Section, joined, rea
 from feedmill.settings import CHARS_PER_TOKEN
 
 
-def without_sections(data: bytes, goes: Callable[[Section], bool]) -> bytes | None:
+def without_sections(data: bytes, is_erased: Callable[[Section], bool]) -> bytes | None:
     """Returns the file less those sections, which is nothing if none is left. None means that it stays as it is."""
     header, sections = read_sections(data)
-    kept = [section.text for section in sections if not goes(section)]
-    return None if len(kept) == len(sections) else joined(header, kept) if kept else b""
+    kept = [section.text for section in sections if not is_erased(section)]
+    if len(kept) == len(sections):
+        return None
+    return joined(header, kept) if kept else b""
 
 
 def recounted(manifest_data: bytes | None, name: str, data: bytes) -> bytes | None:

@@ -16,12 +16,12 @@ from feedmill.feeds.parsing.channel import Channel, authors_of, language_in
 from feedmill.feeds.parsing.fields import Fields, guid_of, is_page_kind, is_permalink, rebased, title_of, updated_at
 from feedmill.feeds.parsing.model import MediaFile, byline, enclosure_of, transcript_of
 from feedmill.feeds.parsing.text import (
-    Passage,
+    ItemText,
     absolute_url,
     distinct_lines,
-    html_passage,
+    from_html,
+    from_plain,
     longest,
-    plain_passage,
     with_text,
     written_url,
 )
@@ -75,12 +75,12 @@ def item_of(
         language=language_in(tokens, *(tag.attributes for tag in tags if _is_content(tag)), attributes)
         or channel.language,
     )
-    summary = longest(map(_passage, read(_SUMMARIES)))
+    summary = longest(map(_item_text, read(_SUMMARIES)))
     if not summary.text:
-        summary = longest(map(_passage, read(_CAPTIONS)))
-    contents = [_passage(_entry(tokens, channel)) for tag, tokens in elements if _is_content(tag)]
+        summary = longest(map(_item_text, read(_CAPTIONS)))
+    contents = [_item_text(_entry(tokens, channel)) for tag, tokens in elements if _is_content(tag)]
     # Such an element may hold no more than a flag or an address.
-    others = (_passage(_entry(tokens, channel)) for tokens in _other_contents(elements))
+    others = (_item_text(_entry(tokens, channel)) for tokens in _other_contents(elements))
     return with_text(
         item, summary, longest([*contents, *(text for text in others if len(text.text) > len(summary.text))])
     )
@@ -139,12 +139,12 @@ def _close(parser: Any, name: str) -> None:
         parser.unknown_endtag(name)
 
 
-def _passage(entry: Any) -> Passage:
+def _item_text(entry: Any) -> ItemText:
     detail = entry["content"][0] if "content" in entry else entry.get("summary_detail", {})
     kind, value = detail.get("type", "text/html"), detail.get("value", "")
     if "html" in kind or kind.endswith("xml"):
-        return html_passage(value)
-    return plain_passage(value) if kind.startswith("text") else Passage()
+        return from_html(value)
+    return from_plain(value) if kind.startswith("text") else ItemText()
 
 
 def _authors_of_source(elements: Sequence[_Element]) -> list[str]:

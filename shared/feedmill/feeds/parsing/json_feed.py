@@ -18,9 +18,9 @@ from feedmill.feeds.parsing.model import (
 from feedmill.feeds.parsing.text import (
     absolute_url,
     distinct_lines,
-    html_passage,
+    from_html,
+    from_plain,
     longest,
-    plain_passage,
     plain_title,
     with_text,
     written_url,
@@ -147,8 +147,8 @@ def _item(entry: Object, heading: Heading, feed_author: str, feed_language: str,
         is_media=enclosure.is_playable,
         language=_text(entry, "language") or feed_language,
     )
-    contents = [html_passage(_text(entry, "content_html")), plain_passage(_text(entry, "content_text"))]
-    return with_text(item, plain_passage(_text(entry, "summary")), longest(contents))
+    contents = [from_html(_text(entry, "content_html")), from_plain(_text(entry, "content_text"))]
+    return with_text(item, from_plain(_text(entry, "summary")), longest(contents))
 
 
 def _body_digest(entry: Object) -> str:

@@ -105,6 +105,11 @@ class ParsedFeed:
     edit_signs: Callable[[int], tuple[str, str]] = field(default=lambda _: ("", ""), repr=False, compare=False)
     """Returns what else an edit may change in that item: a hash of its rarer bodies, and its `updated` as written."""
 
+    @property
+    def whole_headings(self) -> tuple[Heading, ...]:
+        """Leaves out a last item that is cut off. It would pass for a new one, now or when it comes whole."""
+        return self.headings[:-1] if self.has_half_an_item else self.headings
+
     def items(self, indexes: Sequence[int]) -> list[Item]:
         """Reads the items at these indexes of `headings` whole. The others cost nothing."""
         return [bounded(self.read_item(index, self.headings[index])) for index in indexes]

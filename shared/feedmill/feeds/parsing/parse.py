@@ -27,14 +27,14 @@ def parse_feed(reply: Reply) -> ParsedFeed:
     data = to_utf8(reply.body, reply.charset)
     is_json = bool(_JSON_START.match(data))
     looks_like_page = bool(_PAGE_START.match(data))
-    feed = parse_json(data, reply.url) if is_json else parse_xml(data, reply.url, needs_root=looks_like_page)
+    feed = parse_json(data, reply.url) if is_json else _parse_xml(data, reply.url, needs_root=looks_like_page)
     is_labelled_page = reply.content_type == "text/html" and not is_json and not feed.feed_type
     if not feed.headings and (looks_like_page or is_labelled_page):
         return ParsedFeed(malformed="a web page, not a feed", is_html=True)
     return replace(feed, malformed=feed.malformed and one_line(feed.malformed[:_MAX_REASON_CHARS]))
 
 
-def parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
+def _parse_xml(data: bytes, url: str, *, needs_root: bool) -> ParsedFeed:
     """Reads the headings of RSS or Atom now, and its items on demand. Without `needs_root`, items count anywhere."""
     spans = spans_of(data)
     if needs_root and not spans.has_root:

@@ -24,7 +24,7 @@ _C1_CONTROLS = re.compile("[\x80-\x9f]")
 
 
 @dataclass(frozen=True)
-class Passage:
+class ItemText:
     """A summary or a body, as plain text and as HTML."""
 
     text: str = ""
@@ -73,27 +73,27 @@ def absolute_url(base: str, link: str) -> str:
     return without_login(link if link.startswith(("https://", "http://")) else resolve(base, link))
 
 
-def plain_passage(text: str) -> Passage:
+def from_plain(text: str) -> ItemText:
     text = re.sub(
         r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in printable(text[:MAX_ELEMENT_CHARS]).split("\n"))
     ).strip()
     paragraphs = html.escape(text, quote=False).split("\n\n") if text else []
-    return Passage(text, "".join("<p>{}</p>".format(paragraph.replace("\n", "<br>")) for paragraph in paragraphs))
+    return ItemText(text, "".join("<p>{}</p>".format(paragraph.replace("\n", "<br>")) for paragraph in paragraphs))
 
 
-def html_passage(markup: str) -> Passage:
+def from_html(markup: str) -> ItemText:
     """Reads a body that claims to be HTML. Many have no tags, and then blank lines part the paragraphs."""
     markup = markup[:MAX_ELEMENT_CHARS]
     if _ANY_TAG.search(markup):
-        return Passage(html_to_text(markup), markup.encode(errors="replace").decode().replace("\0", ""))
-    return plain_passage("\n".join(" ".join(line.split()) for line in unescape(markup).splitlines()))
+        return ItemText(html_to_text(markup), markup.encode(errors="replace").decode().replace("\0", ""))
+    return from_plain("\n".join(" ".join(line.split()) for line in unescape(markup).splitlines()))
 
 
-def longest(passages: Iterable[Passage]) -> Passage:
-    return max(passages, key=lambda passage: len(passage.text), default=Passage())
+def longest(texts: Iterable[ItemText]) -> ItemText:
+    return max(texts, key=lambda each: len(each.text), default=ItemText())
 
 
-def with_text(item: Item, summary: Passage, content: Passage) -> Item:
+def with_text(item: Item, summary: ItemText, content: ItemText) -> Item:
     """Sets an item's summary and body. The body is the content if that has any words, else the summary."""
     for source, body in ((BodySource.CONTENT, content), (BodySource.SUMMARY, summary)):
         if body.text:
