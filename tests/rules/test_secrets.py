@@ -8,6 +8,7 @@ import pytest
 from feedmill.model import Source
 from feedmill.rules.load import read_config
 from feedmill.rules.secrets import hide_keys, hide_secrets, safe_message, without_keys
+from feedmill.rules.written_secrets import without_secrets
 
 ORDINARY = [
     *("international", "netherlands", "en", "en-GB", "united-kingdom", "premium_subscriber", "Europe/Amsterdam"),
@@ -87,3 +88,9 @@ def test_keys_are_hidden_and_stay_apart(name):
 def test_other_parameters_are_no_keys(name):
     url = f"https://a.example/feed?{name}=harbour"
     assert hide_keys(url) == without_keys(url) == url
+
+
+@pytest.mark.parametrize("line", ['feed = ["Trams", 404]', "headers = { Since = 2026-12-31 07:00:00Z }"])
+def test_a_bare_number_or_date_stays_as_it_is_written(line):
+    text = f'[[rule]]\nhost = "a.example"\n{line}\n'
+    assert without_secrets(text.encode()) == (text, {})

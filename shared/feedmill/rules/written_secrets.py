@@ -39,6 +39,8 @@ def without_secrets(data: bytes) -> tuple[str, dict[str, str]]:
 
     changed = {}
     for key, name, mark in _sensitive_values(tomllib.loads(marked)):
+        if not isinstance(mark, str):  # A number in a list of feeds, or a date. Neither is a secret.
+            continue
         value = tokens[start := int(mark.removeprefix(_MARK))]
         parts = re.split(r"(\$\{[^{}]*\})", value)
         is_whole = key in ("headers", "secret") and not VARIABLE.search(value) and value.strip()
