@@ -272,8 +272,9 @@ def test_the_date_is_the_pages_or_else_the_files(text, day):
     assert (date and date.date().isoformat()) == day
 
 
-def test_a_declared_language_is_read():
-    assert facts(catalog="/Lang (en-GB)").language == "en-GB"
+@pytest.mark.parametrize("declared", ["en-GB", "en_GB"])
+def test_a_declared_language_is_read(declared):
+    assert facts(catalog=f"/Lang ({declared})").language == "en-GB"
 
 
 def test_a_cell_that_recurs_on_the_pages_of_a_table_stays():

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise, takewhile
 
+from feedmill.articles.facts.language import language_tag
 from feedmill.articles.kinds.pdf.hyphens import Vocabulary
 from feedmill.articles.kinds.pdf.layout import Line, body_size
 from feedmill.model import PageFacts
@@ -36,7 +37,6 @@ _ON_THE_FIRST_PAGE = re.compile(rf"{_PUBLISHED}|^arXiv:.*\] {_DAY}|(?<!ed\n)(?<!
 _IN_THE_HISTORY = re.compile(rf"accepted.{{8,60}}?{_PUBLISHED}", re.IGNORECASE | re.DOTALL)
 _STATED_YEAR = re.compile(r"(?:©|copyright|accepted)[^\n]{0,30}?\b((?:19|20)\d\d)\b", re.IGNORECASE)
 _CREATED = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
-_LANGUAGE = re.compile(r"[a-zA-Z]{2,3}(?:-[a-zA-Z0-9]{2,8}){0,3}")
 
 
 def pdf_facts(metadata: Mapping[str, str], pages: Sequence[list[Line]], vocabulary: Vocabulary) -> PageFacts:
@@ -54,7 +54,7 @@ def pdf_facts(metadata: Mapping[str, str], pages: Sequence[list[Line]], vocabula
     author = ", ".join(_authors(blocks, blocks[index], vocabulary))
     if not author and (parts := declared["Author"].split()) and all(_letters(part) in shown for part in parts):
         author = declared["Author"]
-    language = declared["Lang"] if _LANGUAGE.fullmatch(declared["Lang"]) else None
+    language = language_tag(declared["Lang"])
     return PageFacts(title[:_MAX_CHARS] or None, author[:_MAX_CHARS] or None, _date(declared, pages), language)
 
 
