@@ -30,7 +30,6 @@ from feedmill.model import SAVED_PAGES, Feed, Json, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, feed_jobs, not_among
 from feedmill.pipeline.poll.poller import Poll, Poller
 from feedmill.pipeline.scheduler import Scheduler
-from feedmill.pipeline.single_pages import save_pages
 from feedmill.pipeline.snapshot import take_snapshot
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services
@@ -117,6 +116,8 @@ def _poll_due(
 
 
 def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadline: Deadline) -> Json:
+    from feedmill.pipeline.single_pages import save_pages  # Few calls name pages, and it slows a cold start.
+
     try:
         with stack_services(config, rules, deadline) as services:
             saved = save_pages(services, urls, times.now())

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from feedmill.articles.model import FeedHints, FeedText, PageReading
-from feedmill.feeds.kinds.model import PollContext, PollResult
-from feedmill.model import Reply
+from feedmill.articles.model import FeedHints, FeedText, NextPage, PageReading
+from feedmill.model import Article, Reply
 from feedmill.rules.values import PageRules
 
 if TYPE_CHECKING:
+    from feedmill.feeds.kinds.model import PollContext, PollResult
     from feedmill.feeds.kinds.sitemap import SitemapScan
 
 
-def read_poll(reply: Reply, context: PollContext) -> "PollResult | SitemapScan":
+def read_poll(reply: Reply, context: "PollContext") -> "PollResult | SitemapScan":
     from feedmill.feeds.read import read_poll
 
     return read_poll(reply, context)
 
 
-def read_snapshot(reply: Reply, context: PollContext) -> "PollResult | SitemapScan":
+def read_snapshot(reply: Reply, context: "PollContext") -> "PollResult | SitemapScan":
     from feedmill.feeds.read import read_snapshot
 
     return read_snapshot(reply, context)
@@ -34,6 +34,12 @@ def read_later_page(reply: Reply, first_url: str, number: int, rules: PageRules)
     from feedmill.articles.read import read_later_page
 
     return read_later_page(reply, first_url, number, rules)
+
+
+def continues(pages: Sequence[Article], page: Article, link: NextPage) -> bool:
+    from feedmill.articles.pagination import continues
+
+    return continues(pages, page, link)
 
 
 def read_transcript_reply(reply: Reply, rules: PageRules, known_text: str) -> PageReading:

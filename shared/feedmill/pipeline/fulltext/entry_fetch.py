@@ -178,8 +178,6 @@ class EntryFetch:
 
     def _later_pages(self, url: str, first: Article, link: NextPage | None) -> tuple[list[Reply], Failure | None, bool]:
         """Returns the later pages, the failure that ended them if any, and whether they go on past the limit."""
-        from feedmill.articles.pagination import continues  # It loads the parser, and few articles need it.
-
         pages = [first]
         replies: list[Reply] = []
         while link and len(pages) < _MAX_PAGES:
@@ -187,7 +185,7 @@ class EntryFetch:
             page = fetched.reading.result
             if isinstance(page, Failure):
                 return replies, page, False
-            if not (fetched.reply and continues(pages, page, link)):
+            if not (fetched.reply and in_worker(MAX_PAGE_SECONDS, jobs.continues, pages, page, link)):
                 return replies, None, False
             pages.append(page)
             replies.append(fetched.reply)
