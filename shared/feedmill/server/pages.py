@@ -153,7 +153,9 @@ def _filters(db: Database, folder: str, feed: str) -> tuple[Filters, dict[str, A
 def _has_index(request: Request, db: Database, shown: dict[str, Any], *, with_passages: bool) -> bool:
     """Whether the page can search now. If the index is far behind, it is used as it is while a job catches up."""
     count, is_built = unindexed(db, with_passages=with_passages)
-    if count <= _INDEXED_AT_ONCE or db.is_read_only:
+    # A question to a large index takes most of a page's time by itself.
+    most = 0 if with_passages and is_built else _INDEXED_AT_ONCE
+    if count <= most or db.is_read_only:
         return True
     job = partial(sides.index, side_of(request), with_passages)
     request.app.state.jobs.start("Indexing for search", job, with_passages, is_asked_for=False)
