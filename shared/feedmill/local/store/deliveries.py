@@ -10,6 +10,8 @@ from feedmill.model import Delivery, DeliveryType, Json, Message
 from feedmill.times import stamp
 
 _ROWS_PER_PAGE = 1000
+# Release 0.2's have no JSON, and go first. It gave a new rowid to each that it postponed, so they go by their ids.
+_ORDER = "iif(entry_json IS NULL, 0, rowid), id"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class SqliteDeliveries:
 
     def waiting(self, destination: str) -> Iterator[Delivery]:
         # Ids hold the time, which a laptop's clock may have had wrong. Rowids keep the order, but are used again.
-        in_order = "SELECT id FROM deliveries WHERE destination = ? ORDER BY rowid"
+        in_order = f"SELECT id FROM deliveries WHERE destination = ? ORDER BY {_ORDER}"
         listed: set[str] = set()
         while ids := [its_id for (its_id,) in self.db.rows(in_order, [destination]) if its_id not in listed]:
             listed.update(ids)
@@ -29,8 +31,8 @@ class SqliteDeliveries:
                 yield from self._page(destination, ids[start : start + _ROWS_PER_PAGE])
 
     def _page(self, destination: str, ids: list[str]) -> Iterator[Delivery]:
-        page = """SELECT id, entry_id, type, created_at, due_at, tries, last_error FROM deliveries
-            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid"""
+        page = f"""SELECT id, entry_id, type, created_at, due_at, tries, last_error FROM deliveries
+            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY {_ORDER}"""
         for its_id, entry_id, kind, created_at, due_at, tries, last_error in self.db.rows(page, [json.dumps(ids)]):
             times = datetime.fromisoformat(created_at), datetime.fromisoformat(due_at)
             yield Delivery(its_id, destination, str(entry_id), DeliveryType(kind), *times, tries, last_error)
