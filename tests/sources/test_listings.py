@@ -71,7 +71,8 @@ def test_a_links_rule_overrules_the_guess_though_the_page_is_unchanged(feedmill,
     feedmill.run(url := "page+" + site.url("/news"))
     (tmp_path / "feedmill.toml").write_text(f'[[rule]]\nfeed = "{url}"\nlinks = ".sidebar h3"')
     feedmill.run(url)
-    assert column("SELECT url FROM entries") == [site.url("/posts/story-1"), site.url("/posts/all-time-favourite")]
+    urls = column("SELECT url FROM entries ORDER BY id")
+    assert urls == [site.url("/posts/story-1"), site.url("/posts/all-time-favourite")]
     assert feedmill.run(url).manifest["feeds"][0]["http_status"] == 304
 
 
