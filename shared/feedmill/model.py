@@ -219,6 +219,10 @@ class AddResult:
     is_backfill: bool = False
     """No poll of this feed has found it yet, but a backfill has."""
 
+    @staticmethod
+    def pruned(*, was_its_item: bool = False) -> "AddResult":
+        return AddResult("", None, is_untried=False, earlier=Heading() if was_its_item else None)
+
     @property
     def is_due(self) -> bool:
         return self.is_untried or self.is_replaced

@@ -8,10 +8,10 @@ from datetime import timedelta
 from functools import partial
 
 from feedmill import times
-from feedmill.aws.clients import chunks
 from feedmill.aws.stack import Stack
 from feedmill.aws.store.keys import MAX_INLINE_BYTES
 from feedmill.aws.upload import Uploader, WholeEntry
+from feedmill.chunks import chunks
 from feedmill.errors import Note
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds

@@ -19,7 +19,6 @@ from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
 from feedmill.aws import telemetry
-from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store.feeds import DynamoFeeds
@@ -27,6 +26,7 @@ from feedmill.aws.store.keys import ARCHIVE_KEY, entry_key
 from feedmill.aws.store.table import ABSENT, Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.aws.telemetry import Metric, log
+from feedmill.chunks import chunks
 from feedmill.model import Source, Status
 from feedmill.views import EntryView, entry_view
 

@@ -8,8 +8,7 @@ import os
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import boto3
@@ -81,12 +80,6 @@ def _made(session: boto3.Session, service: Any) -> object:
 
 class Unfinished(FeedmillError):
     """AWS went on refusing part of a batch."""
-
-
-def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(values)
-    while chunk := list(islice(rest, size)):
-        yield chunk
 
 
 def until_done(call: Callable[[list[T]], list[T]], work: list[T], what: str) -> None:

@@ -9,7 +9,6 @@ from itertools import chain, islice, takewhile, zip_longest
 
 from feedmill import times
 from feedmill.aws import events, telemetry
-from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Context, Deadline
 from feedmill.aws.store import due
@@ -19,6 +18,7 @@ from feedmill.aws.store.sent_feeds import SentFeeds
 from feedmill.aws.store.sweep import sweep
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.telemetry import Metric, log
+from feedmill.chunks import chunks
 from feedmill.urls import hide_logins, is_source_url
 
 # More than two open requests can get through before the next tick.

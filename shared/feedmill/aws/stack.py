@@ -14,18 +14,18 @@ from botocore import exceptions
 
 from feedmill import times
 from feedmill.aws import clients, events, prune
-from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig, read_config
 from feedmill.aws.push import Approve, Pushed, push, pushed_text
 from feedmill.aws.queues import Queue
 from feedmill.aws.services import fresh_rules, stack_services
 from feedmill.aws.store import attributes, due
 from feedmill.aws.store.deliveries import DynamoDeliveries
-from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
+from feedmill.aws.store.feeds import DynamoFeeds
 from feedmill.aws.store.keys import DueKind, entry_key
 from feedmill.aws.store.sites import DynamoSites
 from feedmill.aws.store.table import Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
+from feedmill.chunks import chunks
 from feedmill.errors import BadInput, FeedmillError, Note
 from feedmill.model import Entry, EntryState, Status, TextRow
 from feedmill.pipeline.due import is_due, next_try_at
@@ -80,28 +80,28 @@ class Stack:
     def entry_states(self, rules: Rules) -> Iterator[EntryState]:
         """Lists every entry, in no order."""
         now = times.now()
-        for state in chain(changed_states(self.config.table), self._untried_states()):
+        for state in self._all_states():
             row, first_seen_at = attributes.read_content(state), datetime.fromisoformat(state["first_seen_at"])
             due_at = next_try_at(row, attributes.read_refetch_at(state), rules, now)
             yield EntryState(state["source_url"], first_seen_at, row, due_at is not None and "due_at" in state)
 
     def entry_ids(self, scope: Scope | None) -> Iterator[str]:
         """Lists the entries in the scope. A host may be that of the link, or the one that it led to."""
-        is_chosen = scope and scope.test(list(self.subscriptions.feeds()))
+        states = self._in_scope(self._all_states(), scope, "source_url", "final_url")
         # All are read first, since an entry that changes moves to the index's end.
-        chosen = [
-            state["entry_id"]
-            for state in chain(changed_states(self.config.table), self._untried_states())
-            for feed_urls in [_feed_urls(state, self.texts) if scope and scope.feeds else ()]
-            if not is_chosen or any(is_chosen(feed_urls, state.get(name, "")) for name in ("source_url", "final_url"))
-        ]
-        return iter(dict.fromkeys(chosen))
+        return iter(dict.fromkeys(state["entry_id"] for state in states))
 
     def queue_entries(
         self, selection: Selection, flags: Mapping[str, object], scope: Scope | None, now: datetime
     ) -> int:
         """Queues the failures that are due, or every entry that has been tried, and counts them."""
-        return queue_entries(self.config, replace(self.rules(), flags=flags), selection, scope, now)
+        rules = replace(self.rules(), flags=flags)
+        states: Iterable[Row] = changed_states(self.config.table, backwards=not selection.oldest_first)
+        if selection.only_failed:
+            failures = (state for state in states if is_due(attributes.read_content(state), None, rules, now))
+            states = sorted(failures, key=itemgetter("retry_count"))
+        chosen = islice(self._in_scope(states, scope, "source_url"), selection.limit or None)
+        return _queue(self.config, list(chosen), now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str], approve: Approve = lambda _: True) -> Pushed:
         return push(self.config, data, name, environment, approve)
@@ -140,6 +140,18 @@ class Stack:
     def _mark(self, state: Row) -> str:
         """Returns a hash that changes whenever the entry does."""
         return sha256(repr((self.arn, sorted(state.items()))))[:16]
+
+    def _in_scope(self, states: Iterable[Row], scope: Scope | None, *url_names: str) -> Iterator[Row]:
+        """Keeps the states in the scope. A host may be that of any of the named attributes."""
+        is_wanted = scope and scope.test(self.subscriptions.feeds())
+        for state in states:
+            entry = self.texts.entry(state["entry_id"]) if scope and scope.feeds and state.get("has_listings") else None
+            feed_urls = entry.feed_urls if entry else [state["feed_url"]]
+            if not is_wanted or any(is_wanted(feed_urls, state.get(name, "")) for name in url_names):
+                yield state
+
+    def _all_states(self) -> Iterator[Row]:
+        return chain(changed_states(self.config.table), self._untried_states())
 
     def _untried_states(self) -> Iterator[Row]:
         """Finds the untried entries in the due index. Keeping them out of the index of changes saves two writes."""
@@ -198,22 +210,6 @@ def explained() -> Iterator[None]:
     except exceptions.BotoCoreError as error:
         advice = "Check your network, your AWS sign-in and AWS_ENDPOINT_URL."
         raise FeedmillError(f"AWS could not be reached: {one_line(str(error))}. {advice}") from None
-
-
-def queue_entries(config: StackConfig, rules: Rules, selection: Selection, scope: Scope | None, now: datetime) -> int:
-    states: Iterable[Row] = changed_states(config.table, backwards=not selection.oldest_first)
-    if selection.only_failed:
-        failures = (state for state in states if is_due(attributes.read_content(state), None, rules, now))
-        states = sorted(failures, key=itemgetter("retry_count"))
-    if scope:
-        is_chosen, texts = scope.test(list(DynamoSubscriptions(config).feeds())), DynamoTexts(config)
-        states = (state for state in states if is_chosen(_feed_urls(state, texts), state["source_url"]))
-    return _queue(config, list(islice(states, selection.limit or None)), now)
-
-
-def _feed_urls(state: Row, texts: DynamoTexts) -> Sequence[str]:
-    entry = texts.entry(state["entry_id"]) if state.get("has_listings") else None
-    return entry.feed_urls if entry else [state["feed_url"]]
 
 
 def _queue(config: StackConfig, chosen: list[Row], now: datetime) -> int:

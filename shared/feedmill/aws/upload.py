@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
-from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.entries import item_of, list_again, new_state
@@ -18,6 +17,7 @@ from feedmill.aws.store.known import UPLOADED_KEY, known_key
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.store.tombstones import tombstone_key
+from feedmill.chunks import chunks
 from feedmill.model import Effects, Entry, Feed, Memory, Revision, Status, TextRow
 from feedmill.urls import with_login
 

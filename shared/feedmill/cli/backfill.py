@@ -8,7 +8,6 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command, positive
 from feedmill.cli.terminal import print_json, say
-from feedmill.errors import BadInput
 from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
@@ -42,14 +41,14 @@ def _backfill(call: argparse.Namespace) -> int:
     from feedmill.local.fulltext import fetch_entries
     from feedmill.local.services import local_services
     from feedmill.pipeline.backfill import backfill
+    from feedmill.reading.opening import refuse_config
     from feedmill.rules.config import Use
     from feedmill.text.periods import read_past
 
     since = None if call.since is None else read_past(call.since, times.now(), "--from")
     walk = partial(backfill, url=call.source.strip(), since=since, limit=call.most, note=say)
     if call.stack:
-        if call.config:
-            raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
+        refuse_config(call.config)
         with flags.stack(call) as stack, stack.services(flags.given(call)) as services:
             return _report(call, walk(services), None)
     rules = flags.rules(call, [Use.REQUESTS])

@@ -31,7 +31,6 @@ def _deliver(call: argparse.Namespace) -> int:
     from feedmill.deliveries.send import backlog
     from feedmill.local.deliver import check_destinations, deliver_all, deliver_samples
     from feedmill.local.services import local_services
-    from feedmill.local.store.database import open_database
     from feedmill.rules.config import Use
 
     if call.stack and not call.test:
@@ -46,7 +45,7 @@ def _deliver(call: argparse.Namespace) -> int:
         results = deliver_samples(rules)
         waiting = dict.fromkeys(results, 0)
     else:
-        with open_database(flags.db_path(call), for_writing=True) as db, local_services(db, rules, say) as services:
+        with flags.database(call, for_writing=True) as db, local_services(db, rules, say) as services:
             results = deliver_all(db, services, say)
             waiting = {name: backlog(services.stores.deliveries, name).waiting for name in results}
 

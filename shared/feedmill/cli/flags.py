@@ -121,8 +121,9 @@ def rules(call: argparse.Namespace, uses: Collection["Use"] = (), **defaults: ob
 
 def pushed_rules(call: argparse.Namespace, uses: Collection["Use"]) -> "Rules":
     """Returns the call's flags on top of its stack's config."""
-    if call.config:
-        raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
+    from feedmill.reading.opening import refuse_config
+
+    refuse_config(call.config)
     with stack(call) as opened:
         found = dataclasses.replace(opened.rules(uses), flags=given(call))
     found.check()

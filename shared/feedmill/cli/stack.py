@@ -8,8 +8,6 @@ from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import print_json, say
 from feedmill.text.wording import counted
 
-_ENTRIES_BETWEEN_LINES = 1000
-
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(
@@ -42,7 +40,7 @@ def _pull(call: argparse.Namespace) -> int:
     from feedmill.reading.pull import pull
 
     with flags.stack(call) as stack, flags.database(call, for_crawling=True) as db:
-        result = pull(stack, db, _show_progress)
+        result = pull(stack, db, say)
     flags.update_search_index(call)
     if call.json:
         print_json({"db": str(db.path), **dataclasses.asdict(result)})
@@ -65,8 +63,3 @@ def _upload(call: argparse.Namespace) -> int:
     print(f"and its {entries} ({result.entries_new:,} new, {result.entries_updated:,} updated).")
     say(f"Stop this machine's runs, or both will deliver. `feedmill push --stack {call.stack}` gives it your config.")
     return 0
-
-
-def _show_progress(read: int) -> None:
-    if read % _ENTRIES_BETWEEN_LINES == 0:
-        say(f"{read:,} entries read")

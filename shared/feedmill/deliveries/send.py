@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 
 from feedmill import times
+from feedmill.chunks import chunks
 from feedmill.deliveries.kinds import kind_of
 from feedmill.deliveries.messages import read_message, sample
 from feedmill.deliveries.webhook import GONE
@@ -134,9 +134,8 @@ class _Round:
         kind = kind_of(self.destination)
         for threads in self._due_threads():
             if kind.wants_latest_only:
-                size = kind.batch_size(len(threads))
-                for start in range(0, len(threads), size):
-                    yield from self._together(threads[start : start + size], is_for_people=not kind.mirrors_table)
+                for group in chunks(threads, kind.batch_size(len(threads))):
+                    yield from self._together(group, is_for_people=not kind.mirrors_table)
                 continue
             for thread in threads:
                 for index, delivery in enumerate(thread):
@@ -157,9 +156,8 @@ class _Round:
 
     def _due_threads(self) -> Iterator[list[Thread]]:
         """Groups due deliveries by entry, in batches. The least tried go first, so the refused hold up no others."""
-        waiting = self.store.waiting(self.destination.name)
         tried: dict[str, Thread] = {}
-        while batch := list(islice(waiting, _BATCH)):
+        for batch in chunks(self.store.waiting(self.destination.name), _BATCH):
             untried: dict[str, Thread] = {}
             for delivery in batch:
                 entry_id = delivery.entry_id
@@ -169,9 +167,7 @@ class _Round:
                     is_tried = entry_id in tried or (delivery.tries and entry_id not in untried)
                     (tried if is_tried else untried).setdefault(entry_id, []).append(delivery)
             yield list(untried.values())
-        in_turn = iter(sorted(tried.values(), key=lambda thread: thread[0].tries))
-        while threads := list(islice(in_turn, _BATCH)):
-            yield threads
+        yield from chunks(sorted(tried.values(), key=lambda thread: thread[0].tries), _BATCH)
 
     def _messages(self, deliveries: Iterable[Delivery]) -> list[Message]:
         return list(filter(None, (read_message(self.services.stores, delivery) for delivery in deliveries)))

@@ -4,12 +4,12 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from feedmill.errors import BadInput
-from feedmill.local.files import user_path
+from feedmill.errors import BadInput, Note, ignore_note
+from feedmill.local.files import read_user_file, user_path
 from feedmill.local.store.database import database_path
 from feedmill.rules.config import Config, Use
 from feedmill.rules.lookup import Rules
@@ -26,7 +26,7 @@ def local_rules(
     *,
     defaults: Mapping[str, Any] | None = None,
     has_database: bool = True,
-    warn: Callable[[str], None] = lambda _: None,
+    warn: Note = ignore_note,
 ) -> Rules:
     """Reads the config that is named, else the one beside the database, or else the one in the current folder."""
     found = config or _usual_config(database_path(db).parent if has_database else Path())
@@ -75,12 +75,7 @@ def add_rule(path: Path, rule: str) -> None:
 
 
 def config_bytes(path: str | os.PathLike[str]) -> bytes:
-    """Reads a config file up to a byte past the limit, which is enough to refuse it."""
-    try:
-        with user_path(path).open("rb") as file:
-            return file.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}", "invalid_config") from None
+    return read_user_file(path, MAX_CONFIG_BYTES, "invalid_config")
 
 
 def _usual_config(folder: Path) -> Path | None:

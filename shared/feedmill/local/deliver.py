@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from feedmill.deliveries.send import Sent, check, drop_unclaimed, send_due, send_sample
+from feedmill.errors import Note
 from feedmill.local.locks import STUCK, LockTimeout
 from feedmill.local.store.database import Database
 from feedmill.pipeline.scheduler import Scheduler
@@ -18,7 +19,7 @@ def check_destinations(rules: Rules) -> None:
         check(destination)
 
 
-def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -> None:
+def deliver_due(db: Database, services: Services, note: Note) -> None:
     """Sends what is due, at the end of a run. A destination to which another run is sending is left to that one."""
 
     def send(destination: Destination) -> Sent:
@@ -38,7 +39,7 @@ def deliver_due(db: Database, services: Services, note: Callable[[str], None]) -
             note(f"Could not deliver to {name} ({sent.error}); a later run tries again")
 
 
-def deliver_all(db: Database, services: Services, note: Callable[[str], None]) -> dict[str, Sent]:
+def deliver_all(db: Database, services: Services, note: Note) -> dict[str, Sent]:
     def send(destination: Destination) -> Sent:
         on_wait = partial(note, f"Waiting for a run that sends to {destination.name}")
         try:

@@ -72,13 +72,13 @@ def read_list_file(name: str) -> list["Source"]:
     return read_list(read_user_file(name), name)
 
 
-def read_user_file(name: str) -> bytes:
-    """Reads a file up to a byte past the limit on lists, which is enough to refuse it."""
+def read_user_file(name: str | os.PathLike[str], limit: int = MAX_LIST_BYTES, reason: str = "") -> bytes:
+    """Reads a file up to a byte past the limit, which is enough to refuse it."""
     try:
         with user_path(name).open("rb") as file:
-            return file.read(MAX_LIST_BYTES + 1)
+            return file.read(limit + 1)
     except OSError as error:
-        raise BadInput(f"cannot read {name}: {error.strerror}") from None
+        raise BadInput(f"cannot read {name}: {error.strerror}", reason) from None
 
 
 def _sources(given: str) -> list["Source"]:

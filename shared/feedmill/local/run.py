@@ -1,6 +1,6 @@
 """The main job on a laptop: poll feeds, and fetch text while that goes on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -20,7 +20,6 @@ from feedmill.local.store.sites import SqliteSites
 from feedmill.model import Feed, Source
 from feedmill.pipeline.due import next_poll_at
 from feedmill.rules.lookup import Rules
-from feedmill.services import Services
 from feedmill.settings import Selection
 from feedmill.urls import is_source_url
 
@@ -46,7 +45,7 @@ def run(
             progress.note(f"Wrote the manifest of an interrupted crawl in {folder}")
         named = _named_feeds(store, sources, poll_all)
         now = times.now()
-        due = [] if sources or poll_all else [feed for feed, time in _next_polls(services, now) if time == now]
+        due = [] if sources or poll_all else [feed for feed, time in _next_polls(db, rules, now) if time == now]
         with text_work(db, services, progress, is_run=True) as work:
             if named or due:
                 result = crawl(db, services, named, due, out_dir, work, progress)
@@ -55,19 +54,18 @@ def run(
         deliver_due(db, services, progress.note)
         if db.locks.has_left_work_stuck():
             progress.note(f"Left some work: {STUCK}")
-        next_due_at = min((time for _, time in _next_polls(services, times.now())), default=None)
+        next_due_at = min((time for _, time in _next_polls(db, rules, times.now())), default=None)
         return RunResult(result, work.result(), next_due_at and next_due_at.replace(microsecond=0), work.waiting)
 
 
 def is_poll_due(db: Database, rules: Rules) -> bool:
-    now, sites = times.now(), SqliteSites(db)
-    return any(feed.is_active and next_poll_at(feed, rules, sites, now) == now for feed in SqliteFeeds(db).feeds())
+    now = times.now()
+    return any(time == now for _, time in _next_polls(db, rules, now))
 
 
-def _next_polls(services: Services, now: datetime) -> list[tuple[Feed, datetime]]:
-    stores = services.stores
-    active = (feed for feed in stores.feeds.feeds() if feed.is_active)
-    return [(feed, next_poll_at(feed, services.rules, stores.sites, now)) for feed in active]
+def _next_polls(db: Database, rules: Rules, now: datetime) -> Iterator[tuple[Feed, datetime]]:
+    sites = SqliteSites(db)
+    return ((feed, next_poll_at(feed, rules, sites, now)) for feed in SqliteFeeds(db).feeds() if feed.is_active)
 
 
 def _named_feeds(store: SqliteFeeds, sources: Sequence[Source], poll_all: bool) -> list[Feed | Source]:

@@ -1,9 +1,10 @@
 """Opens a laptop's services, and defines how its jobs report progress."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from feedmill import times
+from feedmill.errors import Note, ignore_note
 from feedmill.feeds.output.manifest import FeedReport
 from feedmill.local.locks import RUNNING
 from feedmill.local.store.clock import note_time
@@ -39,7 +40,7 @@ def local_stores(db: Database) -> Stores:
 
 
 @contextlib.contextmanager
-def local_services(db: Database, rules: Rules, note: Callable[[str], None] = lambda _: None) -> Iterator[Services]:
+def local_services(db: Database, rules: Rules, note: Note = ignore_note) -> Iterator[Services]:
     with (
         db.locks.hold(RUNNING, lambda: note(f"Waiting for the pruning of {db.path} to end"), is_shared=True),
         open_services(rules, local_stores(db)) as services,

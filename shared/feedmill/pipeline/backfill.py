@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from feedmill import times
-from feedmill.errors import FeedmillError
+from feedmill.errors import FeedmillError, Note
 from feedmill.feeds.kinds import article_urls, sitemap
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PollContext
 from feedmill.feeds.kinds.seen_links import Spelling, page_name, respelled, spelling_of
@@ -50,9 +50,7 @@ class BackfillResult:
     """The ids of the entries whose text is still to fetch, newest first. An earlier backfill's count too."""
 
 
-def backfill(
-    services: Services, url: str, since: datetime | None, limit: int | None, note: Callable[[str], None]
-) -> BackfillResult:
+def backfill(services: Services, url: str, since: datetime | None, limit: int | None, note: Note) -> BackfillResult:
     """Stores the old entries as due. Their text is for the caller or for the next run to fetch."""
     feed = _subscription(services, url)
     reader = _PastReader(services, feed, since, note)
@@ -88,7 +86,7 @@ def _store(services: Services, feed: Feed, entries: list[NewEntry], totals: Back
 class _PastReader:
     """Reads a subscription's older pages and sitemaps, and yields the entries of each that no earlier one had."""
 
-    def __init__(self, services: Services, feed: Feed, since: datetime | None, note: Callable[[str], None]) -> None:
+    def __init__(self, services: Services, feed: Feed, since: datetime | None, note: Note) -> None:
         self.totals = BackfillResult(feed.url)
         self._services, self._feed, self._since, self._note = services, feed, since, note
         rules = services.rules

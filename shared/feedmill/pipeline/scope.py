@@ -21,7 +21,7 @@ class Scope:
         names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
         return {feed.url for name in self.feeds for feed in names.find(name)}
 
-    def test(self, subscribed: Sequence[Feed]) -> Callable[[Sequence[str], str], bool]:
+    def test(self, subscribed: Iterable[Feed]) -> Callable[[Sequence[str], str], bool]:
         """Returns a test of an entry, which takes the URLs of the feeds that list it and the URL of its page."""
         urls = self.feed_urls(subscribed)
         return lambda feed_urls, page_url: (

@@ -9,6 +9,7 @@ from http import HTTPStatus
 from feedmill import times
 from feedmill.articles.facts.language import with_language
 from feedmill.articles.model import FeedHints
+from feedmill.chunks import chunks
 from feedmill.errors import BadInput
 from feedmill.feeds.identity import address_story_key, page_story_key
 from feedmill.model import (
@@ -149,7 +150,7 @@ def save_pages(services: Services, urls: Sequence[str], now: datetime) -> list[t
     """Stores each page once, in order. One that is stored already, even by a feed, stays one entry."""
     entries, feeds = page_entries(urls), services.stores.feeds
     feed = feeds.saved_pages(now)
-    batches = (entries[start : start + _SAVED_PER_BATCH] for start in range(0, len(entries), _SAVED_PER_BATCH))
+    batches = chunks(entries, _SAVED_PER_BATCH)
     return [pair for batch in batches for pair in zip(batch, feeds.add_entries(feed, batch, now), strict=True)]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from feedmill.articles.model import page_url
+from feedmill.chunks import chunks
 from feedmill.errors import FeedmillError, Note
 from feedmill.feeds.output.erasing import recounted, without_sections
 from feedmill.feeds.output.manifest import MANIFEST_NAME
@@ -42,8 +43,7 @@ def candidates(db: Database) -> Iterator[Candidate]:
 
 
 def delete_entries(db: Database, chosen: Chosen) -> None:
-    for start in range(0, len(chosen.entries), _BATCH):
-        batch = chosen.entries[start : start + _BATCH]
+    for batch in chunks(chosen.entries, _BATCH):
         with db.transaction() as connection:
             forget_entries(connection, [entry.id for entry in batch])
             if chosen.choice.is_erasing:

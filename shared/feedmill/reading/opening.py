@@ -15,7 +15,6 @@ from feedmill.rules.lookup import Rules
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack
 
-_ENTRIES_BETWEEN_NOTES = 1000
 
 _updated: dict[str, tuple[float, Path, Rules]] = {}
 
@@ -52,6 +51,12 @@ def reach_stack(name: str, db: GivenPath = None) -> Iterator["Stack"]:
         yield open_stack(name)
 
 
+def refuse_config(config: GivenPath) -> None:
+    """Refuses a config for a command that fetches or stores text for a stack."""
+    if config:
+        raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
+
+
 def stack_config(config: GivenPath, note: Note = ignore_note) -> Rules | None:
     """Reads the config that is named to stand in for a stack's pushed one, if one is."""
     return local_rules(config, None, {}, has_database=False, warn=note) if config else None
@@ -61,10 +66,6 @@ def _update_copy(stack: "Stack", note: Note) -> Path:
     from platformdirs import user_cache_path
 
     from feedmill.reading.pull import pull
-
-    def show_progress(read: int) -> None:
-        if read % _ENTRIES_BETWEEN_NOTES == 0:
-            note(f"{read:,} entries read")
 
     # A stack that is deleted and made again has another last part to its ARN, and so gets a new copy.
     _, _, _, region, account, resource = stack.arn.split(":")
@@ -76,5 +77,5 @@ def _update_copy(stack: "Stack", note: Note) -> Path:
             note(f"Copying the stack to {path}")
             path.touch(0o600)
         with open_database(path, for_crawling=True) as db:
-            pull(stack, db, show_progress, is_cache=True)
+            pull(stack, db, note, is_cache=True)
     return path

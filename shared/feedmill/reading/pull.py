@@ -1,14 +1,15 @@
 """Copies a stack's feeds and entries into SQLite. Any part can be repeated, so a pull that broke off resumes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import chain
 from typing import Protocol
 
 from feedmill import times
-from feedmill.errors import ignore_note
+from feedmill.chunks import chunks
+from feedmill.errors import Note, ignore_note
 from feedmill.local.locks import RUNNING
 from feedmill.local.store.database import Database
 from feedmill.local.store.entries import allow_again
@@ -22,6 +23,7 @@ from feedmill.services import Subscriptions, TextStore
 # The stack's index lags behind its table, and its writers' clocks differ.
 _OVERLAP = timedelta(minutes=10)
 _ENTRIES_AT_ONCE = 100
+_ENTRIES_BETWEEN_NOTES = 1000
 _THREADS = 8
 _DROPPED = "dropped"
 _IS_HELD = "SELECT 1 FROM pulled_marks WHERE key = ? AND mark = ?"
@@ -59,7 +61,7 @@ class PullResult:
     """Entries whose text is new or has changed."""
 
 
-def pull(remote: Remote, db: Database, on_progress: Callable[[int], None], *, is_cache: bool = False) -> PullResult:
+def pull(remote: Remote, db: Database, note: Note, *, is_cache: bool = False) -> PullResult:
     """Brings a copy up to date. Any copy drops what was erased in the stack, and a cache what was pruned there too."""
     _follow_prunings(remote, db, is_cache)
     started, entries_before = times.now(), _last_entry_id(db)
@@ -71,7 +73,7 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None], *, is
     changes = chain[tuple[str, str, datetime | None]](remote.changes(cursor and cursor - _OVERLAP), remote.untried())
     read = texts = 0
     with ThreadPoolExecutor(_THREADS) as threads:
-        while some := list(islice(changes, _ENTRIES_AT_ONCE)):
+        for some in chunks(changes, _ENTRIES_AT_ONCE):
             marks = {key: mark for key, mark, _ in some if not db.row(_IS_HELD, [key, mark])}
             entries = list(filter(None, threads.map(remote.stored_entry, marks)))
             with db.transaction():
@@ -83,7 +85,8 @@ def pull(remote: Remote, db: Database, on_progress: Callable[[int], None], *, is
                     db.rows("INSERT OR REPLACE INTO pulls VALUES (?, ?)", [remote.table_name, until])
             if marks:
                 read += len(some)
-                on_progress(read)
+                if read % _ENTRIES_BETWEEN_NOTES == 0:
+                    note(f"{read:,} entries read")
     ((entries_new,),) = db.rows("SELECT count(*) FROM entries WHERE id > ?", [entries_before])
     return PullResult(len(copier.feeds), entries_new, texts)
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from feedmill.errors import BadInput, FeedmillError, Note, ignore_note
+from feedmill.chunks import chunks
+from feedmill.errors import FeedmillError, Note, ignore_note
 from feedmill.local.config import GivenPath, database_of, local_rules
 from feedmill.local.fulltext import fetch_entries
 from feedmill.local.services import Progress, local_services, local_stores
@@ -20,7 +20,7 @@ from feedmill.pipeline.fulltext.entry_fetch import FetchResult
 from feedmill.pipeline.fulltext.reread import Reread, Rereader
 from feedmill.pipeline.fulltext.stored_pages import StoredPages, load_pages
 from feedmill.pipeline.scope import Scope
-from feedmill.reading.opening import for_reading, reach_stack
+from feedmill.reading.opening import for_reading, reach_stack, refuse_config
 from feedmill.reading.search.index import catch_up_if_built
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
@@ -50,7 +50,7 @@ def reread(
     counts = Counter[Reread]()
     with _opened(db, config, stack, scope, note) as (services, entry_ids), ThreadPoolExecutor(_THREADS) as threads:
         rereader = Rereader(services)
-        while some := list(islice(entry_ids, _AT_ONCE)):
+        for some in chunks(entry_ids, _AT_ONCE):
             counts.update(threads.map(rereader.reread, some))
             if counts.total() % _ENTRIES_BETWEEN_NOTES == 0:
                 note(f"{counts.total():,} entries done")
@@ -117,8 +117,7 @@ def _opened(
 ) -> Iterator[tuple[Services, Iterator[str]]]:
     """Opens a side's services, and lists its entries that are in the scope."""
     if stack is not None:
-        if config:
-            raise BadInput("a stack goes by the config that `feedmill push` gave it, so --config has no use here")
+        refuse_config(config)
         with reach_stack(stack, db) as remote, remote.services({}, tuple(Use)) as services:
             yield services, remote.entry_ids(scope)
         return
@@ -131,7 +130,7 @@ def _opened(
 
 
 def _entry_ids(db: Database, services: Services, scope: Scope | None) -> Iterator[str]:
-    is_wanted = scope and scope.test(list(services.stores.feeds.feeds()))
+    is_wanted = scope and scope.test(services.stores.feeds.feeds())
     for entry_id, *urls in db.rows(
         """SELECT CAST(e.id AS TEXT), coalesce(nullif(canonical_url, ''), url), final_url
         FROM entries e LEFT JOIN entry_content ON entry_id = e.id ORDER BY e.id"""

@@ -21,6 +21,7 @@ from moto.dynamodb.models.table import Table
 from dev import template
 from feedmill.aws import clients, telemetry
 from feedmill.aws.store.keys import text_key
+from feedmill.chunks import chunks
 from feedmill.cli.main import main
 from feedmill.local.store.database import Database
 from feedmill.rules import secrets
@@ -160,7 +161,7 @@ class Stack(Installation):
             for function in template.QUEUES:
                 while records := self._aws.take(function):
                     self._printed += [record["body"] for record in records if function == "fulltext"]
-                    for batch in clients.chunks(records, 10):
+                    for batch in chunks(records, 10):
                         for copy in [batch, again(batch)][:runs]:
                             assert self._aws.deliver(function, copy) == []
             self._machine.now += _TICK

@@ -76,6 +76,11 @@ class Bucket:
         self.write(key, packed)
         return {"s3_key": key}
 
+    def delete_packed(self, row: Row) -> None:
+        """Deletes the object that `pack` wrote for an item, if it wrote one."""
+        if "s3_key" in row:
+            self.delete(row["s3_key"])
+
     def unpack(self, row: Row | None) -> bytes | None:
         """Returns what `pack` stored, or None if there is no item or its object has expired."""
         packed = row and (row.get("data") or self.read(row["s3_key"]))

@@ -49,8 +49,7 @@ class DynamoDeliveries:
         self.table.update(_key(delivery), _progress(delivery), Attr("pk").exists())
 
     def remove(self, delivery: Delivery) -> None:
-        if s3_key := self.table.delete(_key(delivery)).get("s3_key"):
-            self.bucket.delete(s3_key)
+        self.bucket.delete_packed(self.table.delete(_key(delivery)))
 
 
 def message_item(bucket: Bucket, message: Message) -> tuple[Key, Row]:

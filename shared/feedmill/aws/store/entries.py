@@ -9,7 +9,6 @@ from boto3.dynamodb.conditions import Attr
 
 from feedmill import times
 from feedmill.articles.model import page_url
-from feedmill.aws.clients import chunks
 from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
@@ -17,6 +16,7 @@ from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, entry_id_of, ent
 from feedmill.aws.store.known import UPLOADED_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
 from feedmill.aws.store.tombstones import tombstone_key
+from feedmill.chunks import chunks
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
 from feedmill.rules.secrets import hide_secrets
 from feedmill.web.sites import site_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from feedmill.aws.store.keys import entry_key, feed_key
 from feedmill.aws.store.table import Key, Row, Table
 from feedmill.aws.store.tombstones import tombstone_key
-from feedmill.model import AddResult, Feed, Heading, NewEntry
+from feedmill.model import AddResult, Feed, NewEntry
 from feedmill.old_keys import dedupe_key_of, key_hash, own_page_key
 
 UPLOADED_KEY = Key("stack", "uploaded")
@@ -28,12 +28,12 @@ def recall(table: Table, feed: Feed, entries: Sequence[NewEntry]) -> dict[str, R
     for entry, (tombstone, by_old_key, by_story, by_key) in zip(entries, asked, strict=True):
         if by_old_key in found:
             entry_id = found[by_old_key].get("entry_id")
-            recalled[entry.story_key] = (entry_id and table.get(entry_key(entry_id))) or AddResult("", None, False)
+            recalled[entry.story_key] = (entry_id and table.get(entry_key(entry_id))) or AddResult.pruned()
         elif "how" in found.get(tombstone, {}):
             was_its_item = found[tombstone].get("guid_feed_id") == feed.id
-            recalled[entry.story_key] = AddResult("", None, False, Heading() if was_its_item else None)
+            recalled[entry.story_key] = AddResult.pruned(was_its_item=was_its_item)
         elif by_story in found or by_key in found:
             laptop_id = (table.get(feed_key(feed.id)) or {}).get("laptop_id")
-            was_its_own = table.get(known_key(key_hash(own_page_key(laptop_id, entry.story_key))))
-            recalled[entry.story_key] = AddResult("", None, False, Heading() if was_its_own else None)
+            own_page = table.get(known_key(key_hash(own_page_key(laptop_id, entry.story_key))))
+            recalled[entry.story_key] = AddResult.pruned(was_its_item=bool(own_page))
     return recalled

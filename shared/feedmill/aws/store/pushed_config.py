@@ -15,9 +15,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from feedmill import times
 from feedmill.aws import clients
-from feedmill.aws.clients import chunks
 from feedmill.aws.store.keys import CONFIG_KEY, MAX_INLINE_BYTES, cut
 from feedmill.aws.store.table import ABSENT, Table
+from feedmill.chunks import chunks
 from feedmill.errors import BadInput, FeedmillError
 
 # In version 1, every push had the stack's own path, and a header's value could be in the text.

@@ -8,7 +8,8 @@ from boto3.dynamodb.conditions import Attr, ConditionBase, ConditionExpressionBu
 from botocore.exceptions import ClientError
 
 from feedmill.aws import clients
-from feedmill.aws.clients import chunks, until_done
+from feedmill.aws.clients import until_done
+from feedmill.chunks import chunks
 
 Row = dict[str, Any]
 """An item's attributes: strings, integers, booleans and bytes. None stands for an absent one."""

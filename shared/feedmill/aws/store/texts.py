@@ -97,8 +97,8 @@ class DynamoTexts:
                 key, {"version": ITEM_VERSION, "ttl": keys.ttl(times.now() + _CHECKPOINT_LIFETIME), **packed}
             )
             remove_late_writes(self._table, self._bucket, entry_id)
-        elif s3_key := self._table.delete(key).get("s3_key"):
-            self._bucket.delete(s3_key)
+        else:
+            self._bucket.delete_packed(self._table.delete(key))
 
     def stored_pages(self, entry_id: str) -> bytes | None:
         return self._bucket.read(f"entries/{entry_id}/pages.gz")
@@ -161,9 +161,8 @@ class DynamoTexts:
         packed = self._bucket.pack(f"entries/{entry_id}/revision-{past.revision}", attributes.encode_revision(past))
         row = {"version": ITEM_VERSION, "ttl": state.get("ttl"), **packed}
         self._table.put(keys.revision_key(entry_id, past.revision), row)
-        surplus = past.revision + 1 - KEPT_REVISIONS
-        if surplus > 1 and (s3_key := self._table.delete(keys.revision_key(entry_id, surplus)).get("s3_key")):
-            self._bucket.delete(s3_key)
+        if (surplus := past.revision + 1 - KEPT_REVISIONS) > 1:
+            self._bucket.delete_packed(self._table.delete(keys.revision_key(entry_id, surplus)))
 
     def _save_text(self, state: Row, content: TextRow) -> None:
         assert content.text is not None

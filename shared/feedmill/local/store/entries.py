@@ -31,11 +31,9 @@ def add_entry(db: sqlite3.Connection, feed: Feed, entry: NewEntry, now: datetime
         is_replaceable = lacks_text and (is_backfill or not is_first)
         return AddResult(str(entry_id), listed_at, is_untried, earlier, is_replaceable, is_backfill=is_backfill)
     if _was_pruned(db, dedupe_key_of(feed, entry)):
-        return AddResult("", None, is_untried=False)
+        return AddResult.pruned()
     if _was_pruned(db, entry.story_key) or _was_pruned(db, entry.key):
-        return AddResult(
-            "", None, False, Heading() if _was_pruned(db, own_page_key(feed.id, entry.story_key)) else None
-        )
+        return AddResult.pruned(was_its_item=_was_pruned(db, own_page_key(feed.id, entry.story_key)))
     return AddResult(str(_insert(db, feed, entry, now)), now, is_untried=True, is_backfill=entry.is_backfill)
 
 
