@@ -17,7 +17,7 @@ _INSTEAD = "`make invoke` runs the same functions without Docker, on Linux."
 
 
 def find_host() -> Host:
-    """Also sets DOCKER_HOST, since SAM does not follow Docker's current context."""
+    """Finds where containers reach us, and sets DOCKER_HOST, since SAM does not follow Docker's current context."""
     url = os.environ.get("DOCKER_HOST")
     try:
         url = os.environ["DOCKER_HOST"] = url or docker.ContextAPI.kwargs_from_context().get("base_url", "")

@@ -15,7 +15,7 @@ class Host:
         return str(self.interface.ip)
 
     def admits(self, request: object, client_address: Any) -> bool:
-        """Is a server's `verify_request`, since Linux takes packets for any of its addresses from any network."""
+        """Whether a client is on this network. Linux takes packets for any of its addresses from any network."""
         return IPv4Address(client_address[0]) in self.interface.network
 
 

@@ -91,7 +91,7 @@ def _unarchived(config: StackConfig, changes: Iterator[Row]) -> Iterator[Row]:
 
 
 def _has_new_text(state: Row) -> bool:
-    """Whether its text differs from the archived one. Having lost that one counts."""
+    """Whether an entry's text differs from the archived one, or has been taken back."""
     if "content_hash" not in state:
         return "archived_hash" in state
     archived = [state.get("archived_hash"), state.get("archived_revision")]

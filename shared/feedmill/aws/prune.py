@@ -18,7 +18,7 @@ from feedmill import times
 from feedmill.aws.config import StackConfig
 from feedmill.aws.store.bucket import Bucket
 from feedmill.aws.store.keys import ITEM_VERSION, LISTING, STATE, entry_key, feed_id_of
-from feedmill.aws.store.known import UPLOADED_KEY, known_key
+from feedmill.aws.store.known import HAS_KNOWN_KEY, known_key
 from feedmill.aws.store.table import Key, Row, Table, key_of
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.store.tombstones import PRUNINGS, TOMBSTONES, tombstone_key
@@ -27,7 +27,7 @@ from feedmill.feeds.output.erasing import recounted, without_sections
 from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.model import Feed
 from feedmill.old_keys import dedupe_key_of, key_hash
-from feedmill.pipeline.pruning import Candidate, Choice, Chosen
+from feedmill.pipeline.pruning import Choice, Chosen, PruneFacts
 
 _THREADS = 16
 # An archive file may have hundreds of megabytes.
@@ -40,7 +40,7 @@ def prune(config: StackConfig, choice: Choice, note: Note, *, deletes: bool) -> 
     note("Reading the table")
     chosen = Chosen(choice)
     before, kept = tombstones(table), set()
-    for entry in _candidates(table):
+    for entry in _prune_facts(table):
         chosen.add(entry, goes := choice.takes(entry) or entry.key in before)
         if not goes:
             kept.add(entry.key)
@@ -52,8 +52,8 @@ def prune(config: StackConfig, choice: Choice, note: Note, *, deletes: bool) -> 
         if not deletes:
             return chosen
         note("Deleting")
-        table.put(UPLOADED_KEY, {"version": ITEM_VERSION})
-        list(threads.map(partial(_bury, config, choice, before), chosen.entries))
+        table.put(HAS_KNOWN_KEY, {"version": ITEM_VERSION})
+        list(threads.map(partial(_write_tombstone, config, choice, before), chosen.entries))
         buried = tombstones(table)
         _delete_the_rest(config, buried, threads)
     if choice.is_erasing:
@@ -79,8 +79,8 @@ def tombstones(table: Table) -> dict[str, str]:
     return {row["sk"]: row["how"] for row in table.query(KeyName("pk").eq(TOMBSTONES)) if "how" in row}
 
 
-def _candidates(table: Table) -> Iterator[Candidate]:
-    """Scans the table, since the indexes lag behind it and lack some untried entries."""
+def _prune_facts(table: Table) -> Iterator[PruneFacts]:
+    """Lists every entry by a scan, since the indexes lag behind the table and lack some untried entries."""
     states, listings, with_messages = [], defaultdict(list), set()
     for row in table.scan(_SCANNED):
         if row["pk"].startswith("deliveries#"):
@@ -92,7 +92,7 @@ def _candidates(table: Table) -> Iterator[Candidate]:
     for state in states:
         key, feed_urls = state["entry_id"], [state["feed_url"], *listings.get(state["pk"], ())]
         urls, first_seen_at = (state["source_url"], state.get("final_url", "")), state["first_seen_at"]
-        yield Candidate(key, feed_urls, *urls, state["title"], times.read_stamp(first_seen_at), key in with_messages)
+        yield PruneFacts(key, feed_urls, *urls, state["title"], times.read_stamp(first_seen_at), key in with_messages)
 
 
 def _crawl_folders(bucket: Bucket) -> dict[str, list[str]]:
@@ -126,16 +126,16 @@ def _prune_crawl(bucket: Bucket, chosen: Chosen, deletes: bool, folder: str, nam
     return bool(changed)
 
 
-def _bury(config: StackConfig, choice: Choice, before: dict[str, str], candidate: Candidate) -> None:
+def _write_tombstone(config: StackConfig, choice: Choice, before: dict[str, str], facts: PruneFacts) -> None:
     """Writes an entry's tombstone and deletes its state. From then on, no write of a function counts."""
-    how = "erased" if choice.is_erasing and choice.takes(candidate) else before.get(candidate.key, "pruned")
+    how = "erased" if choice.is_erasing and choice.takes(facts) else before.get(facts.key, "pruned")
     tombstone: Row = {"version": ITEM_VERSION, "how": how}
-    if entry := DynamoTexts(config).entry(candidate.key):
+    if entry := DynamoTexts(config).entry(facts.key):
         feed = Feed(feed_id_of(entry.feed_urls[0]), entry.feed_urls[0])
         config.table.put(known_key(key_hash(dedupe_key_of(feed, entry))), {"version": ITEM_VERSION})
         tombstone["guid_feed_id"] = feed.id if entry.has_own_guid else None
-    config.table.put(tombstone_key(candidate.key), tombstone)
-    config.table.delete(entry_key(candidate.key))
+    config.table.put(tombstone_key(facts.key), tombstone)
+    config.table.delete(entry_key(facts.key))
 
 
 def _delete_the_rest(config: StackConfig, entry_ids: Collection[str], threads: Executor) -> None:
@@ -156,7 +156,7 @@ def _without_rows(choice: Choice, erased: set[str], kept: set[str], data: bytes)
 
     def goes(row: Row) -> bool:
         feed_urls, got_at = [feed["url"] for feed in row["feeds"]], times.read_stamp(row["got_at"])
-        said = Candidate(row["id"], feed_urls, row["url"], row.get("final_url") or "", "", got_at)
+        said = PruneFacts(row["id"], feed_urls, row["url"], row.get("final_url") or "", "", got_at)
         return said.key in erased or (said.key not in kept and choice.takes_as_shown(said))
 
     lines = gzip.decompress(data).splitlines(keepends=True)

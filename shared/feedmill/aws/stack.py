@@ -54,7 +54,7 @@ _SIGN_IN_ERRORS = (
 
 class Stack:
     def __init__(self, values: Mapping[str, str], arn: str = "") -> None:
-        """`values` are the stack's parameters and outputs, named as environment variables are."""
+        """Opens the stores. `values` are the stack's parameters and outputs, named as environment variables are."""
         self.config = read_config(values)
         self._queues = {name: Queue(values[variable]) for name, variable in _QUEUES.items()}
         self.arn = arn

@@ -13,7 +13,7 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.entries import item_of, list_again, new_state
 from feedmill.aws.store.feeds import DynamoFeeds, subscription_row
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, feed_id_of, feed_key
-from feedmill.aws.store.known import UPLOADED_KEY, known_key
+from feedmill.aws.store.known import HAS_KNOWN_KEY, known_key
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.store.tombstones import tombstone_key
@@ -64,22 +64,22 @@ class Uploader:
             self._table.update(key, {"echoed": both["echoed"]}, Attr("pk").exists())
 
     def put_pruned(self, hashes: Iterable[bytes]) -> None:
-        self._table.put(UPLOADED_KEY, {"version": ITEM_VERSION})
+        self._table.put(HAS_KNOWN_KEY, {"version": ITEM_VERSION})
         for chunk in chunks(map(known_key, hashes), _KEYS_AT_ONCE):
             missing = set(chunk) - self._table.get_many(chunk).keys()
             list(self._threads.map(lambda key: self._table.put(key, {"version": ITEM_VERSION}), missing))
 
     def put_entries(self, batch: Sequence[WholeEntry]) -> list[str]:
-        """Says of each entry whether it is `new`, `updated` or `kept` as the stack has it."""
+        """Writes entries, and says of each whether it is `new`, `updated` or `kept` as the stack has it."""
         asked = (key(each.entry.key) for each in batch for key in (entry_key, tombstone_key))
         states, now = self._table.get_many(asked), times.now()
 
-        def put(place: int, whole: WholeEntry) -> str:
+        def put(index: int, whole: WholeEntry) -> str:
             if "how" in states.get(tombstone_key(whole.entry.key), {}):
                 return "kept"
             # Pull and the archive go by `changed_at`, so it is the present, in the order of the laptop's export.
             state = states.get(entry_key(whole.entry.key))
-            if state is None and self._create(whole, now + timedelta(microseconds=place)):
+            if state is None and self._create(whole, now + timedelta(microseconds=index)):
                 return "new"
             state = state or self._table.get(entry_key(whole.entry.key))
             return "updated" if state and self._merge(whole, state) else "kept"

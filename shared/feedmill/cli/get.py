@@ -17,7 +17,7 @@ from feedmill.errors import BadInput
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
-    from feedmill.local.single_pages import Got, Wanted
+    from feedmill.local.single_pages import Got, UrlOrFile
     from feedmill.pipeline.single_pages import Explanation, PageText
     from feedmill.rules.lookup import Rules
 
@@ -120,7 +120,7 @@ def _explained(page: "PageText", explanation: "Explanation") -> list[str]:
     ]
 
 
-def _save(call: argparse.Namespace, wanted: Sequence["Wanted"], rules: "Rules") -> int:
+def _save(call: argparse.Namespace, wanted: Sequence["UrlOrFile"], rules: "Rules") -> int:
     from feedmill.cli.progress import shown_progress
     from feedmill.local.single_pages import save, save_to_stack
     from feedmill.rules.config import Use

@@ -36,7 +36,7 @@ _SECONDS_EARNED = 0.25
 # A destination that was left out of the file by mistake loses nothing if it is put back by then.
 _KEPT_UNCLAIMED = timedelta(days=7)
 
-Thread = list[Delivery]
+Series = list[Delivery]
 """One entry's deliveries, which must arrive in their order."""
 
 
@@ -69,16 +69,16 @@ def send_due(
 
 
 def resume(sites: SiteStore, destination: Destination) -> None:
-    """Ends the rest that a receiver asked for, even with a 410."""
-    sites.save_next_page_at(_rest_name(destination), times.now())
+    """Ends the pause that a receiver asked for, even with a 410."""
+    sites.save_next_page_at(_pause_name(destination), times.now())
 
 
-def _rest_name(destination: Destination) -> str:
+def _pause_name(destination: Destination) -> str:
     """Names the destination in the site store, which remembers how long to leave it alone."""
     return f"deliver:{destination.name}"
 
 
-def _endless_rest(destination: Destination) -> datetime:
+def _endless_pause(destination: Destination) -> datetime:
     """Returns the time that marks a receiver as gone. It depends on the URL, so a new URL is not taken for gone."""
     return _NEVER + timedelta(seconds=zlib.crc32(destination.to.encode(errors="replace")))
 
@@ -107,8 +107,8 @@ class _Round:
         began, sites = time.monotonic(), self.services.stores.sites
         if self.everything:
             resume(sites, self.destination)
-        rest_until = sites.next_page_at(_rest_name(self.destination))
-        if rest_until == _endless_rest(self.destination) or not self._is_due(rest_until):
+        paused_until = sites.next_page_at(_pause_name(self.destination))
+        if paused_until == _endless_pause(self.destination) or not self._is_due(paused_until):
             return self.sent
         for deliveries, messages in self._requests():
             is_late = time.monotonic() - began > _ROUND_SECONDS + self.sent.count * _SECONDS_EARNED
@@ -132,33 +132,33 @@ class _Round:
     def _requests(self) -> Iterator[tuple[Sequence[Delivery], Sequence[Message]]]:
         """Yields the messages of each request, with the deliveries that they settle."""
         kind = kind_of(self.destination)
-        for threads in self._due_threads():
+        for batch in self._due_series():
             if kind.wants_latest_only:
-                for group in chunks(threads, kind.batch_size(len(threads))):
+                for group in chunks(batch, kind.batch_size(len(batch))):
                     yield from self._together(group, is_for_people=not kind.mirrors_table)
                 continue
-            for thread in threads:
-                for index, delivery in enumerate(thread):
+            for series in batch:
+                for index, delivery in enumerate(series):
                     if delivery.entry_id not in self.held:
-                        is_outdated = _is_outdated(delivery, thread[index + 1 :])
+                        is_outdated = _is_outdated(delivery, series[index + 1 :])
                         yield [delivery], [] if is_outdated else self._messages([delivery])
 
-    def _together(self, group: list[Thread], is_for_people: bool) -> Iterator[tuple[list[Delivery], list[Message]]]:
+    def _together(self, group: list[Series], is_for_people: bool) -> Iterator[tuple[list[Delivery], list[Message]]]:
         """Yields one request for several entries. If it is refused for a second time, its halves follow."""
-        latest = (_latest(thread, is_for_people=is_for_people) for thread in group)
-        yield [delivery for thread in group for delivery in thread], self._messages(latest)
-        left = [thread for thread in group if thread[0].entry_id in self.held]
+        latest = (_latest(series, is_for_people=is_for_people) for series in group)
+        yield [delivery for series in group for delivery in series], self._messages(latest)
+        left = [series for series in group if series[0].entry_id in self.held]
         if len(left) > 1 and left[0][0].tries:
             mixed, middle = random.sample(left, len(left)), len(left) // 2
             for half in (mixed[:middle], mixed[middle:]):
                 if self.refusals < _MAX_REFUSED_PARTS:
                     yield from self._together(half, is_for_people)
 
-    def _due_threads(self) -> Iterator[list[Thread]]:
+    def _due_series(self) -> Iterator[list[Series]]:
         """Groups due deliveries by entry, in batches. The least tried go first, so the refused hold up no others."""
-        tried: dict[str, Thread] = {}
+        tried: dict[str, Series] = {}
         for batch in chunks(self.store.waiting(self.destination.name), _BATCH):
-            untried: dict[str, Thread] = {}
+            untried: dict[str, Series] = {}
             for delivery in batch:
                 entry_id = delivery.entry_id
                 if delivery.tries and not self._is_due(delivery.due_at):
@@ -167,7 +167,7 @@ class _Round:
                     is_tried = entry_id in tried or (delivery.tries and entry_id not in untried)
                     (tried if is_tried else untried).setdefault(entry_id, []).append(delivery)
             yield list(untried.values())
-        yield from chunks(sorted(tried.values(), key=lambda thread: thread[0].tries), _BATCH)
+        yield from chunks(sorted(tried.values(), key=lambda series: series[0].tries), _BATCH)
 
     def _messages(self, deliveries: Iterable[Delivery]) -> list[Message]:
         return list(filter(None, (read_message(self.services.stores, delivery) for delivery in deliveries)))
@@ -179,21 +179,21 @@ class _Round:
             self.held.add(delivery.entry_id)
             self.store.postpone(replace(delivery, tries=delivery.tries + 1, due_at=due_at, last_error=refusal.error))
         # One message may be the cause of a timeout, so the others do not wait as long as it does.
-        rest_until = refusal.wait_until or (times.now() + _FIRST_WAIT if refusal.is_slow else None)
-        if rest_until := _endless_rest(self.destination) if refusal.error == GONE else rest_until:
-            self.services.stores.sites.save_next_page_at(_rest_name(self.destination), rest_until)
+        paused_until = refusal.wait_until or (times.now() + _FIRST_WAIT if refusal.is_slow else None)
+        if paused_until := _endless_pause(self.destination) if refusal.error == GONE else paused_until:
+            self.services.stores.sites.save_next_page_at(_pause_name(self.destination), paused_until)
         self.sent, self.refusals = replace(self.sent, error=refusal.error), self.refusals + 1
 
     def _is_due(self, due_at: datetime | None) -> bool:
         return self.everything or due_at is None or times.has_come(due_at, times.now(), MAX_PAUSE + CLOCK_SLACK)
 
 
-def _latest(thread: Thread, *, is_for_people: bool) -> Delivery:
+def _latest(series: Series, *, is_for_people: bool) -> Delivery:
     """Picks an entry's latest message. People must hear first of all that a text which they saw was taken back."""
-    if is_for_people and thread[0].type is DeliveryType.RETRACTED:
-        return thread[0]
-    is_first_word = thread[-1].type is DeliveryType.UPDATED and any(each.type is DeliveryType.READY for each in thread)
-    return replace(thread[-1], type=DeliveryType.READY) if is_first_word else thread[-1]
+    if is_for_people and series[0].type is DeliveryType.RETRACTED:
+        return series[0]
+    is_first_word = series[-1].type is DeliveryType.UPDATED and any(each.type is DeliveryType.READY for each in series)
+    return replace(series[-1], type=DeliveryType.READY) if is_first_word else series[-1]
 
 
 def _is_outdated(delivery: Delivery, later: Sequence[Delivery]) -> bool:

@@ -34,7 +34,7 @@ _NO_WORDS = dict.fromkeys(["text", "summary", "commentary"])
 
 
 @dataclass(frozen=True)
-class News:
+class DestinationNews:
     """What one change of an entry means to one destination."""
 
     destination: Destination
@@ -126,7 +126,7 @@ def news_for(
     overrides: PageOverrides = PageOverrides(),
     *,
     is_taken_back: bool = False,
-) -> list[News]:
+) -> list[DestinationNews]:
     """Decides what each destination hears of a change of row. `is_taken_back` says that the old text was a wall."""
     chosen = [
         each for each in destinations if is_for(each, feeds) and (kind_of(each).mirrors_table or not entry.is_backfill)
@@ -158,7 +158,7 @@ def news_for(
         }
         types = [each for each in _ORDER if is_called_for[each] and each in (destination.types or kind.types)]
         matched = _matched(query, new_words) if query and is_match and types else None
-        news.append(News(destination, types, is_ready or (had_entry and not is_taken_back), matched))
+        news.append(DestinationNews(destination, types, is_ready or (had_entry and not is_taken_back), matched))
     return news
 
 
@@ -194,7 +194,7 @@ def _new_delivery(destination: str, entry_id: str, kind: DeliveryType, row: Text
     return Delivery(its_id, destination, entry_id, kind, created_at=when, due_at=when)
 
 
-def _messages(stores: Stores, news: Sequence[News], entry: Entry, row: TextRow) -> list[Message]:
+def _messages(stores: Stores, news: Sequence[DestinationNews], entry: Entry, row: TextRow) -> list[Message]:
     said = {kind: entry_json(stores, entry, row, kind) for kind in {kind for each in news for kind in each.types}}
     return [
         Message(

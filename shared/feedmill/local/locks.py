@@ -60,7 +60,7 @@ class LockTimeout(FeedmillError):
 
 @dataclass
 class _File:
-    """The system's locks belong to a whole process, and closing any descriptor of the file drops them all."""
+    """The lock file, opened once for the process, since closing any descriptor would drop all its locks."""
 
     descriptor: int
     holders: dict[int, int] = field(default_factory=dict)
@@ -156,7 +156,7 @@ class Locks:
 
     @contextlib.contextmanager
     def if_free(self, name: str) -> Iterator[bool]:
-        """Says whether we hold it."""
+        """Holds the lock if it is free, and says whether it was."""
         is_ours = self.take(name)
         try:
             yield is_ours
@@ -222,7 +222,7 @@ def _byte_of(name: str) -> int:
 
 
 class SiteLocks:
-    """A lane is one kind of work at one site. A run holds it from its first job there to its last."""
+    """Locks each kind of work at each site, from a run's first job there to its last."""
 
     def __init__(self, locks: Locks, scheduler: Scheduler) -> None:
         self._locks = locks
@@ -239,10 +239,10 @@ class SiteLocks:
 
     def add(self, kind: str, site: str, job: Job, if_taken: Job) -> None:
         """Schedules a job for a site. `if_taken` is called in its place if another run has that site's lock."""
-        lane = f"{kind} at {site}"
+        name = f"{kind} at {site}"
         with self._changing:
-            self._jobs[lane] += 1
-        self._scheduler.add(site, partial(self._work, lane, job, if_taken))
+            self._jobs[name] += 1
+        self._scheduler.add(site, partial(self._work, name, job, if_taken))
 
     def __enter__(self) -> Self:
         return self
@@ -253,20 +253,20 @@ class SiteLocks:
             while self._held:
                 self._locks.release(self._held.pop())
 
-    def _work(self, lane: str, job: Job, if_taken: Job) -> None:
+    def _work(self, name: str, job: Job, if_taken: Job) -> None:
         with self._changing:
-            if is_ours := lane in self._held or self._locks.take(lane):
-                self._held.add(lane)
+            if is_ours := name in self._held or self._locks.take(name):
+                self._held.add(name)
             else:
-                self._taken.add(lane)
-                self._locks.passed_over.add(lane)
+                self._taken.add(name)
+                self._locks.passed_over.add(name)
         try:
             (job if is_ours else if_taken)()
         finally:
             with self._changing:
-                self._jobs[lane] -= 1
-                if not self._jobs[lane]:
-                    del self._jobs[lane]
-                    if lane in self._held:
-                        self._held.remove(lane)
-                        self._locks.release(lane)
+                self._jobs[name] -= 1
+                if not self._jobs[name]:
+                    del self._jobs[name]
+                    if name in self._held:
+                        self._held.remove(name)
+                        self._locks.release(name)

@@ -44,7 +44,7 @@ _SNIFFED_BYTES = 10_000
 # With no table to note a retry in, a page sleeps for its turn under a `Crawl-delay`.
 _LONGEST_TURN = timedelta(minutes=15)
 
-Wanted = str | Path
+UrlOrFile = str | Path
 """A URL, or a saved page."""
 
 
@@ -62,16 +62,16 @@ class Saved:
     page: PageText
 
 
-def read_wanted(sources: Iterable[str]) -> list[Wanted]:
+def read_wanted(sources: Iterable[str]) -> list[UrlOrFile]:
     """Turns URLs, lists and saved files into pages to get. A list's line that is no URL stays in, and fails alone."""
     return [wanted for source in sources for wanted in _wanted(source)]
 
 
-def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iterator[Got]:
+def get_pages(wanted: Sequence[UrlOrFile], rules: Rules, *, explains: bool) -> Iterator[Got]:
     """Yields each page's text in order, though sites are asked side by side."""
     with stateless_services(rules) as services, Scheduler(rules.web.per_host) as scheduler:
 
-        def get(page: Wanted, answer: Future[Got]) -> None:
+        def get(page: UrlOrFile, answer: Future[Got]) -> None:
             try:
                 if isinstance(page, Path):
                     finding = read_saved_file(services, str(page), _saved_page(page, rules.web.max_bytes))
@@ -90,7 +90,7 @@ def get_pages(wanted: Sequence[Wanted], rules: Rules, *, explains: bool) -> Iter
 
 
 def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> Iterator[Saved]:
-    """Stores them as entries, and fetches those that are due."""
+    """Stores the pages as entries, and fetches those that are due."""
     entries = page_entries(urls)  # A bad list must not leave a new database behind.
     with open_database(path, for_crawling=True) as db, local_services(db, rules, progress.note) as services:
         now = times.now()
@@ -102,7 +102,7 @@ def save(path: Path, urls: Sequence[str], rules: Rules, progress: Progress) -> I
 
 
 def save_to_stack(services: Services, urls: Sequence[str], progress: Progress) -> Iterator[Saved]:
-    """Stores them in a stack, and fetches from here those that are due. The stack makes up for what breaks off."""
+    """Stores the pages in a stack, and fetches from here those that are due. The stack makes up for what breaks off."""
     now, texts = times.now(), services.stores.texts
     saved, fetcher = save_pages(services, urls, now), Fetcher(services, progress.entry_done)
 
@@ -128,7 +128,7 @@ def _saved(services: Services, entry: NewEntry, listed: AddResult, now: datetime
     return Saved(listed.entry_id, (texts.entry(listed.entry_id) or entry).key, is_new, page)
 
 
-def _wanted(source: str) -> Sequence[Wanted]:
+def _wanted(source: str) -> Sequence[UrlOrFile]:
     if is_web_url(source.strip()) or "://" in source:
         return [checked_url(source)]
     try:

@@ -29,6 +29,7 @@ MAX_OLDER_PAGES = 10_000
 
 _ENTRIES_AT_ONCE = 200
 _LONGEST_CRAWL_DELAY = timedelta(minutes=10)
+# After so many files that could not be read, no more sitemaps are asked for.
 _MOST_FAULTS = 20
 _FOLDER_DEPTH = 4
 

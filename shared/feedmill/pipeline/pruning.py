@@ -16,7 +16,7 @@ from feedmill.urls import is_on_host, page_of
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class PruneFacts:
     """What decides whether an entry is pruned."""
 
     key: str
@@ -43,21 +43,21 @@ class Choice:
     def is_erasing(self) -> bool:
         return bool(self.feed_urls or self.hosts)
 
-    def matches(self, entry: Candidate) -> bool:
+    def matches(self, entry: PruneFacts) -> bool:
         return (
             (not self.before or (entry.first_seen_at is not None and entry.first_seen_at <= self.before))
             and (not self.feed_urls or not self.feed_urls.isdisjoint(entry.feed_urls))
             and (not self.hosts or is_on_host(entry.url, *self.hosts) or is_on_host(entry.final_url, *self.hosts))
         )
 
-    def is_shared(self, entry: Candidate) -> bool:
+    def is_shared(self, entry: PruneFacts) -> bool:
         """Whether a feed that was not named lists it too."""
         return bool(self.feed_urls) and not self.feed_urls.issuperset(entry.feed_urls)
 
-    def takes(self, entry: Candidate) -> bool:
+    def takes(self, entry: PruneFacts) -> bool:
         return self.matches(entry) and not self.is_shared(entry) and (self.is_erasing or not entry.has_messages)
 
-    def takes_as_shown(self, entry: Candidate) -> bool:
+    def takes_as_shown(self, entry: PruneFacts) -> bool:
         """Judges an entry by what we have written of it, where a key in a feed's URL is hidden."""
         return self._shown.takes(replace(entry, feed_urls=list(map(normalized, entry.feed_urls))))
 
@@ -75,17 +75,17 @@ class Chosen:
     """Sorts a store's entries into those that go and those that stay."""
 
     choice: Choice
-    entries: list[Candidate] = field(default_factory=list)
+    entries: list[PruneFacts] = field(default_factory=list)
     kept: int = 0
     shared: int = 0
     """Those that stay only because another feed lists them."""
     crawls: list[str] = field(default_factory=list)
     """Where the crawl folders are that go, or that lose a part."""
-    takes_strays: bool = True
+    takes_orphans: bool = True
     """Whether the choice also applies to markdown that has no entry: a snapshot's, or a pruned entry's."""
     _by_name: defaultdict[tuple[str, str], list[tuple[str, bool]]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, entry: Candidate, goes: bool) -> None:
+    def add(self, entry: PruneFacts, goes: bool) -> None:
         if goes:
             self.entries.append(entry)
         else:
@@ -104,5 +104,5 @@ class Chosen:
             return any([goes for title, goes in found if title == section.title] or [goes for _, goes in found])
         if (found := self._by_name.get((feed_url, f"## {section.title}"))) and all(goes for _, goes in found):
             return True
-        stray = Candidate("", [section.feed_url], section.link, "", section.title, section.fetched_at)
-        return self.takes_strays and self.choice.takes_as_shown(stray)
+        orphan = PruneFacts("", [section.feed_url], section.link, "", section.title, section.fetched_at)
+        return self.takes_orphans and self.choice.takes_as_shown(orphan)

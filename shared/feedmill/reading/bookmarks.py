@@ -19,6 +19,7 @@ from feedmill.settings import DIGEST_PERIOD
 _IS_NEWS = Condition(
     "NOT EXISTS (SELECT 1 FROM entry_details d WHERE d.entry_id = text_log.entry_id AND d.is_backfill)"
 )
+# Each digest compares its entries with all that are remembered, so these bound its work.
 _TOLD_PERIOD = timedelta(days=30)
 _MOST_TOLD = 10_000
 # A thread that has stopped iterating half way must not wait for its own lock.

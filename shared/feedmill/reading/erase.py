@@ -15,7 +15,7 @@ from feedmill.local.store.entries import forget_entries
 from feedmill.local.store.rows import text_of
 from feedmill.model import KEY_DIGITS
 from feedmill.old_keys import key_hash
-from feedmill.pipeline.pruning import Candidate, Chosen
+from feedmill.pipeline.pruning import Chosen, PruneFacts
 from feedmill.reading.search.index import catch_up_if_built, purge_indexes
 from feedmill.settings import CRAWLS_DIR
 from feedmill.times import read_stamp
@@ -23,7 +23,7 @@ from feedmill.times import read_stamp
 _BATCH = 1000
 
 
-def candidates(db: Database) -> Iterator[Candidate]:
+def prune_facts(db: Database) -> Iterator[PruneFacts]:
     """Lists every entry. Its age counts from when we first saw it, else from its text, unless a slow clock dated it."""
     feeds = dict(map(tuple, db.rows("SELECT id, without_login(feed_url) FROM feeds")))
     for row in db.stream(
@@ -39,7 +39,7 @@ def candidates(db: Database) -> Iterator[Candidate]:
         feed_ids = {row["first_feed_id"], row["last_feed_id"], *map(int, text_of(row["feed_ids"] or 0).split(","))}
         feed_urls = [feeds[each] for each in feed_ids if each in feeds]
         facts = page_url(canonical_url, url), final_url, title, read_stamp(row["seen_at"]), bool(row["has_messages"])
-        yield Candidate(key[:KEY_DIGITS], feed_urls, *facts, row["id"])
+        yield PruneFacts(key[:KEY_DIGITS], feed_urls, *facts, row["id"])
 
 
 def delete_entries(db: Database, chosen: Chosen) -> None:
@@ -69,7 +69,7 @@ def erase(db: Database, chosen: Chosen, out_dirs: Iterable[Path], note: Note) ->
 
 
 def erase_markdown(db: Database, chosen: Chosen, out_dirs: Iterable[Path], *, deletes: bool) -> None:
-    """Looks where runs have noted that they write, and for older runs in these folders and beside the database."""
+    """Erases the entries' markdown: where runs have noted that they write, in `out_dirs`, and beside the database."""
     noted = [Path(path) for (path,) in db.rows("SELECT path FROM crawl_dirs")]
     has_polled = db.row("SELECT 1 FROM feed_memory")  # Crawls beside a mere copy are another database's.
     beside = [db.path.parent / CRAWLS_DIR] if has_polled else []

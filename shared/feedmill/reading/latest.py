@@ -44,12 +44,12 @@ def latest_stories(db: Database, filters: Filters, day: date | None, limit: int,
         ORDER BY {ARRIVAL_DAY} DESC, {ENTRY_DATE} DESC, id DESC LIMIT ? OFFSET ?""",
         [*where.parameters, limit + 1, offset],
     )
-    places = {row[0]: place for place, row in enumerate(rows[:limit])}
-    records = {record.id: record for record in read_records(db, places)}
+    indexes = {row[0]: index for index, row in enumerate(rows[:limit])}
+    records = {record.id: record for record in read_records(db, indexes)}
     stories = []
     for story in group_entries(records.values()):
         lead, *others = (records[each] for each in story.ids + story.related)
-        came_in = read_stamp(rows[min(places[each] for each in story.ids + story.related)][1])
+        came_in = read_stamp(rows[min(indexes[each] for each in story.ids + story.related)][1])
         opening = without_headline(lead)[:_OPENING_CHARS]
         opening = without_markup(opening) if is_markdown(lead) else opening
         stories.append(LatestStory(came_in and came_in.date(), lead, opening, tuple(others)))

@@ -15,7 +15,7 @@ from feedmill.local.store.crawls import crawl_folders
 from feedmill.local.store.database import Database
 from feedmill.local.store.sites import forget_expired
 from feedmill.pipeline.pruning import Choice, Chosen
-from feedmill.reading.erase import candidates, delete_entries, erase, erase_markdown
+from feedmill.reading.erase import delete_entries, erase, erase_markdown, prune_facts
 from feedmill.reading.search.index import catch_up_if_built
 
 # Rewriting the file takes as long as what stays in it. Less free space than this soon fills again.
@@ -56,7 +56,7 @@ def prune(db: Database, out_dir: Path, choice: Choice, note: Note) -> Chosen:
 
 def _choose(db: Database, choice: Choice) -> Chosen:
     chosen = Chosen(choice)
-    for entry in candidates(db):
+    for entry in prune_facts(db):
         chosen.add(entry, choice.takes(entry))
     return chosen
 

@@ -17,7 +17,7 @@ from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Correction, Effects, Entry, Feed, Status, TextRow
 from feedmill.pipeline.pruning import Choice, Chosen
-from feedmill.reading.erase import candidates, delete_entries, erase
+from feedmill.reading.erase import delete_entries, erase, prune_facts
 from feedmill.services import Subscriptions, TextStore
 
 # The stack's index lags behind its table, and its writers' clocks differ.
@@ -100,13 +100,13 @@ def _follow_prunings(remote: Remote, db: Database, is_cache: bool) -> None:
     if not new:
         return
     with db.locks.hold(RUNNING):
-        held, pulled = list(candidates(db)), {key for (key,) in db.rows("SELECT key FROM pulled_marks")}
+        held, pulled = list(prune_facts(db)), {key for (key,) in db.rows("SELECT key FROM pulled_marks")}
         gone = {key for key, how in remote.tombstones().items() if is_cache or how == "erased"}
         # The stack has no tombstone for an entry that had expired by then.
         gone |= remote.missing(
             [each.key for each in held if each.key in pulled and any(choice.takes(each) for choice in new.values())]
         )
-        chosen = Chosen(max(new.values(), key=lambda choice: choice.is_erasing), takes_strays=False)
+        chosen = Chosen(max(new.values(), key=lambda choice: choice.is_erasing), takes_orphans=False)
         for entry in held:
             chosen.add(entry, entry.key in gone)
         with db.transaction() as connection:

@@ -20,7 +20,7 @@ _GZIP_LEVEL = 6
 
 
 def write_warc(entries: Iterable[StoredPages], out: BinaryIO) -> int:
-    """Returns the number of entries."""
+    """Writes the entries' pages, and returns the number of entries."""
     about = _fields({"software": f"feedmill/{VERSION}", "format": "WARC File Format 1.1"})
     out.write(_record("warcinfo", times.now(), {"Content-Type": "application/warc-fields"}, about))
     count = 0

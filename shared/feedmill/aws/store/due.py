@@ -21,6 +21,7 @@ from feedmill.version import VERSION
 
 FIRST_LEASE = timedelta(hours=1)
 _MOST_DOUBLINGS = 4
+# A shard with fewer items is read whole.
 _MANY = 25
 UNSENT: Row = {"sends": 0}
 """For work that is due again at once, whose due time alone may not tell it from work that was just sent."""

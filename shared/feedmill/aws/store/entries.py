@@ -13,7 +13,7 @@ from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, entry_id_of, entry_key
-from feedmill.aws.store.known import UPLOADED_KEY, recall
+from feedmill.aws.store.known import HAS_KNOWN_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
 from feedmill.aws.store.tombstones import tombstone_key
 from feedmill.chunks import chunks
@@ -24,6 +24,7 @@ from feedmill.web.sites import site_of
 _FEED_ITEM_VERSION = 2  # Version 1 has no language.
 _ENTRIES_AT_ONCE = 99  # With one more key, a full batch of reads.
 _THREADS = 4
+# The attributes that tries leave in a state. Removing them makes the entry untried again.
 _OF_TRIES = [
     *attributes.content_row(TextRow(Status.FAILED, "", times.LONG_AGO, times.LONG_AGO, times.LONG_AGO)),
     *("changed_shard", "changed_at", "open_tries", "refetch_at", "edit_sign"),
@@ -63,9 +64,9 @@ def add_entries(
                 raise OutOfTime
             keys = [entry_key(entry_id_of(entry.story_key)) for entry in chunk]
             # Reading is far cheaper than a refused write, and lets a poll that broke off catch up quickly.
-            states = config.table.get_many([*keys, UPLOADED_KEY])
+            states = config.table.get_many([*keys, HAS_KNOWN_KEY])
             unknown = [entry for entry, key in zip(chunk, keys, strict=True) if key not in states]
-            recalled = recall(config.table, feed, unknown) if UPLOADED_KEY in states else {}
+            recalled = recall(config.table, feed, unknown) if HAS_KNOWN_KEY in states else {}
             found = (states.get(key) or recalled.get(entry.story_key) for entry, key in zip(chunk, keys, strict=True))
             listed += threads.map(add, chunk, found)
     return listed

@@ -8,8 +8,8 @@ from feedmill.aws.store.tombstones import tombstone_key
 from feedmill.model import AddResult, Feed, NewEntry
 from feedmill.old_keys import dedupe_key_of, key_hash, own_page_key
 
-UPLOADED_KEY = Key("stack", "uploaded")
-"""Only a stack that has this item has any of the others, or a tombstone."""
+HAS_KNOWN_KEY = Key("stack", "uploaded")
+"""Set by `upload` and `prune`. A stack without it has no known keys and no tombstones, so polls look for none."""
 
 
 def known_key(hashed: bytes) -> Key:

@@ -21,6 +21,7 @@ from feedmill.settings import KEPT_REVISIONS
 from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
+# A day longer than a checkpoint is used.
 _CHECKPOINT_LIFETIME = timedelta(days=8)
 _CLAIM_LIFETIME = timedelta(days=90)
 

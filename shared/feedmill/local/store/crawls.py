@@ -91,7 +91,7 @@ def close_crawl(db: Database, crawl: Crawl) -> CrawlResult | None:
 
 
 def close_broken_crawls(db: Database) -> Iterator[str]:
-    """Yields the folders that got their manifest."""
+    """Closes the crawls of runs that died, and yields the folders that got their manifest."""
     for folder, started_at, settings in db.rows("SELECT folder, started_at, settings FROM open_crawls"):
         with db.locks.if_free(f"crawl {folder}") as is_broken:
             path = Path(folder)

@@ -111,7 +111,7 @@ class Fetcher:
         self._unreached.pop(entry.id, None)
         row = self._store.content(entry.id)
         recording = self._recording(entry) if self._services.rules.stores_pages else None
-        found = self._go_on(entry, row, finish_by, patient, recording)
+        found = self._resume(entry, row, finish_by, patient, recording)
         attempt, result = found.attempt, found.attempt.result
         is_unreachable = isinstance(result, Failure) and result.is_unreachable
         if attempt.http_status or is_unreachable:
@@ -155,7 +155,7 @@ class Fetcher:
         rules = self._services.rules.for_page(feeds, page_url(entry.canonical_url, entry.url))
         return Recording([feed for feed in feeds if feed.url in entry.feed_urls], bool(rules.store_pages))
 
-    def _go_on(
+    def _resume(
         self, entry: Entry, row: TextRow | None, finish_by: datetime | None, patient: bool, recording: Recording | None
     ) -> FetchResult:
         """Fetches from where the last try stopped, and stores how far this one came if it must wait too."""

@@ -29,6 +29,7 @@ _GOOGLE_NEWS = "news.google.com"
 _URL_CHARS_IN_ERRORS = 200
 # For the later pages of an article that was begun just before a function's deadline.
 _OVERTIME = timedelta(seconds=30)
+# How long one entry may sleep for `Crawl-delay`s between its own requests.
 _ONWARD_PATIENCE = timedelta(minutes=5)
 TOP_BYTES = 100_000
 

@@ -50,7 +50,7 @@ class _Replay(PageFetcher):
 
 
 class Rereader:
-    """Safe to share between threads."""
+    """Makes entries' texts anew from their stored pages. Safe to share between threads."""
 
     def __init__(self, services: Services) -> None:
         self._services = services

@@ -175,7 +175,7 @@ def with_changed_text(reply: Reply, change: Callable[[str], str]) -> Reply:
 
 
 def _encodings(reply: Reply) -> Sequence[str]:
-    """Latin-1 comes first. It gives back every byte as it was, and finds an ASCII secret in most encodings."""
+    """Lists a body's possible encodings. Latin-1 is first: it keeps every byte, and finds most ASCII secrets."""
     from w3lib.encoding import html_to_unicode
 
     own = html_to_unicode(f"text/html; charset={reply.charset or ''}", reply.body)[0]

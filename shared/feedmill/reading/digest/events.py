@@ -71,7 +71,7 @@ def group_reports(reports: Sequence[Report]) -> list[list[int]]:
 
     @cache
     def compared(one: int, other: int) -> tuple[float, bool]:
-        return _likeness(reports[one], reports[other]), conflict(reports[one], reports[other])
+        return _dated_similarity(reports[one], reports[other]), conflict(reports[one], reports[other])
 
     def are_one_event(ours: list[int], theirs: list[int]) -> bool:
         times = [reports[index].time for index in ours + theirs]
@@ -79,8 +79,8 @@ def group_reports(reports: Sequence[Report]) -> list[list[int]]:
         if max(times) - min(times) > _WINDOW or any(publishers & reports[index].publishers for index in theirs):
             return False
         pairs = product(ours[:_COMPARED_PER_EVENT], theirs[:_COMPARED_PER_EVENT])
-        likenesses, conflicts = zip(*(compared(*sorted(pair)) for pair in pairs), strict=True)
-        return fmean(likenesses) >= _LEAST_SIMILARITY and fmean(conflicts) < _MOST_CONFLICTS
+        scores, conflicts = zip(*(compared(*sorted(pair)) for pair in pairs), strict=True)
+        return fmean(scores) >= _LEAST_SIMILARITY and fmean(conflicts) < _MOST_CONFLICTS
 
     events = {index: [index] for index in range(len(reports))}
     for _, one, other in sorted(_alike_pairs(reports), reverse=True):
@@ -95,12 +95,12 @@ def _alike_pairs(reports: Sequence[Report]) -> Iterator[tuple[float, int, int]]:
     for index, report in sorted(enumerate(reports), key=lambda each: each[1].time):
         keys = sorted(report.weights, key=report.weights.__getitem__, reverse=True)[:_KEY_TERMS]
         for near, shared in Counter(chain.from_iterable(by_key[key] for key in keys)).most_common(_NEIGHBOURS):
-            likeness = _likeness(report, reports[near]) if shared >= _LEAST_SHARED_KEYS else 0
-            if likeness >= _LEAST_SIMILARITY and not conflict(report, reports[near]):
-                yield likeness, near, index
+            score = _dated_similarity(report, reports[near]) if shared >= _LEAST_SHARED_KEYS else 0
+            if score >= _LEAST_SIMILARITY and not conflict(report, reports[near]):
+                yield score, near, index
         for key in keys:
             by_key[key].append(index)
 
 
-def _likeness(one: Report, other: Report) -> float:
+def _dated_similarity(one: Report, other: Report) -> float:
     return similarity(one, other) - _DOUBT_PER_DAY * abs(one.time - other.time) / _DAY

@@ -186,11 +186,11 @@ def _figure(token: str) -> str:
 
 def _figures(tokens: list[str]) -> Iterator[tuple[str, str]]:
     """Lists figures with their kinds. What a whole number counts is told by the word before it, or the one after."""
-    for place, token in enumerate(tokens):
+    for index, token in enumerate(tokens):
         if not (terms := _terms(token, False)) or not (term := terms[0][0]).startswith("#"):
             continue
         if term[1:].isdecimal():
-            for form, word in ("{} #", tokens[place - 1 : place]), ("# {}", tokens[place + 1 : place + 2]):
+            for form, word in ("{} #", tokens[index - 1 : index]), ("# {}", tokens[index + 1 : index + 2]):
                 if word and word[0].isalpha() and len(word[0].encode()) > 2:
                     yield form.format(word[0].lower()), term
         else:
