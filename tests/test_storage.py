@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from feedmill.aws.crawl import new_crawl
+from feedmill.aws.store.table import Table
 from feedmill.local.store.crawls import DiskFolder
 from feedmill.local.store.database import open_database
 from feedmill.local.store.feeds import SqliteFeeds
@@ -138,6 +139,15 @@ def test_a_row_keeps_its_format_its_notices_and_a_link_blogs_words(store):
     assert (entry.title, entry.published_at, entry.author) == ("Better title", LATER, "Ann")
     assert (entry.item.heading.title, entry.item.heading.date, entry.item.author) == ("Title a", STARTED, "")
     assert [line.title for line in store.texts.content_lines(None, 0)] == ["Better title"]
+
+
+def test_of_two_feeds_that_bring_one_story_at_once_the_later_does_not_overwrite_the_item(store, monkeypatch):
+    entry_id, other = added(store, "a"), store.feeds.subscribe(Source("https://b.example/"), STARTED)
+    monkeypatch.setattr(Table, "get_many", lambda *_: {})  # A stack looked before the first feed had written.
+    bare = replace(new_entry("a"), item=Item(Heading(link="https://a.example/a", title="Other")))
+    (listed,) = store.feeds.add_entries(other, [bare], LATER)
+    entry = store.texts.entry(entry_id)
+    assert (entry.item.body_html, entry.feed_urls, listed.is_replaceable) == ("<p>Body</p>", (URL, other.url), True)
 
 
 def test_a_request_for_a_refetch_outlives_a_try_that_began_before_it(store):

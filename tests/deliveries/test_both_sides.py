@@ -27,6 +27,7 @@ def test_the_keyword_alert_in_the_docs(side, site, receiver, monkeypatch):
     sent = {message["type"]: message["data"] for message in receiver.accepted}
     assert (sent["entry.failed"]["summary"], sent["entry.failed"]["error"]) == ("Stop using it.", "http_error:404")
     assert sent["entry.ready"]["author"] == "Ann Reed"
+    assert "They call it CVE-2026-1." in [message["matched"]["snippet"] for message in receiver.accepted]
     (exported,) = [line for line in map(json.loads, side.exported()) if line["title"] == "Report on locks"]
     assert {**sent["entry.ready"], "id": None} == {**exported, "id": None}
 

@@ -31,7 +31,9 @@ def check(destination: Destination) -> None:
 def post(services: StatelessServices, destination: Destination, messages: Sequence[Message]) -> Refusal | None:
     (message,) = messages
     delivery, rules = message.delivery, services.rules
-    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": message.entry}
+    data = dict(message.entry)
+    why = {"matched": data.pop("matched")} if "matched" in data else {}  # `data` stays the entry's line from `export`.
+    payload = {"type": delivery.type, "timestamp": times.stamp(delivery.created_at), "data": data, **why}
     body = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
     sent_at = str(int(times.now().timestamp()))
     headers = {

@@ -53,7 +53,7 @@ def add_entries(
             times.read_stamp(listed_at),
             "status" not in state,
             _stored_heading(config, state) if is_known else None,
-            is_replaceable=was_there and lacks_text and (is_backfill or not is_first),
+            is_replaceable=lacks_text and ((was_there and is_backfill) or not is_first),
             is_backfill=is_backfill,
         )
 
@@ -152,8 +152,14 @@ def new_state(config: StackConfig, feed_url: str, entry: NewEntry, now: datetime
 
 
 def _create(config: StackConfig, feed: Feed, entry: NewEntry, now: datetime) -> Row:
+    """Stores an entry's item, then its state. If another feed's item got there first, the state is made from that."""
     state = new_state(config, feed.url, entry, now)
-    config.table.put(*item_of(config, entry, state["ttl"]))
+    key, item = item_of(config, entry, state["ttl"])
+    is_free = ABSENT | Attr("ttl").lt(keys.ttl(now))
+    held = None if config.table.put(key, {**item, "feed_url": feed.url}, is_free) else config.table.get(key)
+    if held and (data := config.bucket.unpack(held)):
+        entry = attributes.read_entry(state, data)
+        state = new_state(config, held.get("feed_url", feed.url), entry, now)
     state |= due.entry_due_from(state, now)
     if not entry.is_backfill:
         state |= due.leased(0, now)  # The crawl is about to send its event.
