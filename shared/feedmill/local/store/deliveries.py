@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from feedmill.chunks import chunks
 from feedmill.local.store.database import Database
 from feedmill.model import Delivery, DeliveryType, Json, Message
 from feedmill.times import stamp
@@ -27,8 +28,8 @@ class SqliteDeliveries:
         while ids := [its_id for (its_id,) in self.db.rows(in_order, [destination]) if its_id not in listed]:
             listed.update(ids)
             # A page at a time: an open cursor would keep the write-ahead log from being emptied while we send.
-            for start in range(0, len(ids), _ROWS_PER_PAGE):
-                yield from self._page(destination, ids[start : start + _ROWS_PER_PAGE])
+            for some in chunks(ids, _ROWS_PER_PAGE):
+                yield from self._page(destination, some)
 
     def _page(self, destination: str, ids: list[str]) -> Iterator[Delivery]:
         page = f"""SELECT id, entry_id, type, created_at, due_at, tries, last_error FROM deliveries

@@ -85,7 +85,7 @@ class EntryFetch:
         return FetchResult(attempt, self._rules, reply)
 
     def _with_language(self, article: Article, reply: Reply | None) -> Article:
-        """A feed's language is that of its own texts, and not of the pages that it links to on other sites."""
+        """Gives the article its language. A feed's counts for its own texts, but not for pages on other sites."""
         if not reply or article.extractor is Extractor.FEED:
             return with_language(article, self._entry.item.language)
         is_own = article.extractor is Extractor.TRANSCRIPT or (self._is_home(reply.url) and not article.is_linked)
