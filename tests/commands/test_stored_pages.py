@@ -132,6 +132,15 @@ def test_feed_and_host_narrow_it_and_a_host_may_be_where_the_link_led(side, site
         assert stored_first_page(db, find_record(db, site.url("/story")), stack).body == article().encode()
 
 
+def test_sync_also_takes_a_host_to_which_the_link_led(side, site, new_site, feedmill):
+    other, short = new_site(), new_site()
+    side.configure("allow_private_hosts = true\n")
+    moved = short.put("/r", redirect(other.put("/locks", article(title="Report on locks"))))
+    side.run(feed_of(site, article()), short.put("/feed", rss(item("Report on locks", moved))))
+    done = feedmill("sync", "--force", "--host", other.host, *side.where)
+    assert ("queued=1\n" if side.where else "checked=1 ") in done.out
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "shift_jis", "iso-2022-jp", "utf-16", "utf-16-be"])
 def test_an_echoed_secret_is_hidden_and_no_other_byte_changes(feedmill, site, monkeypatch, encoding):
     monkeypatch.setenv("SESSION", SECRET)

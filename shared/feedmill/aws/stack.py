@@ -86,8 +86,7 @@ class Stack:
             yield EntryState(state["source_url"], first_seen_at, row, due_at is not None and "due_at" in state)
 
     def entry_ids(self, scope: Scope | None) -> Iterator[str]:
-        """Lists the entries in the scope. A host may be that of the link, or the one that it led to."""
-        states = self._in_scope(self._all_states(), scope, "source_url", "final_url")
+        states = self._in_scope(self._all_states(), scope)
         # All are read first, since an entry that changes moves to the index's end.
         return iter(dict.fromkeys(state["entry_id"] for state in states))
 
@@ -100,7 +99,7 @@ class Stack:
         if selection.only_failed:
             failures = (state for state in states if is_due(attributes.read_content(state), None, rules, now))
             states = sorted(failures, key=itemgetter("retry_count"))
-        chosen = islice(self._in_scope(states, scope, "source_url"), selection.limit or None)
+        chosen = islice(self._in_scope(states, scope), selection.limit or None)
         return _queue(self.config, list(chosen), now)
 
     def push(self, data: bytes, name: str, environment: Mapping[str, str], approve: Approve = lambda _: True) -> Pushed:
@@ -141,13 +140,12 @@ class Stack:
         """Returns a hash that changes whenever the entry does."""
         return sha256(repr((self.arn, sorted(state.items()))))[:16]
 
-    def _in_scope(self, states: Iterable[Row], scope: Scope | None, *url_names: str) -> Iterator[Row]:
-        """Keeps the states in the scope. A host may be that of any of the named attributes."""
+    def _in_scope(self, states: Iterable[Row], scope: Scope | None) -> Iterator[Row]:
         is_wanted = scope and scope.test(self.subscriptions.feeds())
         for state in states:
             entry = self.texts.entry(state["entry_id"]) if scope and scope.feeds and state.get("has_listings") else None
             feed_urls = entry.feed_urls if entry else [state["feed_url"]]
-            if not is_wanted or any(is_wanted(feed_urls, state.get(name, "")) for name in url_names):
+            if not is_wanted or is_wanted(feed_urls, state["source_url"], state.get("final_url", "")):
                 yield state
 
     def _all_states(self) -> Iterator[Row]:

@@ -16,6 +16,8 @@ from feedmill.local.locks import STUCK, SiteLocks
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.due import requested, select, untried
+from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
@@ -171,17 +173,24 @@ def text_work(db: Database, services: Services, progress: Progress, *, is_run: b
 def sync(path: Path, rules: Rules, progress: Progress, scope: Scope | None = None) -> SyncResult:
     selection = rules.settings(Selection)
     with open_database(path, for_writing=True) as db, local_services(db, rules, progress.note) as services:
-        ids: Iterable[int] = select(db, selection, rules, times.now(), heeds_parking=True)
-        if scope:
-            is_wanted = scope.test(list(services.stores.feeds.feeds()))
-            entries = filter(None, map(services.stores.texts.entry, map(str, ids)))
-            ids = (
-                int(entry.id)
-                for entry in entries
-                if is_wanted(entry.feed_urls, page_url(entry.canonical_url, entry.url))
-            )
+        ids = in_scope(db, scope, select(db, selection, rules, times.now(), heeds_parking=True))
         is_forced = bool(selection.force or selection.refetch_days)
         return _fetch_all(db, services, islice(ids, selection.limit or None), progress, is_forced)
+
+
+def in_scope(db: Database, scope: Scope | None, entry_ids: Iterable[int]) -> Iterable[int]:
+    if scope is None:
+        return entry_ids
+    texts, test = SqliteTexts(db), scope.test(SqliteFeeds(db).feeds())
+
+    def is_wanted(entry_id: int) -> bool:
+        query = """SELECT canonical_url, url, final_url
+            FROM entries e LEFT JOIN entry_content ON entry_id = e.id WHERE e.id = ?"""
+        canonical_url, url, final_url = map(text_of, db.row(query, [entry_id]) or ("", "", ""))
+        entry = texts.entry(str(entry_id)) if scope.feeds else None
+        return test(entry.feed_urls if entry else (), page_url(canonical_url, url), final_url)
+
+    return filter(is_wanted, entry_ids)
 
 
 def fetch_entries(

@@ -21,11 +21,12 @@ class Scope:
         names = FeedNames([*subscribed, Feed("", SAVED_PAGES)])
         return {feed.url for name in self.feeds for feed in names.find(name)}
 
-    def test(self, subscribed: Iterable[Feed]) -> Callable[[Sequence[str], str], bool]:
-        """Returns a test of an entry, which takes the URLs of the feeds that list it and the URL of its page."""
+    def test(self, subscribed: Iterable[Feed]) -> Callable[[Sequence[str], str, str], bool]:
+        """Returns a test of an entry, which takes the URLs of its feeds, its link, and where that link led."""
         urls = self.feed_urls(subscribed)
-        return lambda feed_urls, page_url: (
-            (not self.feeds or not urls.isdisjoint(feed_urls)) and (not self.hosts or is_on_host(page_url, *self.hosts))
+        return lambda feed_urls, link, final_url: (
+            (not self.feeds or not urls.isdisjoint(feed_urls))
+            and (not self.hosts or is_on_host(link, *self.hosts) or is_on_host(final_url, *self.hosts))
         )
 
 

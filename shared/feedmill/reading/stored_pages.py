@@ -10,7 +10,7 @@ from pathlib import Path
 from feedmill.chunks import chunks
 from feedmill.errors import FeedmillError, Note, ignore_note
 from feedmill.local.config import GivenPath, database_of, local_rules
-from feedmill.local.fulltext import fetch_entries
+from feedmill.local.fulltext import fetch_entries, in_scope
 from feedmill.local.services import Progress, local_services, local_stores
 from feedmill.local.store.database import Database, open_database
 from feedmill.local.store.records import Record, find_record
@@ -62,7 +62,7 @@ def read_anew(path: Path, rules: Rules, scope: Scope, progress: Progress) -> Rer
     with open_database(path, for_writing=True) as db:
         with local_services(db, rules) as services:
             rereader = Rereader(services)
-            done = {entry_id: rereader.reread(entry_id) for entry_id in _entry_ids(db, services, scope)}
+            done = {entry_id: rereader.reread(entry_id) for entry_id in _entry_ids(db, scope)}
         counts, unstored = Counter(done.values()), [entry_id for entry_id in done if done[entry_id] is Reread.NO_PAGE]
         fetched = fetch_entries(db, rules, unstored, progress, is_forced=True)
         catch_up_if_built(db)
@@ -125,16 +125,9 @@ def _opened(
     rules.check()
     with open_database(database_of(db, rules), for_writing=True) as opened:
         with local_services(opened, rules, note) as services:
-            yield services, _entry_ids(opened, services, scope)
+            yield services, _entry_ids(opened, scope)
         catch_up_if_built(opened, note)
 
 
-def _entry_ids(db: Database, services: Services, scope: Scope | None) -> Iterator[str]:
-    is_wanted = scope and scope.test(services.stores.feeds.feeds())
-    for entry_id, *urls in db.rows(
-        """SELECT CAST(e.id AS TEXT), coalesce(nullif(canonical_url, ''), url), final_url
-        FROM entries e LEFT JOIN entry_content ON entry_id = e.id ORDER BY e.id"""
-    ):
-        entry = services.stores.texts.entry(entry_id) if scope and scope.feeds else None
-        if not is_wanted or any(is_wanted(entry.feed_urls if entry else (), url or "") for url in urls):
-            yield entry_id
+def _entry_ids(db: Database, scope: Scope | None) -> Iterator[str]:
+    return map(str, in_scope(db, scope, (row[0] for row in db.rows("SELECT id FROM entries ORDER BY id"))))
