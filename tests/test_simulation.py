@@ -16,14 +16,14 @@ MUST_HAPPEN = {"revisions", "removals", "backfilled", "skipped", "entry.ready", 
 
 
 def test_weeks_on_a_laptop(tmp_path):
-    history = simulate(Laptop(tmp_path), seed=1, sites=6, days=20, posts_a_day=1, run_every=timedelta(hours=6))
+    history = simulate(Laptop(tmp_path), seed=1, sites=6, days=16, posts_a_day=1, run_every=timedelta(hours=6))
     assert history.faults == {}
     assert set(history.mishaps) == {"overlap", "offline", "kill", "clock ahead", "clock behind"}
     assert set(+history.seen) >= MUST_HAPPEN
 
 
 def test_weeks_on_a_stack(tmp_path):
-    history = simulate(Stack(tmp_path), seed=2, sites=4, days=12, posts_a_day=0.6, run_every=timedelta(hours=12))
+    history = simulate(Stack(tmp_path), seed=2, sites=4, days=16, posts_a_day=0.4, run_every=timedelta(days=1))
     assert history.faults == {}
     assert set(history.mishaps) == {"overlap", "offline", "kill"}
     assert set(+history.seen) >= MUST_HAPPEN

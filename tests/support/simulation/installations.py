@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import os
-import pickle
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -16,7 +15,6 @@ from unittest import mock
 from botocore.client import BaseClient
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.dynamodb import dynamodb_backends
-from moto.dynamodb.models.table import Table
 
 from dev import template
 from feedmill.aws import clients, telemetry
@@ -26,6 +24,7 @@ from feedmill.cli.main import main
 from feedmill.local.store.database import Database
 from feedmill.rules import secrets
 from feedmill.settings import ExportFormat
+from support.simulation.quicker_moto import quicker_moto
 from support.stack import again, deployed
 
 KEPT = timedelta(days=10)
@@ -147,7 +146,7 @@ class Stack(Installation):
             with (
                 _counted(machine, BaseClient, "_make_api_call"),
                 mock.patch.object(telemetry.log.registered_handler, "stream", self._aws.printed),
-                _quicker_moto(),
+                quicker_moto(),
             ):
                 yield
 
@@ -226,19 +225,6 @@ def _as_output(name, data):
 def _counted(machine, owner, name):
     call = getattr(owner, name)
     return mock.patch.object(owner, name, lambda *given, **named: machine.use_storage() or call(*given, **named))
-
-
-def _quicker_moto():
-    """Most of moto's time goes on sorting the whole table for each query, and copying it for each transaction."""
-
-    def all_items(table):
-        items = (item for partition in table.items.values() for item in partition.values())
-        return sorted(items, key=lambda item: (item.hash_key.value, item.range_key.value))
-
-    def copy(table, _):
-        return pickle.loads(pickle.dumps(table))
-
-    return mock.patch.multiple(Table, all_items=all_items, __deepcopy__=copy, create=True)
 
 
 def _without_config():
