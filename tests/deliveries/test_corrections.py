@@ -178,6 +178,12 @@ def test_a_page_may_lag_behind_every_edit(side, news, title):
         assert side.texts()[title].endswith(f"{count} were injured.")
 
 
+def test_an_updated_that_lies_in_the_future_announces_an_edit_too(side, news):
+    news.page("21 were injured.")
+    side.run(news.feed("12 were injured.", updated=f"{times.now().year + 2}-01-01T00:00:00Z"))
+    assert side.texts()[TITLE].endswith("21 were injured.")
+
+
 def test_a_page_may_be_one_edit_behind_its_feed(side, news):
     side.run(news.feed("21 were injured."))
     news.page("21 were injured.")

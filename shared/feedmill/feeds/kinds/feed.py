@@ -89,7 +89,10 @@ def poll(reply: Reply, context: PollContext) -> PollResult:
         parsed.ttl_seconds,
         entry_gap_seconds(dates),
         recognition.corrections,
-        [_as_edit(recognition.edits[index], item) for index, item in edited.items.items()],
+        [
+            _as_edit(recognition.edits[index], _with_stamp(item, parsed, index, context.now))
+            for index, item in edited.items.items()
+        ],
         has_more=bool(unread),
     )
 
@@ -112,6 +115,11 @@ def backfill(reply: Reply, context: PollContext, since: datetime | None, start: 
         len(indexes) - len(taken.unread) if taken.unread else None,
         has_dates=any(dates),
     )
+
+
+def _with_stamp(item: Item, parsed: ParsedFeed, index: int, now: datetime) -> Item:
+    """Dates an edit now if its `updated` cannot be believed. Our own clock may be the one that is wrong."""
+    return replace(item, updated_at=now) if item.updated_at is None and parsed.edit_signs(index)[1] else item
 
 
 def _as_edit(edited: EditedItem, item: Item) -> Edit:
