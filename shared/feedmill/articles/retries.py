@@ -10,6 +10,7 @@ from feedmill.settings import MAX_RETRY_WAIT, MAX_URL_CHARS, TextFormat, TextSet
 from feedmill.text.plain import cut, sha256
 from feedmill.version import VERSION
 
+# A site that is down gets at least so many tries over so long, which outlasts a weekend.
 _PATIENT_TRIES = 6
 _PATIENT_SPAN = timedelta(days=2)
 # A post may go live after its item, but hardly later than this.
