@@ -47,5 +47,5 @@ def test_weeks_on_a_stack(tmp_path):
 def test_an_old_fault_is_caught(tmp_path, monkeypatch, put_back, broken):
     for change in put_back:
         monkeypatch.setattr(*change)
-    history = simulate(Laptop(tmp_path), seed=1, sites=1, days=15, posts_a_day=3, run_every=timedelta(hours=4))
+    history = simulate(Laptop(tmp_path), seed=1, sites=1, days=15, posts_a_day=3, run_every=timedelta(hours=8))
     assert broken in history.faults
