@@ -48,7 +48,7 @@ def test_with_nothing_due_it_says_when_and_makes_no_folder(feedmill, site):
     feedmill.run(publish(site, "tides"))
     done = feedmill("run")
     assert done.code == 0
-    assert re.fullmatch(r"No feed is due until \d{4}-\S+; --all polls them now.\n", done.out)
+    assert re.fullmatch(r"No feed is due until \d{4}-\d\d-\d\d \d\d:\d\d UTC; --all polls them now.\n", done.out)
     assert feedmill("run", "--json").json["manifest_path"] is None
     assert (len(list(Path("crawls").iterdir())), len(site.hits("/feed.xml"))) == (1, 1)
     feedmill("run", "--all")

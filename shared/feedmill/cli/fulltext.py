@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, replace
 from typing import TYPE_CHECKING
@@ -14,8 +15,10 @@ from feedmill.errors import BadInput, FeedmillError
 from feedmill.rules.secrets import hide_secrets
 from feedmill.settings import LIST_LIMIT, Selection, TextSettings
 from feedmill.text.plain import one_line
+from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
+    from feedmill.local.fulltext import SyncResult
     from feedmill.pipeline.scope import Scope
     from feedmill.rules.lookup import Rules
     from feedmill.services import Services, Subscriptions, TextStore
@@ -85,9 +88,28 @@ def _sync(call: argparse.Namespace) -> int:
     with shown_progress() as progress:
         result = sync(flags.db_path(call), rules, progress, scope)
     flags.update_search_index(call)
+    if _is_read_by_a_person(scope):
+        say(_in_words(result))
     _print_fields("FT_SYNC_OK", asdict(result))
     fails_on_errors = call.fail_on_errors or rules.config.settings.get("fail_on_errors")
     return 1 if fails_on_errors and (result.failed_new or result.failed_updated) else 0
+
+
+def _is_read_by_a_person(scope: "Scope | None") -> bool:
+    """Whether to add a sentence. The old tools' scripts give no --feed or --host, and cron would mail it."""
+    return bool(scope) or sys.stderr.isatty()
+
+
+def _in_words(result: "SyncResult") -> str:
+    counts = {
+        "got a text": result.ready_new,
+        "changed": result.ready_updated,
+        "did not change": result.ready_unchanged,
+        "kept the stored text": result.ready_retained,
+        "failed": result.failed_new + result.failed_updated,
+    }
+    outcomes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"Tried {counted(result.checked, 'entry', 'entries')}: {outcomes}." if outcomes else "No entry was tried."
 
 
 def _fetching_rules(call: argparse.Namespace) -> "Rules":
@@ -110,6 +132,8 @@ def _queue(call: argparse.Namespace, rules: "Rules", scope: "Scope | None") -> i
         raise BadInput("a stack fetches new entries by itself; with --stack, sync takes --only-failed or --force")
     with flags.stack(call) as stack:
         queued = stack.queue_entries(selection, _flags_for_a_stack(call, rules), scope, times.now())
+    if _is_read_by_a_person(scope):
+        say(f"Queued {counted(queued, 'entry', 'entries')} for the stack to fetch.")
     _print_fields("FT_SYNC_OK", {"queued": queued})
     return 0
 

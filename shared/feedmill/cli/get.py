@@ -14,6 +14,7 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput
+from feedmill.text.causes import explained
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _stored(call: argparse.Namespace, names: Sequence[str], rules: "Rules") -> I
 def _say_troubles(page: "PageText") -> None:
     for label, trouble in (("no text", page.error), ("partial", page.partial_cause), ("notice", page.notice)):
         if trouble:
-            say(f"{label}: {page.url}: {trouble}")
+            say(f"{label}: {page.url}: {explained(trouble)}")
 
 
 def _shown(got: "Got") -> str | None:

@@ -55,13 +55,17 @@ _PIPE_CLOSED = 141
 class _MainParser(Parser):
     commands: Mapping[str, Parser]
 
+    def format_usage(self) -> str:
+        """Returns the lines above an error, for someone who gave no command or a wrong one."""
+        return f"{super().format_usage()}`feedmill --help` lists the commands.\n"
+
     def format_help(self) -> str:
         """Lists the commands grouped by job. argparse would list them in one block."""
         groups = [
             "\n".join([f"{job}:", *(f"  {name:<14}{self.commands[name].summary}" for name in names.split())])
             for job, names in _COMMANDS_BY_JOB.items()
         ]
-        return "\n\n".join([self.format_usage().rstrip(), str(self.description), *groups, str(self.epilog)]) + "\n"
+        return "\n\n".join([super().format_usage().rstrip(), str(self.description), *groups, str(self.epilog)]) + "\n"
 
 
 def build_parser() -> Parser:

@@ -11,6 +11,7 @@ from feedmill.feeds.output.manifest import CrawlStatus, FeedReport
 from feedmill.local.services import Progress
 from feedmill.model import Failure
 from feedmill.pipeline.fulltext.fetcher import Outcome
+from feedmill.text.causes import explained
 from feedmill.text.wording import counted
 
 _SECONDS_BETWEEN_LINES = 10
@@ -49,9 +50,8 @@ class _ProgressPrinter(Progress):
         attempt = outcome.attempt
         name = attempt.source_url or f"entry {outcome.entry_id}"
         failure = attempt.result if isinstance(attempt.result, Failure) and not outcome.is_postponed else None
-        self._step(
-            "pages", f"page failed: {name}: {failure.error}" if failure else None, is_step=not outcome.is_taken_back
-        )
+        line = f"page failed: {name}: {explained(failure.error)}" if failure else None
+        self._step("pages", line, is_step=not outcome.is_taken_back)
 
     def _step(self, kind: str, failure: str | None, *, is_step: bool = True) -> None:
         with self._lock:

@@ -121,5 +121,5 @@ def _nothing_due(result: "RunResult") -> str:
     if result.next_due_at and result.next_due_at <= times.now():
         return "Another run is polling the feeds that are due."
     if result.next_due_at:
-        return f"No feed is due until {times.iso(result.next_due_at)}; --all polls them now."
+        return f"No feed is due until {result.next_due_at:%Y-%m-%d %H:%M} UTC; --all polls them now."
     return f"No feed is subscribed; {_HOW_TO_SUBSCRIBE}."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
+from feedmill.text.causes import explained
 from feedmill.text.wording import shown_title
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def _article(record: "Record", status: str) -> Iterator[str]:
         yield ""
         yield styled(f"This text is partial; {status} says why.", Style.YELLOW)
     if not record.text:
-        why = f"The page failed ({record.error})" if record.error else "The page has not been fetched yet"
+        why = f"No text: {explained(record.error)}" if record.error else "The page has not been fetched yet"
         yield ""
         yield styled(why + ("; this is the feed's summary." if record.body else "."), Style.YELLOW)
     body = without_headline(record) if is_markdown(record) else record.body

@@ -11,6 +11,7 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
+from feedmill.text.causes import explained
 from feedmill.text.plain import one_line
 from feedmill.text.wording import ago
 
@@ -88,7 +89,7 @@ def _commonest(counts: Mapping[str, int]) -> list[str]:
     if others := sum(counts.values()) - sum(count for _, count in named):
         named.append(("others", others))
     width = max(len(f"{count:,}") for _, count in named)
-    return [f"{count:>{width},} {name}" for name, count in named]
+    return [f"{count:>{width},} {explained(name)}" for name, count in named]
 
 
 def _hosts(entries: "EntryCounts") -> Iterator[str]:

@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from feedmill import times
 from feedmill.rules.secrets import safe_message
+from feedmill.text.causes import in_words
 from feedmill.text.wording import ago, counted, shown_title
 from feedmill.urls import host_of, is_web_url
 
@@ -25,11 +26,16 @@ _templates.filters.update(
     ago=lambda time: ago(time, times.now()),
     day=lambda time: f"{time.day} {time:%b %Y}",
     counted=counted,
+    why=lambda cause: _sentence(in_words(cause) or "the page gave no article"),
     number="{:,}".format,
     host=lambda url: host_of(url).removeprefix("www."),
     headline=lambda entry: shown_title(entry.title, entry.url),
     sentence=lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
 )
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}.".replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> Response:

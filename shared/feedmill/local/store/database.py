@@ -201,7 +201,6 @@ def _prepare(database: Database, connection: sqlite3.Connection) -> None:
 
 
 def _no_entries(path: Path) -> BadInput:
-    message = (
-        f"{path} has no entries table; fill it with `feedmill run FEED_URL --db {path}`, or name another with --db"
-    )
+    lack = "has no entries table" if path.exists() else "does not exist yet"
+    message = f"{path} {lack}; fill it with `feedmill run FEED_URL --db {path}`, or name another with --db"
     return BadInput(message, "entries_table_missing")
