@@ -1,5 +1,6 @@
 import contextlib
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -53,7 +54,14 @@ def serve(feedmill):
             owner.reader, owner.log = held.enter_context(Client(url, "read+token")), log
             return owner
 
-        start.stop = held.close
+        def stop():
+            """Also waits for the jobs under way, which must not outlive moto."""
+            held.close()
+            for thread in threading.enumerate():
+                if thread.name == "server job":
+                    thread.join(90)
+
+        start.stop = stop
         yield start
 
 

@@ -58,7 +58,8 @@ class Jobs:
         with self._lock:
             if (label, subject) not in self._running:
                 self._running[label, subject] = ""
-                threading.Thread(target=self._run, args=(label, subject, job, is_asked_for), daemon=True).start()
+                arguments = label, subject, job, is_asked_for
+                threading.Thread(target=self._run, name="server job", args=arguments, daemon=True).start()
 
     def tell(self, notice: str, *, is_failure: bool = False) -> None:
         with self._lock:
