@@ -60,8 +60,8 @@ def _prune(call: argparse.Namespace) -> int:
         if before and before < now and (earlier := _cut_off(call.older_than, confirmed, now)) < before:
             before = earlier
             (say if call.json else print)(
-                f"The clock has leapt from {confirmed:%Y-%m-%d} to {now:%Y-%m-%d}, so ages count from the first date "
-                "until runs on two days confirm it. To prune sooner, give --older-than a date."
+                f"Runs paused after {confirmed:%Y-%m-%d}, or the clock has leapt. To be safe, ages count from that "
+                "day until feedmill has run on two days in a row. To prune sooner, give --older-than a date."
             )
         choice = read_choice(before, scope, SqliteFeeds(db).feeds())
         chosen = prune(db, out_dir, choice, say) if call.yes else find_prunable(db, out_dir, choice)

@@ -58,8 +58,10 @@ def _upload(call: argparse.Namespace) -> int:
     if call.json:
         print_json({"db": str(db.path), "stack": call.stack, **dataclasses.asdict(result)})
         return 0
-    print(f"{call.stack} has the {counted(result.feeds, 'feed')} ({result.feeds_new:,} new) of {db.path},", end=" ")
+    feeds = counted(result.feeds, "feed")
+    print(f"The stack {call.stack} has the {feeds} ({result.feeds_new:,} new) of {db.path},", end=" ")
     entries = counted(result.entries, "entry", "entries")
     print(f"and its {entries} ({result.entries_new:,} new, {result.entries_updated:,} updated).")
-    say(f"Stop this machine's runs, or both will deliver. `feedmill push --stack {call.stack}` gives it your config.")
+    say("Stop this machine's runs, or both will deliver.")
+    say(f"If you have not pushed your config yet, run `feedmill push --stack {call.stack}`.")
     return 0

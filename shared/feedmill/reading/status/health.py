@@ -58,7 +58,7 @@ def health_of(feed: Feed, latest_entry_at: datetime | None, now: datetime) -> Fe
     if error.startswith(PAUSED_UNTIL):
         return FeedHealth(feed, Health.WAITING, f"its site asked us to wait; {error}")
     if error:
-        streak = f", {counted(feed.failures, 'poll')} in a row" if feed.failures > 1 else ""
+        streak = f"; failed {counted(feed.failures, 'poll')} in a row" if feed.failures > 1 else ""
         worked = f"last worked {ago(feed.success_at, now)}" if feed.success_at else "has never worked"
         return FeedHealth(feed, Health.FAILING, f"{error}{streak}; {worked if feed.is_active else 'no longer polled'}")
     if feed.checked_at is None:
