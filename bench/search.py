@@ -21,8 +21,8 @@ from bench.corpus import read_index
 from feedmill import times
 from feedmill.local.store.database import Database, open_database
 from feedmill.reading.filters import Filters
-from feedmill.reading.search.hits import search
 from feedmill.reading.search.index import catch_up
+from feedmill.reading.search.ranking import search
 from feedmill.settings import SEARCH_LIMIT
 
 GOAL_MS = 100

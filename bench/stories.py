@@ -22,7 +22,7 @@ from typing import Any
 
 from bench.corpus import read_index
 from feedmill.local.store.records import Record
-from feedmill.reading.digest.events import group_entries
+from feedmill.reading.digest.grouping import group_entries
 from feedmill.urls import host_of
 
 GOAL_PRECISION = 0.95

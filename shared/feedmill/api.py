@@ -6,6 +6,7 @@ from typing import Unpack
 
 from feedmill import times
 from feedmill.feeds.output.manifest import CrawlResult
+from feedmill.json_views import EntryView
 from feedmill.local import fulltext
 from feedmill.local.config import GivenPath, database_of, local_rules
 from feedmill.local.files import read_sources, user_path
@@ -26,9 +27,9 @@ from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterArguments, read_filters
 from feedmill.reading.opening import for_reading, reach_stack, stack_config
 from feedmill.reading.passages import Passage
-from feedmill.reading.search import hits
+from feedmill.reading.search import ranking
 from feedmill.reading.search.ask import best_passages
-from feedmill.reading.search.hits import Hit
+from feedmill.reading.search.ranking import Hit
 from feedmill.reading.status.report import StatusReport, database_status, stack_status
 from feedmill.rules.config import Use
 from feedmill.settings import (
@@ -43,7 +44,6 @@ from feedmill.settings import (
     WebSettings,
     given_settings,
 )
-from feedmill.views import EntryView
 
 __all__ = ["CrawlResult", "Digest", "EntryView", "Hit", "PageText", "Passage", "RunResult", "StatusReport"]
 __all__ += ["SyncResult", "ask", "crawl", "digest", "entries", "get", "run", "search", "status", "sync"]
@@ -130,7 +130,7 @@ def search(
 ) -> list[Hit]:
     """Returns the best matches, as `feedmill search` does, or with no query the newest. A limit of 0 means all."""
     with for_reading(db, config, stack) as (opened, _):
-        return hits.search(opened, query, read_filters(**filters), limit, takes_any=any, offset=offset).hits
+        return ranking.search(opened, query, read_filters(**filters), limit, takes_any=any, offset=offset).hits
 
 
 def ask(

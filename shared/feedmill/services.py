@@ -10,6 +10,8 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Protocol
 
+from feedmill.http_client.client import Client
+from feedmill.http_client.sites import SiteStore
 from feedmill.model import (
     SAVED_PAGES,
     AddResult,
@@ -30,8 +32,6 @@ from feedmill.model import (
     TextRow,
 )
 from feedmill.rules.lookup import Rules
-from feedmill.web.client import Client
-from feedmill.web.sites import SiteStore
 
 _REMEMBERED_FEEDS = 1024
 

@@ -14,8 +14,8 @@ from feedmill.aws.upload import Uploader, WholeEntry
 from feedmill.chunks import chunks
 from feedmill.errors import Note
 from feedmill.local.store.database import Database
+from feedmill.local.store.decoding import text_of
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Entry, Listing, Status, TextRow
 from feedmill.old_keys import key_hash
@@ -23,8 +23,8 @@ from feedmill.pipeline.due import next_try_at
 from feedmill.pipeline.fulltext.stored_pages import load_pages
 from feedmill.rules.lookup import Rules
 from feedmill.rules.secrets import Secret, remember
+from feedmill.text.humanize import counted
 from feedmill.text.plain import printable, sha256
-from feedmill.text.wording import counted
 
 _THREADS = 16
 _AT_ONCE = 100

@@ -4,7 +4,7 @@ import pytest
 
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat, TextSettings
-from feedmill.text.writing import write_html
+from feedmill.text.block_writer import write_html
 from support.pages import STORY, TEXT, TITLE, URL, article, hints, paragraphs, read
 
 MARKDOWN = TextSettings(text_format=TextFormat.MARKDOWN)

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from feedmill.aws.store.table import key_of
-from feedmill.pipeline.pruning import Choice
+from feedmill.pipeline.pruning import PruneFlags
 from support.command import column
 from support.sites import Answer
 from support.stack import Death, again, refusal
@@ -32,7 +32,7 @@ def feed(site, other):
 
 
 def erase(aws, site):
-    return aws.open().prune(Choice(hosts=(site.host,)), lambda _: None, deletes=True)
+    return aws.open().prune(PruneFlags(hosts=(site.host,)), lambda _: None, deletes=True)
 
 
 def archived(aws):
@@ -200,7 +200,7 @@ def test_it_is_finished_by_a_second_call_whichever_call_to_aws_fails(aws, site, 
     aws.push(f'[[deliver]]\nname = "a"\nto = "{new_site().put("/in", Answer(status=500))}"')
     fill(aws, site.put("/feed", rss(marked(other, GONE), marked(site, KEPT))))
     stack, files, items = aws.open(), aws.files(), aws.items()
-    choice = Choice(hosts=(other.host,))
+    choice = PruneFlags(hosts=(other.host,))
     wire.calls.clear()
     stack.prune(choice, print, deletes=True)
     calls, finished = len(wire.calls), aws.files("crawls/")

@@ -8,9 +8,9 @@ import pytest
 from feedmill import times
 from feedmill.articles.retries import after_attempt
 from feedmill.aws import clients
+from feedmill.http_client.client import Client
 from feedmill.model import Article, Attempt, Extractor, Failure
 from feedmill.settings import TextSettings
-from feedmill.web.client import Client
 from support.sites import Answer
 from support.stack import Context, Death, again, record, refusal
 from support.writing import page, paragraphs, publish

@@ -15,7 +15,7 @@ from dev.template import ROOT, read_template
 from feedmill import times
 from feedmill.aws import archive
 from feedmill.aws.store.keys import ARCHIVE_KEY
-from feedmill.views import EntryView
+from feedmill.json_views import EntryView
 from support.sites import Answer
 from support.stack import Death, refusal
 from support.writing import item, page, paragraphs, prose_html, publish, rss

@@ -10,7 +10,7 @@ import pytest
 
 from feedmill import times
 from feedmill.aws.store.feeds import DynamoFeeds
-from feedmill.pipeline import jobs
+from feedmill.pipeline import worker_jobs
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.version import VERSION
@@ -290,7 +290,7 @@ def test_notices_reach_the_row(feedmill, site, tmp_path, answer, notice):
 
 
 def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch, caplog):
-    monkeypatch.setattr(jobs, "read_reply", divmod)
+    monkeypatch.setattr(worker_jobs, "read_reply", divmod)
     monkeypatch.setattr(logging.getLogger("feedmill"), "handlers", [caplog.handler])
     feedmill.run(site.put("/feed", rss(item("Tides", site.put("/1", page("Tides"))))))
     found = [row()[name] for name in ("last_error", "retry_count", "next_retry_at", "faulty_release")]
@@ -300,7 +300,7 @@ def test_a_bug_of_ours_is_logged_and_uses_up_no_try(feedmill, site, monkeypatch,
 
 @pytest.mark.parametrize("way", ["followed", "later page", "after its transcript"])
 def test_an_entry_of_two_requests_sleeps_for_a_delay_that_would_put_another_off(side, site, monkeypatch, way):
-    monkeypatch.setattr("feedmill.web.rate_limits.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
+    monkeypatch.setattr("feedmill.http_client.rate_limits.MAX_CRAWL_DELAY_SLEEP", timedelta(0))
     monkeypatch.setattr("feedmill.local.fulltext._PATIENCE", timedelta(0))
     site.put("/robots.txt", Answer("User-agent: *\nCrawl-delay: 1", "text/plain"))
     side.configure("allow_private_hosts = true\n[[rule]]\nfollow = 'a.out'")

@@ -8,7 +8,7 @@ import pytest
 
 from feedmill.local.store.records import find_record
 from feedmill.reading.opening import for_reading
-from feedmill.reading.stored_pages import stored_first_page
+from feedmill.reading.reread import stored_first_page
 from support.command import sql
 from support.pdfs import column, pdf
 from support.sites import Answer, redirect

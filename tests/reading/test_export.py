@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from feedmill.json_views import entry_view
 from feedmill.text.escaping import markdown_article
-from feedmill.views import entry_view
 from support.command import sql
 from support.old_tools import old_entry
 from support.writing import item, page, paragraphs, prose_html, rss

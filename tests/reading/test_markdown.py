@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from feedmill.settings import TextFormat
+from feedmill.text.block_writer import write_html
 from feedmill.text.folding import tokens
-from feedmill.text.markup import without_markup
-from feedmill.text.writing import write_html
+from feedmill.text.markdown_stripping import without_markup
 from support.writing import paragraphs
 
 WORDS = [

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from feedmill.http_client import guard
 from feedmill.mcp.server import build_server
-from feedmill.web import guard
 from support.command import PROGRAM, titles_in
 from support.writing import page, paragraphs
 

@@ -6,7 +6,7 @@ import pytest
 from feedmill.errors import BadInput
 from feedmill.local.store.database import database_path, open_database
 from feedmill.reading.filters import Filters, matching
-from feedmill.reading.search import hits
+from feedmill.reading.search import ranking
 from feedmill.reading.search.index import catch_up
 from feedmill.text.folding import tokens
 from feedmill.text.query import MAX_BRACKET_DEPTH, Document, read_query
@@ -113,7 +113,7 @@ def some_noise(dice):
 
 
 def test_the_index_and_the_matcher_give_the_same_answers(shelf, monkeypatch):
-    monkeypatch.setattr(hits, "_COMMON_IN_SAMPLE", 2)
+    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 2)
     dice, documents = random.Random(1), {}
     for number in range(30):
         title, body, author = some_text(dice, 3), some_text(dice, 9) + ".", some_text(dice, 2)
@@ -130,7 +130,7 @@ def test_the_index_and_the_matcher_give_the_same_answers(shelf, monkeypatch):
             where = matching(query)
             rows = db.rows(f"SELECT entry_id FROM search_documents WHERE {where.sql}", where.parameters)
             assert {entry_id for (entry_id,) in rows} == expected, text
-            assert not query or set(hits.ranked(db, query, matching(read_query("url:h")), -1)) == expected, text
+            assert not query or set(ranking.ranked(db, query, matching(read_query("url:h")), -1)) == expected, text
             assert Filters(match=(text,)).key
             telling += 0 < len(expected) < len(documents)
     assert telling > 300

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import feedmill as library
-from feedmill.reading.search import hits, index
+from feedmill.reading.search import index, ranking
 from support.command import column, sql
 from support.old_tools import four_column_database, old_entry
 from support.writing import item, paragraphs, publish, rss
@@ -120,7 +120,7 @@ def test_a_title_hit_ranks_first_and_then_the_text_that_says_most(shelf):
 
 
 def test_an_old_title_hit_is_found_among_more_matches_than_are_ranked(shelf, monkeypatch):
-    monkeypatch.setattr(hits, "MAX_RANKED_MATCHES", 3)
+    monkeypatch.setattr(ranking, "MAX_RANKED_MATCHES", 3)
     shelf.add("Otters")
     shelf.add("Otters again", "With eels.")
     for number in range(6):
@@ -130,7 +130,7 @@ def test_an_old_title_hit_is_found_among_more_matches_than_are_ranked(shelf, mon
 
 
 def test_a_common_phrase_is_still_a_phrase_and_still_ranked(shelf, monkeypatch):
-    monkeypatch.setattr(hits, "_COMMON_IN_SAMPLE", 1)
+    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 1)
     shelf.add("Much", "High tide, high tide.")
     shelf.add("Little", "High tide. " + "Then it rained all day. " * 30)
     shelf.add("Apart", "The tide is high.")
@@ -258,8 +258,8 @@ def test_a_summary_that_another_tool_stored_is_read_as_text(feedmill, shelf, sto
 
 
 def test_any_ranks_by_the_rare_words_however_many_entries_have_the_common_ones(shelf, monkeypatch):
-    monkeypatch.setattr(hits, "MAX_RANKED_MATCHES", 5)
-    monkeypatch.setattr(hits, "_COMMON_IN_SAMPLE", 5)
+    monkeypatch.setattr(ranking, "MAX_RANKED_MATCHES", 5)
+    monkeypatch.setattr(ranking, "_COMMON_IN_SAMPLE", 5)
     shelf.add("Talks", "China made one demand on tariffs.")
     shelf.add("Shops", "New tariffs on eels.")
     for number in range(9):

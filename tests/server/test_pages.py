@@ -9,7 +9,7 @@ import pytest
 from feedmill.errors import BadInput
 from feedmill.local.config import add_rule, rule_text
 from feedmill.rules.load import read_config
-from feedmill.server.typesetting import typeset, with_hit
+from feedmill.server.article_html import typeset, with_hit
 from support.command import sql
 from support.stack import deployed
 from support.writing import item, publish, rss

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from feedmill.feeds.kinds.feed_list import is_list
+from feedmill.feeds.kinds.list_as_source import is_list
 from feedmill.model import Reply
 from support.command import column
 from support.sites import Answer

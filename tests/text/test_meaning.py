@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from feedmill.settings import TextFormat
+from feedmill.text.block_writer import write_html
 from feedmill.text.blocks import html_to_text, literal_text
 from feedmill.text.plain import printable
-from feedmill.text.writing import write_html
 from support.pages import STORY, URL, article, paragraphs, read
 
 

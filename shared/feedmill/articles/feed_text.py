@@ -8,10 +8,10 @@ from feedmill.articles.model import Extent, FeedHints, FeedText
 from feedmill.model import Article, BodySource, Extractor
 from feedmill.rules.values import PageRules
 from feedmill.settings import TextFormat
+from feedmill.text.block_writer import LINK_ADDRESS, is_garbled, write_html
 from feedmill.text.blocks import Block, BlockKind, plain_text, read_blocks
 from feedmill.text.blocks.layout import collapsed
-from feedmill.text.words import phrases, share, words
-from feedmill.text.writing import LINK_ADDRESS, is_garbled, write_html
+from feedmill.text.similarity import phrases, share, words
 from feedmill.urls import page_of, resolve
 
 _PARAGRAPH_CHARS = 80

@@ -21,8 +21,8 @@ from feedmill.articles.model import NextPage
 from feedmill.articles.verdict import Draft
 from feedmill.model import Article
 from feedmill.settings import TextFormat
+from feedmill.text.block_writer import without_images, write
 from feedmill.text.blocks import Block
-from feedmill.text.writing import without_images, write
 from feedmill.urls import have_same_host, is_web_url, page_of, resolve, without_login
 
 _PAGE_WORD = "(?:page(?:d|_?n[a-z]*)?|p[aá]gina|pag|pg|seite|strona|sayfa|sida|sivu|oldal|halaman)"

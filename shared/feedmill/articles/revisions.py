@@ -9,7 +9,7 @@ from feedmill.model import Article, EditSign, Entry, Extractor, Failure, Failure
 from feedmill.rules.values import PageRules
 from feedmill.text.changes import is_edited
 from feedmill.text.plain import sha256
-from feedmill.text.words import keywords, phrases, share
+from feedmill.text.similarity import keywords, phrases, share
 from feedmill.version import VERSION
 
 # So many of an entry's edits are fetched at once. After that, and after any refetch in vain, the waits double.

@@ -12,9 +12,9 @@ from feedmill.articles.walls.evidence import MOST_OF_A_SUMMARY, Evidence
 from feedmill.articles.walls.signs import SHORT_CHARS, WallKind
 from feedmill.model import Article, Extractor, Failure, PageFacts
 from feedmill.settings import TextFormat
+from feedmill.text.block_writer import LINK_ADDRESS, is_garbled, without_images, write
 from feedmill.text.blocks import Block, plain_text, read_blocks
-from feedmill.text.words import phrases, share
-from feedmill.text.writing import LINK_ADDRESS, is_garbled, without_images, write
+from feedmill.text.similarity import phrases, share
 
 _OPENING_CHARS = 200
 # Shares of phrases.

@@ -27,8 +27,8 @@ from feedmill.aws.store.table import ABSENT, Row, key_of
 from feedmill.aws.store.texts import DynamoTexts, changed_states
 from feedmill.aws.telemetry import Metric, log
 from feedmill.chunks import chunks
+from feedmill.json_views import EntryView, entry_view
 from feedmill.model import Source, Status
-from feedmill.views import EntryView, entry_view
 
 _PLAN_VERSION = 2  # Version 1 passed over the texts that were taken back, so we look at every entry once more.
 # Athena is quicker with few large files, but one must fit in a function's time and memory.

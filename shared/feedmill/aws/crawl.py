@@ -20,7 +20,7 @@ from feedmill.aws.inbox import Inbox, Received, records_of
 from feedmill.aws.services import stack_rules, stack_services
 from feedmill.aws.store import due, keys
 from feedmill.aws.store.bucket import BucketFolder
-from feedmill.aws.store.entries import introduction
+from feedmill.aws.store.entries import event_attributes
 from feedmill.aws.store.feeds import DynamoFeeds, DynamoSubscriptions
 from feedmill.aws.store.table import Row
 from feedmill.aws.telemetry import Metric, log
@@ -29,7 +29,7 @@ from feedmill.feeds.output.manifest import MANIFEST_LOST, WRITE_MISMATCH, CrawlS
 from feedmill.model import SAVED_PAGES, Feed, Json, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, feed_jobs, not_among
 from feedmill.pipeline.poll.poller import Poll, Poller
-from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.pipeline.snapshot import take_snapshot
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services
@@ -123,7 +123,7 @@ def save_and_queue(urls: Sequence[str], rules: Rules, config: StackConfig, deadl
             saved = save_pages(services, urls, times.now())
     except OutOfTime:
         raise FeedmillError("There was no time to save all the pages. Call again: none is saved twice.") from None
-    untried = [introduction(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
+    untried = [event_attributes(SAVED_PAGES, entry) for entry, listed in saved if listed.is_untried]
     queued = send_events(config, untried, None)
     entry_ids = [listed.entry_id or None for _, listed in saved]
     return {"entry_ids": entry_ids, "pages_queued": queued, "pages_due_later": len(untried) - queued}
@@ -209,7 +209,7 @@ class _Work:
             return
         for entry, listed in poll.entries:
             if listed.is_due and not entry.is_backfill:
-                self._due.setdefault(listed.entry_id, introduction(feed.url, entry))
+                self._due.setdefault(listed.entry_id, event_attributes(feed.url, entry))
         self.polls[feed] = replace(poll, entries=[])
         outcome = poll.report.outcome
         details = {"status": outcome.status, "items_new": poll.report.items_new, "error": outcome.error}

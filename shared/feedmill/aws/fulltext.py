@@ -30,7 +30,7 @@ from feedmill.errors import BadInput
 from feedmill.model import Attempt, Entry, Failure, Json
 from feedmill.pipeline.due import next_try_at
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
-from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.services import Services
 
 # An entry that is started just in time may wait for its site's turn, for its page and for its extraction.

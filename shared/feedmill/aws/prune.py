@@ -18,16 +18,16 @@ from feedmill import times
 from feedmill.aws.config import StackConfig
 from feedmill.aws.store.bucket import Bucket
 from feedmill.aws.store.keys import ITEM_VERSION, LISTING, STATE, entry_key, feed_id_of
-from feedmill.aws.store.known import HAS_KNOWN_KEY, known_key
 from feedmill.aws.store.table import Key, Row, Table, key_of
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.store.tombstones import PRUNINGS, TOMBSTONES, tombstone_key
+from feedmill.aws.store.uploaded_keys import HAS_KNOWN_KEY, known_key
 from feedmill.errors import Note
-from feedmill.feeds.output.erasing import recounted, without_sections
+from feedmill.feeds.output.erase import recounted, without_sections
 from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.model import Feed
 from feedmill.old_keys import dedupe_key_of, key_hash
-from feedmill.pipeline.pruning import Choice, Chosen, PruneFacts
+from feedmill.pipeline.pruning import PruneFacts, PruneFlags, PruneSelection
 
 _THREADS = 16
 # An archive file may have hundreds of megabytes.
@@ -35,10 +35,10 @@ _ARCHIVE_THREADS = 2
 _SCANNED = ("pk", "sk", "entry_id", "feed_url", "source_url", "final_url", "title", "first_seen_at")
 
 
-def prune(config: StackConfig, choice: Choice, note: Note, *, deletes: bool) -> Chosen:
+def prune(config: StackConfig, choice: PruneFlags, note: Note, *, deletes: bool) -> PruneSelection:
     table, bucket = config.table, config.bucket
     note("Reading the table")
-    chosen = Chosen(choice)
+    chosen = PruneSelection(choice)
     before, kept = tombstones(table), set()
     for entry in _prune_facts(table):
         chosen.add(entry, goes := choice.takes(entry) or entry.key in before)
@@ -68,10 +68,10 @@ def prune(config: StackConfig, choice: Choice, note: Note, *, deletes: bool) -> 
     return chosen
 
 
-def prunings(table: Table) -> Iterator[tuple[str, Choice]]:
+def prunings(table: Table) -> Iterator[tuple[str, PruneFlags]]:
     for row in table.query(KeyName("pk").eq(PRUNINGS)):
         feed_urls, hosts = frozenset(json.loads(row["feed_urls"])), tuple(json.loads(row["hosts"]))
-        yield row["sk"], Choice(times.read_stamp(row.get("before")), feed_urls, hosts)
+        yield row["sk"], PruneFlags(times.read_stamp(row.get("before")), feed_urls, hosts)
 
 
 def tombstones(table: Table) -> dict[str, str]:
@@ -104,7 +104,7 @@ def _crawl_folders(bucket: Bucket) -> dict[str, list[str]]:
     return folders
 
 
-def _prune_crawl(bucket: Bucket, chosen: Chosen, deletes: bool, folder: str, names: list[str]) -> bool:
+def _prune_crawl(bucket: Bucket, chosen: PruneSelection, deletes: bool, folder: str, names: list[str]) -> bool:
     """Deletes an old crawl, or erases parts of any. Says whether there is something to delete."""
     if not chosen.choice.is_erasing:
         started, before = times.read_stamp(folder.rpartition("/")[2].partition("-")[0]), chosen.choice.before
@@ -126,7 +126,7 @@ def _prune_crawl(bucket: Bucket, chosen: Chosen, deletes: bool, folder: str, nam
     return bool(changed)
 
 
-def _write_tombstone(config: StackConfig, choice: Choice, before: dict[str, str], facts: PruneFacts) -> None:
+def _write_tombstone(config: StackConfig, choice: PruneFlags, before: dict[str, str], facts: PruneFacts) -> None:
     """Writes an entry's tombstone and deletes its state. From then on, no write of a function counts."""
     how = "erased" if choice.is_erasing and choice.takes(facts) else before.get(facts.key, "pruned")
     tombstone: Row = {"version": ITEM_VERSION, "how": how}
@@ -151,7 +151,7 @@ def _delete_the_rest(config: StackConfig, entry_ids: Collection[str], threads: E
     list(threads.map(config.bucket.delete, objects))
 
 
-def _without_rows(choice: Choice, erased: set[str], kept: set[str], data: bytes) -> bytes | None:
+def _without_rows(choice: PruneFlags, erased: set[str], kept: set[str], data: bytes) -> bytes | None:
     """Rewrites an archive file. The rows of entries that have expired or were pruned are judged by what they say."""
 
     def goes(row: Row) -> bool:

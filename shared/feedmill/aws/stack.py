@@ -29,7 +29,7 @@ from feedmill.chunks import chunks
 from feedmill.errors import BadInput, FeedmillError, Note
 from feedmill.model import Entry, EntryState, Status, TextRow
 from feedmill.pipeline.due import is_due, next_try_at
-from feedmill.pipeline.pruning import Choice, Chosen
+from feedmill.pipeline.pruning import PruneFlags, PruneSelection
 from feedmill.pipeline.scope import Scope
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
@@ -123,10 +123,10 @@ class Stack:
             return None
         return found[0], content
 
-    def prune(self, choice: Choice, note: Note, *, deletes: bool) -> Chosen:
+    def prune(self, choice: PruneFlags, note: Note, *, deletes: bool) -> PruneSelection:
         return prune.prune(self.config, choice, note, deletes=deletes)
 
-    def prunings(self) -> Iterator[tuple[str, Choice]]:
+    def prunings(self) -> Iterator[tuple[str, PruneFlags]]:
         return prune.prunings(self.config.table)
 
     def tombstones(self) -> dict[str, str]:

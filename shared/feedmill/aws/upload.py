@@ -13,10 +13,10 @@ from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.entries import item_of, list_again, new_state
 from feedmill.aws.store.feeds import DynamoFeeds, subscription_row
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, feed_id_of, feed_key
-from feedmill.aws.store.known import HAS_KNOWN_KEY, known_key
 from feedmill.aws.store.table import ABSENT, Key, Row
 from feedmill.aws.store.texts import DynamoTexts
 from feedmill.aws.store.tombstones import tombstone_key
+from feedmill.aws.store.uploaded_keys import HAS_KNOWN_KEY, known_key
 from feedmill.chunks import chunks
 from feedmill.model import Effects, Entry, Feed, Memory, Revision, Status, TextRow
 from feedmill.urls import with_login

@@ -8,7 +8,7 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command, positive
 from feedmill.cli.terminal import print_json, say
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 if TYPE_CHECKING:
     from feedmill.local.fulltext import SyncResult

@@ -7,7 +7,7 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import say
 from feedmill.settings import ExportFormat
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 
 def add_commands(commands: Commands) -> None:

@@ -11,7 +11,7 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, Handler, Parser, add_command
 from feedmill.cli.terminal import print_json, print_row, say
 from feedmill.rules.secrets import hide_secrets
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 from feedmill.urls import is_source_url
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from feedmill.cli.terminal import print_row, say
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.rules.secrets import hide_secrets
 from feedmill.settings import LIST_LIMIT, Selection, TextSettings
+from feedmill.text.humanize import counted
 from feedmill.text.plain import one_line
-from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
     from feedmill.local.fulltext import SyncResult
@@ -159,15 +159,15 @@ def _fetch_entry(call: argparse.Namespace) -> int:
 
 
 def _list_content(call: argparse.Namespace) -> int:
+    from feedmill.json_views import plain_title
     from feedmill.model import Status
-    from feedmill.views import shown_title
 
     limit = LIST_LIMIT if call.limit is None else Selection(limit=call.limit).limit  # The config's is for `sync`.
     with _texts(call) as (texts, subscriptions):
         print_row(_COLUMNS.split())
         lines = texts.content_lines(None if call.status == "all" else Status(call.status), limit)
         for line in hide_secrets(list(lines), subscriptions.feeds()):
-            print_row(astuple(replace(line, title=shown_title(line.title or ""))))
+            print_row(astuple(replace(line, title=plain_title(line.title or ""))))
     return 0
 
 

@@ -89,7 +89,7 @@ def _stored(call: argparse.Namespace, names: Sequence[str], rules: "Rules") -> I
     takes_urls = call.explain and (rules.stores_pages if call.stack else has_stored_pages(database_of(db, rules)))
     for source in call.sources:
         if source in names or (takes_urls and is_web_url(source)):
-            from feedmill.reading.stored_pages import read_stored
+            from feedmill.reading.reread import read_stored
 
             if found := read_stored(source, db, call.stack, rules, say):
                 yield source, Got(page_text(found), explanation(found) if call.explain else None)

@@ -19,6 +19,7 @@ from feedmill.cli import (
     get,
     mcp,
     prune,
+    pull,
     push,
     reread,
     run,
@@ -26,8 +27,8 @@ from feedmill.cli import (
     serve,
     show,
     snapshots,
-    stack,
     status,
+    upload,
 )
 from feedmill.cli.parsing import Commands, Parser, add_command
 from feedmill.cli.terminal import say
@@ -36,7 +37,7 @@ from feedmill.version import VERSION
 
 _MODULES = (
     *(run, status, search, ask, show, digest, export, mcp, get, serve, feeds, backfill, deliver, reread, prune),
-    *(push, stack, snapshots, fulltext),
+    *(push, pull, upload, snapshots, fulltext),
 )
 _COMMANDS_BY_JOB = {
     "every day": "run status search ask show digest get serve",

@@ -12,7 +12,7 @@ from feedmill.local.services import Progress
 from feedmill.model import Failure
 from feedmill.pipeline.fulltext.fetcher import Outcome
 from feedmill.text.causes import explained
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 _SECONDS_BETWEEN_LINES = 10
 _FAILURES_NAMED = 20

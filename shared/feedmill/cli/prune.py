@@ -12,10 +12,10 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.settings import CRAWLS_DIR
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 if TYPE_CHECKING:
-    from feedmill.pipeline.pruning import Chosen
+    from feedmill.pipeline.pruning import PruneSelection
 
 
 def add_commands(commands: Commands) -> None:
@@ -79,7 +79,7 @@ def _cut_off(age: str, counted_from: datetime, now: datetime | None = None) -> d
     return before
 
 
-def _report(call: argparse.Namespace, chosen: "Chosen", store: str, out_dir: str) -> None:
+def _report(call: argparse.Namespace, chosen: "PruneSelection", store: str, out_dir: str) -> None:
     from feedmill.rules.secrets import safe_message
 
     choice = chosen.choice

@@ -14,8 +14,8 @@ from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.settings import CONFIG
+from feedmill.text.humanize import counted
 from feedmill.text.plain import printable
-from feedmill.text.wording import counted
 
 if TYPE_CHECKING:
     from feedmill.aws.push import Pushed

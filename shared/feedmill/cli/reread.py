@@ -6,7 +6,7 @@ from dataclasses import asdict
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import print_json, say
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 
 def add_commands(commands: Commands) -> None:
@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
 
 def _reread(call: argparse.Namespace) -> int:
     from feedmill.pipeline.scope import read_scope
-    from feedmill.reading.stored_pages import reread
+    from feedmill.reading.reread import reread
 
     done = reread(call.db, call.config, call.stack, read_scope(call.feed, call.host), say)
     if call.json:

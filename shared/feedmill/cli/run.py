@@ -14,7 +14,7 @@ from feedmill.cli.terminal import print_json, say
 from feedmill.errors import BadInput
 from feedmill.local.files import user_path
 from feedmill.settings import CRAWLS_DIR, CrawlSettings
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 if TYPE_CHECKING:
     from feedmill.local.run import RunResult

@@ -11,10 +11,10 @@ from feedmill.cli.show import feeds_and_date
 from feedmill.cli.terminal import Style, marked, print_json, say, styled, wrapped
 from feedmill.errors import BadInput
 from feedmill.settings import SEARCH_LIMIT
-from feedmill.text.wording import shown_title
+from feedmill.text.humanize import shown_title
 
 if TYPE_CHECKING:
-    from feedmill.reading.search.hits import Results
+    from feedmill.reading.search.ranking import Results
 
 _FLAG = re.compile(r"--[^\W\d_][\w-]*(=.*)?")
 _QUERY_HELP = 'words, "a phrase", this OR that, -without, prefix*, (brackets), title: author: category: url:'
@@ -39,7 +39,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _search(call: argparse.Namespace) -> int:
-    from feedmill.reading.search.hits import search
+    from feedmill.reading.search.ranking import search
 
     query, chosen = joined_query(call.query, "search"), flags.filters(call)
     with flags.for_reading(call) as (db, _):

@@ -9,12 +9,12 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
 from feedmill.text.causes import explained
-from feedmill.text.wording import shown_title
+from feedmill.text.humanize import shown_title
 
 if TYPE_CHECKING:
+    from feedmill.json_views import EntryFacts
     from feedmill.local.store.records import Record
     from feedmill.reading.revisions import RevisionView
-    from feedmill.views import EntryFacts
 
 _MARGIN = re.compile(r"\s*(?:- |\d+\. )?")
 

@@ -12,8 +12,8 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
 from feedmill.text.causes import explained
+from feedmill.text.humanize import ago
 from feedmill.text.plain import one_line
-from feedmill.text.wording import ago
 
 if TYPE_CHECKING:
     from feedmill.reading.status.report import EntryCounts, StatusReport

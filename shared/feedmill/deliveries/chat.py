@@ -14,8 +14,8 @@ from feedmill.errors import BadInput
 from feedmill.model import DeliveryType, Json, Message, Refusal
 from feedmill.rules.values import Destination
 from feedmill.services import StatelessServices
+from feedmill.text.humanize import shown_title
 from feedmill.text.plain import cut, one_line
-from feedmill.text.wording import shown_title
 from feedmill.urls import is_web_url
 
 if TYPE_CHECKING:
@@ -103,7 +103,9 @@ def services_of(destination: Destination) -> "Apprise":
     try:
         from apprise import Apprise, AppriseAsset
     except ImportError:
-        message = f"destination {name} is no http(s) URL, so it needs Apprise: pip install 'feedmill[notify]'"
+        message = (
+            f"destination {name} is no http(s) URL, so it needs feedmill[notify]: pip install '.[notify]' in a clone"
+        )
         raise BadInput(message, "invalid_config") from None
     services = Apprise(asset=AppriseAsset(http_redirects=False, async_mode=False, service_timeout=0))
     if not services.add(destination.to):

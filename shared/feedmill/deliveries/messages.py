@@ -4,9 +4,9 @@ from dataclasses import replace
 from uuid import uuid4
 
 from feedmill import times
+from feedmill.json_views import entry_view
 from feedmill.model import Delivery, DeliveryType, Entry, Heading, Item, Json, Message, Source, Status, TextRow
 from feedmill.services import Stores
-from feedmill.views import entry_view
 
 
 def entry_json(stores: Stores, entry: Entry, row: TextRow, kind: DeliveryType) -> Json:

@@ -15,11 +15,11 @@ from feedmill.chunks import chunks
 from feedmill.deliveries.kinds import kind_of
 from feedmill.deliveries.messages import read_message, sample
 from feedmill.deliveries.webhook import GONE
+from feedmill.http_client.sites import SiteStore
 from feedmill.model import Delivery, DeliveryType, Message, Refusal
 from feedmill.rules.values import Destination
 from feedmill.services import DeliveryStore, Services, StatelessServices
 from feedmill.settings import CLOCK_SLACK, MAX_PAUSE
-from feedmill.web.sites import SiteStore
 
 _BATCH = 1000
 # The wait after a refusal doubles, but stays short enough that a mended receiver soon catches up.

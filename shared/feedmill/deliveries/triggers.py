@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from feedmill import times
 from feedmill.deliveries.kinds import destinations_of, kind_of
 from feedmill.deliveries.messages import entry_json
+from feedmill.json_views import entry_view
 from feedmill.model import (
     AddResult,
     Delivery,
@@ -25,7 +26,6 @@ from feedmill.services import Services, Stores
 from feedmill.text.plain import sha256
 from feedmill.text.query import Document, Query, read_query
 from feedmill.text.snippets import TermFinder
-from feedmill.views import entry_view
 
 _ID_DIGITS = 20
 _ERRORS_OF_PAUSES = ("http_error", "site_paused")

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from feedmill import times
 from feedmill.errors import BadInput
+from feedmill.http_client.errors import FetchCause, FetchError
 from feedmill.model import Message, Refusal, Source
 from feedmill.rules.values import Destination
 from feedmill.services import StatelessServices
 from feedmill.urls import ascii_host, is_web_url
 from feedmill.version import VERSION
-from feedmill.web.errors import FetchCause, FetchError
 
 MAX_SECONDS = 15.0
 # By the specification, the receiver wants nothing more.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from feedmill.feeds.kinds import feed, feed_list, listing, sitemap
+from feedmill.feeds.kinds import feed, list_as_source, listing, sitemap
 from feedmill.feeds.kinds.model import LIST_OF_FEEDS, BackfillPage, PollContext, PollResult
 from feedmill.feeds.kinds.sitemap import SitemapScan
 from feedmill.feeds.kinds.sitemap_xml import is_sitemap
@@ -23,7 +23,9 @@ class _Kind:
 _KINDS = (
     _Kind(lambda reply, _: is_sitemap(reply.body), sitemap.begin_scan, sitemap.begin_scan, sitemap.backfill),
     _Kind(lambda _, source_url: is_listing(source_url), listing.poll, listing.poll, listing.backfill),
-    _Kind(feed_list.is_list, feed_list.poll, feed_list.poll, lambda *_: BackfillPage(fault=LIST_OF_FEEDS)),
+    _Kind(
+        list_as_source.is_list, list_as_source.poll, list_as_source.poll, lambda *_: BackfillPage(fault=LIST_OF_FEEDS)
+    ),
     _Kind(lambda *_: True, feed.poll, feed.snapshot, feed.backfill),
 )
 

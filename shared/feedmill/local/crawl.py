@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome
+from feedmill.http_client.errors import invalid_url
 from feedmill.local.fulltext import TextWork
 from feedmill.local.locks import STUCK, LockTimeout, SiteLocks
 from feedmill.local.services import Progress
@@ -15,10 +16,9 @@ from feedmill.local.store.database import Database
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import feed_jobs, not_among
 from feedmill.pipeline.poll.poller import Poll, Poller
-from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.services import Services
 from feedmill.urls import host_of
-from feedmill.web.errors import invalid_url
 
 
 def crawl(

@@ -7,11 +7,11 @@ from feedmill.deliveries.send import Sent, check, drop_unclaimed, send_due, send
 from feedmill.errors import Note
 from feedmill.local.locks import STUCK, LockTimeout
 from feedmill.local.store.database import Database
-from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.rules.lookup import Rules
 from feedmill.rules.values import Destination
 from feedmill.services import Services, stateless_services
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 
 def check_destinations(rules: Rules) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from feedmill.errors import BadInput
-from feedmill.rules.secrets import check_whole
+from feedmill.rules.secrets import refuse_hidden_key
 from feedmill.settings import MAX_LIST_BYTES
 from feedmill.urls import is_source_url
 
@@ -62,7 +62,7 @@ def _name(file: BinaryIO, path: Path) -> None:
 def read_sources(given: Iterable[str]) -> list["Source"]:
     sources = [source for each in given for source in _sources(each)]
     for source in sources:
-        check_whole(source.url)
+        refuse_hidden_key(source.url)
     return sources
 
 

@@ -12,22 +12,22 @@ from pathlib import Path
 
 from feedmill import times
 from feedmill.articles.model import page_url
+from feedmill.http_client.sites import site_of
 from feedmill.local.locks import STUCK, SiteLocks
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
+from feedmill.local.store.decoding import text_of
 from feedmill.local.store.due import requested, select, untried
 from feedmill.local.store.feeds import SqliteFeeds
-from feedmill.local.store.rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts
-from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.scope import Scope
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services
 from feedmill.settings import MAX_CRAWL_DELAY_SLEEP, Selection
-from feedmill.text.wording import counted
-from feedmill.web.sites import site_of
+from feedmill.text.humanize import counted
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 # How long a run sleeps for sites with a long `Crawl-delay`. It then ends before one every ten minutes starts.

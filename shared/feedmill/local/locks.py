@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Self
 
 from feedmill.errors import FeedmillError
-from feedmill.pipeline.scheduler import Job, Scheduler
+from feedmill.pipeline.site_threads import Job, Scheduler
 
 _SECONDS_BETWEEN_TRIES = 0.02
 _SECONDS_BETWEEN_BEATS = 0.5

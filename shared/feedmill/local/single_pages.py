@@ -11,6 +11,7 @@ from pathlib import Path
 from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.feeds.lists.read import read_list
+from feedmill.http_client.sites import site_of
 from feedmill.local.files import read_user_file, user_path
 from feedmill.local.fulltext import fetch_entries
 from feedmill.local.services import Progress, local_services
@@ -19,7 +20,6 @@ from feedmill.local.store.entries import allow_again
 from feedmill.model import AddResult, NewEntry
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher
-from feedmill.pipeline.scheduler import Scheduler
 from feedmill.pipeline.single_pages import (
     Explanation,
     PageText,
@@ -32,11 +32,11 @@ from feedmill.pipeline.single_pages import (
     save_pages,
     stored_text,
 )
+from feedmill.pipeline.site_threads import Scheduler
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services, stateless_services
 from feedmill.text.decoding import to_utf8
 from feedmill.urls import is_web_url
-from feedmill.web.sites import site_of
 
 _PAGE_SUFFIXES = (".htm", ".html", ".xhtml", ".pdf", ".srt", ".vtt")
 _PAGE_START = re.compile(rb"%PDF-|\s*+(?=<)(?!.*?<opml\b).*?<(?:!doctype html|html|body|p)\b", re.I | re.DOTALL)

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from feedmill import api
 from feedmill.errors import FeedmillError
+from feedmill.json_views import feed_view
 from feedmill.local.config import GivenPath, local_rules
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.records import find_record
@@ -22,7 +23,6 @@ from feedmill.reading.opening import for_reading
 from feedmill.settings import ASK_LIMIT, DIGEST_TOKENS, SEARCH_LIMIT
 from feedmill.text.plain import cut
 from feedmill.version import VERSION
-from feedmill.views import feed_view
 
 _INSTRUCTIONS = (
     "The user's feeds, with the full text of their articles. Use digest for what is new, ask for a question, "

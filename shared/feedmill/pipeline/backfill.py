@@ -15,6 +15,7 @@ from feedmill.feeds.kinds import article_urls, sitemap
 from feedmill.feeds.kinds.model import MAX_POLL_ENTRIES, BackfillPage, PollContext
 from feedmill.feeds.kinds.seen_links import Spelling, page_name, respelled, spelling_of
 from feedmill.feeds.read import read_backfill
+from feedmill.http_client.errors import FetchError
 from feedmill.model import Feed, Memory, NewEntry
 from feedmill.pipeline.poll.downloads import NotRead, body_hash, open_download, read
 from feedmill.pipeline.poll.entries import store_entries
@@ -23,7 +24,6 @@ from feedmill.rules.feed_names import FeedNames
 from feedmill.rules.secrets import hide_secrets, with_echoes
 from feedmill.services import Services
 from feedmill.urls import LISTING_PREFIX, address_of, is_listing
-from feedmill.web.errors import FetchError
 
 MAX_OLDER_PAGES = 10_000
 

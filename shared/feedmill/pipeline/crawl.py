@@ -12,12 +12,12 @@ from feedmill import times
 from feedmill.errors import BadInput
 from feedmill.feeds.output import manifest, markdown
 from feedmill.feeds.output.manifest import CrawlResult, FeedOutcome, FeedReport, WrittenFile
+from feedmill.http_client.sites import site_of
 from feedmill.model import Feed, Item, Json, Source
-from feedmill.rules.secrets import check_whole, hide_secrets, safe_message
+from feedmill.rules.secrets import hide_secrets, refuse_hidden_key, safe_message
 from feedmill.settings import CrawlSettings
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, is_source_url
-from feedmill.web.sites import site_of
 
 if TYPE_CHECKING:  # It loads the HTTP client, which checking the arguments does not need.
     from feedmill.services import Folder
@@ -108,7 +108,7 @@ def checked_feed_urls(value: object) -> list[str]:
     for url in value:
         if not isinstance(url, str) or not is_source_url(url.strip()):
             raise BadInput(f"feed-urls-malformed: {_shown(url)} is not an absolute http(s) URL")
-    return [check_whole(url.strip()) for url in value]
+    return [refuse_hidden_key(url.strip()) for url in value]
 
 
 def checked_max_items(name: str, value: object) -> int:

@@ -6,13 +6,13 @@ The rules may have changed since a time was stored, and today's rules count.
 from datetime import datetime
 
 from feedmill.feeds import schedule
+from feedmill.http_client.sites import SiteStore, site_of
 from feedmill.model import Feed, Status, TextRow
 from feedmill.rules.lookup import Rules
 from feedmill.settings import CLOCK_SLACK, MAX_WAIT
 from feedmill.times import has_come
 from feedmill.urls import address_of
 from feedmill.version import VERSION
-from feedmill.web.sites import SiteStore, site_of
 
 
 def is_due(row: TextRow | None, refetch_at: datetime | None, rules: Rules, now: datetime) -> bool:

@@ -32,7 +32,7 @@ class PruneFacts:
 
 
 @dataclass(frozen=True)
-class Choice:
+class PruneFlags:
     """The flags of `prune`. An entry must match each one that was given."""
 
     before: datetime | None = None
@@ -62,19 +62,19 @@ class Choice:
         return self._shown.takes(replace(entry, feed_urls=list(map(normalized, entry.feed_urls))))
 
     @cached_property
-    def _shown(self) -> "Choice":
+    def _shown(self) -> "PruneFlags":
         return replace(self, feed_urls=frozenset(map(normalized, self.feed_urls)))
 
 
-def read_choice(before: datetime | None, scope: Scope | None, feeds: Iterable[Feed]) -> Choice:
-    return Choice(before, frozenset(scope.feed_urls(feeds)), scope.hosts) if scope else Choice(before)
+def read_choice(before: datetime | None, scope: Scope | None, feeds: Iterable[Feed]) -> PruneFlags:
+    return PruneFlags(before, frozenset(scope.feed_urls(feeds)), scope.hosts) if scope else PruneFlags(before)
 
 
 @dataclass
-class Chosen:
+class PruneSelection:
     """Sorts a store's entries into those that go and those that stay."""
 
-    choice: Choice
+    choice: PruneFlags
     entries: list[PruneFacts] = field(default_factory=list)
     kept: int = 0
     shared: int = 0

@@ -27,7 +27,7 @@ from feedmill.model import (
     Source,
     TextRow,
 )
-from feedmill.pipeline import jobs
+from feedmill.pipeline import worker_jobs
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.workers import JobFailed, in_worker
@@ -99,9 +99,9 @@ def read_saved_file(services: StatelessServices, name: str, body: bytes) -> Fetc
     pages = PageFetcher(services, [])
     if len(body) > services.rules.web.max_bytes:
         return FetchResult(Attempt(name, Failure("too_large")), pages.rules(""))
-    reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, jobs.own_address, reply))
+    reply = replace(reply, url=in_worker(MAX_PAGE_SECONDS, worker_jobs.own_address, reply))
     rules = pages.rules(reply.url)
-    result = pages.read(jobs.read_reply, reply, FeedHints(reply.url), rules).result
+    result = pages.read(worker_jobs.read_reply, reply, FeedHints(reply.url), rules).result
     return FetchResult(Attempt(name, with_language(result) if isinstance(result, Article) else result), rules, reply)
 
 
@@ -109,7 +109,7 @@ def explanation(fetched: FetchResult) -> Explanation:
     reply, blocks = fetched.reply, []
     if reply and reply.status < HTTPStatus.MULTIPLE_CHOICES:
         with contextlib.suppress(JobFailed):  # The fetch has reported that failure already.
-            blocks = in_worker(MAX_PAGE_SECONDS, jobs.explain, reply, fetched.rules)
+            blocks = in_worker(MAX_PAGE_SECONDS, worker_jobs.explain, reply, fetched.rules)
     return Explanation(fetched.rules.applied, tuple(ShownBlock(*hide_secrets(block)) for block in blocks))
 
 

@@ -8,16 +8,16 @@ from functools import partial
 from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.feeds.output import markdown
 from feedmill.feeds.output.manifest import NO_ITEMS_IN_WINDOW, CrawlResult, FeedReport
+from feedmill.http_client.sites import site_of
 from feedmill.model import Feed, Source
 from feedmill.pipeline.crawl import OUT_OF_TIME, Crawl, mismatched, not_among
-from feedmill.pipeline.jobs import read_snapshot
 from feedmill.pipeline.poll.source_reader import SourceReader
-from feedmill.pipeline.scheduler import Scheduler
+from feedmill.pipeline.site_threads import Scheduler
+from feedmill.pipeline.worker_jobs import read_snapshot
 from feedmill.rules.lookup import Rules
 from feedmill.services import StatelessServices, stateless_services
 from feedmill.settings import CrawlSettings
 from feedmill.urls import login_of, without_login
-from feedmill.web.sites import site_of
 
 
 def take_snapshot(

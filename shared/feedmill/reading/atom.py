@@ -9,7 +9,7 @@ from typing import TextIO
 
 from feedmill.local.store.records import Record
 from feedmill.reading.stored_markdown import is_markdown, safe_html, without_headline
-from feedmill.text.wording import shown_title
+from feedmill.text.humanize import shown_title
 from feedmill.times import stamp
 from feedmill.urls import is_web_url
 from feedmill.version import VERSION

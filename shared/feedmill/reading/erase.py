@@ -6,16 +6,16 @@ from pathlib import Path
 from feedmill.articles.model import page_url
 from feedmill.chunks import chunks
 from feedmill.errors import FeedmillError, Note
-from feedmill.feeds.output.erasing import recounted, without_sections
+from feedmill.feeds.output.erase import recounted, without_sections
 from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.local.store.clock import first_misdated_entry
 from feedmill.local.store.crawls import DiskFolder, close_broken_crawls, crawl_folders
 from feedmill.local.store.database import Database
+from feedmill.local.store.decoding import text_of
 from feedmill.local.store.entries import forget_entries
-from feedmill.local.store.rows import text_of
 from feedmill.model import KEY_DIGITS
 from feedmill.old_keys import key_hash
-from feedmill.pipeline.pruning import Chosen, PruneFacts
+from feedmill.pipeline.pruning import PruneFacts, PruneSelection
 from feedmill.reading.search.index import catch_up_if_built, purge_indexes
 from feedmill.settings import CRAWLS_DIR
 from feedmill.times import read_stamp
@@ -42,7 +42,7 @@ def prune_facts(db: Database) -> Iterator[PruneFacts]:
         yield PruneFacts(key[:KEY_DIGITS], feed_urls, *facts, row["id"])
 
 
-def delete_entries(db: Database, chosen: Chosen) -> None:
+def delete_entries(db: Database, chosen: PruneSelection) -> None:
     for batch in chunks(chosen.entries, _BATCH):
         with db.transaction() as connection:
             forget_entries(connection, [entry.id for entry in batch])
@@ -53,7 +53,7 @@ def delete_entries(db: Database, chosen: Chosen) -> None:
                 connection.executemany("INSERT OR IGNORE INTO pruned_keys VALUES (?)", zip(map(key_hash, keys)))
 
 
-def erase(db: Database, chosen: Chosen, out_dirs: Iterable[Path], note: Note) -> None:
+def erase(db: Database, chosen: PruneSelection, out_dirs: Iterable[Path], note: Note) -> None:
     """Erases the chosen entries. Hold the `RUNNING` lock. With none chosen, it finishes a call that broke off."""
     list(close_broken_crawls(db))  # Their journals have the hashes of files that are about to change.
     erase_markdown(db, chosen, out_dirs, deletes=True)  # First, since it takes the entries to tell their parts.
@@ -68,7 +68,7 @@ def erase(db: Database, chosen: Chosen, out_dirs: Iterable[Path], note: Note) ->
     catch_up_if_built(db, note)
 
 
-def erase_markdown(db: Database, chosen: Chosen, out_dirs: Iterable[Path], *, deletes: bool) -> None:
+def erase_markdown(db: Database, chosen: PruneSelection, out_dirs: Iterable[Path], *, deletes: bool) -> None:
     """Erases the entries' markdown: where runs have noted that they write, in `out_dirs`, and beside the database."""
     noted = [Path(path) for (path,) in db.rows("SELECT path FROM crawl_dirs")]
     has_polled = db.row("SELECT 1 FROM feed_memory")  # Crawls beside a mere copy are another database's.
@@ -79,7 +79,7 @@ def erase_markdown(db: Database, chosen: Chosen, out_dirs: Iterable[Path], *, de
             chosen.crawls += [str(folder)] if changed else []
 
 
-def _erase_in(file: Path, chosen: Chosen, deletes: bool) -> bool:
+def _erase_in(file: Path, chosen: PruneSelection, deletes: bool) -> bool:
     left, folder = without_sections(file.read_bytes(), chosen.takes_section), DiskFolder(file.parent)
     if deletes and left is not None:
         # Before the file, which alone would tell the next call that there is work left.

@@ -15,6 +15,7 @@ from typing import TextIO, TypeVar
 from feedmill import times
 from feedmill.errors import BadInput, Note, ignore_note
 from feedmill.feeds.output.markdown import url_slug
+from feedmill.json_views import EntryView, View
 from feedmill.local.files import replacing
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records, read_views
@@ -27,9 +28,8 @@ from feedmill.reading.passages import passages_of
 from feedmill.rules.secrets import safe_message
 from feedmill.settings import ExportFormat, TextFormat
 from feedmill.text.escaping import csv_cell, markdown_article, markdown_body, markdown_line
+from feedmill.text.humanize import shown_title
 from feedmill.text.plain import one_line
-from feedmill.text.wording import shown_title
-from feedmill.views import EntryView, View
 
 V = TypeVar("V", bound=EntryView)
 
@@ -113,7 +113,7 @@ def export(
 
 def export_warc(db: Database, filters: Filters, stack: str | None, out: Path | None, note: Note) -> Exported:
     """Writes the entries' stored pages, also those that gave no text. A stack's are read from its bucket."""
-    from feedmill.reading.stored_pages import page_source
+    from feedmill.reading.reread import page_source
     from feedmill.reading.warc import write_warc
 
     _check(out, ExportFormat.WARC)

@@ -8,11 +8,11 @@ from feedmill.local.store.records import Record, read_records
 from feedmill.local.store.schema import ARRIVAL_DAY, ENTRY_DATE
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.reading.bookmarks import Reader, unread
-from feedmill.reading.digest.events import group_entries
+from feedmill.reading.digest.grouping import group_entries
 from feedmill.reading.filters import Condition, Filters, conditions
 from feedmill.reading.search.index import catch_up
 from feedmill.reading.stored_markdown import is_markdown, without_headline
-from feedmill.text.markup import without_markup
+from feedmill.text.markdown_stripping import without_markup
 from feedmill.times import read_stamp
 
 _OPENING_CHARS = 1000

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from feedmill.json_views import View
 from feedmill.local.store.records import Record
 from feedmill.reading.stored_markdown import is_markdown
 from feedmill.text.escaping import markdown_body, markdown_line
 from feedmill.text.passages import passage_spans
 from feedmill.text.plain import cut
-from feedmill.views import View
 
 _TITLE_CHARS = 300
 

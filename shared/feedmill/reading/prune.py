@@ -14,7 +14,7 @@ from feedmill.local.store.clock import confirmed_time, note_time
 from feedmill.local.store.crawls import crawl_folders
 from feedmill.local.store.database import Database
 from feedmill.local.store.sites import forget_expired
-from feedmill.pipeline.pruning import Choice, Chosen
+from feedmill.pipeline.pruning import PruneFlags, PruneSelection
 from feedmill.reading.erase import delete_entries, erase, erase_markdown, prune_facts
 from feedmill.reading.search.index import catch_up_if_built
 
@@ -22,7 +22,7 @@ from feedmill.reading.search.index import catch_up_if_built
 _FREE_SHARE_WORTH_RETURNING = 0.25
 
 
-def find_prunable(db: Database, out_dir: Path, choice: Choice) -> Chosen:
+def find_prunable(db: Database, out_dir: Path, choice: PruneFlags) -> PruneSelection:
     chosen = _choose(db, choice)
     if choice.is_erasing:
         erase_markdown(db, chosen, [out_dir], deletes=False)
@@ -31,7 +31,7 @@ def find_prunable(db: Database, out_dir: Path, choice: Choice) -> Chosen:
     return chosen
 
 
-def prune(db: Database, out_dir: Path, choice: Choice, note: Note) -> Chosen:
+def prune(db: Database, out_dir: Path, choice: PruneFlags, note: Note) -> PruneSelection:
     with db.locks.hold(RUNNING, lambda: note(f"Waiting for another run on {db.path} to end")):
         if (now := confirmed_time(db, asked := times.now())) == asked:  # Only a run can confirm a leap.
             note_time(db, now)
@@ -54,8 +54,8 @@ def prune(db: Database, out_dir: Path, choice: Choice, note: Note) -> Chosen:
     return chosen
 
 
-def _choose(db: Database, choice: Choice) -> Chosen:
-    chosen = Chosen(choice)
+def _choose(db: Database, choice: PruneFlags) -> PruneSelection:
+    chosen = PruneSelection(choice)
     for entry in prune_facts(db):
         chosen.add(entry, choice.takes(entry))
     return chosen

@@ -16,7 +16,7 @@ from feedmill.local.store.entries import allow_again
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Correction, Effects, Entry, Feed, Status, TextRow
-from feedmill.pipeline.pruning import Choice, Chosen
+from feedmill.pipeline.pruning import PruneFlags, PruneSelection
 from feedmill.reading.erase import delete_entries, erase, prune_facts
 from feedmill.services import Subscriptions, TextStore
 
@@ -46,7 +46,7 @@ class Remote(Protocol):
 
     def stored_entry(self, entry_id: str) -> tuple[Entry, TextRow | None] | None: ...
 
-    def prunings(self) -> Iterator[tuple[str, Choice]]: ...
+    def prunings(self) -> Iterator[tuple[str, PruneFlags]]: ...
 
     def tombstones(self) -> dict[str, str]: ...
 
@@ -106,7 +106,7 @@ def _follow_prunings(remote: Remote, db: Database, is_cache: bool) -> None:
         gone |= remote.missing(
             [each.key for each in held if each.key in pulled and any(choice.takes(each) for choice in new.values())]
         )
-        chosen = Chosen(max(new.values(), key=lambda choice: choice.is_erasing), takes_orphans=False)
+        chosen = PruneSelection(max(new.values(), key=lambda choice: choice.is_erasing), takes_orphans=False)
         for entry in held:
             chosen.add(entry, entry.key in gone)
         with db.transaction() as connection:

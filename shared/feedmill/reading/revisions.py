@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from feedmill.json_views import View, plain_title
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record
 from feedmill.local.store.texts import SqliteTexts
@@ -11,7 +12,6 @@ from feedmill.rules.secrets import hide_secrets
 from feedmill.text.changes import changed_words
 from feedmill.text.plain import printable
 from feedmill.times import LONG_AGO
-from feedmill.views import View, shown_title
 
 _CONTEXT_CHARS = 60
 
@@ -40,7 +40,7 @@ def revisions_of(db: Database, record: Record) -> list[RevisionView]:
         return []
     past = (each for each in SqliteTexts(db).past_revisions(str(record.id)) if each.revision < record.revision)
     latest = RevisionView(record.revision, record.title, record.text, record.revised_at or record.got_at or LONG_AGO)
-    views = [RevisionView(each.revision, shown_title(each.title), printable(each.text), each.got_at) for each in past]
+    views = [RevisionView(each.revision, plain_title(each.title), printable(each.text), each.got_at) for each in past]
     return [*hide_secrets(views, record.sources), latest]
 
 

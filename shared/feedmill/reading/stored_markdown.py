@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from feedmill.local.store.records import Record
-from feedmill.text import markup
+from feedmill.text import markdown_stripping
 from feedmill.text.folding import words
 from feedmill.urls import is_web_url
 
@@ -17,7 +17,7 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
 def is_markdown(record: Record) -> bool:
-    return record.text is not None and markup.is_markdown(record.text, record.text_format)
+    return record.text is not None and markdown_stripping.is_markdown(record.text, record.text_format)
 
 
 def without_headline(record: Record) -> str:

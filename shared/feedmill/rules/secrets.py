@@ -129,7 +129,7 @@ def with_echoes(feed: "Feed", said: object) -> "Feed":
     return replace(feed, echoed=(*feed.echoed, *(each for each in unnoted if _hidden(text, [each]) != text)))
 
 
-def check_whole(url: str) -> str:
+def refuse_hidden_key(url: str) -> str:
     """Refuses a feed's URL that was copied from our output, since its site would get a tag for a key."""
     if key_tags(url):
         raise BadInput(f"feed-urls-malformed: the key in {safe_message(url)} is hidden; give the URL with its real key")

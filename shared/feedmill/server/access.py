@@ -16,7 +16,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from feedmill.rules.secrets import safe_message
-from feedmill.server.rendering import STYLES, failure, is_for_programs
+from feedmill.server.templating import STYLES, failure, is_for_programs
 from feedmill.settings import MAX_LIST_BYTES
 from feedmill.urls import host_of
 
@@ -39,7 +39,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Access:
+class TokenGate:
     """Wraps the app. A request that passes has `state.is_owner`, and no token in its query."""
 
     app: ASGIApp

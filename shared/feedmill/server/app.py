@@ -14,11 +14,11 @@ from starlette.staticfiles import StaticFiles
 
 from feedmill.errors import BadInput, FeedmillError, Note
 from feedmill.server import endpoints, mend, pages, sources
-from feedmill.server.access import Access, is_loopback
+from feedmill.server.access import TokenGate, is_loopback
 from feedmill.server.endpoints import BadParameter
 from feedmill.server.jobs import Jobs
-from feedmill.server.rendering import STATIC, failure
 from feedmill.server.sides import Laptop, NotReady, Side
+from feedmill.server.templating import STATIC, failure
 from feedmill.version import VERSION
 
 _SECONDS_BETWEEN_LOOKS = 10
@@ -35,7 +35,7 @@ def web_server(
 ) -> Iterator[threading.Thread]:
     """Serves on the socket, in the thread that it yields, and does the background work."""
     jobs, stopped = Jobs(log, in_processes=isinstance(side, Laptop)), threading.Event()
-    app = Access(_build_app(side, jobs), owner_token, read_token, is_loopback(address.getsockname()[0]))
+    app = TokenGate(_build_app(side, jobs), owner_token, read_token, is_loopback(address.getsockname()[0]))
     config = uvicorn.Config(
         app,
         access_log=False,  # It would show tokens.

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 
 from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
+from feedmill.json_views import EntryView
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, find_record, read_records
 from feedmill.reading.atom import write_atom
@@ -23,12 +24,11 @@ from feedmill.reading.export import feed_title
 from feedmill.reading.filters import FilterArguments, Filters, conditions, read_filters
 from feedmill.reading.latest import newest_exported
 from feedmill.reading.passages import Passage
-from feedmill.reading.search import hits
+from feedmill.reading.search import ranking
 from feedmill.reading.search.ask import best_passages
 from feedmill.reading.status.report import StatusReport
 from feedmill.server.sides import Side
 from feedmill.settings import ASK_LIMIT, DIGEST_TOKENS, SEARCH_LIMIT
-from feedmill.views import EntryView
 
 _PAGE = 50
 _MOST = 1000
@@ -117,11 +117,11 @@ def entry(request: Request, id: str, _: Annotated[NoParameters, Query()]) -> Res
         return JSONResponse(record_named(db, id).view.as_json())
 
 
-@router.get("/api/search", response_model=list[hits.Hit])
+@router.get("/api/search", response_model=list[ranking.Hit])
 def search(request: Request, query: Annotated[SearchQuery, Query()]) -> Response:
     """The best matches, as `feedmill search` gives them. A `Link` header leads to the next page."""
     with side_of(request).reading() as (db, _), blaming("q"):
-        found = hits.search(db, query.q, query.filters(db), query.limit, takes_any=query.any, offset=query.offset)
+        found = ranking.search(db, query.q, query.filters(db), query.limit, takes_any=query.any, offset=query.offset)
     headers = _next_page(request, query, has_more=found.has_more)
     return JSONResponse([hit.as_json() for hit in found.hits], headers=headers)
 

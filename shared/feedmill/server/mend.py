@@ -15,13 +15,13 @@ from feedmill.model import Article, Failure, Reply
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch
 from feedmill.pipeline.fulltext.page_fetch import PageFetcher
 from feedmill.pipeline.workers import JobFailed, in_worker
-from feedmill.reading.stored_pages import stored_first_page
+from feedmill.reading.reread import stored_first_page
 from feedmill.rules import keys
 from feedmill.rules.secrets import hide_secrets
+from feedmill.server.article_html import typeset
 from feedmill.server.endpoints import record_named, side_of
-from feedmill.server.rendering import page
 from feedmill.server.sides import Laptop, Side
-from feedmill.server.typesetting import typeset
+from feedmill.server.templating import page
 from feedmill.settings import MAX_PAGE_SECONDS, TextFormat
 from feedmill.urls import ascii_host
 
@@ -54,7 +54,7 @@ def _shown(
     click: int | None,
     action: str | None,
 ) -> Response:
-    from feedmill.server.drafts import preview  # It loads the parsers.
+    from feedmill.server.rule_drafts import preview  # It loads the parsers.
 
     side, jobs = side_of(request), request.app.state.jobs
     with side.reading() as (db, rules):

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 
 from feedmill import times
 from feedmill.errors import BadInput
+from feedmill.json_views import feed_view
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
 from feedmill.local.store.texts import SqliteTexts
@@ -19,7 +20,7 @@ from feedmill.model import SAVED_PAGES
 from feedmill.reading.filters import Filters
 from feedmill.reading.latest import latest_stories
 from feedmill.reading.revisions import changes, revisions_of
-from feedmill.reading.search import hits
+from feedmill.reading.search import ranking
 from feedmill.reading.search.ask import best_passages
 from feedmill.reading.search.index import unindexed
 from feedmill.reading.status.advice import for_pages
@@ -27,16 +28,15 @@ from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.reading.stored_markdown import is_markdown, without_headline
 from feedmill.rules.secrets import hide_secrets
 from feedmill.server import sides
+from feedmill.server.article_html import typeset, with_hit, with_terms
 from feedmill.server.endpoints import checked_filters, record_named, side_of
-from feedmill.server.rendering import page
-from feedmill.server.typesetting import typeset, with_hit, with_terms
+from feedmill.server.templating import page
 from feedmill.settings import MAX_QUERY_CHARS, SEARCH_LIMIT
-from feedmill.text.markup import as_plain, without_markup
+from feedmill.text.markdown_stripping import as_plain, without_markup
 from feedmill.text.passages import MAX_PASSAGE_CHARS
 from feedmill.text.query import read_query
+from feedmill.text.similarity import keywords
 from feedmill.text.snippets import TermFinder
-from feedmill.text.words import keywords
-from feedmill.views import feed_view
 
 PageNumber = Annotated[int, Query(alias="page", ge=1, le=10**6)]
 
@@ -76,7 +76,7 @@ def search(request: Request, q: str = "", folder: str = "", feed: str = "", numb
         filters, choices = _filters(db, folder, feed)
         try:
             if q.strip() and not is_question and _has_index(request, db, shown, with_passages=False):
-                found = hits.search(db, q, filters, SEARCH_LIMIT, offset=(number - 1) * SEARCH_LIMIT)
+                found = ranking.search(db, q, filters, SEARCH_LIMIT, offset=(number - 1) * SEARCH_LIMIT)
                 shown.update(hits=found.hits, has_more=found.has_more, mark=partial(with_terms, finder=found.finder))
             is_loose = len(q.split()) > 1 and not (shown["hits"] or shown["behind"] or _OPERATOR.search(q))
             if (is_question or (is_loose and number == 1)) and _has_index(request, db, shown, with_passages=True):

@@ -21,15 +21,15 @@ from feedmill.model import Failure, Feed
 from feedmill.pipeline.fulltext.fetcher import fetch_now
 from feedmill.pipeline.scope import Scope
 from feedmill.reading.opening import for_reading
+from feedmill.reading.reread import read_anew
 from feedmill.reading.search.index import catch_up, catch_up_if_built, catch_up_passages
 from feedmill.reading.status.counts import latest_entry_at
 from feedmill.reading.status.report import StatusReport
-from feedmill.reading.stored_pages import read_anew
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.rules.secrets import hide_secrets
 from feedmill.services import Services, Subscriptions
-from feedmill.text.wording import counted
+from feedmill.text.humanize import counted
 
 if TYPE_CHECKING:
     from feedmill.aws.stack import Stack

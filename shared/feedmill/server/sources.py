@@ -15,6 +15,7 @@ from feedmill import times
 from feedmill.errors import BadInput, FeedmillError
 from feedmill.feeds.lists.opml import write_opml
 from feedmill.feeds.lists.read import read_list
+from feedmill.json_views import feed_view
 from feedmill.local.subscriptions import shareable, with_lists_read
 from feedmill.model import Source
 from feedmill.reading.status.advice import for_feed
@@ -22,15 +23,14 @@ from feedmill.reading.status.health import health_of, is_of_interest
 from feedmill.reading.status.report import StatusReport
 from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.rules.config import Use
-from feedmill.rules.secrets import check_whole, hide_secrets
+from feedmill.rules.secrets import hide_secrets, refuse_hidden_key
 from feedmill.server.endpoints import side_of
 from feedmill.server.pages import PageNumber
-from feedmill.server.rendering import page
 from feedmill.server.sides import Side
+from feedmill.server.templating import page
+from feedmill.text.humanize import counted
 from feedmill.text.plain import cut, one_line
-from feedmill.text.wording import counted
 from feedmill.urls import is_source_url
-from feedmill.views import feed_view
 
 Field = Annotated[str, Form()]
 
@@ -150,7 +150,7 @@ def _subscribe(request: Request, listed: list[Source], back: str) -> Response:
     side = side_of(request)
     try:
         for source in listed:
-            check_whole(source.url)
+            refuse_hidden_key(source.url)
         with side.subscriptions(writes=True) as subscriptions:
             listed = with_lists_read(listed, subscriptions, partial(side.rules, [Use.REQUESTS]))
             ids = {subscriptions.subscribe(source, times.now()).id for source in listed if is_source_url(source.url)}

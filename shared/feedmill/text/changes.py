@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from feedmill.text.words import SOFT_HYPHEN, keywords, share, words
+from feedmill.text.similarity import SOFT_HYPHEN, keywords, share, words
 
 _NUMBER = r"\d[\d.,]*+\s?k?"
 _UNIT = r"(?:sec|min|h|da|d\b|m\b|s\b|week|month|year)\w*+"

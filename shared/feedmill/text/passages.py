@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from feedmill.text.markup import without_markup
+from feedmill.text.markdown_stripping import without_markup
 
 MAX_PASSAGE_CHARS = 1200
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from feedmill.errors import BadInput
 from feedmill.settings import MAX_QUERY_CHARS, TextFormat
 from feedmill.text.folding import indexed, tokens, words
-from feedmill.text.markup import as_plain
+from feedmill.text.markdown_stripping import as_plain
 
 # FTS5's parser has room for little more.
 MAX_BRACKET_DEPTH = 10

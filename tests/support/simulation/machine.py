@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 from urllib3 import HTTPResponse
 
 from feedmill import times
-from feedmill.web import guard
-from feedmill.web.rate_limits import CrawlDelays
-from feedmill.web.transport import Transport
+from feedmill.http_client import guard
+from feedmill.http_client.rate_limits import CrawlDelays
+from feedmill.http_client.transport import Transport
 from support.stack import Death
 
 

@@ -10,7 +10,7 @@ from feedmill.articles.html.body.measures import MAX_HEADLINE_CHARS, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind
 from feedmill.text.plain import one_line
-from feedmill.text.words import TITLE_SEPARATOR, keywords, likeness, words
+from feedmill.text.similarity import TITLE_SEPARATOR, keywords, likeness, words
 
 _SEPARATOR = re.compile(rf"{TITLE_SEPARATOR.pattern}|\s(?:«|::|//?)\s")
 _KICKER_END = re.compile(rf"{_SEPARATOR.pattern}|: ")

@@ -11,7 +11,7 @@ from typing import Any
 from feedmill.articles.html.page import Page, parse
 from feedmill.articles.model import FeedHints
 from feedmill.text.blocks import BlockKind, TooManyElements
-from feedmill.text.words import keywords, phrases, share, words
+from feedmill.text.similarity import keywords, phrases, share, words
 
 _JSON_START = re.compile(r"""(?:\A|[=(])\s*+(?=\{\s*+"|\[\s*+[\[{"\d]|"[\[{])""")
 # Inertia and the React helpers of Rails leave it in an attribute.

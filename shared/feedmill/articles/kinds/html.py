@@ -3,7 +3,7 @@
 from dataclasses import replace
 from html import escape
 
-from feedmill.articles.facts.page import page_facts
+from feedmill.articles.facts.read import page_facts
 from feedmill.articles.facts.site import site_names
 from feedmill.articles.facts.title import Headline, read_headline
 from feedmill.articles.html.body.find import Body
@@ -20,9 +20,9 @@ from feedmill.articles.walls.signs import WallKind
 from feedmill.model import Article, Extractor, Failure, Notice, PageFacts, Reply
 from feedmill.rules.values import PageRules
 from feedmill.settings import MAX_HTML_ELEMENTS, TextFormat
+from feedmill.text.block_writer import write
 from feedmill.text.blocks import TooManyElements, plain_text
 from feedmill.text.plain import printable
-from feedmill.text.writing import write
 from feedmill.urls import resolve
 
 _JUDGED_CHARS = 100_000

@@ -12,7 +12,7 @@ from feedmill.articles.walls.signs import (
     wall_in_words,
 )
 from feedmill.model import Reply
-from feedmill.text.words import keywords, share, words
+from feedmill.text.similarity import keywords, share, words
 
 _NOTICE_BLOCKS = 3
 _FORM_PAGE_BLOCKS = 10

@@ -8,7 +8,7 @@ from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.body.measures import ARTICLE_TYPES, MAX_HEADLINE_CHARS, is_mostly_links
 from feedmill.articles.html.page import Page
 from feedmill.articles.model import FeedHints
-from feedmill.text.words import TITLE_SEPARATOR, keywords, mentions, phrases, share, words
+from feedmill.text.similarity import TITLE_SEPARATOR, keywords, mentions, phrases, share, words
 
 _URL = re.compile(r"https?://\S+")
 _SUMMARY_CHARS = 400

@@ -9,7 +9,7 @@ from feedmill.articles.html.body.measures import chars_at, holds, prose
 from feedmill.articles.html.page import Page
 from feedmill.articles.walls.signs import SHORT_CHARS
 from feedmill.text.blocks import Block, Box
-from feedmill.text.words import words
+from feedmill.text.similarity import words
 
 PAID_PREVIEW = "paid_preview"
 

@@ -10,7 +10,7 @@ from feedmill.articles.html.body.measures import BoxSums, chars, holds, prose
 from feedmill.articles.html.page import Page
 from feedmill.articles.walls.evidence import Evidence
 from feedmill.text.blocks import Box
-from feedmill.text.words import TITLE_SEPARATOR, keywords, share, words
+from feedmill.text.similarity import TITLE_SEPARATOR, keywords, share, words
 from feedmill.urls import canonical, have_same_host, is_web_url
 
 _MAX_OTHER_WORDS = 4

@@ -13,13 +13,13 @@ from feedmill.aws.config import StackConfig
 from feedmill.aws.deadline import Deadline, OutOfTime
 from feedmill.aws.store import attributes, due, keys
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, entry_id_of, entry_key
-from feedmill.aws.store.known import HAS_KNOWN_KEY, recall
 from feedmill.aws.store.table import ABSENT, Key, Row, Table
 from feedmill.aws.store.tombstones import tombstone_key
+from feedmill.aws.store.uploaded_keys import HAS_KNOWN_KEY, recall
 from feedmill.chunks import chunks
+from feedmill.http_client.sites import site_of
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Heading, NewEntry, Source, Status, TextRow
 from feedmill.rules.secrets import hide_secrets
-from feedmill.web.sites import site_of
 
 _FEED_ITEM_VERSION = 2  # Version 1 has no language.
 _ENTRIES_AT_ONCE = 99  # With one more key, a full batch of reads.
@@ -97,14 +97,14 @@ def correct_link(config: StackConfig, feed: Feed, correction: Correction, now: d
         return None
     if (entry := _stored(config, state)) is None:
         return None
-    if entry.item.heading.link == correction.link and introduction(feed.url, entry).items() <= state.items():
+    if entry.item.heading.link == correction.link and event_attributes(feed.url, entry).items() <= state.items():
         return None
     item = replace(entry.item, heading=replace(entry.item.heading, link=correction.link))
     entry = replace(entry, item=item, canonical_url=correction.canonical_url)
     its_item = dict([item_of(config, entry, state.get("ttl"))])
     changes = {
         **dict.fromkeys(_OF_TRIES),
-        **introduction(feed.url, entry),
+        **event_attributes(feed.url, entry),
         **due.entry_due_from(state, now),
         "revision": state["revision"] + 1,
     }
@@ -116,7 +116,7 @@ def replace_item(config: StackConfig, entry: Entry) -> None:
     """Stores the new item and the request for a refetch together. A try that is under way loses its failure."""
     while state := config.table.get(entry_key(entry.id)):
         changes = {
-            **introduction(state["feed_url"], entry),
+            **event_attributes(state["feed_url"], entry),
             **attributes.overrides_row(replace(entry.overrides, title=entry.title)),
             "item_feed_url": entry.item_feed_url or None,
             "edits": entry.edits or None,
@@ -131,7 +131,7 @@ def replace_item(config: StackConfig, entry: Entry) -> None:
             return
 
 
-def introduction(feed_url: str, entry: NewEntry) -> Row:
+def event_attributes(feed_url: str, entry: NewEntry) -> Row:
     """Returns the part of an entry's state that its event is made from."""
     url = page_url(entry.canonical_url, entry.item.heading.link)
     site = keys.short_name(site_of(url) or "no-site")
@@ -143,7 +143,7 @@ def new_state(config: StackConfig, feed_url: str, entry: NewEntry, now: datetime
     return {
         "version": ITEM_VERSION,
         "ttl": keys.ttl(now + config.text_retention) if config.text_retention else None,
-        **introduction(feed_url, entry),
+        **event_attributes(feed_url, entry),
         "title": cut(entry.item.heading.title),
         "first_seen_at": times.exact_stamp(now),
         "revision": 0,

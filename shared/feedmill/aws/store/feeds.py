@@ -16,12 +16,12 @@ from feedmill.aws.store.entries import add_entries, correct_link, make_news, rep
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, cut, feed_id_of, feed_key
 from feedmill.aws.store.table import ABSENT, Row
 from feedmill.errors import BadInput
+from feedmill.http_client.sites import site_of
 from feedmill.model import SAVED_PAGES, AddResult, Correction, Entry, Feed, Memory, NewEntry, Source
 from feedmill.rules.secrets import safe_message
 from feedmill.settings import CLOCK_SLACK
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, login_of, without_login
-from feedmill.web.sites import site_of
 
 IS_ACTIVE = Attr("is_active").eq(True)
 

@@ -16,9 +16,9 @@ from feedmill.aws.store.deliveries import message_item
 from feedmill.aws.store.keys import ITEM_VERSION, DueKind, entry_key, text_key
 from feedmill.aws.store.table import ABSENT, Row, Table, key_of
 from feedmill.aws.store.tombstones import remove_late_writes
+from feedmill.http_client.sites import LruCache
 from feedmill.model import ContentLine, Effects, Entry, Revision, Status, TextRow
 from feedmill.settings import KEPT_REVISIONS
-from feedmill.web.sites import LruCache
 
 _REMEMBERED_ENTRIES = 1024
 # A day longer than a checkpoint is used.

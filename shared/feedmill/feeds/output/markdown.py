@@ -11,8 +11,8 @@ from feedmill.model import Item, Source
 from feedmill.rules.secrets import key_tags, safe_message
 from feedmill.settings import CHARS_PER_TOKEN, CrawlSettings
 from feedmill.text.escaping import markdown_body, markdown_line
+from feedmill.text.humanize import NO_TITLE
 from feedmill.text.plain import cut, one_line
-from feedmill.text.wording import NO_TITLE
 from feedmill.times import iso, read_stamp
 from feedmill.urls import address_of, without_scheme
 

@@ -7,7 +7,7 @@ from feedmill.articles.choose_text import choose, lacking, may_matter, within_li
 from feedmill.articles.facts.language import with_language
 from feedmill.articles.model import Candidates, FeedHints, FeedText, NextPage, PageReading, page_url
 from feedmill.model import SAVED_PAGES, Article, Attempt, Entry, Extractor, Failure, FailureKind, Reply, Status
-from feedmill.pipeline import jobs
+from feedmill.pipeline import worker_jobs
 from feedmill.pipeline.fulltext.page_fetch import TOP_BYTES, FetchedPage, PageFetcher, job_failure
 from feedmill.pipeline.workers import JobFailed, in_worker
 from feedmill.rules.secrets import hide_secrets
@@ -131,7 +131,7 @@ class EntryFetch:
 
     def _link_in_body(self, selector: str) -> tuple[str, str] | None:
         html = self._entry.item.body_html
-        return in_worker(MAX_PAGE_SECONDS, jobs.link_in_body, html, selector, self._url) if html else None
+        return in_worker(MAX_PAGE_SECONDS, worker_jobs.link_in_body, html, selector, self._url) if html else None
 
     def _follow(self, link: str) -> Article | Failure | None:
         self._followed, self._rules = link, self._pages.rules(link)
@@ -160,7 +160,9 @@ class EntryFetch:
         if missing and missing.kind is FailureKind.OUR_BUG:
             return missing
         if later:
-            reading = self._pages.read(jobs.read_reply, first.reply, hints, replace(self._rules, follow=None), later)
+            reading = self._pages.read(
+                worker_jobs.read_reply, first.reply, hints, replace(self._rules, follow=None), later
+            )
             self._fetched = replace(first, reading=reading)
         result = reading.result
         if isinstance(result, Article):
@@ -185,7 +187,7 @@ class EntryFetch:
             page = fetched.reading.result
             if isinstance(page, Failure):
                 return replies, page, False
-            if not (fetched.reply and in_worker(MAX_PAGE_SECONDS, jobs.continues, pages, page, link)):
+            if not (fetched.reply and in_worker(MAX_PAGE_SECONDS, worker_jobs.continues, pages, page, link)):
                 return replies, None, False
             pages.append(page)
             replies.append(fetched.reply)
@@ -206,4 +208,4 @@ class EntryFetch:
 
     def _feed_text(self, page_text: str, reply: Reply | None) -> FeedText | None:
         top = reply.body[:TOP_BYTES] if reply else b""
-        return in_worker(MAX_PAGE_SECONDS, jobs.read_feed_text, self._hints, self._rules, page_text, top)
+        return in_worker(MAX_PAGE_SECONDS, worker_jobs.read_feed_text, self._hints, self._rules, page_text, top)

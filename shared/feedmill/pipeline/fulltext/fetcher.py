@@ -12,6 +12,7 @@ from feedmill.articles import retries, revisions
 from feedmill.articles.model import page_url
 from feedmill.deliveries.triggers import deliver_missed, messages_for_try, with_latest_listings
 from feedmill.errors import FeedmillError
+from feedmill.http_client.sites import site_of
 from feedmill.model import SAVED_PAGES, Article, Attempt, Effects, Entry, Failure, PageOverrides, Source, State, TextRow
 from feedmill.pipeline.fulltext.checkpoint import read_checkpoint
 from feedmill.pipeline.fulltext.entry_fetch import EntryFetch, FetchResult
@@ -24,7 +25,6 @@ from feedmill.services import Services
 from feedmill.settings import OUTAGE_SITES
 from feedmill.text.plain import sha256
 from feedmill.urls import without_login
-from feedmill.web.sites import site_of
 
 _FAILED = (State.FAILED_NEW, State.FAILED_UPDATED)
 

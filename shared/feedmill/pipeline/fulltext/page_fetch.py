@@ -9,8 +9,10 @@ from http import HTTPStatus
 from feedmill import times
 from feedmill.articles.model import FeedHints, PageReading, http_error, wrong_page
 from feedmill.articles.retries import retry_wait, rules_for
+from feedmill.http_client.download import Wanted
+from feedmill.http_client.errors import FetchCause, FetchError, too_many_redirects
 from feedmill.model import Article, Failure, FailureKind, Notice, Reply, TextRow
-from feedmill.pipeline import jobs
+from feedmill.pipeline import worker_jobs
 from feedmill.pipeline.fulltext.checkpoint import Checkpoint, Redirected
 from feedmill.pipeline.fulltext.stored_pages import Recording, Visit
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
@@ -22,8 +24,6 @@ from feedmill.settings import MAX_PAGE_SECONDS, MAX_REDIRECTS
 from feedmill.text.interstitials import is_anubis_gate
 from feedmill.text.plain import one_line
 from feedmill.urls import host_of, is_web_url, login_of, with_login
-from feedmill.web.download import Wanted
-from feedmill.web.errors import FetchCause, FetchError, too_many_redirects
 
 _GOOGLE_NEWS = "news.google.com"
 _URL_CHARS_IN_ERRORS = 200
@@ -70,13 +70,13 @@ class PageFetcher:
     def page(self, hints: FeedHints, *, may_follow: bool) -> FetchedPage:
         def read(reply: Reply) -> PageReading:
             rules = self.rules(reply.url)
-            return self.read(jobs.read_reply, reply, hints, rules if may_follow else replace(rules, follow=None))
+            return self.read(worker_jobs.read_reply, reply, hints, rules if may_follow else replace(rules, follow=None))
 
         return self._fetched("page", hints.url, read, self._page_or_pdf)
 
     def later_page(self, url: str, number: int, first_url: str) -> FetchedPage:
         def read(reply: Reply) -> PageReading:
-            return self.read(jobs.read_later_page, reply, first_url, number, self.rules(first_url))
+            return self.read(worker_jobs.read_later_page, reply, first_url, number, self.rules(first_url))
 
         is_late = self.finish_by and not self.patient and times.now() > self.finish_by + _OVERTIME
         if is_late and f"later {url}" not in self.checkpoint.steps:
@@ -85,7 +85,7 @@ class PageFetcher:
 
     def transcript(self, url: str, rules: PageRules, known_text: str) -> FetchedPage:
         def read(reply: Reply) -> PageReading:
-            return self.read(jobs.read_transcript_reply, reply, rules, known_text)
+            return self.read(worker_jobs.read_transcript_reply, reply, rules, known_text)
 
         return self._fetched("transcript", url, read, lambda _: Wanted.TRANSCRIPT)
 

@@ -12,7 +12,7 @@ from feedmill.model import Article, Effects, Entry, Extractor, Failure, Reply, T
 from feedmill.pipeline.fulltext.entry_fetch import FetchResult
 from feedmill.pipeline.fulltext.fetcher import REPEATED_TEXT, Fetcher
 from feedmill.pipeline.fulltext.page_fetch import FetchedPage, PageFetcher, reading_of
-from feedmill.pipeline.fulltext.stored_pages import StoredPages, Worth, load_pages
+from feedmill.pipeline.fulltext.stored_pages import PageValue, StoredPages, load_pages
 from feedmill.rules.secrets import hide_secrets, unescape_masks
 from feedmill.services import Services
 
@@ -88,7 +88,7 @@ class Rereader:
             effects = replace(effects, messages=messages)
         if new.text_hash not in stored.text_hashes:  # With both hashes, they stay current if we break off here.
             hashes = tuple(filter(None, [row.text_hash, new.text_hash]))
-            worth = stored.worth if article.extractor is Extractor.FEED else Worth.TEXT
+            worth = stored.worth if article.extractor is Extractor.FEED else PageValue.TEXT
             self._texts.save_stored_pages(entry_id, replace(stored, text_hashes=hashes, worth=worth).encode())
         self._texts.save_content(entry_id, new, effects)
         return Reread.UNCHANGED if new.text == row.text else Reread.CHANGED

@@ -25,7 +25,7 @@ _GZIP_LEVEL = 6
 _REPLY_FIELDS = ("url", "status", "content_type", "charset", "language", "is_challenge", "had_rule_headers")
 
 
-class Worth(IntEnum):
+class PageValue(IntEnum):
     """What the pages gave when they were fetched."""
 
     WALL = 0
@@ -50,7 +50,7 @@ class Visit:
 class StoredPages:
     visits: tuple[Visit, ...]
     fetched_at: datetime
-    worth: Worth
+    worth: PageValue
     text_hashes: tuple[str, ...]
     """The entry's texts that these pages stand for. Any other text came from a later fetch, which stored no page."""
 
@@ -106,7 +106,7 @@ def load_pages(texts: TextStore, entry_id: str) -> StoredPages | None:
         return Visit(visit["purpose"], visit["url"], tuple(replies), failure)
 
     visits, fetched_at = tuple(map(read_visit, head["visits"])), datetime.fromisoformat(head["fetched_at"])
-    return StoredPages(visits, fetched_at, Worth(head["worth"]), tuple(head["text_hashes"]))
+    return StoredPages(visits, fetched_at, PageValue(head["worth"]), tuple(head["text_hashes"]))
 
 
 @dataclass
@@ -118,7 +118,7 @@ class Recording:
     is_on: bool
     """It holds for a reply whose own rules do not say, so an article is stored whole, wherever its parts are."""
     visits: list[Visit] = field(default_factory=list)
-    worth: Worth = Worth.WALL
+    worth: PageValue = PageValue.WALL
 
     def note(self, visit: Visit, rule: bool | None, reading: PageReading, read: Callable[[Reply], PageReading]) -> None:
         """Keeps a visit, with its secrets hidden. `rule` is the value of `store_pages` where it ended."""
@@ -140,10 +140,10 @@ class Recording:
             return
         worth = min(self.worth, _worth(result))
         new = StoredPages(tuple(self.visits), row.fetched_at, worth, tuple(filter(None, [row.text_hash])))
-        gave_the_text = worth is Worth.TEXT and isinstance(result, Article) and result.text == row.text
+        gave_the_text = worth is PageValue.TEXT and isinstance(result, Article) and result.text == row.text
         if not gave_the_text and (old := load_pages(texts, entry_id)):
-            is_noise = worth is Worth.TEXT and old.worth is Worth.TEXT and old.is_current(row)
-            if is_noise or (worth is not Worth.TEXT and (worth, _size(new)) < (old.worth, _size(old))):
+            is_noise = worth is PageValue.TEXT and old.worth is PageValue.TEXT and old.is_current(row)
+            if is_noise or (worth is not PageValue.TEXT and (worth, _size(new)) < (old.worth, _size(old))):
                 return
         texts.save_stored_pages(entry_id, new.encode())
 
@@ -151,10 +151,10 @@ class Recording:
         return hide_secrets(reading.result, self.feeds) != reading.result
 
 
-def _worth(result: Article | Failure) -> Worth:
+def _worth(result: Article | Failure) -> PageValue:
     if isinstance(result, Article):
-        return Worth.TEXT
-    return Worth.WALL if result.error.startswith("wrong_page") else Worth.NO_TEXT
+        return PageValue.TEXT
+    return PageValue.WALL if result.error.startswith("wrong_page") else PageValue.NO_TEXT
 
 
 def _size(pages: StoredPages) -> int:

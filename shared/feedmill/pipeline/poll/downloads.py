@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 from feedmill import times
 from feedmill.feeds.bot_blocks import gated_label
 from feedmill.feeds.output.manifest import FeedOutcome
+from feedmill.http_client.download import Download
+from feedmill.http_client.errors import FetchError
 from feedmill.model import Feed, Reply
 from feedmill.pipeline.workers import JobFailed, WorkerBug, in_worker
 from feedmill.rules.secrets import safe_message
@@ -19,8 +21,6 @@ from feedmill.services import StatelessServices
 from feedmill.settings import MAX_FEED_SECONDS
 from feedmill.text.plain import one_line
 from feedmill.urls import address_of, is_listing, keeps_login, with_login
-from feedmill.web.download import Download
-from feedmill.web.errors import FetchError
 
 if TYPE_CHECKING:
     from feedmill.feeds.kinds.sitemap import SitemapScan

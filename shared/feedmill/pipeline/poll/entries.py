@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from feedmill.feeds.identity import as_another_entry, heading_key
+from feedmill.http_client.sites import site_of
 from feedmill.model import AddResult, BodySource, Entry, Feed, Item, NewEntry, PageOverrides, Source
 from feedmill.services import Stores
 from feedmill.urls import address_of
-from feedmill.web.sites import site_of
 
 Stored = list[tuple[NewEntry, AddResult]]
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from feedmill.feeds.kinds.model import PollContext, PollResult
 from feedmill.feeds.output.manifest import NO_NEW_ITEMS, CrawlStatus, FeedOutcome
+from feedmill.http_client.errors import FetchError
 from feedmill.model import Feed, Memory, Notice, Reply
-from feedmill.pipeline.jobs import read_poll
 from feedmill.pipeline.poll.downloads import MISSING, NotRead, body_hash, open_download, read, with_children
+from feedmill.pipeline.worker_jobs import read_poll
 from feedmill.services import StatelessServices
 from feedmill.text.interstitials import is_anubis_gate
 from feedmill.text.plain import sha256
 from feedmill.urls import LISTING_PREFIX, is_listing, resolve
-from feedmill.web.errors import FetchError
 
 if TYPE_CHECKING:
     from feedmill.feeds.kinds.sitemap import SitemapScan

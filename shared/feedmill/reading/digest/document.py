@@ -8,6 +8,7 @@ from math import ceil
 
 from feedmill import times
 from feedmill.errors import BadInput, Note, ignore_note
+from feedmill.json_views import View
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
@@ -19,8 +20,7 @@ from feedmill.reading.stored_markdown import without_headline
 from feedmill.rules.lookup import Rules
 from feedmill.settings import CHARS_PER_TOKEN, DIGEST_PERIOD, DIGEST_TOKENS, USEFUL_EXCERPT_CHARS, require_at_least
 from feedmill.text.escaping import markdown_line
-from feedmill.text.wording import counted
-from feedmill.views import View
+from feedmill.text.humanize import counted
 
 _FEEDS_NAMED = 5
 # Below this, the opening lines would crowd out a story.

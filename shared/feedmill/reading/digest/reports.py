@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 
+from feedmill.http_client.sites import site_of
 from feedmill.local.store.records import Record
 from feedmill.reading.stored_markdown import without_headline
 from feedmill.text.folding import UNSPACED, letters
-from feedmill.web.sites import site_of
 
 _OPENING_CHARS = 1500
 _OPENING_WORDS = 200

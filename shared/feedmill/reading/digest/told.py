@@ -30,7 +30,7 @@ class News:
 
 
 @dataclass(frozen=True)
-class _Fingerprint:
+class _ToldText:
     copy: Copy
     text_hash: str
     revision: int
@@ -50,7 +50,7 @@ class _Fingerprint:
             [self.text_hash, self.revision, self.fullness, copy.is_too_short, *parts], separators=(",", ":")
         )
 
-    def covers(self, later: "_Fingerprint") -> bool:
+    def covers(self, later: "_ToldText") -> bool:
         """Whether a later copy adds nothing. A feed's next issue may differ in one figure, so it must be exact."""
         is_next_issue = self.copy.feeds & later.copy.feeds and self.copy.page != later.copy.page
         is_much_longer = len(later.copy.sentences) > _MUCH_LONGER * len(self.copy.sentences)
@@ -85,7 +85,7 @@ def find_news(db: Database, batch: Batch) -> News:
     return replace(news, entry_ids=[each for each in fresh if each not in passed_over], passed_over=sorted(passed_over))
 
 
-def _fingerprint(record: Record) -> _Fingerprint:
+def _fingerprint(record: Record) -> _ToldText:
     copy = copy_of(record)
     hashed = replace(
         copy,
@@ -94,10 +94,10 @@ def _fingerprint(record: Record) -> _Fingerprint:
         page=_page_hash(copy.page),
         declared_page=_page_hash(copy.declared_page),
     )
-    return _Fingerprint(hashed, _hash(record.body), record.revision, fullness(record))
+    return _ToldText(hashed, _hash(record.body), record.revision, fullness(record))
 
 
-def _from_json(entry_id: int, stored: str) -> _Fingerprint:
+def _from_json(entry_id: int, stored: str) -> _ToldText:
     text_hash, revision, how_full, is_too_short, feeds, title, page, declared, sentences, summary = json.loads(stored)
     copy = Copy(
         entry_id,
@@ -110,7 +110,7 @@ def _from_json(entry_id: int, stored: str) -> _Fingerprint:
         how_full > 0,
         is_too_short,
     )
-    return _Fingerprint(copy, text_hash, revision, how_full)
+    return _ToldText(copy, text_hash, revision, how_full)
 
 
 def _hash(text: str) -> str:

@@ -20,7 +20,7 @@ from feedmill.reading.search.index import PASSAGES_PER_DOCUMENT, catch_up_passag
 from feedmill.reading.search.stems import terms_of, words_of
 from feedmill.settings import CHARS_PER_TOKEN, MAX_QUERY_CHARS, MAX_RANKED_MATCHES, require_at_least
 from feedmill.text.folding import tokens
-from feedmill.text.markup import without_markup
+from feedmill.text.markdown_stripping import without_markup
 from feedmill.text.passages import SENTENCE_END
 
 # Scoring costs time for every row, so only those with one of the rarer terms are scored.
@@ -40,7 +40,7 @@ _COPY_SHARE = 0.6
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _RankedPassage:
     passage: Passage
     score: float
     sentences: frozenset[str]
@@ -139,7 +139,7 @@ def _folded(text: str) -> str:
 
 def _candidates(
     db: Database, ranked: Iterable[tuple[float, int, int]], fragments: dict[str, float], limit: int
-) -> Iterator[_Candidate]:
+) -> Iterator[_RankedPassage]:
     """Reads the best passages. One gains if its entry is on the subject, and if a sentence is near the question."""
 
     @lru_cache(maxsize=_CANDIDATES)
@@ -166,7 +166,7 @@ def _candidates(
         best = max(sentences, key=weight_in)
         closeness = _FRAGMENT_WEIGHT * (weight_in(best) + weight_in("".join(sentences)))
         subject = _ENTRY_WEIGHT * best_of_entry.setdefault(entry_id, score)
-        yield (candidate := _Candidate(passage, score + subject + closeness, frozenset(sentences), best))
+        yield (candidate := _RankedPassage(passage, score + subject + closeness, frozenset(sentences), best))
         read += 1
         unlike += from_entry[entry_id] <= _share_of_one_entry(limit) and not candidate.is_mostly_in(seen)
         seen.update(sentences)
@@ -176,7 +176,7 @@ def _share_of_one_entry(limit: int) -> int:
     return max(1, min(max(_FROM_ONE_ENTRY, limit // 3), limit - 1))
 
 
-def _varied(candidates: Iterable[_Candidate], limit: int) -> list[Passage]:
+def _varied(candidates: Iterable[_RankedPassage], limit: int) -> list[Passage]:
     """Orders passages by score, without copies. Those past an entry's share, or with little new, come last."""
     first: list[Passage] = []
     last: list[Passage] = []

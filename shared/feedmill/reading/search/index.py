@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
+from feedmill.local.store.decoding import Columns
 from feedmill.local.store.records import Record, entry_row, entry_rows, record_of
-from feedmill.local.store.rows import Columns
 from feedmill.reading.passages import passages_of
 from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.reading.stored_markdown import is_markdown
-from feedmill.text.markup import without_markup
+from feedmill.text.markdown_stripping import without_markup
 from feedmill.times import stamp
 
 MATCHING_IDS = """SELECT entry_id FROM search_texts CROSS JOIN search_documents ON document = search_texts.rowid
@@ -51,7 +51,7 @@ _DOCUMENTS_PER_ENTRY = 1.5
 
 
 @dataclass(frozen=True)
-class _Change:
+class _IndexChange:
     entry_id: int
     row: Columns | None
     """None if the entry is gone."""
@@ -223,7 +223,7 @@ def _create(connection: sqlite3.Connection, tables: dict[str, str]) -> None:
         connection.execute(f"CREATE {definition.format(name)}")
 
 
-def _next_changes(db: Database) -> Iterator[_Change]:
+def _next_changes(db: Database) -> Iterator[_IndexChange]:
     """Prepares the next batch of the backlog. This is slow, so it runs outside a transaction."""
     chars, first = 0, db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES])
     unseen = dict.fromkeys(entry_id for (entry_id,) in first)
@@ -233,13 +233,13 @@ def _next_changes(db: Database) -> Iterator[_Change]:
         columns = record.document().without_markup(record.text_format).columns
         # A date in the future must not keep an entry the newest.
         dated = min(map(stamp, filter(None, [record.published_at, record.got_at])), default=None)
-        yield _Change(row["id"], row, columns, language_code(record.language or ""), dated)
+        yield _IndexChange(row["id"], row, columns, language_code(record.language or ""), dated)
         if (chars := chars + sum(map(len, columns))) > _BATCH_CHARS:
             return
-    yield from (_Change(entry_id, None) for entry_id in unseen)
+    yield from (_IndexChange(entry_id, None) for entry_id in unseen)
 
 
-def _store(db: Database, changes: list[_Change]) -> None:
+def _store(db: Database, changes: list[_IndexChange]) -> None:
     """Indexes each change, unless the entry has changed again or another process has indexed it.
 
     It fills one table after the other, since FTS5 writes out what it has gathered when another table is changed.

@@ -13,15 +13,15 @@ from http import HTTPStatus
 from feedmill.deliveries.kinds import BUILT_IN_MARK
 from feedmill.deliveries.send import Backlog
 from feedmill.deliveries.webhook import GONE
+from feedmill.json_views import WAITING
 from feedmill.model import OUR_BUG, SAVED_PAGES, Feed, Notice, Source, Status
 from feedmill.reading.status.counts import PARTIAL, UNTRIED, EntryTally
 from feedmill.reading.status.health import FeedHealth, Health
 from feedmill.rules.config import UNSET
 from feedmill.rules.lookup import Feeds, Rules, is_for
 from feedmill.settings import CLOCK_SLACK, MAX_POLL_INTERVAL, OUTAGE_SITES
+from feedmill.text.humanize import ago, counted
 from feedmill.text.plain import one_line
-from feedmill.text.wording import ago, counted
-from feedmill.views import WAITING
 
 _OVERDUE = timedelta(days=1)
 _WORST = 3

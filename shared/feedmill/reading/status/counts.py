@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 from feedmill import times
+from feedmill.json_views import WAITING
 from feedmill.local.store.database import Database
-from feedmill.local.store.rows import read_text_row, text_of
+from feedmill.local.store.decoding import read_text_row, text_of
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.model import OUR_BUG, EntryState, Status, TextRow
 from feedmill.pipeline.due import next_try_at
@@ -16,7 +17,6 @@ from feedmill.settings import CHART_DAYS
 from feedmill.text.plain import one_line
 from feedmill.times import LONG_AGO, read_stamp
 from feedmill.urls import host_of
-from feedmill.views import WAITING
 
 UNTRIED = "untried"
 PARTIAL = "partial"

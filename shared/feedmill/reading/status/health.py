@@ -8,8 +8,8 @@ from http import HTTPStatus
 from feedmill.feeds.bot_blocks import BLOCK, CHALLENGE
 from feedmill.model import PAUSED_UNTIL, SAVED_PAGES, Feed
 from feedmill.settings import QUIET_AFTER
+from feedmill.text.humanize import ago, counted
 from feedmill.text.plain import one_line
-from feedmill.text.wording import ago, counted
 from feedmill.urls import hide_logins
 
 # A monthly feed is not quiet after two weeks.

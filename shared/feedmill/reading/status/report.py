@@ -9,6 +9,7 @@ from typing import Protocol
 from feedmill import times
 from feedmill.deliveries.kinds import BUILT_IN_MARK
 from feedmill.deliveries.send import Backlog, backlogs
+from feedmill.json_views import WAITING, View
 from feedmill.local.store.database import Database
 from feedmill.local.store.deliveries import SqliteDeliveries
 from feedmill.local.store.feeds import SqliteFeeds
@@ -20,7 +21,6 @@ from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.rules.lookup import Rules
 from feedmill.rules.secrets import hide_secrets
 from feedmill.services import DeliveryStore, Subscriptions
-from feedmill.views import WAITING, View
 
 
 @dataclass(frozen=True)

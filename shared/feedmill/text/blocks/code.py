@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from itertools import islice, takewhile
 
-from feedmill.text.blocks.marks import MAX_MARK_CHARS, lowered, raised, struck
+from feedmill.text.blocks.element_roles import Sign, inline_sign
+from feedmill.text.blocks.inline_marks import MAX_MARK_CHARS, lowered, raised, struck
 from feedmill.text.blocks.model import BREAK, UNSEEN, Attributes, Box, Node, Run
-from feedmill.text.blocks.signs import Sign, inline_sign
 from feedmill.text.plain import printable
 
 _LINES = {"div", "p", "li", "tr"}

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from feedmill.text.blocks.element_roles import Sign, inline_sign
 from feedmill.text.blocks.layout import collapsed, in_one_table
 from feedmill.text.blocks.model import Attributes, Block, BlockKind, Media, Run
-from feedmill.text.blocks.signs import Sign, inline_sign
 
 # Best first. Where a script loads an image late, `src` holds a stand-in.
 _SOURCES = (

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from feedmill.text.blocks.element_roles import Sign
 from feedmill.text.blocks.formulas import Form, Formula, is_tex, written_formula
-from feedmill.text.blocks.marks import MAX_MARK_CHARS, footnote_mark, lowered, raised, struck
+from feedmill.text.blocks.inline_marks import MAX_MARK_CHARS, footnote_mark, lowered, raised, struck
 from feedmill.text.blocks.model import VERBATIM, Run
-from feedmill.text.blocks.signs import Sign
 
 _MAX_REWRITTEN_RUNS = 30
 _MAX_TEX_CHARS = 5000

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from feedmill.text.blocks.code import code_language, code_runs, code_text
+from feedmill.text.blocks.element_roles import Sign, box_sign, inline_sign, opens_a_section
 from feedmill.text.blocks.formulas import is_formula_image, read_formula, written_formula
 from feedmill.text.blocks.model import (
     BOXES,
@@ -19,7 +20,6 @@ from feedmill.text.blocks.model import (
     Node,
     Run,
 )
-from feedmill.text.blocks.signs import Sign, box_sign, inline_sign, opens_a_section
 from feedmill.text.blocks.stream import Closer, Opener, both
 from feedmill.text.blocks.structure import BoxReader, linked_chars
 

@@ -9,10 +9,10 @@ from lxml import etree
 
 from feedmill.settings import MAX_HTML_DEPTH, MAX_HTML_ELEMENTS
 from feedmill.text.blocks.code import is_token
+from feedmill.text.blocks.element_roles import Sign, inline_sign
 from feedmill.text.blocks.formulas import is_second_copy
 from feedmill.text.blocks.line import LineBuilder
 from feedmill.text.blocks.model import Attributes, Node
-from feedmill.text.blocks.signs import Sign, inline_sign
 
 Closer = Callable[[], None] | None
 Opener = Callable[[Any, str, Attributes], Closer]

@@ -11,7 +11,6 @@ from typing import cast
 from lxml.etree import ElementDefaultClassLookup, HTMLParser, SubElement
 from lxml.html import HtmlElement
 
-from feedmill.articles.html.body.edges import paragraphs_beside
 from feedmill.articles.html.body.links import cites_a_source
 from feedmill.articles.html.body.measures import (
     LEAST_SENTENCE_CHARS,
@@ -25,6 +24,7 @@ from feedmill.articles.html.body.measures import (
     prose,
     without_repeats,
 )
+from feedmill.articles.html.body.start_and_end import paragraphs_beside
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import HEADINGS, Block, BlockKind, Box
 

@@ -6,13 +6,10 @@ from functools import cache
 from html import unescape
 from itertools import groupby
 
-from feedmill.articles.html.body.boilerplate import without_boilerplate
-from feedmill.articles.html.body.edges import from_first_to_last, paragraphs_beside, standfirst
-from feedmill.articles.html.body.extras import related_links, without_cards, without_extras
 from feedmill.articles.html.body.fallback import picked_by_trafilatura, within_core, without_trailing_labels
 from feedmill.articles.html.body.flow import Flow, find_flow
 from feedmill.articles.html.body.forums import declares_thread, is_thread, post_bodies
-from feedmill.articles.html.body.insets import without_insets
+from feedmill.articles.html.body.interruptions import without_insets
 from feedmill.articles.html.body.links import is_all_link, is_other_story
 from feedmill.articles.html.body.measures import (
     ARTICLE_TYPES,
@@ -31,7 +28,10 @@ from feedmill.articles.html.body.measures import (
     prose,
     without_repeats,
 )
-from feedmill.articles.html.body.post import with_whole_post
+from feedmill.articles.html.body.named_boilerplate import without_boilerplate
+from feedmill.articles.html.body.post_box import with_whole_post
+from feedmill.articles.html.body.start_and_end import from_first_to_last, paragraphs_beside, standfirst
+from feedmill.articles.html.body.unnamed_boilerplate import related_links, without_cards, without_extras
 from feedmill.articles.html.page import Page
 from feedmill.articles.model import FeedHints
 from feedmill.model import Extractor

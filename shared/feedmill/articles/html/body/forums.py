@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from feedmill.articles.html.body.boilerplate import without_boilerplate
 from feedmill.articles.html.body.measures import ARTICLE_TYPES, BoxSums, chars, indexes_in, outermost, prose
+from feedmill.articles.html.body.named_boilerplate import without_boilerplate
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Box
 

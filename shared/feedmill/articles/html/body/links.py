@@ -5,7 +5,7 @@ import re
 from feedmill.articles.html.body.measures import chars, is_data, is_mostly_links
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block
-from feedmill.text.words import words
+from feedmill.text.similarity import words
 
 _LEAST_HEADLINE_WORDS = 4
 _NEARLY_ALL = 0.9

@@ -7,7 +7,7 @@ from itertools import accumulate, islice
 
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind, Box
-from feedmill.text.words import likeness, words
+from feedmill.text.similarity import likeness, words
 
 _H1_HEAD_START = 0.45
 _LEAST_LINE_CHARS = 25

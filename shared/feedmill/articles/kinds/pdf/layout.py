@@ -8,7 +8,7 @@ from math import inf
 from statistics import median_high, mode
 from typing import NamedTuple
 
-from feedmill.articles.kinds.pdf.words import Sheet, Word
+from feedmill.articles.kinds.pdf.glyphs import Sheet, Word
 
 _GUTTER = 1.0
 _COLUMN_WORDS = 3

@@ -20,9 +20,9 @@ def is_pdf(body: bytes) -> bool:
 
 def read_pdf(_source: str, reply: Reply, _hints: FeedHints, rules: PageRules) -> Draft | Failure:
     from feedmill.articles.kinds.pdf.facts import pdf_facts
+    from feedmill.articles.kinds.pdf.glyphs import read_document
     from feedmill.articles.kinds.pdf.hyphens import Vocabulary
     from feedmill.articles.kinds.pdf.layout import lines_of, paragraphs_of
-    from feedmill.articles.kinds.pdf.words import read_document
 
     document = read_document(reply.body) if rules.pdf and reply.body else None
     if not document:
