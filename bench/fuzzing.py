@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from feedmill.errors import BadInput
-from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.bot_checks import gated_label
 from feedmill.feeds.identity import recognise
 from feedmill.feeds.lists.read import read_list
 from feedmill.feeds.parsing.parse import parse_feed

@@ -25,11 +25,11 @@ from feedmill.reading.bookmarks import Reader, bookmark_lock, move_bookmark
 from feedmill.reading.digest.document import Digest, DigestOptions, make_digest
 from feedmill.reading.export import export_batch
 from feedmill.reading.filters import FilterArguments, read_filters
-from feedmill.reading.opening import for_reading, reach_stack, stack_config
 from feedmill.reading.passages import Passage
 from feedmill.reading.search import ranking
 from feedmill.reading.search.ask import best_passages
 from feedmill.reading.search.ranking import Hit
+from feedmill.reading.source_database import for_reading, reach_stack, stack_config
 from feedmill.reading.status.report import StatusReport, database_status, stack_status
 from feedmill.rules.config import Use
 from feedmill.settings import (

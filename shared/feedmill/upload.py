@@ -14,8 +14,8 @@ from feedmill.aws.upload import Uploader, WholeEntry
 from feedmill.chunks import chunks
 from feedmill.errors import Note
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import text_of
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.from_rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES, Entry, Listing, Status, TextRow
 from feedmill.old_keys import key_hash

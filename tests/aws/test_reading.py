@@ -14,7 +14,7 @@ from mcp import Client
 
 import feedmill as api
 from feedmill.mcp.server import build_server
-from feedmill.reading.opening import for_reading
+from feedmill.reading.source_database import for_reading
 from support.sites import Answer
 from support.stack import deployed
 from support.writing import page, publish

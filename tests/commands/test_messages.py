@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from feedmill.text.causes import explained, in_words
+from feedmill.text.error_wording import explained, in_words
 from support.writing import item, page, rss
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from feedmill.local.store.records import find_record
-from feedmill.reading.opening import for_reading
 from feedmill.reading.reread import stored_first_page
+from feedmill.reading.source_database import for_reading
 from support.command import sql
 from support.pdfs import column, pdf
 from support.sites import Answer, redirect

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from feedmill.server.app import web_server
-from feedmill.server.sides import Laptop, OnStack
+from feedmill.server.backends import Laptop, OnStack
 from support.writing import item, paragraphs, prose_html, publish, rss
 
 

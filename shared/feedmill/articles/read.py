@@ -8,17 +8,17 @@ from enum import Enum, auto
 from w3lib.encoding import html_to_unicode
 
 from feedmill.articles.follow import link_on_page
-from feedmill.articles.kinds.cues import has_cues
 from feedmill.articles.kinds.html import read_html, read_plain
 from feedmill.articles.kinds.pdf.reader import PDF_TYPE, is_pdf, read_pdf
+from feedmill.articles.kinds.subtitles import has_cues
 from feedmill.articles.kinds.transcript import is_json, read_json_transcript, read_transcript
 from feedmill.articles.model import FeedHints, NextPage, PageReading, unsupported
 from feedmill.articles.pagination import join_pages, read_pager
 from feedmill.articles.verdict import Draft, judge
 from feedmill.model import Article, Extractor, Failure, Reply
 from feedmill.rules.values import PageRules
-from feedmill.text.decoding import to_utf8
 from feedmill.text.interstitials import refresh_target
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import page_of
 
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml", "application/xml", "text/xml"}

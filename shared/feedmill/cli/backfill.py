@@ -41,7 +41,7 @@ def _backfill(call: argparse.Namespace) -> int:
     from feedmill.local.fulltext import fetch_entries
     from feedmill.local.services import local_services
     from feedmill.pipeline.backfill import backfill
-    from feedmill.reading.opening import refuse_config
+    from feedmill.reading.source_database import refuse_config
     from feedmill.rules.config import Use
     from feedmill.text.periods import read_past
 

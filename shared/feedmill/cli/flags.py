@@ -121,7 +121,7 @@ def rules(call: argparse.Namespace, uses: Collection["Use"] = (), **defaults: ob
 
 def pushed_rules(call: argparse.Namespace, uses: Collection["Use"]) -> "Rules":
     """Returns the call's flags on top of its stack's config."""
-    from feedmill.reading.opening import refuse_config
+    from feedmill.reading.source_database import refuse_config
 
     refuse_config(call.config)
     with stack(call) as opened:
@@ -147,9 +147,9 @@ def database(call: argparse.Namespace, **mode: bool) -> AbstractContextManager["
 
 def for_reading(call: argparse.Namespace) -> AbstractContextManager[tuple["Database", "Rules"]]:
     """Opens `--db`, or an up-to-date copy of `--stack`."""
-    from feedmill.reading import opening
+    from feedmill.reading import source_database
 
-    return opening.for_reading(call.db, call.config, call.stack, say)
+    return source_database.for_reading(call.db, call.config, call.stack, say)
 
 
 def status_command(call: argparse.Namespace) -> str:
@@ -175,7 +175,7 @@ def out_path(call: argparse.Namespace) -> Path | None:
 
 
 def stack(call: argparse.Namespace) -> AbstractContextManager["Stack"]:
-    from feedmill.reading.opening import reach_stack
+    from feedmill.reading.source_database import reach_stack
 
     return reach_stack(call.stack)
 

@@ -14,7 +14,7 @@ from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import say
 from feedmill.errors import BadInput
-from feedmill.text.causes import explained
+from feedmill.text.error_wording import explained
 from feedmill.text.plain import one_line
 
 if TYPE_CHECKING:

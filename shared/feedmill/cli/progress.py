@@ -11,7 +11,7 @@ from feedmill.feeds.output.manifest import CrawlStatus, FeedReport
 from feedmill.local.services import Progress
 from feedmill.model import Failure
 from feedmill.pipeline.fulltext.fetcher import Outcome
-from feedmill.text.causes import explained
+from feedmill.text.error_wording import explained
 from feedmill.text.humanize import counted
 
 _SECONDS_BETWEEN_LINES = 10

@@ -16,7 +16,7 @@ from feedmill.settings import CRAWLS_DIR
 if TYPE_CHECKING:
     import socket
 
-    from feedmill.server.sides import Side
+    from feedmill.server.backends import Side
 
 _PORT = 8410
 _LEAST_TOKEN_CHARS = 16
@@ -87,7 +87,7 @@ def _side(call: argparse.Namespace) -> "Side":
     """Opens the database or the stack once, since a wrong name or config is better told now than on every page."""
     from feedmill.local.store.database import open_database
     from feedmill.rules.config import Use
-    from feedmill.server.sides import Laptop, OnStack
+    from feedmill.server.backends import Laptop, OnStack
 
     if call.stack:
         with flags.stack(call) as remote:

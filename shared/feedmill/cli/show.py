@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
-from feedmill.text.causes import explained
+from feedmill.text.error_wording import explained
 from feedmill.text.humanize import shown_title
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from feedmill import times
 from feedmill.cli import flags
 from feedmill.cli.parsing import Commands, add_command
 from feedmill.cli.terminal import Style, print_json, styled, wrapped
-from feedmill.text.causes import explained
+from feedmill.text.error_wording import explained
 from feedmill.text.humanize import ago
 from feedmill.text.plain import one_line
 

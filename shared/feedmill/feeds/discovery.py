@@ -11,9 +11,9 @@ from feedmill.feeds.kinds.model import PageLinks
 from feedmill.feeds.parsing.text import written_url
 from feedmill.model import Reply
 from feedmill.settings import MAX_ROBOTS_BYTES
-from feedmill.text.decoding import to_utf8
 from feedmill.text.interstitials import refresh_target
 from feedmill.text.plain import one_line
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import LISTING_PREFIX, canonical, host_of, is_web_url, resolve, without_login
 
 # Some pages have a megabyte of script before their links.

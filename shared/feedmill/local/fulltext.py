@@ -16,9 +16,9 @@ from feedmill.http_client.sites import site_of
 from feedmill.local.locks import STUCK, SiteLocks
 from feedmill.local.services import Progress, local_services
 from feedmill.local.store.database import Database, open_database
-from feedmill.local.store.decoding import text_of
 from feedmill.local.store.due import requested, select, untried
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.from_rows import text_of
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.pipeline.due import is_due
 from feedmill.pipeline.fulltext.fetcher import Fetcher, Outcome, OutcomeCounts

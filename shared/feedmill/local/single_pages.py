@@ -35,7 +35,7 @@ from feedmill.pipeline.single_pages import (
 from feedmill.pipeline.site_threads import Scheduler
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services, stateless_services
-from feedmill.text.decoding import to_utf8
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import is_web_url
 
 _PAGE_SUFFIXES = (".htm", ".html", ".xhtml", ".pdf", ".srt", ".vtt")

@@ -19,7 +19,7 @@ from feedmill.model import Json
 from feedmill.pipeline import single_pages
 from feedmill.reading.digest.document import DigestOptions, make_digest
 from feedmill.reading.filters import FilterArguments, read_filters
-from feedmill.reading.opening import for_reading
+from feedmill.reading.source_database import for_reading
 from feedmill.settings import ASK_LIMIT, DIGEST_TOKENS, SEARCH_LIMIT
 from feedmill.text.plain import cut
 from feedmill.version import VERSION

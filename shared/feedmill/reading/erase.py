@@ -11,8 +11,8 @@ from feedmill.feeds.output.manifest import MANIFEST_NAME
 from feedmill.local.store.clock import first_misdated_entry
 from feedmill.local.store.crawls import DiskFolder, close_broken_crawls, crawl_folders
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import text_of
 from feedmill.local.store.entries import forget_entries
+from feedmill.local.store.from_rows import text_of
 from feedmill.model import KEY_DIGITS
 from feedmill.old_keys import key_hash
 from feedmill.pipeline.pruning import PruneFacts, PruneSelection

@@ -20,8 +20,8 @@ from feedmill.pipeline.fulltext.entry_fetch import FetchResult
 from feedmill.pipeline.fulltext.reread import Reread, Rereader
 from feedmill.pipeline.fulltext.stored_pages import StoredPages, load_pages
 from feedmill.pipeline.scope import Scope
-from feedmill.reading.opening import for_reading, reach_stack, refuse_config
 from feedmill.reading.search.index import catch_up_if_built
+from feedmill.reading.source_database import for_reading, reach_stack, refuse_config
 from feedmill.rules.config import Use
 from feedmill.rules.lookup import Rules
 from feedmill.services import Services, open_services

@@ -16,7 +16,7 @@ from feedmill.rules.lookup import Rules
 from feedmill.rules.secrets import Secret, remember, safe_message, secrets_in, secrets_in_url
 from feedmill.rules.values import Destination
 from feedmill.settings import MAX_CONFIG_BYTES
-from feedmill.text.decoding import to_utf8
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import address_of, ascii_host
 
 VARIABLE = re.compile(r"\$\{([^{}]*)\}")

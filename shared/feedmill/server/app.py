@@ -15,9 +15,9 @@ from starlette.staticfiles import StaticFiles
 from feedmill.errors import BadInput, FeedmillError, Note
 from feedmill.server import endpoints, mend, pages, sources
 from feedmill.server.access import TokenGate, is_loopback
+from feedmill.server.backends import Laptop, NotReady, Side
 from feedmill.server.endpoints import BadParameter
 from feedmill.server.jobs import Jobs
-from feedmill.server.sides import Laptop, NotReady, Side
 from feedmill.server.templating import STATIC, failure
 from feedmill.version import VERSION
 

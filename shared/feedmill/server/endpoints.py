@@ -27,7 +27,7 @@ from feedmill.reading.passages import Passage
 from feedmill.reading.search import ranking
 from feedmill.reading.search.ask import best_passages
 from feedmill.reading.status.report import StatusReport
-from feedmill.server.sides import Side
+from feedmill.server.backends import Side
 from feedmill.settings import ASK_LIMIT, DIGEST_TOKENS, SEARCH_LIMIT
 
 _PAGE = 50

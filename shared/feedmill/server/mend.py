@@ -19,8 +19,8 @@ from feedmill.reading.reread import stored_first_page
 from feedmill.rules import keys
 from feedmill.rules.secrets import hide_secrets
 from feedmill.server.article_html import typeset
+from feedmill.server.backends import Laptop, Side
 from feedmill.server.endpoints import record_named, side_of
-from feedmill.server.sides import Laptop, Side
 from feedmill.server.templating import page
 from feedmill.settings import MAX_PAGE_SECONDS, TextFormat
 from feedmill.urls import ascii_host

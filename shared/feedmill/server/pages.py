@@ -27,7 +27,7 @@ from feedmill.reading.status.advice import for_pages
 from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.reading.stored_markdown import is_markdown, without_headline
 from feedmill.rules.secrets import hide_secrets
-from feedmill.server import sides
+from feedmill.server import backends
 from feedmill.server.article_html import typeset, with_hit, with_terms
 from feedmill.server.endpoints import checked_filters, record_named, side_of
 from feedmill.server.templating import page
@@ -157,7 +157,7 @@ def _has_index(request: Request, db: Database, shown: dict[str, Any], *, with_pa
     most = 0 if with_passages and is_built else _INDEXED_AT_ONCE
     if count <= most or db.is_read_only:
         return True
-    job = partial(sides.index, side_of(request), with_passages)
+    job = partial(backends.index, side_of(request), with_passages)
     request.app.state.jobs.start("Indexing for search", job, with_passages, is_asked_for=False)
     shown["behind"], db.index_may_lag = count, True
     return is_built

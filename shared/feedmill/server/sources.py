@@ -24,9 +24,9 @@ from feedmill.reading.status.report import StatusReport
 from feedmill.reading.status.stack_advice import for_a_stack
 from feedmill.rules.config import Use
 from feedmill.rules.secrets import hide_secrets, refuse_hidden_key
+from feedmill.server.backends import Side
 from feedmill.server.endpoints import side_of
 from feedmill.server.pages import PageNumber
-from feedmill.server.sides import Side
 from feedmill.server.templating import page
 from feedmill.text.humanize import counted
 from feedmill.text.plain import cut, one_line

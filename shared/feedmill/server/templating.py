@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from feedmill import times
 from feedmill.rules.secrets import safe_message
-from feedmill.text.causes import in_words
+from feedmill.text.error_wording import in_words
 from feedmill.text.humanize import ago, counted, shown_title
 from feedmill.urls import host_of, is_web_url
 

@@ -8,7 +8,7 @@ from html import escape, unescape
 
 from feedmill import times
 from feedmill.articles.facts.language import language_tag
-from feedmill.articles.facts.site import SiteNames, site_names
+from feedmill.articles.facts.site_names import SiteNames, site_names
 from feedmill.articles.facts.title import Headline
 from feedmill.articles.html.page import AUTHOR_TAGS, Page
 from feedmill.articles.model import FeedHints

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import unescape
 from typing import NamedTuple
 
-from feedmill.articles.facts.site import SiteNames
+from feedmill.articles.facts.site_names import SiteNames
 from feedmill.articles.html.body.measures import MAX_HEADLINE_CHARS, prose
 from feedmill.articles.html.page import Page
 from feedmill.text.blocks import Block, BlockKind

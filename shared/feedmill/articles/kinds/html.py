@@ -4,7 +4,7 @@ from dataclasses import replace
 from html import escape
 
 from feedmill.articles.facts.read import page_facts
-from feedmill.articles.facts.site import site_names
+from feedmill.articles.facts.site_names import site_names
 from feedmill.articles.facts.title import Headline, read_headline
 from feedmill.articles.html.body.find import Body
 from feedmill.articles.html.images import blocks_with_images

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from feedmill.articles.kinds.cues import has_cues, spoken_lines
+from feedmill.articles.kinds.subtitles import has_cues, spoken_lines
 from feedmill.articles.model import FeedHints, unsupported
 from feedmill.articles.verdict import Draft, draft_of
 from feedmill.model import Extractor, Failure, Reply

@@ -7,7 +7,7 @@ from datetime import datetime
 from urllib.parse import urlsplit
 
 from feedmill.feeds import recency
-from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.bot_checks import gated_label
 from feedmill.feeds.discovery import page_links_of
 from feedmill.feeds.identity import EditedItem, recognise, recognise_for_backfill
 from feedmill.feeds.kinds import seen_links

@@ -9,7 +9,7 @@ from feedmill.feeds.lists.read import read_list
 from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.model import Reply
 from feedmill.settings import MAX_URL_CHARS
-from feedmill.text.decoding import to_utf8
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import is_source_url
 
 MAX_LISTED_FEEDS = 5000

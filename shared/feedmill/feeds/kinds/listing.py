@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from feedmill.feeds import recency
-from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.bot_checks import gated_label
 from feedmill.feeds.discovery import meta_refresh_of
 from feedmill.feeds.kinds import seen_links
 from feedmill.feeds.kinds.listing_anchors import Element, LinkPage, text_of

@@ -13,8 +13,8 @@ from lxml import etree
 from feedmill.model import Reply
 from feedmill.settings import MAX_TITLE_CHARS, MAX_URL_CHARS
 from feedmill.text.dates import read_date
-from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import is_web_url, resolve, without_login
 
 Element = etree._Element

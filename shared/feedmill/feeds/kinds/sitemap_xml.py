@@ -15,8 +15,8 @@ from feedmill.feeds.kinds import article_urls
 from feedmill.model import Heading, Reply
 from feedmill.rules.values import FeedRules
 from feedmill.settings import MAX_TITLE_CHARS, MAX_URL_CHARS
-from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.times import read_stamp
 from feedmill.urls import is_web_url, resolve, without_login
 

@@ -7,8 +7,8 @@ from feedmill.errors import BadInput
 from feedmill.feeds.lists.tables import read_table
 from feedmill.model import Source
 from feedmill.settings import MAX_LIST_BYTES
-from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
+from feedmill.text.to_utf8 import to_utf8
 from feedmill.urls import is_source_url
 
 _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -11,8 +11,8 @@ from feedmill.feeds.parsing.json_feed import parse_json
 from feedmill.feeds.parsing.model import TOO_MANY_ITEMS, ParsedFeed, xml_body_digest, xml_edit_signs
 from feedmill.feeds.parsing.tokenizer import Start, Token, fields_in, read_tokens
 from feedmill.model import Heading, Item, Reply
-from feedmill.text.decoding import to_utf8
 from feedmill.text.plain import one_line
+from feedmill.text.to_utf8 import to_utf8
 
 _MAX_REASON_CHARS = 200
 _JSON_START = re.compile(rb"\s*[{\[]")

@@ -12,7 +12,7 @@ from feedmill.errors import BadInput, FeedmillError
 from feedmill.local.files import user_path
 from feedmill.local.locks import STUCK, Locks
 from feedmill.local.store import schema
-from feedmill.local.store.adopted import give_keys
+from feedmill.local.store.old_tool_keys import give_keys
 from feedmill.settings import DATABASE, OLD_DATABASE
 from feedmill.urls import without_login
 

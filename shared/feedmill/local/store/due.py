@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import read_text_row
+from feedmill.local.store.from_rows import read_text_row
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.model import Status
 from feedmill.pipeline.due import is_due

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from feedmill.feeds.identity import page_story_key
-from feedmill.local.store.adopted import WITH_KEY
-from feedmill.local.store.decoding import as_feed_said
+from feedmill.local.store.from_rows import as_feed_said
+from feedmill.local.store.old_tool_keys import WITH_KEY
 from feedmill.model import AddResult, Correction, Entry, Feed, Heading, NewEntry
 from feedmill.old_keys import dedupe_key_of, identities, key_hash, own_page_key
 from feedmill.text.plain import sha256

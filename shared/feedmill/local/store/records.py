@@ -9,10 +9,10 @@ from itertools import islice
 from feedmill.errors import FeedmillError
 from feedmill.feeds.identity import page_story_key
 from feedmill.json_views import EntryView, entry_view, has_own_page
-from feedmill.local.store.adopted import WITH_KEY
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import Columns, columns_of, read_entry, read_text_row, text_of
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.from_rows import Columns, columns_of, read_entry, read_text_row, text_of
+from feedmill.local.store.old_tool_keys import WITH_KEY
 from feedmill.model import KEY_DIGITS, SAVED_PAGES, Extractor, Feed, Status, TextRow
 from feedmill.settings import TextFormat
 from feedmill.text.plain import one_line

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import read_entry, read_text_row
 from feedmill.local.store.deliveries import SqliteDeliveries
+from feedmill.local.store.from_rows import read_entry, read_text_row
 from feedmill.model import ContentLine, Effects, Entry, Listing, Revision, Status, TextRow
 from feedmill.settings import KEPT_REVISIONS
 from feedmill.times import LONG_AGO, exact_stamp, optional_stamp, read_stamp, stamp

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, TypeVar
 
 from feedmill import times
-from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.bot_checks import gated_label
 from feedmill.feeds.output.manifest import FeedOutcome
 from feedmill.http_client.download import Download
 from feedmill.http_client.errors import FetchError

@@ -12,9 +12,9 @@ from feedmill.json_views import View
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import read_records
 from feedmill.reading.bookmarks import Batch, Reader, has_bookmark, take_batch
+from feedmill.reading.digest.already_told import find_news
 from feedmill.reading.digest.budget import StoryCost, equal_excerpts, excerpt, round_robin
 from feedmill.reading.digest.stories import NAME_CHARS, Candidate, ShownStory, Story, candidates
-from feedmill.reading.digest.told import find_news
 from feedmill.reading.filters import Filters, chosen_feeds
 from feedmill.reading.stored_markdown import without_headline
 from feedmill.rules.lookup import Rules

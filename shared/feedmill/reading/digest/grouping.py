@@ -8,8 +8,8 @@ from itertools import chain, product
 from statistics import fmean
 
 from feedmill.local.store.records import Record
+from feedmill.reading.digest.compare_reports import Report, conflict, report_of, similarity
 from feedmill.reading.digest.copies import copy_of, fullness, group_copies
-from feedmill.reading.digest.reports import Report, conflict, report_of, similarity
 
 _DAY = 24 * 3600
 _WINDOW = 3 * _DAY

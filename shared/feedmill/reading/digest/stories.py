@@ -9,9 +9,9 @@ from feedmill.json_views import EntryFacts, FeedView, View
 from feedmill.local.store.database import Database
 from feedmill.local.store.records import Record, read_records
 from feedmill.model import Feed
+from feedmill.reading.digest.already_told import News
 from feedmill.reading.digest.budget import excerpt
 from feedmill.reading.digest.grouping import group_entries
-from feedmill.reading.digest.told import News
 from feedmill.text.escaping import markdown_line
 from feedmill.text.humanize import counted, shown_title
 from feedmill.urls import host_of

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import Columns
+from feedmill.local.store.from_rows import Columns
 from feedmill.local.store.records import Record, entry_row, entry_rows, record_of
 from feedmill.reading.passages import passages_of
 from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from feedmill import times
 from feedmill.json_views import WAITING
 from feedmill.local.store.database import Database
-from feedmill.local.store.decoding import read_text_row, text_of
+from feedmill.local.store.from_rows import read_text_row, text_of
 from feedmill.local.store.texts import UNTRIED_IDS
 from feedmill.model import OUR_BUG, EntryState, Status, TextRow
 from feedmill.pipeline.due import next_try_at

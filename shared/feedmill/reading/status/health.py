@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from http import HTTPStatus
 
-from feedmill.feeds.bot_blocks import BLOCK, CHALLENGE
+from feedmill.feeds.bot_checks import BLOCK, CHALLENGE
 from feedmill.model import PAUSED_UNTIL, SAVED_PAGES, Feed
 from feedmill.settings import QUIET_AFTER
 from feedmill.text.humanize import ago, counted

@@ -29,7 +29,7 @@ from feedmill.articles.html.body.measures import (
     without_repeats,
 )
 from feedmill.articles.html.body.named_boilerplate import without_boilerplate
-from feedmill.articles.html.body.post_box import with_whole_post
+from feedmill.articles.html.body.post_container import with_whole_post
 from feedmill.articles.html.body.start_and_end import from_first_to_last, paragraphs_beside, standfirst
 from feedmill.articles.html.body.unnamed_boilerplate import related_links, without_cards, without_extras
 from feedmill.articles.html.page import Page

@@ -5,7 +5,7 @@ from collections import Counter
 
 from feedmill.feeds.identity import page_story_key
 from feedmill.feeds.item_keys import normal_guid, normal_page
-from feedmill.local.store.decoding import text_of
+from feedmill.local.store.from_rows import text_of
 from feedmill.model import KEY_DIGITS
 from feedmill.text.plain import sha256
 from feedmill.urls import without_login

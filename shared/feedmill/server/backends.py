@@ -20,9 +20,9 @@ from feedmill.local.store.records import Record
 from feedmill.model import Failure, Feed
 from feedmill.pipeline.fulltext.fetcher import fetch_now
 from feedmill.pipeline.scope import Scope
-from feedmill.reading.opening import for_reading
 from feedmill.reading.reread import read_anew
 from feedmill.reading.search.index import catch_up, catch_up_if_built, catch_up_passages
+from feedmill.reading.source_database import for_reading
 from feedmill.reading.status.counts import latest_entry_at
 from feedmill.reading.status.report import StatusReport
 from feedmill.rules.config import Use

@@ -2,7 +2,7 @@ from html import escape
 
 import pytest
 
-from feedmill.feeds.bot_blocks import gated_label
+from feedmill.feeds.bot_checks import gated_label
 from feedmill.model import Reply
 from feedmill.text.interstitials import is_anubis_gate
 
