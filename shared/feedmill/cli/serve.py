@@ -49,7 +49,8 @@ def _serve(call: argparse.Namespace) -> int:
     except (ImportError, RuntimeError) as error:  # FastAPI raises the second if it cannot read forms.
         raise FeedmillError(f"serve is an optional extra: `pip install '.[serve]'` in a clone ({error})") from None
     token, read_token = secrets.token_urlsafe(24), os.environ.get("FEEDMILL_READ_TOKEN", "").strip()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A shell's `&` would leave the first one ignored.
+        signal.signal(stop, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
         _listen(call.host, call.port) as address,
