@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from feedmill.local.run import RunResult
     from feedmill.model import Json
 
+_PARSERS = ("feedmill.feeds.read", "feedmill.feeds.parsing.items", "feedmill.articles.read")
 _HOW_TO_SUBSCRIBE = "name a feed or a list of feeds, as in `feedmill run https://example.org/feed.xml`"
 
 
@@ -55,10 +56,10 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(call: argparse.Namespace) -> int:
-    if call.sources:  # There will be parsing, and a worker takes as long to import its modules as we take for ours.
-        from feedmill.pipeline.workers import start_early
+    from feedmill.pipeline.workers import start_early
 
-        start_early("feedmill.feeds.read", "feedmill.feeds.parsing.items", "feedmill.articles.read", count=2)
+    if call.sources:  # There will be parsing, and a worker takes as long to import its modules as we take for ours.
+        start_early(*_PARSERS)
 
     from feedmill.cli.progress import shown_progress
     from feedmill.feeds.output.manifest import CrawlStatus, summary
@@ -72,6 +73,8 @@ def _run(call: argparse.Namespace) -> int:
         raise BadInput(f"there is no {path} yet; {_HOW_TO_SUBSCRIBE}")
     if out_dir.exists() and not out_dir.is_dir():
         raise BadInput(f"--out-dir {out_dir} is not a folder")
+    if len(sources) > 1:  # Sooner, it would slow our own start. Now it loads while we wait for the first replies.
+        start_early(*_PARSERS, count=2)
     with shown_progress() as progress:
         result = run(path, sources, poll_all=call.all, out_dir=out_dir, rules=rules, progress=progress)
     flags.update_search_index(call)
