@@ -162,6 +162,20 @@ def test_captions_may_roll_over_any_number_of_rows(rows):
     assert read(srt(*cues)).text == " ".join(SAID)
 
 
+@pytest.mark.parametrize("rows", [1, 2])
+def test_captions_may_grow_word_by_word(rows):
+    cues = [
+        "\n".join([*SAID[max(n + 1 - rows, 0) : n], line[: word.end()]])
+        for n, line in enumerate(SAID)
+        for word in re.finditer(r"\S+", line)
+    ]
+    assert read(srt(*cues)).text == " ".join(SAID)
+
+
+def test_a_speaker_who_starts_again_is_not_a_growing_caption():
+    assert read(srt("No.", "No. I said no.")).text == "No. No. I said no."
+
+
 def test_a_repeat_in_captions_that_do_not_roll_stays():
     cues = ["Ready?\nGo!", "Go!\nFaster!", "Left.", "Right.", "Stop."]
     assert read(srt(*cues)).text == "Ready? Go! Go! Faster! Left. Right. Stop."

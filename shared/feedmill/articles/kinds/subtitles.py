@@ -22,6 +22,7 @@ _OPENING_LINES = 4
 _BRIEF_SECONDS = 0.05
 _MOST_ROLLING_LINES = 4
 _LEAST_ROLLING_SHARE = 0.4
+_LEAST_GROWING_CUES = 3
 
 
 class _Cue(NamedTuple):
@@ -40,7 +41,7 @@ def has_cues(source: str) -> bool:
 
 def spoken_lines(source: str) -> Iterator[tuple[str, str]]:
     """Yields each line's voice, if it names one, and its words. A line that rolling captions show again comes once."""
-    cues = [cue for cue in _cues(source.replace("\ufeff", "")) if cue.lines]
+    cues = _fully_grown([cue for cue in _cues(source.replace("\ufeff", "")) if cue.lines])
     shown = [0, *(_still_shown(before, cue) for before, cue in pairwise(cues))]
     is_rolling = sum(map(bool, shown)) >= _LEAST_ROLLING_SHARE * (len(cues) - 1)
     for cue, old in zip(cues, shown, strict=False):
@@ -109,6 +110,18 @@ def _drop_label(lines: list[str], number: int | None, is_vtt: bool, *, is_last: 
     if is_label:
         del lines[index]
     return int(digits[1]) if digits and is_label else number
+
+
+def _fully_grown(cues: list[_Cue]) -> list[_Cue]:
+    """Keeps only the last state of each line, if the captions grow word by word. A speaker may also start again."""
+    grown = [cue for cue, after in pairwise(cues) if not _grows_into(cue, after)] + cues[-1:]
+    return grown if len(cues) - len(grown) >= max(_LEAST_GROWING_CUES, _LEAST_ROLLING_SHARE * len(cues)) else cues
+
+
+def _grows_into(cue: _Cue, after: _Cue) -> bool:
+    old, new = cue.plain, after.plain
+    is_longer = old[:-1] == new[:-1] and new[-1] != old[-1] and new[-1].startswith(old[-1])
+    return is_longer and _VOICE.findall("".join(cue.lines)) == _VOICE.findall("".join(after.lines))
 
 
 def _still_shown(before: _Cue, cue: _Cue) -> int:
