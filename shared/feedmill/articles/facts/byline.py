@@ -31,6 +31,7 @@ _DATE = re.compile(
         | \d\d?(?:\.\ ?\d\d?\.\ ?|[/-]\d\d?[/-])[12]\d{3}
         | [12]\d{3}\ ?[年년]\ ?\d\d?\ ?[月월]\ ?\d\d?\ ?[日일] | \d\d\.\d\d\.\d\d(?![\d.])
         | \d\d?(?:\.|st|nd|rd|th|er|º)?\ ?(?:de\ |of\ )?[^\s\d,.:/|-]{3,12}[.,]?\ (?:de\ )?[12]\d{3}(?!\d)
+        | [12]\d{3}\.\ [^\W\d]{3,10}\.?\ \d\d?\.
         | [A-Z][a-z]{2,8}\.?\ \d\d?(?:st|nd|rd|th)?,?\ [12]\d{3}(?!\d) )""",
     re.VERBOSE,
 )
@@ -43,7 +44,11 @@ _BY = re.compile(
     r"(?:(?i:by|von|par|por|door|av|af|di)[:|\s]|By(?=[A-Z])"
     r"|(?i:authors?|autor(?:in|en|a)?|auteure?|autore|автор|(?:本文|文章)?作者|著者|撰文|글쓴이|작성자)\s*[:：]\s*)"
 )
-_NAME_END = re.compile(r"\s(?:(?i:on|in|at|for)|am|um|le|el|il|für|[-–—]|//?)(?![^\s|])|[|·•(\[@:]|\s\d")
+_NAME_END = re.compile(
+    r"\s(?:(?i:on|in|at|for|(?:last )?updated:?|published:?|posted:?)|am|um|le|el|il|für|[-–—]|//?)(?![^\s|])"
+    r"|[|·•(\[@:]|\s\d"
+    r"|,\s(?:\w+\s){0,3}(?i:writer|reporter|editor|correspondent|columnist|contributor)\b(?!.*(?:\band\b|&))"
+)
 _GLUED = re.compile(r"(?<=\w)\0+(?=\w)")
 _AUTHOR_PAGE = re.compile(
     r"/(?:authors?|autor(?:en|es|in)?|auteurs?|autore|writers?|contributors?|by)/[^/?#]|[?&]author="
@@ -125,8 +130,10 @@ def _dates_in(page: Page, index: int) -> Iterator[tuple[datetime | None, bool]]:
     is_update = bool(_UPDATED.search(re.split(r"\d", text)[0]))
     for time in [time for at, time in page.times if at == index][:_MAX_TIMES]:
         yield read_date(time), is_update
+    label_start = 0
     for found in _DATE.finditer(text):
-        yield _read_written_date(found[0], page), bool(_UPDATED.search(text[: found.start()]))
+        yield _read_written_date(found[0], page), bool(_UPDATED.search(text, label_start, found.start()))
+        label_start = found.end()
 
 
 def _read_written_date(written: str, page: Page) -> datetime | None:
@@ -151,6 +158,8 @@ def byline_authors(page: Page, indexes: Sequence[int], source: str) -> Iterator[
         by = _BY.search(line)
         name = _NAME_END.split(line[by.end() if by else 0 :].lstrip("| "))[0].strip(" ,;*")
         follows_by = by and "©" not in line and _is_name(name, is_marked=not line.endswith("."))
+        if block.kind is BlockKind.HEADING and name.startswith("The "):  # As in "By The Numbers".
+            continue
         is_full_name = " " in name and not name.isupper() and _is_name(name)
         if follows_by or (is_full_name and not by and _is_in_author_box(page, block)):
             yield name

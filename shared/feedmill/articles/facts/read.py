@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from html import escape, unescape
+from itertools import chain
 
 from feedmill import times
 from feedmill.articles.facts.language import language_tag
@@ -29,6 +30,11 @@ _NO_ARTICLE = re.compile("Comment|Image|WebSite|Answer")
 _DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
 _NO_PUBLICATION = re.compile("modif|updat|image|expir|revis", re.IGNORECASE)
 _MICRODATA_DATE = re.compile(r"""date(?:Published|Created)["' ](?!\s*:)""")
+_MICRODATA_AUTHOR = re.compile(
+    r"""itemprop=["']author["'][^<>]{0,200}>(?:\s*<(?:meta|link)\s[^<>]{0,400}>){0,3}?"""
+    r"""\s*(<meta\s[^<>]{0,400}?itemprop=["']name["'][^<>]{0,400}>)"""
+)
+_CONTENT = re.compile(r"""\scontent=(["'])(.+?)\1""")
 _VALUE = re.compile(r"""\s(?:content|datetime|title)=["']([^"']+)""")
 _COMMENTS = re.compile(r"""schema\.org/(?:User)?Comment|id=["']?comments?\b""")
 _MAX_TAG_CHARS = 600
@@ -50,7 +56,8 @@ def page_facts(
 
         lines = byline.byline_indexes(page, body, headline.at)
         if lacks_author:
-            author = next((name for name in byline.byline_authors(page, lines, source) if name not in site), None)
+            names = chain(byline.byline_authors(page, lines, source), _microdata_author(source))
+            author = next((name for name in names if name not in site), None)
         if lacks_date:
             date = (
                 byline.byline_date(page, lines)
@@ -87,6 +94,14 @@ def _microdata_date(source: str) -> datetime | None:
     start = max(source.rfind("<", 0, found.start()), 0)
     value = _VALUE.search(source[start : start + _MAX_TAG_CHARS].partition(">")[0])
     return read_date(value[1]) if value else None
+
+
+def _microdata_author(source: str) -> Iterator[str]:
+    """Yields the name that microdata gives the first author in a `<meta>`, if that is above the comments."""
+    found = _MICRODATA_AUTHOR.search(source)
+    content = found and not _COMMENTS.search(source, 0, found.start()) and _CONTENT.search(found[1])
+    if content and not _NO_NAME.search(name := unescape(content[2])):
+        yield name
 
 
 def _declared_author(page: Page, site: SiteNames) -> str | None:
