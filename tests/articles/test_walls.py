@@ -54,6 +54,10 @@ def test_a_login_heading_far_above_the_text_is_not_its_headline():
         "<p><a href=/subscribe>Subscribe to read on</a></p>",
         "<div><h3>Weiterlesen?</h3><a href=https://harbour.example/abo/digital>Jetzt testen</a></div>",
         "<div class=paywall><p>Réservé aux abonnés</p></div>",
+        "<h3>This post is for paying subscribers only</h3>",
+        "<p>La suite est réservée aux abonnés.</p>",
+        "<p><a href=/s>Suscríbete para seguir leyendo</a></p>",
+        "<p>この記事は有料会員限定です。</p>",
         "<div><button>Become a member to read the rest</button></div>",
     ],
 )
@@ -73,8 +77,9 @@ def test_a_teaser_is_partial_under_a_selector_too():
     assert read(page, rules=PageRules(select="article p")).partial == "paid_preview"
 
 
-def test_the_offer_may_be_in_the_teasers_last_line():
-    assert read(article(paragraphs([*CUT[:3], f"{CUT[3]} <a href=/subscribe>Read on</a>"]))).partial == "paid_preview"
+@pytest.mark.parametrize("offer", ["<a href=/subscribe>Read on</a>", "<a href=/plans>Subscribe to read more</a>"])
+def test_the_offer_may_be_in_the_teasers_last_line(offer):
+    assert read(article(paragraphs([*CUT[:3], f"{CUT[3]} {offer}"]))).partial == "paid_preview"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,11 @@ _GATES = {
 _GHOSTS_GATE = {"post", "upgrade", "cta"}
 _ELLIPSIS = re.compile(r"(\.\.\.|…)[\])»”\"\s]*$")
 _SURE_GATES = {"barrier", "gate", "paywall", "regwall", "premium"}
-_OFFER = re.compile(r"(subscribe|subscriber|member|log ?in|sign (in|up))\b.{0,40}\b(read|continue|unlock|only)", re.I)
+_OFFER = re.compile(
+    r"(subscribe|subscribers?|members?|log ?in|sign (in|up))\b.{0,40}\b(read|continue|unlock|only)"
+    r"|réservée? aux abonnés|suscr[ií]b\w+ para (seguir|continuar|leer)|有料会員限定",
+    re.IGNORECASE,
+)
 # A whole post may end in an ellipsis too, above the site's usual links.
 _NO_OFFERS = {"comment", "comments", "footer", "modal", "nav", "newsletter", "respond", "sidebar"}
 _FREE_OFFER = re.compile(r"newsletter|\brss\b|\bfeed\b|e-?mail|comment", re.IGNORECASE)
@@ -80,7 +84,8 @@ def _trails_off_into_an_offer(page: Page, shown: Sequence[Block]) -> bool:
         cut = page.blocks[index]
         own_words = cut.unlinked_text.rstrip()
         has_ellipsis = bool(_ELLIPSIS.search(own_words[-20:]))
-        if has_ellipsis and not own_words.endswith(cut.text[-3:]) and asks_for_an_account(cut):
+        ends_in_link = has_ellipsis and not own_words.endswith(cut.text[-3:])
+        if ends_in_link and (asks_for_an_account(cut) or _OFFER.search(cut.runs[-1].text)):
             return True
         if cut.text not in texts or not (has_ellipsis or (prose(cut) and cut.text[-1].islower())):
             continue
