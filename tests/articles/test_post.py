@@ -124,6 +124,7 @@ def test_a_table_of_contents_stays_out():
         "<figure><code>{}</code></figure>",
         "<figure><div class=line><code>{}</code></div></figure>",
         "<div class=wp_syntax><table><tr><td class=line_numbers><pre>1</pre><td class=code><pre>{}</pre></table></div>",
+        "<div class=wp_syntax><pre>{0}</pre><p class=theCode style='display:none;'>{0}</p></div>",
         "<table class=CodeRay><tr><td class=line-numbers><pre><a href=#n1>1</a></pre><td><pre>{}</pre></table>",
         "<div class=codecolorer-container><table><tr><td class=line-numbers><div>1<br></div>"
         "<td><div class='python codecolorer'>{}</div></table></div>",

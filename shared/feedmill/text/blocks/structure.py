@@ -57,7 +57,9 @@ class BoxReader(ElementStream):
             linked = 0 if runs[0].link is None else len(text)
         else:
             text, linked = flow(runs), linked_chars(runs)
-        if text and not (tag == "div" and self.box.attributes and self._repeats_code(text)):
+        attributes = self.box.attributes
+        may_be_copy = attributes and (tag == "div" or attributes.get("class") == "theCode")  # WP-Syntax hides a `<p>`.
+        if text and not (may_be_copy and self._repeats_code(text)):
             kind = _HEADING if tag in HEADINGS else _PARAGRAPH
             self.blocks.append(Block(kind, text, runs, self.box, linked and min(linked, len(text)), self._bullet))
             self._bullet = ""
