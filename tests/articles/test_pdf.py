@@ -245,6 +245,10 @@ def test_the_title_is_the_headline(declared):
     assert facts(info=f"/Title ({declared})").title == TITLE
 
 
+def test_an_opening_paragraph_is_not_the_title():
+    assert read(pdf(column(PROSE))).facts.title is None
+
+
 @pytest.mark.parametrize(
     ("lines", "author"),
     [

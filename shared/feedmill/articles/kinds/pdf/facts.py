@@ -45,7 +45,8 @@ def pdf_facts(metadata: Mapping[str, str], pages: Sequence[list[Line]], vocabula
     texts = [vocabulary.join(line.text for line in block) for block in blocks]
     size = body_size(line for page in pages for line in page)
     index = max(range(len(blocks)), key=lambda index: _prominence(blocks[index], size))
-    title = texts[index].rstrip("*∗†‡☆ ") if len(blocks[index]) <= _TITLE_LINES else ""
+    is_paragraph = not _prominence(blocks[index], size) and len(blocks[index]) > 1 and texts[index].endswith(".")
+    title = "" if is_paragraph or len(blocks[index]) > _TITLE_LINES else texts[index].rstrip("*∗†‡☆ ")
     shown, stated = _letters(" ".join(texts)), _letters(declared["Title"])
     # A short one may be the journal's name, and one that the headline starts with has been cut off.
     is_better = not _prominence(blocks[index], size) or len(stated) >= len(_letters(title))
