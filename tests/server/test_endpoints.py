@@ -47,6 +47,7 @@ def test_a_large_feed_is_filtered_as_a_small_one_is(owner, feedmill, site, monke
 def test_a_bad_parameter_is_named(owner):
     bad = [
         "since=soonish",
+        "since=",
         "until=x",
         "since=1d&until=2d",
         "feed=nobody",

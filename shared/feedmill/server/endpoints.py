@@ -62,7 +62,7 @@ class Filtered(NoParameters):
     language: list[str] = Field([], description="A language's code, such as en")
 
     def filters(self, db: Database) -> Filters:
-        given = {name: value for name in FilterArguments.__annotations__ if (value := getattr(self, name))}
+        given = self.model_dump(include=set(FilterArguments.__annotations__), exclude_defaults=True)
         return checked_filters(db, given)
 
 
