@@ -159,3 +159,8 @@ def test_a_stack_is_read_changed_and_mended(cluttered, site, serve, monkeypatch,
         assert [feed.is_active for feed in aws.open().subscriptions.feeds()].count(True) == 1
         assert owner.get("/api/status").json()["entries"]["ready"] == 3
         serve.stop()
+
+
+def test_a_passage_of_plain_text_keeps_its_signs(owner):
+    sql("UPDATE entry_content SET content_text = 'The area is w*h, or sides[0].' WHERE entry_id = 1")
+    assert owner.texts("/search", "blockquote", q="area?") == ["The area is w*h, or sides[0]."]

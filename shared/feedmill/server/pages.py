@@ -15,6 +15,7 @@ from feedmill.errors import BadInput
 from feedmill.json_views import feed_view
 from feedmill.local.store.database import Database
 from feedmill.local.store.feeds import SqliteFeeds
+from feedmill.local.store.records import read_records
 from feedmill.local.store.texts import SqliteTexts
 from feedmill.model import SAVED_PAGES
 from feedmill.reading.filters import Filters
@@ -82,9 +83,9 @@ def search(request: Request, q: str = "", folder: str = "", feed: str = "", numb
             if (is_question or (is_loose and number == 1)) and _has_index(request, db, shown, with_passages=True):
                 passages = best_passages(db, q, filters, _PASSAGES)
                 finder = TermFinder(read_query(" OR ".join(f"{stem}*" for stem in sorted(keywords(q))[:_STEMS])).terms)
-                shown.update(
-                    passages=[(it, without_markup(it.text)) for it in passages], mark=partial(with_terms, finder=finder)
-                )
+                marked_up = {it.id for it in read_records(db, {it.id for it in passages}) if is_markdown(it)}
+                texts = [(it, without_markup(it.text) if it.id in marked_up else it.text) for it in passages]
+                shown.update(passages=texts, mark=partial(with_terms, finder=finder))
         except BadInput as error:
             shown["error"] = str(error)
     status = 400 if shown["error"] else 200
