@@ -181,3 +181,10 @@ def test_it_works_on_a_read_only_database(shelf, was_indexed):
 def test_a_search_with_no_hits_points_to_ask(feedmill, shelf):
     shelf.add("Hills", "Wildfires spread.")
     assert "feedmill ask" in feedmill("search", "wildfire").err
+
+
+def test_a_feeds_key_that_another_tool_stored_in_a_text_cannot_be_guessed_by_searching(shelf):
+    shelf.add("Members", "Otters: your own link ends in s3cretKey99x, so keep it safe.")
+    sql("UPDATE feeds SET feed_url = feed_url || '?token=s3cretKey99x'")
+    assert "s3cret" not in library.ask("otters")[0].text
+    assert (shelf.found("s3c*"), titles("s3cretKey99x")) == ([], [])

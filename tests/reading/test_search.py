@@ -279,10 +279,10 @@ def test_a_query_of_unwanted_fields_lists_the_rest(shelf):
 def test_an_entry_that_changes_while_it_is_folded_is_indexed_as_it_ends_up(shelf, monkeypatch):
     entry_id, record_of = shelf.add("Story", "About otters."), index.record_of
 
-    def with_a_writer_beside_it(row):
+    def with_a_writer_beside_it(row, feeds):
         if "otters" in row["content_text"]:
             shelf.set_text(entry_id, "About eels.")  # It would find the database locked if we held a transaction.
-        return record_of(row)
+        return record_of(row, feeds)
 
     monkeypatch.setattr(index, "record_of", with_a_writer_beside_it)
     assert (shelf.found("eels"), shelf.found("otters")) == (["Story"], [])

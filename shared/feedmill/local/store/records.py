@@ -90,15 +90,15 @@ def _ids_at(db: Database, url: str) -> Iterator[int]:
 
 def read_records(db: Database, entry_ids: Iterable[int]) -> Iterator[Record]:
     """Reads the entries in the order given, and passes over any that has been deleted meanwhile."""
-    return (record_of(row, feeds) for row, feeds in _with_feeds(db, entry_ids))
+    return (record_of(row, feeds) for row, feeds in rows_with_feeds(db, entry_ids))
 
 
 def read_views(db: Database, entry_ids: Iterable[int]) -> Iterator[EntryView]:
     """Reads only the views of what `read_records` would give, which is quicker."""
-    return (entry_view(read_entry(row), feeds, read_text_row(row)) for row, feeds in _with_feeds(db, entry_ids))
+    return (entry_view(read_entry(row), feeds, read_text_row(row)) for row, feeds in rows_with_feeds(db, entry_ids))
 
 
-def _with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[Columns, list[Feed]]]:
+def rows_with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[Columns, list[Feed]]]:
     feed = cache(SqliteFeeds(db).feed)
 
     @cache
@@ -117,11 +117,8 @@ def entry_rows(db: Database, entry_ids: Iterable[int]) -> Iterator[Columns]:
         yield from filter(None, map(rows.get, some))
 
 
-def entry_row(db: Database, entry_id: int) -> Columns | None:
-    return next(entry_rows(db, [entry_id]), None)
-
-
-def record_of(row: Columns, feeds: Sequence[Feed] = ()) -> Record:
+def record_of(row: Columns, feeds: Sequence[Feed]) -> Record:
+    """Builds an entry's record, in which the secrets of its feeds are hidden."""
     entry, content = read_entry(row), read_text_row(row)
     view = entry_view(entry, feeds, content)
     cited_url = canonical(view.final_url) if content and view.final_url and _is_at_publisher(content) else view.url

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from feedmill.errors import Note, ignore_note
 from feedmill.local.store.database import Database
 from feedmill.local.store.from_rows import Columns
-from feedmill.local.store.records import Record, entry_row, entry_rows, record_of
+from feedmill.local.store.records import Record, entry_rows, read_records, record_of, rows_with_feeds
 from feedmill.reading.passages import passages_of
 from feedmill.reading.search.stems import language_code, language_or_guess, terms_of, words_of
 from feedmill.reading.stored_markdown import is_markdown
@@ -182,7 +182,7 @@ def _batches(db: Database, pending: str, doing: str, note: Note) -> Iterator[Non
 
 
 def _record(db: Database, entry_id: int) -> Record | None:
-    return record_of(row) if (row := entry_row(db, entry_id)) else None
+    return next(read_records(db, [entry_id]), None)
 
 
 def _has_layout(db: Database, tables: dict[str, str]) -> bool:
@@ -227,9 +227,9 @@ def _next_changes(db: Database) -> Iterator[_IndexChange]:
     """Prepares the next batch of the backlog. This is slow, so it runs outside a transaction."""
     chars, first = 0, db.rows("SELECT entry_id FROM search_backlog ORDER BY 1 LIMIT ?", [_BATCH_ENTRIES])
     unseen = dict.fromkeys(entry_id for (entry_id,) in first)
-    for row in entry_rows(db, list(unseen)):
+    for row, feeds in rows_with_feeds(db, list(unseen)):
         del unseen[row["id"]]
-        record = record_of(row)
+        record = record_of(row, feeds)
         columns = record.document().without_markup(record.text_format).columns
         # A date in the future must not keep an entry the newest.
         dated = min(map(stamp, filter(None, [record.published_at, record.got_at])), default=None)
