@@ -183,6 +183,16 @@ def test_a_search_with_no_hits_points_to_ask(feedmill, shelf):
     assert "feedmill ask" in feedmill("search", "wildfire").err
 
 
+@pytest.mark.parametrize("mark", ["", "## "])
+def test_a_heading_alone_comes_after_the_answer(shelf, mark):
+    table, answer = "\n".join(["north | 12"] * 108), "Most wildfires start from lightning, the rangers say."
+    shelf.add("Figures", f"Counts follow.\n\n{mark}How do wildfires start?\n\n{table}\n\n{mark}More\n\nNone.")
+    shelf.add("Forests", f"{paragraphs('A')[0]} {answer}")
+    texts = [passage.text for passage in library.ask("how do wildfires start?")]
+    assert texts[-1] == f"{mark}How do wildfires start?"
+    assert any(answer in text for text in texts)
+
+
 def test_a_feeds_key_that_another_tool_stored_in_a_text_cannot_be_guessed_by_searching(shelf):
     shelf.add("Members", "Otters: your own link ends in s3cretKey99x, so keep it safe.")
     sql("UPDATE feeds SET feed_url = feed_url || '?token=s3cretKey99x'")

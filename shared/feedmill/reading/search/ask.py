@@ -166,10 +166,17 @@ def _candidates(
         best = max(sentences, key=weight_in)
         closeness = _FRAGMENT_WEIGHT * (weight_in(best) + weight_in("".join(sentences)))
         subject = _ENTRY_WEIGHT * best_of_entry.setdefault(entry_id, score)
-        yield (candidate := _RankedPassage(passage, score + subject + closeness, frozenset(sentences), best))
+        total = 0 if _is_only_a_heading(passage) else score + subject + closeness
+        yield (candidate := _RankedPassage(passage, total, frozenset(sentences), best))
         read += 1
         unlike += from_entry[entry_id] <= _share_of_one_entry(limit) and not candidate.is_mostly_in(seen)
         seen.update(sentences)
+
+
+def _is_only_a_heading(passage: Passage) -> bool:
+    """Whether it says nothing below its heading or title. BM25 favours such a passage, which answers nothing."""
+    last_line = passage.text.rpartition("\n")[2]
+    return passage.heading in (last_line, without_markup(last_line)) or passage.text == passage.title
 
 
 def _share_of_one_entry(limit: int) -> int:
