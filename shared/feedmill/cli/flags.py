@@ -83,7 +83,7 @@ def add_fetch(parser: Parser) -> None:
         "--max-retries",
         type=int,
         metavar="N",
-        help=f"tries an entry gets; 0: no limit (default: {TextSettings.max_retries})",
+        help=f"tries an entry gets; 0: no limit (default: {TextSettings.max_retries}; more if a site is down)",
     )
     add(
         "--retry-backoff-minutes",
