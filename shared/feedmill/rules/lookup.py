@@ -103,7 +103,12 @@ class Rules:
 
     def tell_apart(self, one: Feed, other: Feed) -> bool:
         """Whether some rule or destination is for only one of the two feeds."""
-        return any(is_for(table, [one]) != is_for(table, [other]) for table in self._tables)
+        tables: list[Rule | Destination] = [
+            *self._index.naming(one),
+            *self._index.naming(other),
+            *self.config.destinations,
+        ]
+        return any(is_for(table, [one]) != is_for(table, [other]) for table in tables)
 
     def access(self, feeds: Feeds) -> AccessTo:
         """Returns the access for each URL that these feeds lead to. A URL that the user gave counts as a feed."""
