@@ -106,7 +106,8 @@ def database() -> None:
                         fetched_at FROM entries e, entry_content c WHERE e.id > 1 AND c.entry_id = 1"""
                 )
             db.close()
-            report(f"nothing to do, {count:,} entries", measure([FEEDMILL, "run", "--json"], folder, memory=True))
+            for label in ("giving keys", "nothing to do"):  # The copies look like an old tool's, and get keys once.
+                report(f"{label}, {count:,} entries", measure([FEEDMILL, "run", "--json"], folder, memory=True))
 
 
 def report(label: str, cost: Cost) -> None:
