@@ -7,13 +7,11 @@ with SQLite's Porter stemmer. Our times are whole calls of the Python API. It ex
 question is over twice the plain query's, or if building or asking takes over 200 MB.
 """
 
-import argparse
 import re
 import resource
 import sqlite3
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -21,7 +19,7 @@ from functools import partial
 from pathlib import Path
 
 import feedmill
-from bench.search import articles, fill
+from bench.search import articles, database_from_flags, fill
 from feedmill.local.store.database import open_database
 from feedmill.local.store.records import read_records
 from feedmill.reading.passages import passages_of
@@ -43,15 +41,7 @@ QUESTIONS = [
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--articles", type=int, default=100_000)
-    parser.add_argument("--db", type=Path, help="keep the database here, and use it again if it is there")
-    call = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = call.db or Path(folder, "ask.db")
-        if not path.exists():
-            build(path, call.corpus, call.articles)
+    with database_from_flags(__doc__, build) as path:
         with closing(sqlite3.connect(path.with_suffix(".plain"))) as plain:
             ours = [milliseconds(partial(feedmill.ask, question, path)) for question in QUESTIONS]
             theirs = [milliseconds(partial(plain_query, plain, question)) for question in QUESTIONS]

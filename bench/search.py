@@ -12,7 +12,8 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from itertools import accumulate
 from pathlib import Path
@@ -52,17 +53,24 @@ QUERIES = [
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    with database_from_flags(__doc__, build) as path:
+        slowest = max([measure(path, query, filters) for query, filters in QUERIES])
+    return int(slowest > GOAL_MS)
+
+
+@contextmanager
+def database_from_flags(description: str, build: Callable[[Path, Path, int], None]) -> Iterator[Path]:
+    """Reads a benchmark's flags, and yields its database, which is built unless `--db` names one that exists."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--articles", type=int, default=100_000)
     parser.add_argument("--db", type=Path, help="keep the database here, and use it again if it is there")
     call = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        path = call.db or Path(folder, "search.db")
+        path = call.db or Path(folder, "articles.db")
         if not path.exists():
             build(path, call.corpus, call.articles)
-        slowest = max([measure(path, query, filters) for query, filters in QUERIES])
-    return int(slowest > GOAL_MS)
+        yield path
 
 
 def build(path: Path, corpus: Path, count: int) -> None:

@@ -7,11 +7,9 @@ The articles are those of `bench.search`, with half of the feeds in one folder. 
 It exits 1 if the median of any page is over 200 ms.
 """
 
-import argparse
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -19,7 +17,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from bench.search import articles, fill
+from bench.search import articles, database_from_flags, fill
 from feedmill import times
 from feedmill.local.store.database import open_database
 from feedmill.reading.search.index import catch_up_passages
@@ -35,15 +33,7 @@ OTHERS = ["/api/entries", "/api/entries?folder=Half", "/feed.xml", "/api/status"
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--articles", type=int, default=100_000)
-    parser.add_argument("--db", type=Path, help="keep the database here, and use it again if it is there")
-    call = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = call.db or Path(folder, "serve.db")
-        if not path.exists():
-            build(path, call.corpus, call.articles)
+    with database_from_flags(__doc__, build) as path:
         command = [sys.executable, "-m", "feedmill", "serve", "--no-poll", "--port", "0", "--db", str(path)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
