@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import islice
 
+from feedmill.chunks import chunks
 from feedmill.errors import FeedmillError
 from feedmill.feeds.identity import page_story_key
 from feedmill.json_views import EntryView, entry_view, has_own_page
@@ -111,8 +111,7 @@ def rows_with_feeds(db: Database, entry_ids: Iterable[int]) -> Iterator[tuple[Co
 
 def entry_rows(db: Database, entry_ids: Iterable[int]) -> Iterator[Columns]:
     """Reads a few rows at a time. No query stays open, so the caller may write between them."""
-    remaining = iter(entry_ids)
-    while some := list(islice(remaining, _ROWS_AT_ONCE)):
+    for some in chunks(entry_ids, _ROWS_AT_ONCE):
         rows = {row["id"]: row for row in map(columns_of, db.rows(_ROWS, [json.dumps(some)]))}
         yield from filter(None, map(rows.get, some))
 
