@@ -294,6 +294,11 @@ class Entry(NewEntry):
         return tuple(listing.feed_url for listing in self.listings)
 
     @property
+    def item_source_url(self) -> str:
+        """The URL of the feed that gave the item, or empty if no feed lists it."""
+        return self.item_feed_url or next(iter(self.feed_urls), "")
+
+    @property
     def first_seen_at(self) -> datetime | None:
         return self.listings[0].listed_at if self.listings else None
 

@@ -175,7 +175,7 @@ class Fetcher:
 
     def _is_home(self, entry: Entry, url: str) -> bool:
         """Whether a URL is on the site of the feed that gave the entry's item."""
-        feed_url = entry.item_feed_url or next(iter(entry.feed_urls), SAVED_PAGES)
+        feed_url = entry.item_source_url or SAVED_PAGES
         if feed_url == SAVED_PAGES or site_of(url) in home_sites(Source(feed_url)):
             return True
         if feed_url in self._home_sites:

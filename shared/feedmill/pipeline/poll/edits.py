@@ -20,11 +20,9 @@ def store_edits(stores: Stores, feed: Feed, edits: Iterable[Edit], now: datetime
     stamps = Counter(new.item.updated_at for _, new, _ in found)
     due: Stored = []
     for edit, new, entry in found:
-        is_its_item = (entry.item_feed_url or entry.feed_urls[0]) == feed.url
-        updated_at, has_new_words = (
-            new.item.updated_at,
-            is_its_item and _has_new_words(entry.item, new.item, edit.is_sure),
-        )
+        is_its_item = entry.item_source_url == feed.url
+        has_new_words = is_its_item and _has_new_words(entry.item, new.item, edit.is_sure)
+        updated_at = new.item.updated_at
         if has_new_words:
             sign = EditSign.CLEAR
         elif is_its_item and updated_at not in (None, entry.item.updated_at, entry.item.heading.date):

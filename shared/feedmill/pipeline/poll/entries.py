@@ -69,7 +69,7 @@ def _take_fuller_item(stores: Stores, feed: Feed, new: NewEntry, added: AddResul
 
 def _is_fuller(stores: Stores, item: Item, feed: Feed, entry: Entry) -> bool:
     """Whether the item is the better source of text. What others say of a link never beats its publisher's item."""
-    old, old_url = entry.item, entry.item_feed_url or next(iter(entry.feed_urls), "")
+    old, old_url = entry.item, entry.item_source_url
     site = site_of(entry.url)
     was_home, is_home = site in home_sites(stores.feeds.feed(old_url) or Source(old_url)), site in home_sites(feed)
     if was_home and not is_home:
